@@ -1,0 +1,69 @@
+/* The one way from perf_event records to a run, for the collector and for perf.data alike:
+ * decode, order by time, track processes and maps, unwind, intern, symbolize, write.
+ *
+ * One thread calls these functions and owns the writer meanwhile. Symbols are loaded on a thread of
+ * the pipeline's own, and only res_pipeline_finish waits for it. */
+#ifndef PERF_PIPELINE_H
+#define PERF_PIPELINE_H
+
+#include "importers/native/binary.h"
+
+#include <linux/perf_event.h>
+#include <result/writer.h>
+
+typedef struct res_pipeline res_pipeline;
+
+#define RES_PIPELINE_NO_EVENT UINT32_MAX
+
+/* One opened event: how its records are laid out, and where its samples go. */
+typedef struct res_pipeline_attr {
+    struct perf_event_attr attr; /* in our byte order */
+    const uint64_t *ids;
+    size_t id_count;
+    uint32_t event; /* its index in the run, or RES_PIPELINE_NO_EVENT if it only tracks */
+} res_pipeline_attr;
+
+typedef struct res_pipeline_opts {
+    res_writer *writer;
+    uint32_t run; /* begun, with its events added; the caller ends it */
+    const char *architecture; /* as `uname -m` spells it */
+    bool is_byte_swapped;
+    bool is_live;      /* the records come from this kernel, now */
+    bool is_same_host; /* implied by is_live */
+    int64_t start_unix_ns;
+    res_binary_search search;
+    const char *kallsyms; /* the recorded kernel's table; NULL uses /proc/kallsyms when live */
+    res_listener listener;
+} res_pipeline_opts;
+
+/* When live, it maps the running kernel and its modules by itself. */
+RES_MUST_USE res_status res_pipeline_create(const res_pipeline_opts *opts, res_pipeline **out,
+                                            res_error *err);
+
+void res_pipeline_destroy(res_pipeline *pipeline);
+
+/* Declares an event before its first record. It may be called again for further ids. */
+RES_MUST_USE res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr *attr,
+                                              res_error *err);
+
+/* Tells of a process that ran before the events were opened, from its files in /proc. */
+RES_MUST_USE res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32_t pid,
+                                                   res_error *err);
+
+/* Takes one whole kernel record, in any order of time. It copies what it needs of it. */
+RES_MUST_USE res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,
+                                          res_error *err);
+
+/* Says that every source has been drained once. What was pushed before the previous round's end
+ * can no longer be overtaken, and is processed. */
+RES_MUST_USE res_status res_pipeline_end_round(res_pipeline *pipeline, res_error *err);
+
+/* Writes the names that are ready, and flushes the writer. */
+RES_MUST_USE res_status res_pipeline_flush(res_pipeline *pipeline, res_error *err);
+
+/* Processes the rest and waits for its names. Sets the outcome's thread count and cut stacks, and
+ * adds to its losses and throttles. */
+RES_MUST_USE res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
+                                            res_error *err);
+
+#endif

@@ -1,0 +1,81 @@
+/* Decides what is the same across the runs of a result: which events, modules and functions.
+ * A file stores names as they were found; every report reads them through a catalog. */
+#ifndef RESULT_CATALOG_H
+#define RESULT_CATALOG_H
+
+#include <result/reader.h>
+
+typedef struct res_catalog res_catalog;
+
+#define RES_CATALOG_NO_INLINE 1U /* charge inlined code to the function that holds it */
+
+typedef struct res_catalog_opts {
+    uint32_t struct_size;
+    uint32_t flags;        /* RES_CATALOG_* */
+    res_listener listener; /* told of runs that are left out */
+} res_catalog_opts;
+
+/* The result must outlive the catalog. */
+RES_API RES_MUST_USE res_status res_catalog_create(const res_result *result,
+                                                   const res_catalog_opts *opts, res_catalog **out,
+                                                   res_error *err);
+
+RES_API void res_catalog_destroy(res_catalog *catalog);
+
+RES_API const res_result *res_catalog_result(const res_catalog *catalog);
+
+/* False for a damaged or unfinished run when there are whole ones. */
+RES_API bool res_catalog_uses_run(const res_catalog *catalog, uint32_t run);
+
+/* ---- Events, matched across the runs in use ---- */
+
+#define RES_NOT_FOUND UINT32_MAX
+
+/* Events keep their order where all runs agree on it, and are otherwise sorted by name. */
+RES_API uint32_t res_catalog_event_count(const res_catalog *catalog);
+
+/* A matched event has the first name in byte order and the finest unit. Its run_count is the
+ * number by which means divide. */
+RES_API const res_event *res_catalog_event(const res_catalog *catalog, uint32_t event);
+
+/* Finds an event by a name that any run gave it, else by kind or without modifiers. NULL finds
+ * the event to show first. RES_NOT_FOUND if no event matches, or more than one does. */
+RES_API uint32_t res_catalog_find_event(const res_catalog *catalog, const char *name);
+
+/* What one event of one run adds to a matched event. */
+typedef struct res_source {
+    uint32_t run;
+    uint32_t event; /* the run's own index */
+    int64_t factor; /* turns its values into the matched event's unit and scale */
+} res_source;
+
+/* An event's sources, by rising run. Only a collapsed run can have more than one. */
+RES_API const res_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
+                                              size_t *count);
+
+/* ---- Functions, matched across builds ---- */
+
+#define RES_SYMBOL_UNRESOLVED 1U /* stands for all code without a name in its module */
+
+typedef struct res_symbol {
+    uint32_t struct_size;
+    uint32_t flags; /* RES_SYMBOL_* */
+    const char *name;
+    const char *linkage_name;
+    const char *module; /* base name */
+    const char *file;
+    uint64_t start_line;
+} res_symbol;
+
+/* Symbols are counted from 0. */
+RES_API uint32_t res_catalog_symbol_count(const res_catalog *catalog);
+RES_API const res_symbol *res_catalog_symbol(const res_catalog *catalog, uint32_t symbol);
+
+/* A location's inline chain, innermost first and never empty. Each `function` is a symbol. */
+RES_API const res_frame *res_catalog_frames(const res_catalog *catalog, uint32_t location,
+                                            size_t *count);
+
+/* The symbol "[unknown]", which is charged with samples that have no stack. */
+RES_API uint32_t res_catalog_unknown_symbol(const res_catalog *catalog);
+
+#endif

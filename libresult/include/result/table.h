@@ -1,0 +1,69 @@
+/* Adds one event up by function, module, line, thread or another key, run by run. */
+#ifndef RESULT_TABLE_H
+#define RESULT_TABLE_H
+
+#include <result/catalog.h>
+
+typedef struct res_table res_table;
+
+typedef enum res_key {
+    RES_BY_FUNCTION = 0, /* sets a row's name, module, file and symbol */
+    RES_BY_MODULE = 1,   /* module */
+    RES_BY_LINE = 2,     /* name (the function), module, file, symbol and number (the line) */
+    RES_BY_THREAD = 3,   /* name and, with one run, number (the tid) */
+    RES_BY_PROCESS = 4,  /* name and, with one run, number (the pid) */
+    RES_BY_RUN = 5,      /* name (the id) */
+    RES_BY_HOST = 6,     /* name */
+    RES_BY_EVENT = 7,    /* nothing: one row holds the whole event */
+    RES_BY_LABEL = 8     /* name (the value of the samples' label `label`) */
+} res_key;
+
+typedef struct res_table_opts {
+    uint32_t struct_size;
+    uint32_t by; /* a res_key */
+    const char *label;
+} res_table_opts;
+
+/* A row's figures in one run. */
+typedef struct res_cell {
+    int64_t self;
+    int64_t total;
+    uint64_t samples;
+    uint32_t run;
+    uint32_t reserved;
+} res_cell;
+
+/* Values are sums over all runs, in the unit and scale of the catalog's event. */
+typedef struct res_row {
+    uint32_t struct_size;
+    uint32_t symbol; /* RES_NOT_FOUND if the key has none */
+    const char *name;
+    const char *module;
+    const char *file;
+    int64_t number;     /* RES_NO_ID if there is none */
+    int64_t self;       /* callees left out */
+    int64_t total;      /* callees included, recursion counted once */
+    uint64_t samples;   /* those behind `self` */
+    uint64_t run_count; /* means divide by it; by run or host, it counts the row's own runs */
+    /* Half the width of Student's 95% interval of the mean. NaN for one run or collapsed runs. */
+    double self_ci95;
+    double total_ci95;
+    const res_cell *cells; /* by rising run; a run without a cell had nothing here */
+    uint64_t cell_count;
+} res_row;
+
+/* The catalog must outlive the table. */
+RES_API RES_MUST_USE res_status res_table_create(const res_catalog *catalog, uint32_t event,
+                                                 const res_table_opts *opts, res_table **out,
+                                                 res_error *err);
+
+RES_API void res_table_destroy(res_table *table);
+
+/* Rows come by falling mean of self, then by name. */
+RES_API size_t res_table_row_count(const res_table *table);
+RES_API const res_row *res_table_row(const res_table *table, size_t index);
+
+/* The whole event, as one row. */
+RES_API const res_row *res_table_whole(const res_table *table);
+
+#endif

@@ -1,0 +1,17 @@
+/* Scope guards for libresult's handles: RES_SCOPED(res_result_close_scoped) res_result *result. */
+#ifndef SUPPORT_HANDLES_H
+#define SUPPORT_HANDLES_H
+
+#include "support/error.h"
+
+#include <result/result.h>
+
+RES_DEFINE_SCOPED(res_result, res_result_close)
+RES_DEFINE_SCOPED(res_timeline, res_timeline_close)
+RES_DEFINE_SCOPED(res_writer, res_writer_destroy)
+RES_DEFINE_SCOPED(res_merger, res_merger_destroy)
+RES_DEFINE_SCOPED(res_catalog, res_catalog_destroy)
+RES_DEFINE_SCOPED(res_table, res_table_destroy)
+RES_DEFINE_SCOPED(res_tree, res_tree_destroy)
+
+#endif

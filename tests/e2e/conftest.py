@@ -1,0 +1,35 @@
+import shutil
+import subprocess
+
+import pytest
+
+from harness import absent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the heavy checks too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    """Every test works in an empty folder, with a home of its own for perf's build-id cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("COLUMNS", "NO_COLOR", "DEBUGINFOD_URLS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def perf_event():
+    """For tests that record. perf is the judge of whether this machine allows it."""
+    if not shutil.which("perf"):
+        absent("perf is not installed")
+    probe = subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True)
+    if probe.returncode != 0:
+        absent("perf_event_open is not permitted here")

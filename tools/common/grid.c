@@ -1,0 +1,266 @@
+#include "common/grid.h"
+
+#include "support/csv.h"
+#include "support/text.h"
+#include "support/utf8.h"
+
+#include <json.h>
+#include <math.h>
+#include <stdarg.h>
+
+enum { GAP = 2, NARROWEST_NAME = 12, WIDEST_ALIGNED_NAME = 72 };
+
+RES_DEFINE_SCOPED(json_object, json_object_put)
+
+void grid_deinit(grid *g)
+{
+    res_vec_deinit(&g->columns);
+    res_vec_deinit(&g->cells);
+    res_arena_deinit(&g->texts);
+    g->has_failed = false;
+}
+
+static const char *keep(grid *g, const char *text)
+{
+    const char *copy = res_arena_copy(&g->texts, text, strlen(text));
+    g->has_failed |= !copy;
+    return copy ? copy : "";
+}
+
+void grid_add_column(grid *g, const char *title, grid_type type)
+{
+    grid_column column = {keep(g, title), type};
+    g->has_failed |= res_vec_push(&g->columns, column, NULL) != RES_OK;
+}
+
+void grid_add(grid *g, const char *text)
+{
+    grid_cell cell = {keep(g, text), "", STYLE_PLAIN};
+    g->has_failed |= res_vec_push(&g->cells, cell, NULL) != RES_OK;
+}
+
+void grid_addf(grid *g, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        g->has_failed = true;
+        return;
+    }
+    grid_add(g, text);
+    free(text);
+}
+
+void grid_add_real(grid *g, double number)
+{
+    char text[400] = "";
+    if (isfinite(number)) {
+        char *end = text + snprintf(text, sizeof text, "%.6f", number);
+        while (end[-1] == '0')
+            end--;
+        end[end[-1] == '.' ? -1 : 0] = '\0';
+    }
+    grid_add(g, res_text_equals(text, "-0") ? "0" : text);
+}
+
+void grid_decorate(grid *g, terminal_style style, const char *prefix)
+{
+    if (g->has_failed || !g->cells.count)
+        return;
+    grid_cell *cell = &g->cells.items[g->cells.count - 1];
+    cell->style = style;
+    cell->prefix = prefix ? keep(g, prefix) : "";
+}
+
+size_t grid_row_count(const grid *g)
+{
+    return g->columns.count ? g->cells.count / g->columns.count : 0;
+}
+
+/* Line 0 is the header. */
+static grid_cell cell_at(const grid *g, size_t line, size_t column)
+{
+    if (line == 0)
+        return (grid_cell){g->columns.items[column].title, "", STYLE_BOLD};
+    return g->cells.items[(line - 1) * g->columns.count + column];
+}
+
+/* ---- Text ---- */
+
+static res_status measure(const grid *g, size_t *widths, res_error *err)
+{
+    for (size_t line = 0; line <= grid_row_count(g); line++) {
+        for (size_t c = 0; c < g->columns.count; c++) {
+            grid_cell cell = cell_at(g, line, c);
+            RES_AUTO_FREE char *safe = terminal_safe_text(cell.text);
+            if (!safe)
+                return res_fail_memory(err);
+            size_t width = terminal_width(cell.prefix) + terminal_width(safe);
+            if (width > widths[c])
+                widths[c] = width;
+        }
+    }
+    return RES_OK;
+}
+
+/* Takes what is too much from the widest names. Without a limit names stay whole, and the rare
+ * long one pushes the rest of its own line aside. */
+static void fit(const grid *g, size_t *widths, size_t limit)
+{
+    size_t total = 0;
+    for (size_t c = 0; c < g->columns.count; c++) {
+        size_t widest = limit ? limit : WIDEST_ALIGNED_NAME;
+        if (g->columns.items[c].type == GRID_NAME && widths[c] > widest)
+            widths[c] = widest;
+        total += widths[c] + (c ? GAP : 0);
+    }
+    for (; limit && total > limit; total--) {
+        size_t *widest = NULL;
+        for (size_t c = 0; c < g->columns.count; c++) {
+            if (g->columns.items[c].type == GRID_NAME && widths[c] > NARROWEST_NAME &&
+                (!widest || widths[c] >= *widest))
+                widest = &widths[c];
+        }
+        if (!widest)
+            break;
+        --*widest;
+    }
+}
+
+static res_status print_text_line(const grid *g, size_t line, const size_t *widths, bool shortens,
+                                  FILE *out, res_error *err)
+{
+    size_t owed = 0; /* spaces are held back, so that no line ends in them */
+    for (size_t c = 0; c < g->columns.count; c++) {
+        grid_cell cell = cell_at(g, line, c);
+        grid_type type = g->columns.items[c].type;
+        RES_AUTO_FREE char *safe = terminal_safe_text(cell.text);
+        if (!safe)
+            return res_fail_memory(err);
+        size_t indent = terminal_width(cell.prefix);
+        if (shortens && type == GRID_NAME)
+            terminal_shorten(safe, widths[c] > indent + 8 ? widths[c] - indent : 8);
+        size_t width = indent + terminal_width(safe);
+        size_t padding = widths[c] > width ? widths[c] - width : 0;
+        owed += type == GRID_FIGURE ? padding : 0;
+        if (width) {
+            fprintf(out, "%*s%s", (int)owed, "", cell.prefix);
+            if (cell.style != STYLE_PLAIN)
+                terminal_set_style(out, cell.style);
+            fputs(safe, out);
+            if (cell.style != STYLE_PLAIN)
+                terminal_set_style(out, STYLE_PLAIN);
+            owed = 0;
+        }
+        owed += GAP + (type == GRID_FIGURE ? 0 : padding);
+    }
+    putc('\n', out);
+    return RES_OK;
+}
+
+res_status grid_print_text(const grid *g, FILE *out, res_error *err)
+{
+    if (g->has_failed)
+        return res_fail_memory(err);
+    RES_AUTO_FREE size_t *widths = NULL;
+    RES_TRY(res_allocate(&widths, g->columns.count, err));
+    RES_TRY(measure(g, widths, err));
+    size_t limit = terminal_columns(out);
+    fit(g, widths, limit);
+    bool has_header = false;
+    for (size_t c = 0; c < g->columns.count; c++)
+        has_header |= *g->columns.items[c].title != '\0';
+    for (size_t line = has_header ? 0 : 1; line <= grid_row_count(g); line++)
+        RES_TRY(print_text_line(g, line, widths, limit != 0, out, err));
+    return RES_OK;
+}
+
+/* ---- Other formats ---- */
+
+res_status grid_print_csv(const grid *g, FILE *out, res_error *err)
+{
+    if (g->has_failed)
+        return res_fail_memory(err);
+    for (size_t line = 0; line <= grid_row_count(g); line++) {
+        for (size_t c = 0; c < g->columns.count; c++) {
+            if (line && g->columns.items[c].type == GRID_FIGURE)
+                fputs(cell_at(g, line, c).text, out);
+            else
+                RES_TRY(res_csv_write_text(out, cell_at(g, line, c).text, err));
+            putc(c + 1 < g->columns.count ? ',' : '\n', out);
+        }
+    }
+    return RES_OK;
+}
+
+static res_status print_markdown_cell(grid_cell cell, bool is_header, FILE *out, res_error *err)
+{
+    RES_AUTO_FREE char *safe = terminal_safe_text(cell.text);
+    if (!safe)
+        return res_fail_memory(err);
+    const char *emphasis = !is_header && *safe && cell.style == STYLE_RED ? "**" : "";
+    fprintf(out, "| %s", emphasis);
+    for (const char *at = safe; *at; at++) {
+        if (strchr("\\`*_[]<>|&~$#@!", *at))
+            putc('\\', out);
+        putc(*at, out);
+    }
+    fprintf(out, "%s ", emphasis);
+    return RES_OK;
+}
+
+res_status grid_print_markdown(const grid *g, FILE *out, res_error *err)
+{
+    if (g->has_failed)
+        return res_fail_memory(err);
+    for (size_t line = 0; line <= grid_row_count(g); line++) {
+        for (size_t c = 0; c < g->columns.count; c++)
+            RES_TRY(print_markdown_cell(cell_at(g, line, c), line == 0, out, err));
+        fputs("|\n", out);
+        for (size_t c = 0; line == 0 && c < g->columns.count; c++)
+            fprintf(out, "|%s%s", g->columns.items[c].type == GRID_FIGURE ? "---:" : ":---",
+                    c + 1 < g->columns.count ? "" : "|\n");
+    }
+    return RES_OK;
+}
+
+static res_status add_json_member(json_object *row, grid_column column, const char *text,
+                                  res_error *err)
+{
+    json_object *value = NULL;
+    if (column.type != GRID_FIGURE) {
+        RES_AUTO_FREE char *valid = res_utf8_repair(text);
+        value = valid ? json_object_new_string(valid) : NULL;
+    } else if (*text) {
+        value = json_object_new_double_s(strtod(text, NULL), text);
+    }
+    bool is_null = column.type == GRID_FIGURE && !*text;
+    if ((!value && !is_null) || json_object_object_add(row, column.title, value) != 0) {
+        json_object_put(value);
+        return res_fail_memory(err);
+    }
+    return RES_OK;
+}
+
+res_status grid_print_json(const grid *g, FILE *out, res_error *err)
+{
+    if (g->has_failed)
+        return res_fail_memory(err);
+    putc('[', out);
+    for (size_t line = 1; line <= grid_row_count(g); line++) {
+        RES_SCOPED(json_object_put_scoped) json_object *row = json_object_new_object();
+        if (!row)
+            return res_fail_memory(err);
+        for (size_t c = 0; c < g->columns.count; c++)
+            RES_TRY(add_json_member(row, g->columns.items[c], cell_at(g, line, c).text, err));
+        const char *text = json_object_to_json_string_ext(row, JSON_C_TO_STRING_NOSLASHESCAPE);
+        if (!text)
+            return res_fail_memory(err);
+        fprintf(out, "%s\n%s", line > 1 ? "," : "", text);
+    }
+    fputs("\n]\n", out);
+    return RES_OK;
+}

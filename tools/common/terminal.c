@@ -1,0 +1,142 @@
+#include "common/terminal.h"
+
+#include "support/text.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#define ELLIPSIS "..."
+enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1 };
+
+void terminal_init(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+size_t terminal_columns(FILE *stream)
+{
+    struct winsize size;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col)
+        return size.ws_col;
+    const char *columns = getenv("COLUMNS");
+    return columns ? strtoul(columns, NULL, 10) : 0;
+}
+
+void terminal_set_style(FILE *stream, terminal_style style)
+{
+    static const char *const codes[] = {"0", "1", "2", "31", "32", "33"};
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    if (!(no_colour && *no_colour) && !(terminal && res_text_equals(terminal, "dumb")) &&
+        isatty(fileno(stream)))
+        fprintf(stream, "\033[%sm", codes[style]);
+}
+
+/* The bytes of the printable character at `text`, or 0. */
+static size_t printable_size(const char *text, size_t *width)
+{
+    wchar_t character;
+    size_t size = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
+    *width = 1;
+    if (size > MB_CUR_MAX || !iswprint((wint_t)character))
+        return 0;
+    *width = (size_t)abs(wcwidth(character));
+    return size;
+}
+
+char *terminal_safe_text(const char *text)
+{
+    char *safe = malloc(4 * strlen(text) + 1);
+    if (!safe)
+        return NULL;
+    char *end = safe;
+    for (size_t width; *text;) {
+        size_t size = printable_size(text, &width);
+        if (size)
+            end = mempcpy(end, text, size);
+        else
+            end += sprintf(end, "\\x%02x", (unsigned char)*text);
+        text += size ? size : 1;
+    }
+    *end = '\0';
+    return safe;
+}
+
+/* Walks over as many characters as fit in *columns, and leaves there what they take. */
+static size_t bytes_within(const char *text, size_t *columns)
+{
+    size_t used = 0;
+    size_t bytes = 0;
+    for (size_t width; text[bytes]; used += width) {
+        size_t size = printable_size(text + bytes, &width);
+        if (used + width > *columns)
+            break;
+        bytes += size ? size : 1;
+    }
+    *columns = used;
+    return bytes;
+}
+
+size_t terminal_width(const char *text)
+{
+    size_t columns = SIZE_MAX;
+    bytes_within(text, &columns);
+    return columns;
+}
+
+/* +1 at an opening bracket, -1 at a closing one. Operators such as << and -> are neither. */
+static int bracket_step(const char *text, const char *at)
+{
+    const char *before = at;
+    while (before > text && strchr("<>-=", before[-1]))
+        before--;
+    bool is_operator = before - text >= 8 && strncmp(before - 8, "operator", 8) == 0;
+    if ((*at == '<' || *at == '>') && (is_operator || (at > text && at[-1] == '-')))
+        return 0;
+    return *at == '<' || *at == '(' ? 1 : *at == '>' || *at == ')' ? -1 : 0;
+}
+
+/* Replaces what stands in brackets nested `level` deep. */
+static void elide_level(char *text, int level)
+{
+    int depth = 0;
+    char *start = NULL;
+    for (char *at = text; *at; at++) {
+        int step = bracket_step(text, at);
+        /* A leading bracket holds the type of a Rust method, which is the telling part. */
+        if (step > 0 && ++depth == level) {
+            start = at == text ? NULL : at + 1;
+        } else if (step < 0 && depth > 0 && depth-- == level && start &&
+                   at - start > ELLIPSIS_WIDTH) {
+            memset(start, '.', ELLIPSIS_WIDTH);
+            at = memmove(start + ELLIPSIS_WIDTH, at, strlen(at) + 1);
+        }
+    }
+}
+
+static void elide_middle(char *text, size_t columns)
+{
+    if (columns <= ELLIPSIS_WIDTH) {
+        text[bytes_within(text, &columns)] = '\0';
+        return;
+    }
+    /* The end of a name says more than its start. */
+    size_t head_columns = (columns - ELLIPSIS_WIDTH) / 3;
+    size_t head = bytes_within(text, &head_columns);
+    size_t dropped_columns = terminal_width(text) - (columns - ELLIPSIS_WIDTH - head_columns);
+    char *tail = text + bytes_within(text, &dropped_columns);
+    memset(text + head, '.', ELLIPSIS_WIDTH);
+    memmove(text + head + ELLIPSIS_WIDTH, tail, strlen(tail) + 1);
+}
+
+void terminal_shorten(char *text, size_t columns)
+{
+    for (int level = 3; level > 0 && terminal_width(text) > columns; level--)
+        elide_level(text, level);
+    if (terminal_width(text) > columns)
+        elide_middle(text, columns);
+}

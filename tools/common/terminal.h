@@ -1,0 +1,37 @@
+/* Text for a terminal: its width, its colours, and names that cannot control it. */
+#ifndef TOOLS_TERMINAL_H
+#define TOOLS_TERMINAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+typedef enum terminal_style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_RED,
+    STYLE_GREEN,
+    STYLE_YELLOW
+} terminal_style;
+
+/* Makes the C library read text as UTF-8, which results are taken to hold. */
+void terminal_init(void);
+
+/* The columns that lines must fit: the terminal's, else $COLUMNS, else 0 for no limit. */
+size_t terminal_columns(FILE *stream);
+
+/* Starts a style, if the stream is a terminal and NO_COLOR is not set. STYLE_PLAIN ends it. */
+void terminal_set_style(FILE *stream, terminal_style style);
+
+/* A copy with control characters and invalid bytes spelled \xNN. The caller frees it. */
+char *terminal_safe_text(const char *text);
+
+/* The columns that safe text takes. */
+size_t terminal_width(const char *text);
+
+/* Shortens safe text in place until it fits: first template arguments and parameters go,
+ * innermost first, and then the middle. */
+void terminal_shorten(char *text, size_t columns);
+
+#endif

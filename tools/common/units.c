@@ -1,0 +1,93 @@
+#include "common/units.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef struct step {
+    const char *name; /* NULL ends a ladder */
+    double size;
+} step;
+
+static const step time_ladder[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}, {0}};
+static const step byte_ladder[] = {{"TiB", 0x1p40}, {"GiB", 0x1p30}, {"MiB", 0x1p20},
+                                   {"KiB", 0x1p10}, {"B", 1},        {0}};
+
+static units_text grouped(double number, int decimals, const char *unit)
+{
+    char plain[48];
+    snprintf(plain, sizeof plain, "%.*f", decimals, fabs(number));
+    units_text out = {""};
+    char *end = out.text;
+    if (number < 0 && plain[strspn(plain, "0.")])
+        *end++ = '-';
+    size_t digits = strcspn(plain, ".");
+    for (size_t i = 0; i < digits; i++) {
+        if (i > 0 && (digits - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = plain[i];
+    }
+    snprintf(end, sizeof out.text - (size_t)(end - out.text), "%s%s%s", plain + digits,
+             *unit ? " " : "", unit);
+    return out;
+}
+
+/* Enough decimals for four digits of `largest`. */
+static int decimals_for(double largest)
+{
+    largest = fabs(largest);
+    return largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 10 ? 2 : 3;
+}
+
+static units_text on_ladder(const step *ladder, double value, double largest)
+{
+    while (ladder[1].name && fabs(largest) < ladder->size)
+        ladder++;
+    int decimals = ladder[1].name ? decimals_for(largest / ladder->size) : 0;
+    return grouped(value / ladder->size, decimals, ladder->name);
+}
+
+units_text units_value_like(const res_event *event, double value, double largest)
+{
+    double step_size = pow(10, -(double)event->scale);
+    int64_t unit_size;
+    res_dimension dimension = res_unit_dimension(event->unit, &unit_size);
+    value *= step_size * (double)unit_size;
+    largest *= step_size * (double)unit_size;
+    if (dimension != RES_DIMENSION_OTHER)
+        return on_ladder(dimension == RES_DIMENSION_TIME ? time_ladder : byte_ladder, value,
+                         largest);
+    bool is_whole = event->scale == 0 && event->run_count <= 1 && value == rint(value);
+    bool is_count = res_text_equals(event->unit, "count");
+    return grouped(value, is_whole ? 0 : decimals_for(largest * 10), is_count ? "" : event->unit);
+}
+
+units_text units_value(const res_event *event, double value)
+{
+    return units_value_like(event, value, value);
+}
+
+units_text units_duration(double ns)
+{
+    return on_ladder(time_ladder, ns, ns);
+}
+
+units_text units_bytes(double bytes)
+{
+    return on_ladder(byte_ladder, bytes, bytes);
+}
+
+units_text units_count(double count)
+{
+    return grouped(count, count == rint(count) || fabs(count) >= 100 ? 0 : 1, "");
+}
+
+units_text units_share(double part, double whole)
+{
+    units_text out = {""};
+    if (whole != 0)
+        snprintf(out.text, sizeof out.text, "%.1f%%", 100 * part / whole + 0.0);
+    return out;
+}
