@@ -120,6 +120,11 @@ void res_input_close(res_input *input)
     *input = (res_input){0};
 }
 
+bool res_input_seeks_symbols(const res_input *input)
+{
+    return input->opts.symfs || input->opts.kallsyms || (input->opts.flags & RES_IMPORT_DEBUGINFOD);
+}
+
 static void hash_into(uint64_t halves[2], const void *bytes, size_t size)
 {
     halves[0] = res_hash_bytes(bytes, size, halves[0]);

@@ -22,6 +22,9 @@ RES_MUST_USE res_status res_input_open(res_input *input, const char *path,
 /* A zeroed input is fine. */
 void res_input_close(res_input *input);
 
+/* Whether the user has said where to find symbols that a .res file lacks. */
+bool res_input_seeks_symbols(const res_input *input);
+
 /* The id of the first run of the input: a hash of its bytes and real path. */
 res_run_id res_input_run_id(const res_input *input);
 

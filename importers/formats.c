@@ -1,0 +1,182 @@
+/* The table of formats, and the calls that choose from it. */
+#include "exporters/exporters.h"
+#include "importers/importers.h"
+
+#include "support/handles.h"
+#include "support/output.h"
+#include "support/text.h"
+
+#define IN RES_FORMAT_IMPORTS
+#define OUT RES_FORMAT_EXPORTS
+#define TIMED RES_FORMAT_TIMELINE
+#define ABOUT(...) {sizeof(res_format), __VA_ARGS__}
+
+typedef struct format_row {
+    res_format about;
+    const char *other_extensions[4];
+    res_recogniser *recognise;
+    res_importer *import;
+    res_exporter *export; /* NULL for res, which a writer exports */
+} format_row;
+
+/* Recognisers are asked in this order, so the surest come first. */
+/* clang-format off */
+static const format_row formats[] = {
+    {ABOUT(IN | OUT | TIMED, "res", "libresult's own", ".res"), {NULL},
+     res_native_recognise, res_native_import, NULL},
+    {ABOUT(IN | OUT | TIMED, "perf", "perf.data", ".perf.data"), {".data", ".perf"},
+     res_perf_recognise, res_perf_import, res_perf_export},
+    {ABOUT(IN | OUT, "pprof", "pprof's profile.proto", ".pb.gz"), {".pprof", ".pprof.gz", ".pb"},
+     res_pprof_recognise, res_pprof_import, res_pprof_export},
+    {ABOUT(IN, "vtune", "VTune's CSV reports", ".csv"), {NULL},
+     res_vtune_recognise, res_vtune_import, NULL},
+    {ABOUT(IN, "perfstat", "the output of perf stat -x", ".csv"), {NULL},
+     res_perfstat_recognise, res_perfstat_import, NULL},
+    {ABOUT(IN | OUT, "csv", "a table of functions or stacks", ".csv"), {NULL},
+     res_csv_recognise, res_csv_import, res_csv_export},
+    {ABOUT(IN | OUT, "folded", "folded stacks", ".folded"), {".collapsed"},
+     res_folded_recognise, res_folded_import, res_folded_export},
+    {ABOUT(OUT | TIMED, "firefox", "Firefox Profiler JSON", ".json"), {NULL},
+     NULL, NULL, res_firefox_export},
+    {ABOUT(OUT, "svg", "a flame graph", ".svg"), {NULL},
+     NULL, NULL, res_svg_export},
+};
+/* clang-format on */
+
+static const format_row *const native = &formats[0];
+
+const res_format *res_format_at(size_t index)
+{
+    return index < RES_COUNT_OF(formats) ? &formats[index].about : NULL;
+}
+
+static const format_row *find_row(const char *name, uint32_t ability)
+{
+    for (size_t i = 0; i < RES_COUNT_OF(formats); i++) {
+        if (strcasecmp(formats[i].about.name, name) == 0 && (formats[i].about.flags & ability))
+            return &formats[i];
+    }
+    return NULL;
+}
+
+const res_format *res_format_find(const char *name)
+{
+    const format_row *row = find_row(name, IN | OUT);
+    return row ? &row->about : NULL;
+}
+
+static bool has_extension(const char *path, const char *extension, size_t *stem_length)
+{
+    size_t length = strlen(path);
+    size_t extension_length = strlen(extension);
+    if (length < extension_length || strcasecmp(path + length - extension_length, extension) != 0)
+        return false;
+    if (stem_length)
+        *stem_length = length - extension_length;
+    return true;
+}
+
+const res_format *res_format_for_path(const char *path, size_t *stem_length)
+{
+    for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
+        if (!(row->about.flags & OUT))
+            continue;
+        if (has_extension(path, row->about.extension, stem_length))
+            return &row->about;
+        for (const char *const *other = row->other_extensions; *other; other++) {
+            if (has_extension(path, *other, stem_length))
+                return &row->about;
+        }
+    }
+    return NULL;
+}
+
+static res_status choose_importer(const res_input *input, const format_row **out, res_error *err)
+{
+    if (input->opts.format) {
+        *out = find_row(input->opts.format, IN);
+        return *out ? RES_OK
+                    : res_fail(err, RES_E_INVALID, "cannot import '%s'", input->opts.format);
+    }
+    char known[128] = "";
+    for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
+        if (!row->recognise)
+            continue;
+        if (row->recognise(input)) {
+            *out = row;
+            return RES_OK;
+        }
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", row->about.name);
+    }
+    return res_fail(err, RES_E_FORMAT, "%s: not a profile in a known format (%s)", input->name,
+                    known);
+}
+
+/* Failures inside the writer, such as an overflow, do not know which input caused them. */
+static res_status import(const format_row *row, const res_input *input, res_writer *writer,
+                         res_error *err)
+{
+    res_status status = row->import(input, writer, err);
+    if (status != RES_OK && status != RES_E_IO && err &&
+        !res_text_starts_with(err->message, input->name))
+        res_error_prefix(err, "%s", input->name);
+    return status;
+}
+
+res_status res_import_into(res_writer *writer, const char *path, const res_import_opts *opts,
+                           res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    const format_row *row;
+    RES_TRY(res_input_open(&input, path, opts, err));
+    RES_TRY(choose_importer(&input, &row, err));
+    return import(row, &input, writer, err);
+}
+
+res_status res_import_open(const char *path, const res_import_opts *opts, res_result **out,
+                           res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    const format_row *row;
+    RES_TRY(res_input_open(&input, path, opts, err));
+    RES_TRY(choose_importer(&input, &row, err));
+    if (row == native && !res_input_seeks_symbols(&input))
+        return res_native_open(&input, out, err);
+
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_writer_opts writer_opts = {
+        RES_INIT(res_writer_opts),
+        .flags = input.opts.flags & RES_IMPORT_SUMS_ONLY ? RES_WRITE_SUMS_ONLY : 0};
+    RES_TRY(res_writer_create_in_memory(input.name, &writer_opts, &writer, err));
+    RES_TRY(import(row, &input, writer, err));
+    return res_writer_take_result(writer, out, err);
+}
+
+static res_status export_native(const res_result *result, const char *path,
+                                const res_export_opts *opts, res_error *err)
+{
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_copy_opts copy_opts = {RES_INIT(res_copy_opts), .listener = opts->listener};
+    RES_TRY(res_writer_create(path, NULL, &writer, err));
+    RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
+    return res_writer_finish(writer, err);
+}
+
+res_status res_export(const res_result *result, const char *format, const char *path,
+                      const res_export_opts *opts, res_error *err)
+{
+    res_export_opts own;
+    RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
+    RES_TRY(res_flags_check(own.flags, RES_EXPORT_SUM | RES_EXPORT_NO_INLINE, err));
+    const format_row *row = find_row(format, OUT);
+    if (!row)
+        return res_fail(err, RES_E_INVALID, "cannot export '%s'", format);
+    if (row == native)
+        return export_native(result, path, &own, err);
+
+    RES_SCOPED(res_output_close) res_output output = {0};
+    RES_TRY(res_output_open(&output, path, false, err));
+    RES_TRY(row->export(result, &own, output.stream, err));
+    return res_output_commit(&output, err);
+}

@@ -1,0 +1,24 @@
+/* Our own format as an input. */
+#include "importers/importers.h"
+
+#include "support/handles.h"
+
+bool res_native_recognise(const res_input *input)
+{
+    return res_result_recognise(input->bytes, input->size);
+}
+
+res_status res_native_open(const res_input *input, res_result **out, res_error *err)
+{
+    res_reader_opts opts = {RES_INIT(res_reader_opts), .listener = input->opts.listener,
+                            .name = input->name};
+    return res_result_open_fd(input->fd, &opts, out, err);
+}
+
+res_status res_native_import(const res_input *input, res_writer *writer, res_error *err)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    RES_TRY(res_native_open(input, &result, err));
+    res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = input->opts.listener};
+    return res_writer_copy(writer, result, &opts, err);
+}
