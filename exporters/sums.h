@@ -37,6 +37,18 @@ RES_MUST_USE res_status res_fold_event(res_fold *fold, const res_catalog *catalo
 /* Turns sums into whole-number means that add up to the rounded mean of the total. */
 RES_MUST_USE res_status res_column_divide(res_column *column, uint64_t divisor, res_error *err);
 
+/* The same, and each function's own rows also add up to within 1 of their mean. */
+RES_MUST_USE res_status res_fold_divide(const res_fold *fold, const res_catalog *catalog,
+                                        res_column *column, uint64_t divisor, res_error *err);
+
+/* Remarks on the events that were only counted, which `format` has no place for.
+ * RES_E_UNSUPPORTED if the result has no others. */
+RES_MUST_USE res_status res_export_check_sampled(const res_catalog *catalog, const char *format,
+                                                 const res_listener *listener, res_error *err);
+
+/* Whether any run in use has tasks. */
+bool res_export_has_tasks(const res_catalog *catalog);
+
 /* The catalog for an export, and the event that its options pick (`event` may be NULL). */
 RES_MUST_USE res_status res_export_catalog(const res_result *result, const res_export_opts *opts,
                                            res_catalog **catalog, uint32_t *event, res_error *err);
