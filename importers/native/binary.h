@@ -62,6 +62,14 @@ res_elf_view res_binary_view(const res_binary *binary);
 /* The separate debug file, by build id or debuglink. This may be slow. */
 res_elf_view res_binary_debug_view(const res_binary *binary);
 
+/* The file of DWARF that dwz made several binaries share, by the path and id that they give. */
+res_elf_view res_binary_shared_debug_view(const res_binary *binary, const char *path,
+                                          const char *build_id);
+
+/* False once the file has been overwritten in place. A view's headers and call frame information
+ * are copies, and stay good; touching the rest of it could then raise SIGBUS. */
+bool res_binary_is_intact(const res_binary *binary);
+
 /* A zeroed view is fine. Close views before their binary. */
 void res_elf_view_close(res_elf_view *view);
 

@@ -21,7 +21,7 @@ RES_MUST_USE res_status res_symbols_open_binary(const res_binary *binary, res_sy
 
 /* A table in the form of /proc/kallsyms. With an `anchor`, offsets count from that symbol, so the
  * table may come from another boot; with "", they are addresses. *out is NULL if the table hides
- * its addresses or lacks the anchor. */
+ * its addresses or lacks the anchor. The anchor "[NAME]" is the start of that module's code. */
 RES_MUST_USE res_status res_symbols_open_kallsyms(const char *path, const char *anchor,
                                                   res_symbols **out, res_error *err);
 
