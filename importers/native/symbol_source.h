@@ -34,4 +34,8 @@ RES_MUST_USE res_status res_symbols_add_frame(res_symbols *symbols, res_function
 RES_MUST_USE res_status res_function_set_symbol(res_function *function, const char *symbol,
                                                 res_arena *text, res_error *err);
 
+/* A function as it reads in front of what is declared inside it: without a return type. NULL if
+ * the symbol is not mangled. The caller frees it. */
+char *res_demangle_scope(const char *symbol);
+
 #endif

@@ -33,14 +33,19 @@ res_status res_symbols_add_frame(res_symbols *symbols, res_function function, re
     return res_vec_push(&symbols->frames, ((res_named_frame){function, "", 0}), err);
 }
 
-static char *demangle(const char *symbol)
+static char *demangle(const char *symbol, int more_options)
 {
-    int options = DMGL_PARAMS | DMGL_ANSI;
+    int options = DMGL_PARAMS | DMGL_ANSI | more_options;
     /* Rust comes first, since its older symbols are valid C++ too. */
     char *name = rust_demangle(symbol, options);
     if (name || strlen(symbol) > LONGEST_DEMANGLED_SYMBOL)
         return name;
     return cplus_demangle_v3(symbol, options | DMGL_NO_RECURSE_LIMIT);
+}
+
+char *res_demangle_scope(const char *symbol)
+{
+    return demangle(symbol, DMGL_RET_DROP);
 }
 
 res_status res_function_set_symbol(res_function *function, const char *symbol, res_arena *text,
@@ -52,7 +57,7 @@ res_status res_function_set_symbol(res_function *function, const char *symbol, r
         return res_fail_memory(err);
     bool is_stub = at && res_text_equals(at, "@plt");
     const char *linkage_name = is_stub ? symbol : bare;
-    RES_AUTO_FREE char *readable = demangle(bare);
+    RES_AUTO_FREE char *readable = demangle(bare, 0);
     const char *name =
         readable ? res_arena_printf(text, "%s%s", readable, is_stub ? at : "") : linkage_name;
     if (!name)

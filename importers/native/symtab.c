@@ -112,6 +112,9 @@ static int compare_symbols(const void *left, const void *right)
         order = RES_COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
     if (!order)
         order = RES_COMPARE(strlen(b->name), strlen(a->name));
+    /* A constructor's two symbols read alike, and DWARF gives inlined copies the second. */
+    if (!order && res_text_starts_with(a->name, "_Z") && res_text_starts_with(b->name, "_Z"))
+        order = strcmp(b->name, a->name);
     return order ? order : RES_COMPARE(a->order, b->order);
 }
 
@@ -160,6 +163,12 @@ static size_t stem_length(const char *name, bool *is_clone)
             length = (size_t)(dot - name);
     }
     return length;
+}
+
+size_t res_symbol_stem_length(const char *symbol)
+{
+    bool is_clone;
+    return stem_length(symbol, &is_clone);
 }
 
 static void note_use(struct res_name_use *use, const res_elf_symbol *symbol, bool is_clone)
@@ -218,8 +227,7 @@ const res_elf_symbol *res_symtab_find(const res_symtab *table, uint64_t elf_vadd
 
 bool res_symtab_is_homonym(const res_symtab *table, const char *symbol)
 {
-    bool is_clone;
     uint32_t id;
-    return res_pool_find(&table->local_names, symbol, stem_length(symbol, &is_clone), &id) &&
+    return res_pool_find(&table->local_names, symbol, res_symbol_stem_length(symbol), &id) &&
            table->local_name_uses.items[id].is_homonym;
 }

@@ -39,6 +39,9 @@ const res_elf_symbol *res_symtab_find(const res_symtab *table, uint64_t elf_vadd
 /* Whether different functions, one of them local, have this symbol or are clones of it. */
 bool res_symtab_is_homonym(const res_symtab *table, const char *symbol);
 
+/* The length of a symbol without its version and what compilers append to clones. */
+size_t res_symbol_stem_length(const char *symbol);
+
 /* A symbol table section and its names, pinned. */
 typedef struct res_symbol_section {
     Elf_Data *symbols;

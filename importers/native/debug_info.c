@@ -1,0 +1,399 @@
+#include "importers/native/debug_info.h"
+
+#include "importers/native/cxx_names.h"
+#include "support/text.h"
+
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+
+/* Larger DWARF stays mapped, since little of it will be read. */
+#define MOST_PINNED_BYTES (32U << 20)
+
+/* A function's code, in line or out of line. */
+typedef struct scope {
+    Dwarf_Die die;
+    uint32_t caller; /* the scope that it is inlined into */
+} scope;
+
+typedef struct unit {
+    Dwarf_Die die;
+    const char *folder; /* of compilation; NULL if unknown */
+    bool is_read;
+    int language;
+    RES_VEC(scope) scopes;
+    res_extents extents; /* of the scopes */
+} unit;
+
+struct res_debug_info {
+    const res_binary *binary;
+    const res_symtab *symtab;
+    Dwarf *dwarf;
+    bool is_pinned;
+    res_elf_view shared_view;
+    Dwarf *shared;
+    RES_VEC(unit) units;
+    res_extents unit_extents;
+    RES_VEC(res_function) functions;
+    res_map function_of_origin;
+    RES_VEC(const char *) paths;
+    res_map path_of_name;          /* by the address of libdw's text */
+    res_map symbol_of_declaration; /* where a function also has a copy out of line */
+    res_cxx_names cxx_names;
+    res_arena text;
+};
+
+RES_DEFINE_SCOPED(res_debug_info, res_debug_info_close)
+
+static bool is_needed_section(const char *name)
+{
+    static const char *const needed[] = {"info",     "abbrev", "str",      "str_offsets", "line",
+                                         "line_str", "ranges", "rnglists", "addr",        "types"};
+    for (size_t i = 0; i < RES_COUNT_OF(needed); i++)
+        if (res_text_equals(name, needed[i]))
+            return true;
+    return false;
+}
+
+/* libdw inflates every section that it knows, so the others are hidden from it in our copy of the
+ * headers. *is_pinned tells whether all that is left is safe from changes to the file. */
+static Dwarf *begin_dwarf(const res_elf_view *view, bool *is_pinned)
+{
+    uint64_t room = MOST_PINNED_BYTES;
+    *is_pinned = true;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(view->elf, section));) {
+        GElf_Shdr header;
+        const char *name = res_elf_section_header(view->elf, section, &header);
+        bool is_dwarf =
+            res_text_starts_with(name, ".debug_") || res_text_starts_with(name, ".zdebug_");
+        if (is_dwarf && !is_needed_section(strchr(name, '_') + 1)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        } else if (is_dwarf || res_text_equals(name, ".gnu_debugaltlink")) {
+            if (header.sh_size <= room && res_elf_view_pin(view, section))
+                room -= header.sh_size;
+            else
+                *is_pinned = false;
+        }
+    }
+    return dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+}
+
+/* False if a dwz file is needed and missing: libdw would then open any file of that name. */
+static bool attach_shared_file(res_debug_info *info)
+{
+    const char *path;
+    const void *id;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+    if (id_size <= 0)
+        return id_size == 0;
+    char build_id[RES_BUILD_ID_CAPACITY];
+    bool is_pinned;
+    res_build_id_spell(id, id_size, build_id);
+    info->shared_view = res_binary_shared_debug_view(info->binary, path, build_id);
+    info->shared = begin_dwarf(&info->shared_view, &is_pinned);
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    return info->shared != NULL;
+}
+
+/* Neighbouring ranges are joined, or an inlined call that spans two would not lie inside either. */
+static res_status add_ranges(res_extents *extents, Dwarf_Die *die, uint32_t id, res_error *err)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        res_extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
+        if (last && last->id == id && last->end == start && start < end)
+            last->end = end;
+        else if (start > 1) /* where linkers leave the code that they discard */
+            RES_TRY(res_extents_add(extents, start, end, id, err));
+    }
+    return RES_OK;
+}
+
+/* Of units that claim the same code, the linker kept the first one's, so ids count down. */
+static uint32_t flip_unit_id(size_t id)
+{
+    return UINT32_MAX - (uint32_t)id;
+}
+
+/* .debug_aranges would be quicker, but clang leaves it out and it can be incomplete. */
+static res_status index_units(res_debug_info *info, res_error *err)
+{
+    Dwarf_Die die;
+    uint8_t type;
+    for (Dwarf_CU *at = NULL;
+         dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, NULL) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        RES_TRY(add_ranges(&info->unit_extents, &die, flip_unit_id(info->units.count), err));
+        RES_TRY(res_vec_push(&info->units, (unit){.die = die}, err));
+    }
+    res_extents_sort(&info->unit_extents);
+    return RES_OK;
+}
+
+res_status res_debug_info_open(const res_binary *binary, const res_elf_view *view,
+                               const res_symtab *symtab, res_debug_info **out, res_error *err)
+{
+    RES_SCOPED(res_debug_info_close_scoped) res_debug_info *info = NULL;
+    *out = NULL;
+    RES_TRY(res_allocate(&info, 1, err));
+    info->binary = binary;
+    info->symtab = symtab;
+    info->dwarf = begin_dwarf(view, &info->is_pinned);
+    if (!info->dwarf || !attach_shared_file(info))
+        return RES_OK;
+    RES_TRY(index_units(info, err));
+    *out = RES_TAKE(info);
+    return RES_OK;
+}
+
+void res_debug_info_close(res_debug_info *info)
+{
+    if (!info)
+        return;
+    for (size_t i = 0; i < info->units.count; i++) {
+        res_vec_deinit(&info->units.items[i].scopes);
+        res_vec_deinit(&info->units.items[i].extents);
+    }
+    res_vec_deinit(&info->units);
+    res_vec_deinit(&info->unit_extents);
+    res_vec_deinit(&info->functions);
+    res_map_deinit(&info->function_of_origin);
+    res_vec_deinit(&info->paths);
+    res_map_deinit(&info->path_of_name);
+    res_map_deinit(&info->symbol_of_declaration);
+    res_cxx_names_deinit(&info->cxx_names);
+    res_arena_deinit(&info->text);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    res_elf_view_close(&info->shared_view);
+    free(info);
+}
+
+typedef struct unit_reading {
+    res_debug_info *info;
+    unit *unit;
+} unit_reading;
+
+static res_status note_copy_out_of_line(res_debug_info *info, Dwarf_Die *die, uint64_t start,
+                                        res_error *err)
+{
+    const res_elf_symbol *symbol =
+        dwarf_hasattr(die, DW_AT_abstract_origin) ? res_symtab_find(info->symtab, start) : NULL;
+    if (!symbol || symbol->start != start)
+        return RES_OK;
+    Dwarf_Die declaration = res_die_declaration(die);
+    return res_map_put(&info->symbol_of_declaration, res_die_key(&declaration),
+                       (uint32_t)(symbol - info->symtab->symbols.items), err);
+}
+
+static res_status visit_scope(void *context, Dwarf_Die *die, int tag, uint32_t *current,
+                              res_error *err)
+{
+    if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+        return RES_OK;
+    unit_reading *reading = context;
+    unit *u = reading->unit;
+    if (tag == DW_TAG_subprogram)
+        *current = RES_NO_SCOPE;
+    else if (*current == RES_NO_SCOPE)
+        return RES_OK;
+    size_t first = u->extents.count;
+    RES_TRY(add_ranges(&u->extents, die, (uint32_t)u->scopes.count, err));
+    if (tag == DW_TAG_subprogram && u->extents.count == first)
+        return RES_OK;
+    RES_TRY(res_vec_push(&u->scopes, ((scope){*die, *current}), err));
+    *current = (uint32_t)u->scopes.count - 1;
+    if (tag == DW_TAG_subprogram)
+        RES_TRY(note_copy_out_of_line(reading->info, die, u->extents.items[first].start, err));
+    return RES_OK;
+}
+
+/* libdw opens a .dwo itself and checks its id, but would block on a FIFO. */
+static bool find_split_unit(unit *u, Dwarf_Die *split)
+{
+    const char *name = res_die_text(&u->die, DW_AT_dwo_name);
+    if (!name && !(name = res_die_text(&u->die, DW_AT_GNU_dwo_name)))
+        return false;
+    char path[PATH_MAX];
+    bool is_relative = name[0] != '/' && u->folder;
+    snprintf(path, sizeof path, "%s/%s", is_relative ? u->folder : "", name);
+    RES_SCOPED(fclose_scoped) FILE *stream = res_open_regular(path);
+    return stream && dwarf_cu_info(u->die.cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
+           split->addr;
+}
+
+static res_status read_unit(res_debug_info *info, unit *u, res_error *err)
+{
+    u->is_read = true;
+    u->folder = res_die_text(&u->die, DW_AT_comp_dir);
+    Dwarf_Die root;
+    if (!find_split_unit(u, &root))
+        root = u->die;
+    u->language = dwarf_srclang(&root);
+    res_status status = res_die_walk(&root, visit_scope, &(unit_reading){info, u}, err);
+    res_extents_sort(&u->extents);
+    return status;
+}
+
+static const char *without_leading_dots(const char *path)
+{
+    while (res_text_starts_with(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    return path;
+}
+
+/* `name` is libdw's, and may be NULL. ".." stays: behind a symbolic link it cannot be cancelled. */
+static res_status complete_path(res_debug_info *info, const char *folder, const char *name,
+                                const char **path, res_error *err)
+{
+    uint32_t id;
+    *path = name ? name : "";
+    /* A folder that is itself relative, as in reproducible builds, may be there already. */
+    if (!name || name[0] == '/' || !folder || !*folder ||
+        (res_text_starts_with(name, folder) && name[strlen(folder)] == '/'))
+        return RES_OK;
+    if (res_map_get(&info->path_of_name, (uintptr_t)name, &id)) {
+        *path = info->paths.items[id];
+        return RES_OK;
+    }
+    *path =
+        res_arena_printf(&info->text, "%s%s%s", folder, res_text_ends_with(folder, "/") ? "" : "/",
+                         without_leading_dots(name));
+    if (!*path)
+        return res_fail_memory(err);
+    RES_TRY(res_vec_push(&info->paths, *path, err));
+    return res_map_put(&info->path_of_name, (uintptr_t)name, (uint32_t)info->paths.count - 1, err);
+}
+
+/* The number counts in the unit that holds the attribute, which with LTO or dwz is another one.
+ * dwarf_decl_file will not do: it refuses 0, which in DWARF 5 is the main file. */
+static res_status read_file_attribute(res_debug_info *info, const unit *u, Dwarf_Die *die,
+                                      unsigned attribute, const char **path, res_error *err)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word number;
+    Dwarf_Die home;
+    Dwarf_Half version;
+    Dwarf_Files *files;
+    *path = "";
+    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0 ||
+        !dwarf_cu_die(found.cu, &home, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (number == 0 && version < 5) || dwarf_getsrcfiles(&home, &files, NULL) != 0)
+        return RES_OK;
+    const char *folder = found.cu == u->die.cu ? NULL : res_die_text(&home, DW_AT_comp_dir);
+    return complete_path(info, folder ? folder : u->folder,
+                         dwarf_filesrc(files, number, NULL, NULL), path, err);
+}
+
+static bool is_cxx(const unit *u, Dwarf_Die *declaration)
+{
+    Dwarf_Die home;
+    int language = dwarf_diecu(declaration, &home, NULL, NULL) ? dwarf_srclang(&home) : -1;
+    if (language < 0)
+        language = u->language;
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+/* The symbol of the function's copy out of line, or NULL. Linkers fold functions whose code is
+ * identical, so one that does not hold the function's name is not believed. */
+static const char *borrow_symbol(const res_debug_info *info, Dwarf_Die *declaration)
+{
+    uint32_t id;
+    const char *name = dwarf_diename(declaration);
+    if (!name || !res_map_get(&info->symbol_of_declaration, res_die_key(declaration), &id))
+        return NULL;
+    const char *symbol = info->symtab->symbols.items[id].name;
+    name += name[0] == '~';
+    return res_text_starts_with(name, "operator") ||
+                   memmem(symbol, strlen(symbol), name, strcspn(name, "<"))
+               ? symbol
+               : NULL;
+}
+
+static res_status name_function(res_debug_info *info, const unit *u, Dwarf_Die *die,
+                                res_function *function, res_error *err)
+{
+    Dwarf_Die declaration = res_die_declaration(die);
+    const char *symbol = res_die_linkage_name(die);
+    const char *name = res_die_text(die, DW_AT_name);
+    if (!symbol && is_cxx(u, &declaration)) {
+        symbol = borrow_symbol(info, &declaration);
+        if (!symbol)
+            RES_TRY(res_cxx_names_spell(&info->cxx_names, die, &info->text, &name, err));
+        else if (!(symbol = res_arena_copy(&info->text, symbol, res_symbol_stem_length(symbol))))
+            return res_fail_memory(err);
+    }
+    function->name = name ? name : "";
+    if (symbol)
+        RES_TRY(res_function_set_symbol(function, symbol, &info->text, err));
+    if (*function->file && res_symtab_is_homonym(info->symtab, symbol ? symbol : function->name))
+        function->flags |= RES_FUNCTION_HOMONYM;
+    return RES_OK;
+}
+
+static res_status describe_function(res_debug_info *info, const unit *u, Dwarf_Die *die,
+                                    bool wants_name, res_function *out, res_error *err)
+{
+    Dwarf_Die origin = *die;
+    if (dwarf_tag(die) == DW_TAG_inlined_subroutine &&
+        !res_die_follow(die, DW_AT_abstract_origin, &origin))
+        origin = *die;
+    uint32_t id = (uint32_t)info->functions.count;
+    if (!res_map_get(&info->function_of_origin, res_die_key(&origin), &id)) {
+        res_function function = res_function_named("");
+        function.flags = res_die_flag(&origin, DW_AT_external) ? 0 : RES_FUNCTION_LOCAL;
+        function.start_line = res_die_number(&origin, DW_AT_decl_line);
+        RES_TRY(read_file_attribute(info, u, &origin, DW_AT_decl_file, &function.file, err));
+        RES_TRY(res_vec_push(&info->functions, function, err));
+        RES_TRY(res_map_put(&info->function_of_origin, res_die_key(&origin), id, err));
+    }
+    res_function *function = &info->functions.items[id];
+    if (wants_name && !*function->name)
+        RES_TRY(name_function(info, u, &origin, function, err));
+    *out = *function;
+    return RES_OK;
+}
+
+static res_status find_line(res_debug_info *info, unit *u, uint64_t elf_vaddr,
+                            res_named_frame *frame, res_error *err)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&u->die, elf_vaddr);
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return RES_OK;
+    frame->line = (uint32_t)line;
+    return complete_path(info, u->folder, dwarf_linesrc(row, NULL, NULL), &frame->file, err);
+}
+
+res_status res_debug_info_look_up(res_debug_info *info, uint64_t elf_vaddr, bool names_outermost,
+                                  res_named_frames *frames, res_error *err)
+{
+    const res_extent *found = res_extents_find(&info->unit_extents, elf_vaddr);
+    if (!found || (!info->is_pinned && !res_binary_is_intact(info->binary)))
+        return RES_OK;
+    unit *u = &info->units.items[flip_unit_id(found->id)];
+    if (!u->is_read)
+        RES_TRY(read_unit(info, u, err));
+
+    res_named_frame frame = {res_function_named(""), "", 0};
+    RES_TRY(find_line(info, u, elf_vaddr, &frame, err));
+    found = res_extents_find(&u->extents, elf_vaddr);
+    if (!found || found->id >= u->scopes.count)
+        return *frame.file ? res_vec_push(frames, frame, err) : RES_OK;
+    for (scope *at = &u->scopes.items[found->id];; at = &u->scopes.items[at->caller]) {
+        bool is_inlined = at->caller != RES_NO_SCOPE;
+        RES_TRY(describe_function(info, u, &at->die, is_inlined || names_outermost, &frame.function,
+                                  err));
+        if (!is_inlined)
+            return res_vec_push(frames, frame, err);
+        if (*frame.function.name)
+            RES_TRY(res_vec_push(frames, frame, err));
+        frame.line = (uint32_t)res_die_number(&at->die, DW_AT_call_line);
+        RES_TRY(read_file_attribute(info, u, &at->die, DW_AT_call_file, &frame.file, err));
+    }
+}
