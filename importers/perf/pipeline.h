@@ -25,7 +25,7 @@ typedef struct res_pipeline_attr {
 
 typedef struct res_pipeline_opts {
     res_writer *writer;
-    uint32_t run; /* begun, with its events added; the caller ends it */
+    uint32_t run;             /* begun, with its events added; the caller ends it */
     const char *architecture; /* as `uname -m` spells it */
     bool is_byte_swapped;
     bool is_live;      /* the records come from this kernel, now */
@@ -46,6 +46,10 @@ void res_pipeline_destroy(res_pipeline *pipeline);
 RES_MUST_USE res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr *attr,
                                               res_error *err);
 
+/* Gives the build id of a path whose map records carry none, before its first sample. */
+RES_MUST_USE res_status res_pipeline_add_build_id(res_pipeline *pipeline, const char *path,
+                                                  const char *build_id, res_error *err);
+
 /* Tells of a process that ran before the events were opened, from its files in /proc. */
 RES_MUST_USE res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32_t pid,
                                                    res_error *err);
@@ -54,12 +58,23 @@ RES_MUST_USE res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32
 RES_MUST_USE res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,
                                           res_error *err);
 
+/* The same for a record that stays where it is until the end, so that its stack is not copied. */
+RES_MUST_USE res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record,
+                                                  size_t size, res_error *err);
+
+/* Processes the records up to a time before which, the caller knows, no more will come. */
+RES_MUST_USE res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns,
+                                                   res_error *err);
+
 /* Says that every source has been drained once. What was pushed before the previous round's end
  * can no longer be overtaken, and is processed. */
 RES_MUST_USE res_status res_pipeline_end_round(res_pipeline *pipeline, res_error *err);
 
 /* Writes the names that are ready, and flushes the writer. */
 RES_MUST_USE res_status res_pipeline_flush(res_pipeline *pipeline, res_error *err);
+
+/* Tells the listener what was lost, skipped or guessed, and keeps it as a note of the run. */
+RES_MUST_USE res_status res_pipeline_note(res_pipeline *pipeline, const char *text, res_error *err);
 
 /* Processes the rest and waits for its names. Sets the outcome's thread count and cut stacks, and
  * adds to its losses and throttles. */

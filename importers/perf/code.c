@@ -1,0 +1,395 @@
+#include "importers/perf/code.h"
+
+#include "importers/perf/host.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+void res_codebase_deinit(res_codebase *codebase)
+{
+    for (size_t i = 0; i < codebase->all.count; i++) {
+        res_code *code = codebase->all.items[i];
+        res_cfi_close(code->cfi);
+        res_binary_close(code->binary);
+        res_map_deinit(&code->sites);
+    }
+    for (size_t i = 0; i < codebase->held_folders.count; i++)
+        close(codebase->held_folders.items[i]);
+    res_vec_deinit(&codebase->held_folders);
+    res_vec_deinit(&codebase->sites);
+    res_vec_deinit(&codebase->listed_build_ids);
+    res_pool_deinit(&codebase->listed_paths);
+    res_vec_deinit(&codebase->all);
+    res_vec_deinit(&codebase->files);
+    res_pool_deinit(&codebase->file_keys);
+    res_pool_deinit(&codebase->text);
+    res_arena_deinit(&codebase->arena);
+}
+
+static res_status add_code(res_codebase *codebase, res_code_kind kind, res_module module,
+                           res_code **out, res_error *err)
+{
+    module.struct_size = sizeof module;
+    RES_TRY(res_pool_intern_text(&codebase->text, &module.path, err));
+    RES_TRY(res_pool_intern_text(&codebase->text, &module.build_id, err));
+    RES_TRY(res_pool_intern_text(&codebase->text, &module.anchor, err));
+    RES_TRY(res_arena_allocate(&codebase->arena, out, 1, err));
+    **out = (res_code){kind, module};
+    return res_vec_push(&codebase->all, *out, err);
+}
+
+/* ---- Files ---- */
+
+res_status res_codebase_list_build_id(res_codebase *codebase, const char *path,
+                                      const char *build_id, res_error *err)
+{
+    uint32_t id;
+    RES_TRY(res_pool_intern_text(&codebase->text, &build_id, err));
+    RES_TRY(res_vec_reserve(&codebase->listed_build_ids, 1, err));
+    RES_TRY(res_pool_intern(&codebase->listed_paths, path, strlen(path), &id, err));
+    if (id == codebase->listed_build_ids.count)
+        return res_vec_push(&codebase->listed_build_ids, build_id, err);
+    /* Two builds at one path: the list does not say which map is which. */
+    if (codebase->listed_build_ids.items[id] != build_id)
+        codebase->listed_build_ids.items[id] = "";
+    return RES_OK;
+}
+
+static const char *listed_build_id(const res_codebase *codebase, const char *path)
+{
+    uint32_t id;
+    bool is_listed = res_pool_find(&codebase->listed_paths, path, strlen(path), &id);
+    return is_listed ? codebase->listed_build_ids.items[id] : "";
+}
+
+bool res_is_anonymous_map(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                           "[heap]", "[stack",    "[anon"};
+    for (size_t i = 0; i < RES_COUNT_OF(prefixes); i++) {
+        if (res_text_starts_with(path, prefixes[i]))
+            return true;
+    }
+    return !*path;
+}
+
+static res_status seek_binary(res_codebase *codebase, res_code *code, res_error *err)
+{
+    code->was_sought = true;
+    if (!*code->module.build_id)
+        code->module.build_id = listed_build_id(codebase, code->query.path);
+    code->query.build_id = code->module.build_id;
+    RES_TRY(
+        res_binary_find(&codebase->opts->search, &code->query, &code->binary, &code->miss, err));
+    if (code->binary && *res_binary_build_id(code->binary))
+        code->module.build_id = res_binary_build_id(code->binary);
+    return RES_OK;
+}
+
+static res_status create_file(res_codebase *codebase, const res_record *record, res_code **out,
+                              res_error *err)
+{
+    static const char DELETED[] = " (deleted)";
+    char build_id[RES_BUILD_ID_TEXT_SIZE];
+    const res_map_record *map = &record->map;
+    const char *path = record->bytes;
+    RES_TRY(res_pool_intern_text(&codebase->text, &path, err));
+    size_t length = strlen(path) - (res_text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
+    res_module module = {.path = res_arena_copy(&codebase->arena, path, length),
+                         .build_id =
+                             res_build_id_format(map->build_id, map->build_id_size, build_id)};
+    if (!module.path)
+        return res_fail_memory(err);
+    RES_TRY(add_code(codebase, RES_CODE_FILE, module, out, err));
+    (*out)->query = (res_binary_query){.path = path,
+                                       .device = map->device,
+                                       .inode = map->inode,
+                                       .recorded_unix_ns = codebase->opts->start_unix_ns,
+                                       .is_same_host = codebase->opts->is_same_host};
+    return res_vec_push(&codebase->files, *out, err);
+}
+
+res_status res_codebase_add_file(res_codebase *codebase, const res_record *record, res_code **out,
+                                 res_error *err)
+{
+    const res_map_record *map = &record->map;
+    const char *path = record->bytes;
+    struct {
+        uint64_t device, inode, inode_generation;
+        uint32_t path;
+        uint8_t build_id[RES_BUILD_ID_BYTES];
+        uint64_t is_32_bit_vdso;
+    } key = {map->device, map->inode, map->inode_generation,
+             .is_32_bit_vdso = path[0] == '[' && map->start <= UINT32_MAX};
+    memcpy(key.build_id, map->build_id, sizeof key.build_id);
+    uint32_t id;
+    RES_TRY(res_pool_intern(&codebase->text, path, strlen(path), &key.path, err));
+    RES_TRY(res_pool_intern(&codebase->file_keys, &key, sizeof key, &id, err));
+    if (id == codebase->files.count)
+        RES_TRY(create_file(codebase, record, out, err));
+    res_code *code = *out = codebase->files.items[id];
+    if (code->binary || code->module_id)
+        return RES_OK;
+    code->query.map_start = map->start;
+    code->query.map_end = map->start + map->size;
+    if (!codebase->opts->is_live || code->query.live_pid == record->pid)
+        return RES_OK;
+    /* A file that was out of reach through one process may be within reach through this one. */
+    code->query.live_pid = record->pid;
+    return seek_binary(codebase, code, err);
+}
+
+/* ---- Code made at run time ---- */
+
+static res_status find_jit_map(res_codebase *codebase, int32_t pid, res_code *code, res_error *err)
+{
+    const res_pipeline_opts *opts = codebase->opts;
+    res_arena *arena = &codebase->arena;
+    RES_TRY(res_vec_reserve(&codebase->held_folders, 1, err));
+    int folder = opts->is_live ? res_host_open_other_tmp(pid) : -1;
+    if (opts->is_live)
+        pid = res_host_inner_pid(pid);
+    if (folder >= 0) {
+        codebase->held_folders.items[codebase->held_folders.count++] = folder;
+        code->jit_map = res_arena_printf(arena, "/proc/self/fd/%d/perf-%d.map", folder, pid);
+    } else if (opts->search.symfs) {
+        code->jit_map = res_arena_printf(arena, "%s/tmp/perf-%d.map", opts->search.symfs, pid);
+        if (code->jit_map && opts->is_same_host && access(code->jit_map, F_OK) != 0)
+            code->jit_map += strlen(opts->search.symfs);
+    } else if (opts->is_same_host) {
+        code->jit_map = res_arena_printf(arena, "/tmp/perf-%d.map", pid);
+    } else {
+        return RES_OK;
+    }
+    return code->jit_map ? RES_OK : res_fail_memory(err);
+}
+
+res_status res_codebase_add_jit(res_codebase *codebase, int32_t pid, res_code **out, res_error *err)
+{
+    res_module module = {.flags = RES_MODULE_JIT, .path = "[JIT]"};
+    RES_TRY(add_code(codebase, RES_CODE_JIT, module, out, err));
+    return find_jit_map(codebase, pid, *out, err);
+}
+
+/* ---- The kernel ---- */
+
+/* kallsyms calls /lib/modules/6.1/snd-hda.ko.xz "[snd_hda]". */
+static const char *module_anchor(res_codebase *codebase, const char *path)
+{
+    const char *name = res_base_name(path) + (path[0] == '[');
+    char *anchor = res_arena_printf(&codebase->arena, "[%.*s]", (int)strcspn(name, ".]"), name);
+    for (char *dash = anchor; dash && (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return anchor;
+}
+
+/* Below the anchor, or without one, an offset would give the kernel's address away. Such samples
+ * go to a second module of the same name, at offset 0. */
+static res_status map_kernel_proper(res_codebase *codebase, res_module module, uint64_t anchor_addr,
+                                    res_mapping mapping, res_space *space, res_error *err)
+{
+    const char *anchor = module.anchor;
+    module.anchor = "";
+    mapping.base = 0;
+    RES_TRY(add_code(codebase, RES_CODE_KERNEL, module, &mapping.code, err));
+    RES_TRY(res_space_map(space, &mapping, err));
+    if (!*anchor || !anchor_addr)
+        return RES_OK;
+    module.anchor = anchor;
+    mapping.base = anchor_addr;
+    if (mapping.start < anchor_addr)
+        mapping.start = anchor_addr;
+    RES_TRY(add_code(codebase, RES_CODE_KERNEL, module, &mapping.code, err));
+    mapping.code->anchor_addr = anchor_addr;
+    codebase->kernel = mapping.code;
+    return res_space_map(space, &mapping, err);
+}
+
+res_status res_codebase_map_kernel(res_codebase *codebase, const res_record *record,
+                                   res_space *space, res_error *err)
+{
+    const res_map_record *map = &record->map;
+    const char *name = record->bytes;
+    bool is_proper = res_text_starts_with(name, RES_KERNEL_NAME);
+    char build_id[RES_BUILD_ID_TEXT_SIZE];
+    res_module module = {.flags = RES_MODULE_KERNEL, .path = is_proper ? RES_KERNEL_NAME : name};
+    module.build_id = map->build_id_size
+                          ? res_build_id_format(map->build_id, map->build_id_size, build_id)
+                          : listed_build_id(codebase, module.path);
+    module.anchor = is_proper ? name + strlen(RES_KERNEL_NAME) : module_anchor(codebase, name);
+    if (!module.anchor)
+        return res_fail_memory(err);
+    res_mapping mapping = {.start = map->start, .base = map->start};
+    if (__builtin_add_overflow(map->start, map->size, &mapping.end) || (is_proper && !mapping.end))
+        mapping.end = UINT64_MAX;
+    if (is_proper)
+        return map_kernel_proper(codebase, module, map->file_offset, mapping, space, err);
+    if (map->start == 0) /* its address was hidden */
+        return RES_OK;
+    RES_TRY(add_code(codebase, RES_CODE_KERNEL, module, &mapping.code, err));
+    mapping.code->anchor_addr = map->start;
+    return res_space_map(space, &mapping, err);
+}
+
+/* ---- Addresses ---- */
+
+static bool has_kernel_table(const res_codebase *codebase, const res_code *code)
+{
+    return codebase->opts->kallsyms && (code->anchor_addr || !codebase->opts->is_live);
+}
+
+/* A JIT's map and a table without an anchor list addresses, not offsets. */
+static bool is_known_by_address(const res_code *code)
+{
+    return code->kind == RES_CODE_JIT || (code->kind == RES_CODE_KERNEL && !code->anchor_addr);
+}
+
+static res_status ask_for_name(res_codebase *codebase, res_code *code, uint64_t offset,
+                               uint32_t location, res_error *err)
+{
+    res_symbol_origin origin = {.binary = code->binary, .jit_map = code->jit_map};
+    if (code->kind == RES_CODE_KERNEL && has_kernel_table(codebase, code)) {
+        /* Within one boot, the kernel's copy of the table serves its modules too. */
+        if (codebase->opts->is_live && codebase->kernel) {
+            offset += code->anchor_addr - codebase->kernel->anchor_addr;
+            code = codebase->kernel;
+        }
+        origin = (res_symbol_origin){.kallsyms = codebase->opts->kallsyms,
+                                     .anchor = code->module.anchor};
+    }
+    if (!origin.binary && !origin.jit_map && !origin.kallsyms)
+        return RES_OK;
+    if (!code->symbols)
+        RES_TRY(res_symbolizer_add_source(codebase->symbolizer, &origin, &code->symbols, err));
+    return res_symbolizer_ask(codebase->symbolizer, code->symbols, offset, location, err);
+}
+
+static res_status add_site(res_codebase *codebase, res_code *code, uint64_t key, uint32_t *index,
+                           res_error *err)
+{
+    if (code->kind == RES_CODE_FILE && !code->was_sought)
+        RES_TRY(seek_binary(codebase, code, err));
+    *index = (uint32_t)codebase->sites.count;
+    RES_TRY(res_vec_push(&codebase->sites, (res_site){0}, err));
+    return res_map_put(&code->sites, key, *index, err);
+}
+
+static inline res_status find_site(res_codebase *codebase, const res_mapping *mapping,
+                                   uint64_t runtime_addr, bool is_return, res_site **site,
+                                   res_error *err)
+{
+    res_code *code = mapping->code;
+    uint64_t key =
+        (runtime_addr - (code->kind == RES_CODE_JIT ? 0 : mapping->base)) << 1 | is_return;
+    uint32_t index;
+    if (!res_map_get(&code->sites, key, &index))
+        RES_TRY(add_site(codebase, code, key, &index, err));
+    *site = &codebase->sites.items[index];
+    return RES_OK;
+}
+
+static res_status add_location(res_codebase *codebase, const res_mapping *mapping,
+                               uint64_t runtime_addr, bool is_return, uint32_t *id, res_error *err)
+{
+    res_writer *writer = codebase->opts->writer;
+    res_code *code = mapping->code;
+    if (!code->module_id)
+        RES_TRY(res_writer_add_module(writer, &code->module, &code->module_id, err));
+    uint64_t offset = runtime_addr - mapping->base;
+    res_location location = {offset, code->module_id, is_return ? RES_LOCATION_RETURN : 0};
+    if (code->kind == RES_CODE_KERNEL && !code->anchor_addr) {
+        location = (res_location){.module = code->module_id};
+        if (!has_kernel_table(codebase, code))
+            return res_writer_add_location(writer, &location, NULL, 0, id, err);
+    }
+    RES_TRY(res_writer_add_pending_location(writer, &location, id, err));
+    uint64_t sought = (is_known_by_address(code) ? runtime_addr : offset) - is_return;
+    return ask_for_name(codebase, code, sought, *id, err);
+}
+
+res_status res_codebase_locate(res_codebase *codebase, const res_mapping *mapping,
+                               uint64_t runtime_addr, bool is_return, uint32_t *location,
+                               res_error *err)
+{
+    if (!mapping || !mapping->code) {
+        if (!codebase->unknown_location)
+            RES_TRY(res_writer_add_location(codebase->opts->writer, &(res_location){0}, NULL, 0,
+                                            &codebase->unknown_location, err));
+        *location = codebase->unknown_location;
+        return RES_OK;
+    }
+    res_site *site;
+    RES_TRY(find_site(codebase, mapping, runtime_addr, is_return, &site, err));
+    if (!site->location)
+        RES_TRY(add_location(codebase, mapping, runtime_addr, is_return, &site->location, err));
+    *location = site->location;
+    return RES_OK;
+}
+
+res_status res_codebase_find_rule(res_codebase *codebase, const res_machine *machine,
+                                  const res_mapping *mapping, uint64_t runtime_addr, bool is_return,
+                                  const res_cfi_rule **rule, res_error *err)
+{
+    *rule = NULL;
+    res_code *code = mapping ? mapping->code : NULL;
+    if (!code || code->kind != RES_CODE_FILE)
+        return RES_OK;
+    res_site *site;
+    RES_TRY(find_site(codebase, mapping, runtime_addr, is_return, &site, err));
+    if (!site->is_compiled && code->binary) {
+        site->is_compiled = true;
+        if (!code->cfi)
+            RES_TRY(res_cfi_open(code->binary, machine, &code->cfi, err));
+        RES_TRY(
+            res_cfi_compile(code->cfi, runtime_addr - mapping->base, is_return, &site->rule, err));
+    }
+    *rule = site->rule;
+    return RES_OK;
+}
+
+/* ---- What has no names ---- */
+
+static int compare_by_samples(const void *left, const void *right)
+{
+    const res_code *a = *(res_code *const *)left;
+    const res_code *b = *(res_code *const *)right;
+    return a->sample_count != b->sample_count ? RES_COMPARE(b->sample_count, a->sample_count)
+                                              : strcmp(a->module.path, b->module.path);
+}
+
+static const char *reason_for_no_names(const res_codebase *codebase, const res_code *code)
+{
+    static const char *const reasons[] = {[RES_BINARY_ABSENT] = "not found",
+                                          [RES_BINARY_DIFFERENT] = "the file is another build",
+                                          [RES_BINARY_UNPROVEN] = "no build id to check it by"};
+    if (code->kind == RES_CODE_KERNEL && !has_kernel_table(codebase, code))
+        return codebase->opts->is_live ? "its addresses are hidden" : "no symbol table";
+    return code->kind == RES_CODE_FILE ? reasons[code->miss] : NULL;
+}
+
+res_status res_codebase_describe_misses(res_codebase *codebase, char **out, res_error *err)
+{
+    enum { MOST_NAMED = 3 };
+    size_t size;
+    RES_AUTO_FREE char *text = NULL;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return res_fail_memory(err);
+    size_t count = 0;
+    res_vec_sort(&codebase->all, compare_by_samples);
+    for (size_t i = 0; i < codebase->all.count && codebase->all.items[i]->sample_count; i++) {
+        const res_code *code = codebase->all.items[i];
+        const char *reason = reason_for_no_names(codebase, code);
+        if (reason && count++ < MOST_NAMED)
+            fprintf(stream, "%s%s (%s)", count == 1 ? "no function names for " : ", ",
+                    res_base_name(code->module.path), reason);
+    }
+    if (count > MOST_NAMED)
+        fprintf(stream, " and %zu more module%s", count - MOST_NAMED,
+                res_plural(count - MOST_NAMED));
+    if (fclose(stream) != 0)
+        return res_fail_memory(err);
+    *out = count ? RES_TAKE(text) : NULL;
+    return RES_OK;
+}

@@ -1,0 +1,89 @@
+/* The code that a recording maps: files, JIT regions and the kernel. Each distinct address in it
+ * is given a location, a request for its name and a rule for unwinding, once. */
+#ifndef PERF_CODE_H
+#define PERF_CODE_H
+
+#include "importers/native/cfi.h"
+#include "importers/perf/records.h"
+#include "importers/perf/space.h"
+#include "importers/perf/symbolizer.h"
+#include "support/pool.h"
+
+typedef enum res_code_kind { RES_CODE_FILE, RES_CODE_JIT, RES_CODE_KERNEL } res_code_kind;
+
+typedef struct res_code {
+    res_code_kind kind;
+    res_module module;
+    uint32_t module_id; /* 0 until it has a location */
+    res_binary_query query;
+    bool was_sought;
+    res_binary_miss miss;
+    res_binary *binary;
+    res_cfi *cfi;
+    const char *jit_map;
+    uint64_t anchor_addr; /* for the kernel; 0 if unknown */
+    res_symbol_source *symbols;
+    res_map sites; /* by offset and return flag */
+    uint64_t sample_count;
+} res_code;
+
+typedef struct res_site {
+    uint32_t location; /* 0 until it is part of a stack */
+    bool is_compiled;
+    const res_cfi_rule *rule;
+} res_site;
+
+/* Zeroed, but for `opts` and `symbolizer`, it is empty. */
+typedef struct res_codebase {
+    const res_pipeline_opts *opts;
+    res_symbolizer *symbolizer;
+    res_arena arena;
+    res_pool text;
+    res_pool file_keys;
+    RES_VEC(res_code *) files; /* by key */
+    RES_VEC(res_code *) all;
+    res_pool listed_paths;
+    RES_VEC(const char *) listed_build_ids; /* by listed path */
+    RES_VEC(res_site) sites;
+    RES_VEC(int) held_folders;
+    res_code *kernel;
+    uint32_t unknown_location;
+} res_codebase;
+
+/* Destroy the symbolizer first. */
+void res_codebase_deinit(res_codebase *codebase);
+
+RES_MUST_USE res_status res_codebase_list_build_id(res_codebase *codebase, const char *path,
+                                                   const char *build_id, res_error *err);
+
+/* Whether a map of this name holds code that was made at run time. */
+bool res_is_anonymous_map(const char *path);
+
+/* The file of a user map. When live, it is opened at once, before it can be deleted. */
+RES_MUST_USE res_status res_codebase_add_file(res_codebase *codebase, const res_record *record,
+                                              res_code **out, res_error *err);
+
+/* The code that one process makes at run time. */
+RES_MUST_USE res_status res_codebase_add_jit(res_codebase *codebase, int32_t pid, res_code **out,
+                                             res_error *err);
+
+RES_MUST_USE res_status res_codebase_map_kernel(res_codebase *codebase, const res_record *record,
+                                                res_space *space, res_error *err);
+
+/* These take the mapping that holds the address. Without code there, the location is the unknown
+ * one, and *rule is NULL. */
+RES_MUST_USE res_status res_codebase_locate(res_codebase *codebase, const res_mapping *mapping,
+                                            uint64_t runtime_addr, bool is_return,
+                                            uint32_t *location, res_error *err);
+
+RES_MUST_USE res_status res_codebase_find_rule(res_codebase *codebase, const res_machine *machine,
+                                               const res_mapping *mapping, uint64_t runtime_addr,
+                                               bool is_return, const res_cfi_rule **rule,
+                                               res_error *err);
+
+/* Says in one line which sampled modules have no names, and why. *out is NULL if there are none,
+ * and otherwise the caller frees it. */
+RES_MUST_USE res_status res_codebase_describe_misses(res_codebase *codebase, char **out,
+                                                     res_error *err);
+
+#endif
