@@ -1,13 +1,181 @@
+/* Folded stacks: on each line, frames from the root joined by ';', a space and a weight. */
 #include "importers/importers.h"
+
+#include "importers/text/frames.h"
+#include "importers/text/number.h"
+#include "importers/text/records.h"
+#include "support/text.h"
+
+typedef struct folded_line {
+    const char *stack;
+    size_t stack_size;
+    res_number weight;
+} folded_line;
+
+static bool is_blank(char letter)
+{
+    return letter == ' ' || letter == '\t';
+}
+
+static size_t trimmed_size(const char *text, size_t size)
+{
+    while (size && is_blank(text[size - 1]))
+        size--;
+    return size;
+}
+
+/* Frames hold spaces, so the weight is what follows the last one. */
+static bool split_line(const char *text, size_t size, folded_line *line)
+{
+    char weight[64];
+    size_t end = trimmed_size(text, size);
+    size_t start = end;
+    while (start && !is_blank(text[start - 1]))
+        start--;
+    if (!start || end - start >= sizeof weight)
+        return false;
+    memcpy(weight, text + start, end - start);
+    weight[end - start] = '\0';
+    line->stack = text;
+    line->stack_size = trimmed_size(text, start);
+    for (; line->stack_size && is_blank(*line->stack); line->stack_size--)
+        line->stack++;
+    if (weight[strspn(weight, "0123456789.-+eE")] || !res_number_parse(weight, '.', &line->weight))
+        return false;
+    line->weight.suffix = "";
+    return true;
+}
+
+static bool is_comment(const res_lines *lines)
+{
+    folded_line line;
+    return lines->text[0] == '#' && (lines->size == 1 || is_blank(lines->text[1]) ||
+                                     !split_line(lines->text, lines->size, &line));
+}
+
+/* Stricter than the import: a row of numbers, or of a table with spaces, is no evidence. */
+static bool looks_like_stack(const folded_line *line)
+{
+    bool has_letter = false;
+    for (size_t i = 0; i < line->stack_size; i++) {
+        unsigned char byte = (unsigned char)line->stack[i];
+        has_letter |= byte >= 'A';
+    }
+    return has_letter && !strchr(",;:=|", line->stack[line->stack_size - 1]);
+}
 
 bool res_folded_recognise(const res_input *input)
 {
-    (void)input;
-    return false;
+    size_t stacks = 0;
+    size_t others = 0;
+    bool has_callers = false;
+    for (res_lines lines = res_lines_of(input); res_lines_next_in_head(&lines);) {
+        folded_line line;
+        if (is_comment(&lines))
+            continue;
+        if (!split_line(lines.text, lines.size, &line)) {
+            others++;
+        } else if (looks_like_stack(&line)) {
+            stacks++;
+            has_callers |= memchr(line.stack, ';', line.stack_size) != NULL;
+        } else {
+            others += line.stack_size > 0;
+        }
+    }
+    return stacks && (!others || (has_callers && stacks >= others));
+}
+
+/* Checks every line and finds the decimals of the weights. */
+static res_status survey(const res_input *input, uint32_t *decimals, res_error *err)
+{
+    res_scale scale = {0};
+    uint64_t stacks = 0;
+    uint64_t with_two_weights = 0;
+    res_lines lines = res_lines_of(input);
+    while (res_lines_next(&lines)) {
+        folded_line line;
+        RES_TRY(res_lines_check(&lines, err));
+        if (is_comment(&lines))
+            continue;
+        if (!split_line(lines.text, lines.size, &line))
+            return res_fail_at_line(input, lines.number, err, RES_E_CORRUPT,
+                                    "a stack must be followed by a space and a plain number");
+        res_scale_include(&scale, &line.weight);
+        stacks++;
+        with_two_weights += split_line(line.stack, line.stack_size, &line);
+    }
+    if (!stacks)
+        return res_fail(err, RES_E_FORMAT, "%s: holds no stacks", input->name);
+    if (stacks > 1 && with_two_weights == stacks)
+        res_remark(&input->opts.listener,
+                   "%s: every line ends in two numbers, as in a differential file; the last is "
+                   "taken as the weight, and the other as part of the name",
+                   input->name);
+    *decimals = res_scale_decimals(&scale);
+    return RES_OK;
+}
+
+typedef struct reader {
+    res_writer *writer;
+    uint32_t run;
+    uint32_t event;
+    uint32_t decimals;
+    uint64_t rounded;
+    RES_VEC(char) text;
+} reader;
+
+static void reader_deinit(reader *r)
+{
+    res_vec_deinit(&r->text);
+}
+
+static res_status keep_text(reader *r, const char *text, size_t size, res_error *err)
+{
+    r->text.count = 0;
+    RES_TRY(res_vec_append(&r->text, text, size, err));
+    return res_vec_push(&r->text, '\0', err);
+}
+
+static res_status import_line(reader *r, const res_lines *lines, res_error *err)
+{
+    folded_line line;
+    if (is_comment(lines) || !split_line(lines->text, lines->size, &line)) {
+        if (lines->number > RES_HEAD_LINES)
+            return RES_OK;
+        RES_TRY(keep_text(r, lines->text, lines->size, err));
+        const char *comment = r->text.items + strspn(r->text.items, "# \t");
+        return *comment ? res_writer_add_property(r->writer, r->run, "comment", comment, err)
+                        : RES_OK;
+    }
+    res_sum sum = {0};
+    if (!res_number_to_value(&line.weight, r->decimals, &sum.value, &r->rounded))
+        return res_fail(err, RES_E_OVERFLOW, "the weight does not fit in 64 bits");
+    RES_TRY(keep_text(r, line.stack, line.stack_size, err));
+    for (char *rest = r->text.items; rest && *rest;) {
+        res_named_frame frame = {.name = strsep(&rest, ";")};
+        RES_TRY(res_add_named_frames(r->writer, &frame, 1, &sum.stack, err));
+    }
+    return res_writer_add_sum(r->writer, r->run, r->event, &sum, err);
 }
 
 res_status res_folded_import(const res_input *input, res_writer *writer, res_error *err)
 {
-    (void)writer;
-    return res_fail(err, RES_E_UNSUPPORTED, "%s: folded import is not built yet", input->name);
+    RES_SCOPED(reader_deinit) reader r = {.writer = writer};
+    RES_TRY(survey(input, &r.decimals, err));
+    res_run_info info = {RES_INIT(res_run_info), .id = res_input_run_id(input)};
+    /* The weights are often samples, but may as well be nanoseconds or bytes. */
+    res_event event = {RES_INIT(res_event), .flags = RES_EVENT_NO_COUNTS, .name = "samples",
+                       .unit = "count", .scale = r.decimals};
+    RES_TRY(res_writer_begin_run(writer, &info, &r.run, err));
+    RES_TRY(res_writer_add_event(writer, r.run, &event, &r.event, err));
+    for (res_lines lines = res_lines_of(input); res_lines_next(&lines);) {
+        res_status status = import_line(&r, &lines, err);
+        if (status != RES_OK) {
+            res_error_prefix(err, "%s: line %" PRIu64, input->name, lines.number);
+            return status;
+        }
+        res_lines_report_progress(&lines);
+    }
+    res_remark_rounded(&input->opts.listener, input->name, r.rounded);
+    return res_writer_end_run(writer, r.run, NULL, err);
 }

@@ -1,0 +1,24 @@
+/* What VTune's two kinds of CSV report share. */
+#ifndef IMPORTERS_VTUNE_VTUNE_H
+#define IMPORTERS_VTUNE_VTUNE_H
+
+#include "importers/text/records.h"
+
+#define RES_VTUNE_TOOL "VTune"
+
+/* The unit of a metric that can be added up, or NULL for a ratio. `name` is its path, joined by
+ * colons. `has_only_integers` decides for names that are not known: VTune prints every ratio with
+ * decimals. */
+const char *res_vtune_unit(const char *name, bool has_only_integers);
+
+/* A res_event_kind. */
+uint32_t res_vtune_kind(const char *name);
+
+/* A table with a row per function, thread or the like, or a tree of stacks. */
+RES_MUST_USE res_status res_vtune_import_table(const res_header *header, res_writer *writer,
+                                               res_error *err);
+
+RES_MUST_USE res_status res_vtune_import_summary(const res_header *header, res_writer *writer,
+                                                 res_error *err);
+
+#endif

@@ -1,0 +1,129 @@
+"""VTune's CSV reports."""
+
+from decimal import Decimal
+
+import pytest
+
+from harness import CORPUS, by_function, hotspots, need_shared
+from tables import events, expected_rows, exported, refusal, remarks, save, selves
+
+VTUNE = CORPUS / "vtune"
+
+
+@pytest.mark.parametrize("expected", expected_rows("vtune"),
+                         ids=lambda row: f"{row['file']}-{row.get('top_name', '')[:12]}")
+def test_corpus(expected):
+    need_shared()
+    path = VTUNE / expected["file"]
+    name, value = expected["top_name"], Decimal(expected["top_value"])
+    if expected["report_kind"] == "summary":
+        assert Decimal(events(path)[name]["counted"]) == value
+        return
+    by_thread = "thread" in expected["report_kind"]
+    rows = hotspots(path, "--event", expected["column"], *(["--by", "thread"] if by_thread else []))
+    assert {(row["event"], row["samples"]) for row in rows} == {(expected["column"], "")}
+    assert sum(Decimal(row["self"]) for row in rows) == Decimal(expected["column_total"])
+    assert Decimal(rows[0]["self"]) == value
+    assert name in [f"{row['thread']} (TID: {row['tid']})" if by_thread else row["function"]
+                    for row in rows if Decimal(row["self"]) == value]
+
+
+@pytest.mark.parametrize("name, additive", [
+    ("gui-grid-tab.csv", 3), ("uarch-hybrid-comma.csv", 7), ("threads-comma.csv", 16),
+    ("hotspots-advanced-old-comma.csv", 10)])
+def test_ratios_and_ids_are_no_events(name, additive):
+    need_shared()
+    assert len(events(VTUNE / name)) == additive
+
+
+def test_top_down_agrees_with_infernos_stacks():
+    """inferno folded the same report, cutting each value to whole milliseconds."""
+    need_shared()
+    ours = {row["stack"]: Decimal(row["value"]) * 1000
+            for row in exported(VTUNE / "topdown-comma.csv") if row["value"] != "0"}
+    lines = (CORPUS / "folded" / "from-vtune-topdown.folded").read_text().splitlines()
+    assert len(ours) == len(lines)
+    for line in lines:
+        frames, weight = line.rsplit(" ", 1)
+        stack = ";".join(frame.split("`", 1)[1] for frame in frames.split(";"))
+        assert abs(ours[stack] - int(weight)) <= 1
+
+
+def test_summary_describes_the_run():
+    need_shared()
+    path = VTUNE / "summary-hotspots-tab.csv"
+    row = exported(path)[0]
+    details = row["run_details"].split(";")
+    assert row["host"] == "host1"
+    assert {"cpu_count=88", "threads=66", "elapsed_ns=664096000",
+            "start_unix_ns=1759614901000000000"} <= set(details)
+    assert any(item.startswith("command=") and item.endswith('"-t" "1e-6"') for item in details)
+    assert events(path)["CPU Time:Effective Time:Poor"]["counted"] == "2.47"
+    assert list(events(VTUNE / "summary-memory-comma.csv")) == [
+        "Elapsed Time", "CPU Time", "Loads", "Stores", "LLC Miss Count", "Total Thread Count",
+        "Paused Time"]
+
+
+@pytest.mark.parametrize("content", [
+    'Function,CPU Time,CPI Rate,Module\n"f<a, b>",1.250000,0.5,a\ng,0.002000,,a\nh,-0.0,1,a\n',
+    "war:Column filter is ON.\r\nFunction\tCPU Time\r\nf<a, b>\t1.250000\r\ng\t0.002\r\nh\t0.0\r\n",
+    "\ufeffFunction;CPU Time\nf<a, b>;1,25\n;\ng;0,002\nh;0\nTotal;1,252\n",
+    "Function||CPU Time\nf<a, b>||1.250000\ng||0.002000\nh||0.0\n",
+    "Function / Call Stack\tCPU Time\tRetiring\nf<a, b>\t1.250s\t4.0%\n main\t1.250s\t4.0%\n"
+    "g\t2ms\t1.0%\nh\t0usec\t0.0%\n",
+])
+def test_dialects(content):
+    path = save(content)
+    assert selves(path) == {"f<a, b>": Decimal("1.25"), "g": Decimal("0.002"), "h": 0}
+    assert events(path)["CPU Time"]["unit"] == "seconds"
+
+
+@pytest.mark.parametrize("indented", ['  "f<a, b>"', '"  f<a, b>"'])
+def test_top_down_makes_stacks(indented):
+    path = save("Function Stack,CPU Time:Total,CPU Time:Self,Module\nTotal,100,0.0,[Unknown]\n"
+                f" main,75,0.5,app\n{indented},62.5,2.0,app\n   main,12.5,0.5,app\n"
+                " idle,25,1,app\n")
+    rows = by_function(path)
+    assert list(events(path)) == ["CPU Time:Self"]
+    assert {name: (row["self"], row["total"]) for name, row in rows.items()} == {
+        "f<a, b>": ("2", "2.5"), "main": ("1", "3"), "idle": ("1", "1"), "Total": ("0", "4")}
+
+
+def test_overloads_stay_apart_and_copies_add_up():
+    path = save("Function,CPU Time,Module,Function (Full),Start Address\n"
+                "f,3.0,a,f(int),0x1\nf,2.0,a,f(char),0x2\nf,1.0,a,f(int),0x3\n")
+    assert [row["self"] for row in hotspots(path)] == ["4", "2"]
+
+
+def test_other_groupings():
+    assert selves(save("Module,CPU Time\na.so,2.0\nb.so,1.0\n"), "--by", "module",
+                  key="module") == {"a.so": 2, "b.so": 1}
+    rows = exported(save("Package,Hardware Event Count:X.RATE\npackage_0,7\npackage_1,5\n"))
+    assert [(row["sample_labels"], row["value"]) for row in rows] == [
+        ("Package=package_0", "7"), ("Package=package_1", "5")]
+
+
+def test_summary_of_hardware_events():
+    path = save("Hierarchy Level,Metric Name,Metric Value\n0,Elapsed Time,1.5\n1,CPI Rate,2\n"
+                '0,Hardware Events,\n0,Hardware Event Type,Hardware Event Count,Events Per Sample\n'
+                "0,INST_RETIRED.ANY,4000,2000\n0,Collection and Platform Info,\n"
+                '1,Application Command Line,"/my app" -x a,b\n1,Computer Name,box\n')
+    assert {name: row["counted"] for name, row in events(path).items()} == {
+        "Elapsed Time": "1.5", "Hardware Event Count:INST_RETIRED.ANY": "4000"}
+    assert 'command="/my app" -x a,b' in exported(path)[0]["run_details"].split(";")
+
+
+def test_ratios_that_are_left_out_are_named():
+    assert "'CPI Rate'" in remarks("Function,CPU Time,CPI Rate\nf,1.0,0.5\n")
+
+
+@pytest.mark.parametrize("content, cause", [
+    ("Function,CPU Time\nf,1.0\ng,oops\n", "line 3, column 2 (CPU Time): 'oops' is not a number"),
+    ("Function,Clockticks\nf,1.23E+11\n", "line 2, column 2 (Clockticks): '1.23E+11' has lost"),
+    ("Function Stack,CPU Time:Total\nTotal,100\n f,100\n", "such as CPU Time:Self"),
+    ("Function,Function Stack,CPU Time\nf,,1.0\n,main,1.0\n", "-report top-down"),
+    ("Function,CPU Time\n", "no row of values"),
+    ("Hierarchy Level,Metric Name,Metric Value\n0,Elapsed Time,x\n", "line 2: column 3: 'x'"),
+])
+def test_faults_are_named(content, cause):
+    assert cause in refusal(content)
