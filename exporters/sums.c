@@ -222,6 +222,29 @@ bool res_export_has_tasks(const res_catalog *catalog)
     return false;
 }
 
+static bool has_sums(const res_run *run)
+{
+    size_t count = 0;
+    for (uint32_t event = 0; event < res_run_event_count(run) && !count; event++)
+        res_run_sums(run, event, &count);
+    return count != 0;
+}
+
+bool res_export_has_timeline(const res_catalog *catalog)
+{
+    const res_result *result = res_catalog_result(catalog);
+    bool has_any = false;
+    for (uint32_t index = 0; index < res_result_size(result, RES_PART_RUNS); index++) {
+        const res_run *run = res_result_run(result, index);
+        if (!res_catalog_uses_run(catalog, index))
+            continue;
+        if (!res_run_has_timeline(run) && has_sums(run))
+            return false;
+        has_any |= res_run_has_timeline(run);
+    }
+    return has_any;
+}
+
 static res_status pick_event(const res_catalog *catalog, const char *wanted, uint32_t *event,
                              res_error *err)
 {

@@ -49,6 +49,9 @@ RES_MUST_USE res_status res_export_check_sampled(const res_catalog *catalog, con
 /* Whether any run in use has tasks. */
 bool res_export_has_tasks(const res_catalog *catalog);
 
+/* Whether every run in use that has samples has them on a time line, and some run does. */
+bool res_export_has_timeline(const res_catalog *catalog);
+
 /* The catalog for an export, and the event that its options pick (`event` may be NULL). */
 RES_MUST_USE res_status res_export_catalog(const res_result *result, const res_export_opts *opts,
                                            res_catalog **catalog, uint32_t *event, res_error *err);

@@ -1,10 +1,197 @@
+/* perf.data out: chooses the events, and says what the format has no place for. */
 #include "exporters/exporters.h"
+#include "exporters/perf_data/recording.h"
+
+#include "support/handles.h"
+#include "support/text.h"
+
+#include <sys/stat.h>
+
+static void recording_deinit(res_perf_recording *recording)
+{
+    res_vec_deinit(&recording->runs);
+    res_vec_deinit(&recording->events);
+    res_perf_layout_deinit(&recording->layout);
+    res_catalog_destroy(recording->catalog);
+}
+
+/* ---- Runs ---- */
+
+/* A run's samples either all name their CPU or none does. */
+static res_status look_for_cpus(res_perf_recording *recording, uint32_t run, res_error *err)
+{
+    RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
+    const res_block *block;
+    RES_TRY(res_timeline_open(recording->result, run, &timeline, err));
+    do
+        RES_TRY(res_timeline_next(timeline, &block, err));
+    while (block && !block->sample_count);
+    recording->has_cpus = block && block->samples[0].cpu != RES_NO_ID;
+    return RES_OK;
+}
+
+static res_status list_runs(res_perf_recording *recording, res_error *err)
+{
+    recording->has_timeline = res_export_has_timeline(recording->catalog);
+    for (uint32_t run = 0; run < res_result_size(recording->result, RES_PART_RUNS); run++) {
+        if (!res_catalog_uses_run(recording->catalog, run))
+            continue;
+        RES_TRY(res_vec_push(&recording->runs, run, err));
+        if (recording->has_timeline && !recording->has_cpus)
+            RES_TRY(look_for_cpus(recording, run, err));
+    }
+    return RES_OK;
+}
+
+/* ---- Events ---- */
+
+/* A tracepoint would need its format, and another PMU its driver, or perf gives up. As a raw event
+ * either keeps its name and figures. */
+static void choose_type(const res_event *event, res_perf_event *out)
+{
+    static const struct {
+        uint32_t type;
+        uint64_t config;
+    } by_kind[] = {
+        [RES_KIND_OTHER] = {PERF_TYPE_RAW},
+        [RES_KIND_CPU_TIME] = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
+        [RES_KIND_CYCLES] = {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+        [RES_KIND_INSTRUCTIONS] = {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+        [RES_KIND_PAGE_FAULTS] = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+        [RES_KIND_CONTEXT_SWITCHES] = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
+        [RES_KIND_BRANCHES] = {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS}};
+    if (event->flags & RES_EVENT_PERF) {
+        bool is_plain =
+            event->perf_type < PERF_TYPE_RAW && event->perf_type != PERF_TYPE_TRACEPOINT;
+        out->attr.type = is_plain ? event->perf_type : PERF_TYPE_RAW;
+        out->attr.config = event->perf_config;
+        return;
+    }
+    size_t kind = event->kind < RES_COUNT_OF(by_kind) ? event->kind : RES_KIND_OTHER;
+    if (kind == RES_KIND_CPU_TIME &&
+        (event->scale || res_unit_dimension(event->unit, &out->factor) != RES_DIMENSION_TIME)) {
+        kind = RES_KIND_OTHER;
+        out->factor = 1;
+    }
+    out->attr.type = by_kind[kind].type;
+    out->attr.config = by_kind[kind].config;
+}
+
+static res_perf_event describe_event(const res_perf_recording *recording, uint32_t index)
+{
+    const res_event *event = res_catalog_event(recording->catalog, index);
+    res_perf_event out = {.name = event->name, .index = index, .factor = 1};
+    struct perf_event_attr *attr = &out.attr;
+    choose_type(event, &out);
+    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                        PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                        (recording->has_cpus ? PERF_SAMPLE_CPU : 0) |
+                        (recording->layout.has_callers ? PERF_SAMPLE_CALLCHAIN : 0);
+    attr->sample_id_all = attr->mmap = attr->mmap2 = attr->comm = 1;
+    attr->exclude_kernel = (event->flags & RES_EVENT_NO_KERNEL) != 0;
+    attr->exclude_user = (event->flags & RES_EVENT_NO_USER) != 0;
+    attr->freq = event->frequency_hz != 0;
+    attr->sample_period = attr->freq ? event->frequency_hz : event->period * (uint64_t)out.factor;
+    /* samply refuses an event that has no rate. */
+    if (!attr->sample_period)
+        attr->sample_period = 1;
+    return out;
+}
+
+typedef struct event_survey {
+    bool has_samples;
+    bool has_negative;
+    bool has_labels;
+} event_survey;
+
+static event_survey survey_event(const res_perf_recording *recording, uint32_t event)
+{
+    event_survey found = {0};
+    size_t source_count;
+    const res_source *sources = res_catalog_sources(recording->catalog, event, &source_count);
+    for (const res_source *source = sources; source < sources + source_count; source++) {
+        size_t count;
+        const res_sum *sums =
+            res_run_sums(res_result_run(recording->result, source->run), source->event, &count);
+        for (size_t i = 0; i < count; i++) {
+            found.has_samples = true;
+            found.has_negative |= sums[i].value < 0;
+            found.has_labels |= sums[i].labels != 0;
+        }
+    }
+    return found;
+}
+
+/* samply shows only the first event, so that is the main one, or else any that has samples. */
+static res_status choose_events(res_perf_recording *recording, uint32_t main_event, res_error *err)
+{
+    const char *name = res_result_name(recording->result);
+    const res_listener *listener = &recording->opts->listener;
+    size_t first = SIZE_MAX;
+    bool has_labels = false;
+    for (uint32_t i = 0; i < res_catalog_event_count(recording->catalog); i++) {
+        const res_event *event = res_catalog_event(recording->catalog, i);
+        event_survey found = survey_event(recording, i);
+        if (found.has_negative)
+            res_remark(listener, "%s: perf.data cannot hold negative values; left out: %s", name,
+                       event->name);
+        if (found.has_negative || (event->flags & RES_EVENT_COUNTED_ONLY))
+            continue;
+        if (found.has_samples && (first == SIZE_MAX || i == main_event))
+            first = recording->events.count;
+        has_labels |= found.has_labels;
+        RES_TRY(res_vec_push(&recording->events, describe_event(recording, i), err));
+    }
+    if (!recording->events.count)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: has no event that perf.data can hold; convert it to pprof", name);
+    if (first != SIZE_MAX) {
+        res_perf_event *events = recording->events.items;
+        res_perf_event moved = events[first];
+        memmove(events + 1, events, first * sizeof *events);
+        events[0] = moved;
+    }
+    if (has_labels || res_export_has_tasks(recording->catalog))
+        res_remark(listener, "%s: perf.data cannot hold labels or tasks; they are left out", name);
+    return RES_OK;
+}
+
+static res_status check_addresses(const res_perf_recording *recording, res_error *err)
+{
+    const res_perf_layout *layout = &recording->layout;
+    const char *name = res_result_name(recording->result);
+    if (!layout->addressed_count && (layout->used_count || !recording->has_timeline))
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: has no addresses, which perf.data needs; convert it to pprof, which "
+                        "holds names",
+                        name);
+    if (layout->nameless_count)
+        res_remark(&recording->opts->listener,
+                   "%s: %zu of %zu locations have no address in a binary, so perf cannot name "
+                   "them; pprof keeps their names",
+                   name, layout->nameless_count, layout->used_count);
+    return RES_OK;
+}
+
+/* perf reads only a stream from a pipe, and samply only a file. */
+static bool is_pipe(FILE *out)
+{
+    struct stat status;
+    return fstat(fileno(out), &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
 
 res_status res_perf_export(const res_result *result, const res_export_opts *opts, FILE *out,
-                          res_error *err)
+                           res_error *err)
 {
-    (void)result;
-    (void)opts;
-    (void)out;
-    return res_fail(err, RES_E_UNSUPPORTED, "perf export is not built yet");
+    RES_SCOPED(recording_deinit) res_perf_recording recording = {result, opts};
+    uint32_t main_event;
+    RES_TRY(res_export_catalog(result, opts, &recording.catalog, &main_event, err));
+    RES_TRY(res_export_check_sampled(recording.catalog, "perf.data", &opts->listener, err));
+    RES_TRY(list_runs(&recording, err));
+    RES_TRY(res_perf_lay_out(&recording.layout, recording.catalog, err));
+    RES_TRY(check_addresses(&recording, err));
+    RES_TRY(choose_events(&recording, main_event, err));
+    return is_pipe(out) ? res_perf_write_stream(&recording, out, err)
+                        : res_perf_write_file(&recording, out, err);
 }
