@@ -160,7 +160,7 @@ static res_status check_addresses(const res_perf_recording *recording, res_error
 {
     const res_perf_layout *layout = &recording->layout;
     const char *name = res_result_name(recording->result);
-    if (!layout->addressed_count && (layout->used_count || !recording->has_timeline))
+    if (!layout->addressed_count && (layout->nameless_count || !recording->has_timeline))
         return res_fail(err, RES_E_UNSUPPORTED,
                         "%s: has no addresses, which perf.data needs; convert it to pprof, which "
                         "holds names",

@@ -18,7 +18,7 @@ static const char KERNEL[] = "[kernel.kallsyms]";
 typedef struct extent {
     int64_t lowest;
     int64_t highest;
-    size_t location_count;
+    bool is_touched;
 } extent;
 
 typedef struct planner {
@@ -26,6 +26,7 @@ typedef struct planner {
     res_perf_layout *layout;
     RES_VEC(bool) uses_location;
     RES_VEC(extent) extents;
+    uint32_t main_kernel;
     uint64_t user_bytes;
     uint64_t kernel_bytes;
 } planner;
@@ -78,8 +79,34 @@ static res_status mark_locations(planner *plan, const res_catalog *catalog, res_
 
 static bool is_kernel_image(const res_module *module)
 {
-    return (module->flags & RES_MODULE_KERNEL) &&
-           (module->anchor[0] || res_text_equals(res_module_name(module), KERNEL));
+    return (module->flags & RES_MODULE_KERNEL) && res_text_equals(res_module_name(module), KERNEL);
+}
+
+/* perf knows one kernel. Of those that have an anchor, this picks the one that most code ran in. */
+static res_status find_main_kernel(planner *plan, res_error *err)
+{
+    RES_AUTO_FREE uint64_t *ranks = NULL;
+    RES_TRY(res_allocate(&ranks, plan->extents.count, err));
+    for (uint32_t id = 0; id < plan->uses_location.count; id++) {
+        uint32_t index = res_result_location(plan->result, id)->module;
+        const res_module *module = res_result_module(plan->result, index);
+        if (!plan->uses_location.items[id] || !is_kernel_image(module))
+            continue;
+        ranks[index] += module->anchor[0] ? RES_MAX_TABLE_ROWS : 1;
+        if (ranks[index] > ranks[plan->main_kernel])
+            plan->main_kernel = index;
+    }
+    return RES_OK;
+}
+
+/* Kernel code without an anchor has no offset. It goes far below the main kernel's symbols. */
+static res_location locate(const planner *plan, uint32_t id)
+{
+    res_location location = *res_result_location(plan->result, id);
+    const res_module *module = res_result_module(plan->result, location.module);
+    if (is_kernel_image(module) && !module->anchor[0] && location.module != plan->main_kernel)
+        return (res_location){(uint64_t)INT32_MIN, plan->main_kernel, RES_LOCATION_NO_ADDRESS};
+    return location;
 }
 
 static bool is_mappable(const res_result *result, const res_location *location)
@@ -92,16 +119,17 @@ static bool is_mappable(const res_result *result, const res_location *location)
 static void measure_extents(planner *plan)
 {
     for (uint32_t id = 0; id < plan->uses_location.count; id++) {
-        const res_location *location = res_result_location(plan->result, id);
-        if (!plan->uses_location.items[id] || !is_mappable(plan->result, location))
+        const res_location location = locate(plan, id);
+        if (!plan->uses_location.items[id] || !is_mappable(plan->result, &location))
             continue;
-        extent *touched = &plan->extents.items[location->module];
-        int64_t offset = (int64_t)location->file_offset;
-        int64_t call = offset - (offset && (location->flags & RES_LOCATION_RETURN));
-        if (!touched->location_count || call < touched->lowest)
+        extent *touched = &plan->extents.items[location.module];
+        int64_t offset = (int64_t)location.file_offset;
+        int64_t call = offset - (offset && (location.flags & RES_LOCATION_RETURN));
+        if (!touched->is_touched || call < touched->lowest)
             touched->lowest = call;
-        if (!touched->location_count++ || offset > touched->highest)
+        if (!touched->is_touched || offset > touched->highest)
             touched->highest = offset;
+        touched->is_touched = true;
     }
 }
 
@@ -119,12 +147,12 @@ static void parse_build_id(const char *text, res_perf_map *map)
     }
 }
 
-/* perf knows one kernel, and as its modules only paths and names in brackets. */
-static const char *map_name(planner *plan, uint32_t id, uint32_t main_kernel)
+/* As modules of the kernel, perf takes only paths and names in brackets. */
+static const char *map_name(planner *plan, uint32_t id)
 {
     const res_module *module = res_result_module(plan->result, id);
     res_arena *names = &plan->layout->names;
-    if (id == main_kernel)
+    if (id == plan->main_kernel)
         return res_arena_printf(names, "%s%s", KERNEL, module->anchor);
     if (is_kernel_image(module))
         return res_arena_printf(names, "[other_kernel_%u]", id);
@@ -133,11 +161,10 @@ static const char *map_name(planner *plan, uint32_t id, uint32_t main_kernel)
     return module->path[0] ? module->path : res_module_name(module);
 }
 
-static res_status place_module(planner *plan, uint32_t id, uint32_t main_kernel, res_error *err)
+static res_status place_module(planner *plan, uint32_t id, res_error *err)
 {
     const res_module *module = res_result_module(plan->result, id);
-    res_perf_map map = {map_name(plan, id, main_kernel),
-                        .is_kernel = module->flags & RES_MODULE_KERNEL};
+    res_perf_map map = {map_name(plan, id), .is_kernel = module->flags & RES_MODULE_KERNEL};
     if (!map.name)
         return res_fail_memory(err);
     /* A map is as tight as can be, since samply wants it within one segment of the file. But perf
@@ -152,7 +179,7 @@ static res_status place_module(planner *plan, uint32_t id, uint32_t main_kernel,
     map.start =
         (map.is_kernel ? KERNEL_START : USER_START) + *used + (uint64_t)touched.lowest % PAGE_BYTES;
     map.bias = map.start - (uint64_t)touched.lowest;
-    if (id == main_kernel)
+    if (id == plan->main_kernel)
         map.file_offset = map.bias;
     else if (!map.is_kernel)
         map.file_offset = (uint64_t)touched.lowest;
@@ -165,17 +192,11 @@ static res_status place_module(planner *plan, uint32_t id, uint32_t main_kernel,
 static res_status place_modules(planner *plan, res_error *err)
 {
     const extent *extents = plan->extents.items;
-    uint32_t main_kernel = 0;
+    if (extents[plan->main_kernel].is_touched)
+        RES_TRY(place_module(plan, plan->main_kernel, err));
     for (uint32_t id = 1; id < plan->extents.count; id++) {
-        if (is_kernel_image(res_result_module(plan->result, id)) &&
-            extents[id].location_count > extents[main_kernel].location_count)
-            main_kernel = id;
-    }
-    if (main_kernel)
-        RES_TRY(place_module(plan, main_kernel, main_kernel, err));
-    for (uint32_t id = 1; id < plan->extents.count; id++) {
-        if (extents[id].location_count && id != main_kernel)
-            RES_TRY(place_module(plan, id, main_kernel, err));
+        if (extents[id].is_touched && id != plan->main_kernel)
+            RES_TRY(place_module(plan, id, err));
     }
     return RES_OK;
 }
@@ -183,19 +204,19 @@ static res_status place_modules(planner *plan, res_error *err)
 static void place_location(planner *plan, uint32_t id)
 {
     res_perf_layout *layout = plan->layout;
-    const res_location *location = res_result_location(plan->result, id);
-    const res_perf_map *map = &layout->maps.items[location->module];
+    const res_location location = locate(plan, id);
+    const res_perf_map *map = &layout->maps.items[location.module];
     res_perf_place *place = &layout->places.items[id];
-    uint64_t offset = location->file_offset;
-    bool has_address = !(location->flags & RES_LOCATION_NO_ADDRESS);
-    if (map->name && is_mappable(plan->result, location))
-        *place = (res_perf_place){offset + map->bias, location->module};
+    uint64_t offset = location.file_offset;
+    bool has_address = !(location.flags & RES_LOCATION_NO_ADDRESS);
+    if (map->name && is_mappable(plan->result, &location))
+        *place = (res_perf_place){offset + map->bias, location.module};
     else if (offset - USER_START >= plan->user_bytes && offset < (uint64_t)PERF_CONTEXT_MAX)
         place->address = offset;
 
     size_t frame_count;
     res_result_frames(plan->result, id, &frame_count);
-    bool is_jit = res_result_module(plan->result, location->module)->flags & RES_MODULE_JIT;
+    bool is_jit = res_result_module(plan->result, location.module)->flags & RES_MODULE_JIT;
     layout->used_count++;
     layout->addressed_count += has_address;
     layout->nameless_count += frame_count && (!place->module || !has_address || is_jit);
@@ -211,6 +232,7 @@ res_status res_perf_lay_out(res_perf_layout *layout, const res_catalog *catalog,
     RES_TRY(res_vec_extend(&layout->maps, module_count, err));
     RES_TRY(res_vec_extend(&layout->places, location_count, err));
     RES_TRY(mark_locations(&plan, catalog, err));
+    RES_TRY(find_main_kernel(&plan, err));
     measure_extents(&plan);
     RES_TRY(place_modules(&plan, err));
     for (uint32_t id = 0; id < location_count; id++) {

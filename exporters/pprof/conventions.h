@@ -2,6 +2,8 @@
 #ifndef EXPORTERS_PPROF_CONVENTIONS_H
 #define EXPORTERS_PPROF_CONVENTIONS_H
 
+#define RES_PPROF_KERNEL "[kernel.kallsyms]"
+
 /* The labels that stand for a sample's thread. */
 #define RES_PPROF_LABEL_THREAD "thread"
 #define RES_PPROF_LABEL_PROCESS "process"

@@ -100,7 +100,9 @@ static res_status write_mapping(symbol_writer *writer, uint32_t id, res_error *e
     Pprof__Mapping *mapping = &writer->modules[id].mapping;
     mapping->id = ++writer->mapping_count;
     place(writer, &writer->modules[id]);
-    const char *path = res_arena_printf(&profile->arena, "%s%s", module->path, module->anchor);
+    /* As in perf, the kernel's name ends in its anchor. */
+    const char *anchor = res_text_equals(module->path, RES_PPROF_KERNEL) ? module->anchor : "";
+    const char *path = res_arena_printf(&profile->arena, "%s%s", module->path, anchor);
     if (!path)
         return res_fail_memory(err);
     RES_TRY(res_pprof_stream_text(&profile->stream, path, &mapping->filename, err));

@@ -26,8 +26,6 @@ enum {
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER, LINE_FIELD_END };
 
-static const char KERNEL[] = "[kernel.kallsyms]";
-
 typedef struct known_mapping {
     uint64_t bias; /* an address less this is a file offset */
     uint32_t module;
@@ -98,10 +96,10 @@ static res_status add_mapping(void *context, const res_wire_field *field, res_er
     RES_TRY(res_pprof_text(reader->source, field, values[MAPPING_BUILD_ID], &module.build_id, err));
 
     known_mapping mapping = {values[MAPPING_START] - values[MAPPING_OFFSET]};
-    if (res_text_starts_with(module.path, KERNEL)) {
+    if (res_text_starts_with(module.path, RES_PPROF_KERNEL)) {
         module.flags = RES_MODULE_KERNEL;
-        module.anchor = module.path + strlen(KERNEL);
-        module.path = KERNEL;
+        module.anchor = module.path + strlen(RES_PPROF_KERNEL);
+        module.path = RES_PPROF_KERNEL;
         /* Converters of perf.data pass on the anchor's address in place of an offset. */
         if (values[MAPPING_OFFSET] > INT32_MAX && values[MAPPING_OFFSET] >= values[MAPPING_START])
             mapping.bias = values[MAPPING_OFFSET];
