@@ -1,6 +1,7 @@
 #include "importers/native/debug_info.h"
 
 #include "importers/native/cxx_names.h"
+#include "importers/native/line_table.h"
 #include "support/text.h"
 
 #include <elfutils/libdwelf.h>
@@ -15,13 +16,20 @@ typedef struct scope {
     uint32_t caller; /* the scope that it is inlined into */
 } scope;
 
+/* A function out of line. The calls inlined into it are read when it is first hit. */
+typedef struct body {
+    Dwarf_Die die;
+    RES_VEC(scope) scopes; /* the first is its own */
+    res_extents extents;   /* of the others */
+} body;
+
 typedef struct unit {
     Dwarf_Die die;
+    Dwarf_Die root;     /* the same, or its other half in a .dwo; zeroed until it is read */
     const char *folder; /* of compilation; NULL if unknown */
-    bool is_read;
     int language;
-    RES_VEC(scope) scopes;
-    res_extents extents; /* of the scopes */
+    bool has_read_nested; /* functions inside functions */
+    res_extents extents;  /* of its bodies */
 } unit;
 
 struct res_debug_info {
@@ -35,8 +43,9 @@ struct res_debug_info {
     res_extents unit_extents;
     RES_VEC(res_function) functions;
     res_map function_of_origin;
-    RES_VEC(const char *) paths;
-    res_map path_of_name;          /* by the address of libdw's text */
+    RES_VEC(body) bodies;
+    RES_VEC(res_line_table *) line_tables;
+    res_map line_table_of_unit;
     res_map symbol_of_declaration; /* where a function also has a copy out of line */
     res_cxx_names cxx_names;
     res_arena text;
@@ -106,7 +115,7 @@ static res_status add_ranges(res_extents *extents, Dwarf_Die *die, uint32_t id, 
         res_extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
         if (last && last->id == id && last->end == start && start < end)
             last->end = end;
-        else if (start > 1) /* where linkers leave the code that they discard */
+        else if (!res_is_discarded_code(start))
             RES_TRY(res_extents_add(extents, start, end, id, err));
     }
     return RES_OK;
@@ -154,16 +163,21 @@ void res_debug_info_close(res_debug_info *info)
 {
     if (!info)
         return;
-    for (size_t i = 0; i < info->units.count; i++) {
-        res_vec_deinit(&info->units.items[i].scopes);
+    for (size_t i = 0; i < info->units.count; i++)
         res_vec_deinit(&info->units.items[i].extents);
+    for (size_t i = 0; i < info->bodies.count; i++) {
+        res_vec_deinit(&info->bodies.items[i].scopes);
+        res_vec_deinit(&info->bodies.items[i].extents);
     }
+    for (size_t i = 0; i < info->line_tables.count; i++)
+        res_line_table_close(info->line_tables.items[i]);
     res_vec_deinit(&info->units);
     res_vec_deinit(&info->unit_extents);
     res_vec_deinit(&info->functions);
     res_map_deinit(&info->function_of_origin);
-    res_vec_deinit(&info->paths);
-    res_map_deinit(&info->path_of_name);
+    res_vec_deinit(&info->bodies);
+    res_vec_deinit(&info->line_tables);
+    res_map_deinit(&info->line_table_of_unit);
     res_map_deinit(&info->symbol_of_declaration);
     res_cxx_names_deinit(&info->cxx_names);
     res_arena_deinit(&info->text);
@@ -190,26 +204,36 @@ static res_status note_copy_out_of_line(res_debug_info *info, Dwarf_Die *die, ui
                        (uint32_t)(symbol - info->symtab->symbols.items), err);
 }
 
-static res_status visit_scope(void *context, Dwarf_Die *die, int tag, uint32_t *current,
-                              res_error *err)
+static res_status visit_body(void *context, Dwarf_Die *die, int tag, uint32_t *current,
+                             res_error *err)
 {
-    if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+    if (tag != DW_TAG_subprogram)
         return RES_OK;
-    unit_reading *reading = context;
-    unit *u = reading->unit;
-    if (tag == DW_TAG_subprogram)
-        *current = RES_NO_SCOPE;
-    else if (*current == RES_NO_SCOPE)
-        return RES_OK;
+    res_debug_info *info = ((unit_reading *)context)->info;
+    unit *u = ((unit_reading *)context)->unit;
+    if (!u->has_read_nested)
+        *current = RES_SKIP_CHILDREN;
     size_t first = u->extents.count;
-    RES_TRY(add_ranges(&u->extents, die, (uint32_t)u->scopes.count, err));
-    if (tag == DW_TAG_subprogram && u->extents.count == first)
+    RES_TRY(res_vec_reserve(&info->bodies, 1, err));
+    RES_TRY(add_ranges(&u->extents, die, (uint32_t)info->bodies.count, err));
+    if (u->extents.count == first)
         return RES_OK;
-    RES_TRY(res_vec_push(&u->scopes, ((scope){*die, *current}), err));
-    *current = (uint32_t)u->scopes.count - 1;
+    info->bodies.items[info->bodies.count++] = (body){*die};
+    return note_copy_out_of_line(info, die, u->extents.items[first].start, err);
+}
+
+static res_status visit_inlined_call(void *context, Dwarf_Die *die, int tag, uint32_t *current,
+                                     res_error *err)
+{
+    body *b = context;
     if (tag == DW_TAG_subprogram)
-        RES_TRY(note_copy_out_of_line(reading->info, die, u->extents.items[first].start, err));
-    return RES_OK;
+        *current = RES_SKIP_CHILDREN;
+    if (tag != DW_TAG_inlined_subroutine)
+        return RES_OK;
+    scope call = {*die, *current == RES_NO_SCOPE ? 0 : *current};
+    *current = (uint32_t)b->scopes.count;
+    RES_TRY(res_vec_push(&b->scopes, call, err));
+    return add_ranges(&b->extents, die, *current, err);
 }
 
 /* libdw opens a .dwo itself and checks its id, but would block on a FIFO. */
@@ -226,77 +250,84 @@ static bool find_split_unit(unit *u, Dwarf_Die *split)
            split->addr;
 }
 
-static res_status read_unit(res_debug_info *info, unit *u, res_error *err)
+static bool is_cxx_language(int language)
 {
-    u->is_read = true;
-    u->folder = res_die_text(&u->die, DW_AT_comp_dir);
-    Dwarf_Die root;
-    if (!find_split_unit(u, &root))
-        root = u->die;
-    u->language = dwarf_srclang(&root);
-    res_status status = res_die_walk(&root, visit_scope, &(unit_reading){info, u}, err);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+static res_status read_bodies(res_debug_info *info, unit *u, bool with_nested, res_error *err)
+{
+    u->has_read_nested = with_nested;
+    u->extents.count = 0;
+    res_status status = res_die_walk(&u->root, visit_body, &(unit_reading){info, u}, err);
     res_extents_sort(&u->extents);
     return status;
 }
 
-static const char *without_leading_dots(const char *path)
+static res_status read_unit(res_debug_info *info, unit *u, res_error *err)
 {
-    while (res_text_starts_with(path, "./"))
-        path += 1 + strspn(path + 1, "/");
-    return path;
+    u->folder = res_die_text(&u->die, DW_AT_comp_dir);
+    if (!find_split_unit(u, &u->root))
+        u->root = u->die;
+    u->language = dwarf_srclang(&u->root);
+    /* Lambdas make nested functions common in C++. Elsewhere they are looked for on a miss. */
+    return read_bodies(info, u, is_cxx_language(u->language), err);
 }
 
-/* `name` is libdw's, and may be NULL. ".." stays: behind a symbolic link it cannot be cancelled. */
-static res_status complete_path(res_debug_info *info, const char *folder, const char *name,
-                                const char **path, res_error *err)
+/* *out is NULL if no function holds the address. */
+static res_status find_body(res_debug_info *info, unit *u, uint64_t elf_vaddr, body **out,
+                            res_error *err)
 {
-    uint32_t id;
-    *path = name ? name : "";
-    /* A folder that is itself relative, as in reproducible builds, may be there already. */
-    if (!name || name[0] == '/' || !folder || !*folder ||
-        (res_text_starts_with(name, folder) && name[strlen(folder)] == '/'))
+    if (!u->has_read_nested && !res_extents_find(&u->extents, elf_vaddr))
+        RES_TRY(read_bodies(info, u, true, err));
+    const res_extent *found = res_extents_find(&u->extents, elf_vaddr);
+    body *b = *out = found ? &info->bodies.items[found->id] : NULL;
+    if (!b || b->scopes.count)
         return RES_OK;
-    if (res_map_get(&info->path_of_name, (uintptr_t)name, &id)) {
-        *path = info->paths.items[id];
-        return RES_OK;
+    RES_TRY(res_vec_push(&b->scopes, ((scope){b->die, RES_NO_SCOPE}), err));
+    res_status status = res_die_walk(&b->die, visit_inlined_call, b, err);
+    res_extents_sort(&b->extents);
+    return status;
+}
+
+/* The table of `home`, which with LTO or dwz need not be the unit that was hit. */
+static res_status find_line_table(res_debug_info *info, const unit *u, Dwarf_CU *home,
+                                  res_line_table **out, res_error *err)
+{
+    Dwarf_Die die = u->die;
+    uint32_t id = (uint32_t)info->line_tables.count;
+    if (!res_map_get(&info->line_table_of_unit, (uintptr_t)home, &id)) {
+        if (home != u->root.cu)
+            dwarf_cu_die(home, &die, NULL, NULL, NULL, NULL, NULL, NULL);
+        const char *folder = res_die_text(&die, DW_AT_comp_dir);
+        RES_TRY(res_vec_push(&info->line_tables, NULL, err));
+        RES_TRY(res_line_table_open(&die, folder ? folder : u->folder, &info->text,
+                                    &info->line_tables.items[id], err));
+        RES_TRY(res_map_put(&info->line_table_of_unit, (uintptr_t)home, id, err));
     }
-    *path =
-        res_arena_printf(&info->text, "%s%s%s", folder, res_text_ends_with(folder, "/") ? "" : "/",
-                         without_leading_dots(name));
-    if (!*path)
-        return res_fail_memory(err);
-    RES_TRY(res_vec_push(&info->paths, *path, err));
-    return res_map_put(&info->path_of_name, (uintptr_t)name, (uint32_t)info->paths.count - 1, err);
+    *out = info->line_tables.items[id];
+    return RES_OK;
 }
 
-/* The number counts in the unit that holds the attribute, which with LTO or dwz is another one.
- * dwarf_decl_file will not do: it refuses 0, which in DWARF 5 is the main file. */
 static res_status read_file_attribute(res_debug_info *info, const unit *u, Dwarf_Die *die,
                                       unsigned attribute, const char **path, res_error *err)
 {
     Dwarf_Attribute found;
     Dwarf_Word number;
-    Dwarf_Die home;
-    Dwarf_Half version;
-    Dwarf_Files *files;
+    res_line_table *table;
     *path = "";
-    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0 ||
-        !dwarf_cu_die(found.cu, &home, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (number == 0 && version < 5) || dwarf_getsrcfiles(&home, &files, NULL) != 0)
+    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0)
         return RES_OK;
-    const char *folder = found.cu == u->die.cu ? NULL : res_die_text(&home, DW_AT_comp_dir);
-    return complete_path(info, folder ? folder : u->folder,
-                         dwarf_filesrc(files, number, NULL, NULL), path, err);
+    RES_TRY(find_line_table(info, u, found.cu, &table, err));
+    return res_line_table_path(table, number, path, err);
 }
 
 static bool is_cxx(const unit *u, Dwarf_Die *declaration)
 {
     Dwarf_Die home;
     int language = dwarf_diecu(declaration, &home, NULL, NULL) ? dwarf_srclang(&home) : -1;
-    if (language < 0)
-        language = u->language;
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+    return is_cxx_language(language < 0 ? u->language : language);
 }
 
 /* The symbol of the function's copy out of line, or NULL. Linkers fold functions whose code is
@@ -359,17 +390,6 @@ static res_status describe_function(res_debug_info *info, const unit *u, Dwarf_D
     return RES_OK;
 }
 
-static res_status find_line(res_debug_info *info, unit *u, uint64_t elf_vaddr,
-                            res_named_frame *frame, res_error *err)
-{
-    Dwarf_Line *row = dwarf_getsrc_die(&u->die, elf_vaddr);
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return RES_OK;
-    frame->line = (uint32_t)line;
-    return complete_path(info, u->folder, dwarf_linesrc(row, NULL, NULL), &frame->file, err);
-}
-
 res_status res_debug_info_look_up(res_debug_info *info, uint64_t elf_vaddr, bool names_outermost,
                                   res_named_frames *frames, res_error *err)
 {
@@ -377,15 +397,19 @@ res_status res_debug_info_look_up(res_debug_info *info, uint64_t elf_vaddr, bool
     if (!found || (!info->is_pinned && !res_binary_is_intact(info->binary)))
         return RES_OK;
     unit *u = &info->units.items[flip_unit_id(found->id)];
-    if (!u->is_read)
+    if (!u->root.addr)
         RES_TRY(read_unit(info, u, err));
 
     res_named_frame frame = {res_function_named(""), "", 0};
-    RES_TRY(find_line(info, u, elf_vaddr, &frame, err));
-    found = res_extents_find(&u->extents, elf_vaddr);
-    if (!found || found->id >= u->scopes.count)
+    res_line_table *lines;
+    body *b;
+    RES_TRY(find_line_table(info, u, u->root.cu, &lines, err));
+    RES_TRY(res_line_table_find(lines, elf_vaddr, &frame.file, &frame.line, err));
+    RES_TRY(find_body(info, u, elf_vaddr, &b, err));
+    if (!b)
         return *frame.file ? res_vec_push(frames, frame, err) : RES_OK;
-    for (scope *at = &u->scopes.items[found->id];; at = &u->scopes.items[at->caller]) {
+    found = res_extents_find(&b->extents, elf_vaddr);
+    for (scope *at = &b->scopes.items[found ? found->id : 0];; at = &b->scopes.items[at->caller]) {
         bool is_inlined = at->caller != RES_NO_SCOPE;
         RES_TRY(describe_function(info, u, &at->die, is_inlined || names_outermost, &frame.function,
                                   err));

@@ -72,19 +72,19 @@ static bool is_container(int tag)
     }
 }
 
-res_status res_die_walk(Dwarf_Die *unit, res_die_visitor *visit, void *context, res_error *err)
+res_status res_die_walk(Dwarf_Die *root, res_die_visitor *visit, void *context, res_error *err)
 {
     struct level {
         Dwarf_Die die;
         uint32_t scope;
     } at = {.scope = RES_NO_SCOPE};
     RES_AUTO_VEC RES_VEC(struct level) above = {0};
-    for (bool has_more = dwarf_child(unit, &at.die) == 0; has_more;) {
+    for (bool has_more = dwarf_child(root, &at.die) == 0; has_more;) {
         int tag = dwarf_tag(&at.die);
         struct level below = {.scope = at.scope};
         RES_TRY(visit(context, &at.die, tag, &below.scope, err));
-        if (is_container(tag) && above.count < DEEPEST_NESTING &&
-            dwarf_child(&at.die, &below.die) == 0) {
+        if (below.scope != RES_SKIP_CHILDREN && is_container(tag) &&
+            above.count < DEEPEST_NESTING && dwarf_child(&at.die, &below.die) == 0) {
             RES_TRY(res_vec_push(&above, at, err));
             at = below;
             continue;

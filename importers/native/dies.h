@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 
 #define RES_NO_SCOPE UINT32_MAX
+#define RES_SKIP_CHILDREN (UINT32_MAX - 1)
 
 /* These look through to an entry's abstract origin and declaration. Absent is NULL, 0 or false. */
 const char *res_die_text(Dwarf_Die *die, unsigned attribute);
@@ -25,12 +26,13 @@ static inline uint64_t res_die_key(const Dwarf_Die *die)
     return (uintptr_t)die->addr;
 }
 
-/* Called with the scope that the visit of the entry's parent left, and may change it. */
+/* Called with the scope that the visit of the entry's parent left, and may change it, also to
+ * RES_SKIP_CHILDREN. The walk begins with RES_NO_SCOPE. */
 typedef res_status res_die_visitor(void *context, Dwarf_Die *die, int tag, uint32_t *scope,
                                    res_error *err);
 
-/* Visits a unit's entries in order, going into those that can hold functions or types. */
-RES_MUST_USE res_status res_die_walk(Dwarf_Die *unit, res_die_visitor *visit, void *context,
+/* Visits the entries below `root` in order, going into those that can hold functions or types. */
+RES_MUST_USE res_status res_die_walk(Dwarf_Die *root, res_die_visitor *visit, void *context,
                                      res_error *err);
 
 #endif

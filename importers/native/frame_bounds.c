@@ -1,6 +1,7 @@
 /* libdw lists the entries of .eh_frame, but leaves their addresses encoded. */
 #include "importers/native/frame_bounds.h"
 
+#include "importers/native/dwarf_cursor.h"
 #include "support/hash.h"
 
 #include <dwarf.h>
@@ -10,17 +11,21 @@
 #define BASE_BITS 0x70
 
 typedef struct cursor {
-    const uint8_t *at;
-    const uint8_t *end;
-    const unsigned char *ident;
+    res_dwarf_cursor bytes;
+    bool is_64_bit;
 } cursor;
+
+static cursor cursor_for(const uint8_t *at, const uint8_t *end, const unsigned char *ident)
+{
+    return (cursor){{at, end, ident[EI_DATA] == ELFDATA2MSB}, ident[EI_CLASS] == ELFCLASS64};
+}
 
 /* 0 for the formats of varying size, which no toolchain uses for code addresses. */
 static size_t encoded_size(const cursor *in, unsigned encoding)
 {
     switch (encoding & FORMAT_BITS & ~(unsigned)DW_EH_PE_signed) {
     case DW_EH_PE_absptr:
-        return in->ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+        return in->is_64_bit ? 8 : 4;
     case DW_EH_PE_udata2:
         return 2;
     case DW_EH_PE_udata4:
@@ -35,15 +40,11 @@ static size_t encoded_size(const cursor *in, unsigned encoding)
 static bool read_encoded(cursor *in, unsigned encoding, uint64_t *value)
 {
     size_t size = encoded_size(in, encoding);
-    if (!size || in->end - in->at < (ptrdiff_t)size)
+    if (!size)
         return false;
-    *value = 0;
-    for (size_t i = 0; i < size; i++)
-        *value = *value << 8 | in->at[in->ident[EI_DATA] == ELFDATA2MSB ? i : size - 1 - i];
     uint64_t sign = encoding & DW_EH_PE_signed ? UINT64_C(1) << (8 * size - 1) : 0;
-    *value = (*value ^ sign) - sign;
-    in->at += size;
-    return true;
+    *value = (res_dwarf_fixed(&in->bytes, size) ^ sign) - sign;
+    return !in->bytes.has_failed;
 }
 
 /* How the entries that share this CIE encode addresses; DW_EH_PE_omit if that is unknown. */
@@ -51,14 +52,14 @@ static unsigned address_encoding(const Dwarf_CIE *cie, const unsigned char *iden
 {
     if (cie->augmentation[0] != 'z' || !cie->augmentation_data)
         return cie->augmentation[0] ? DW_EH_PE_omit : DW_EH_PE_absptr;
-    cursor in = {cie->augmentation_data, cie->augmentation_data + cie->augmentation_data_size,
-                 ident};
+    cursor in = cursor_for(cie->augmentation_data,
+                           cie->augmentation_data + cie->augmentation_data_size, ident);
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
         if (*letter != 'R' && *letter != 'P' && *letter != 'L')
             continue;
-        if (in.at == in.end)
+        if (!res_dwarf_left(&in.bytes))
             return DW_EH_PE_omit;
-        unsigned encoding = *in.at++;
+        unsigned encoding = (unsigned)res_dwarf_fixed(&in.bytes, 1);
         uint64_t personality;
         if (*letter == 'R')
             return encoding;
@@ -79,7 +80,7 @@ static res_status add_bounds(res_extents *bounds, cursor in, unsigned encoding,
         return RES_OK;
     if (base == DW_EH_PE_pcrel)
         start += field_vaddr;
-    if (in.ident[EI_CLASS] == ELFCLASS32)
+    if (!in.is_64_bit)
         start &= UINT32_MAX;
     return res_extents_add(bounds, start, start + size, 0, err);
 }
@@ -99,8 +100,8 @@ res_status res_frame_bounds_read(res_extents *bounds, const res_elf_view *view, 
         if (dwarf_cfi_cie_p(&entry)) {
             RES_TRY(res_map_put(&encodings, at, address_encoding(&entry.cie, ident), err));
         } else if (res_map_get(&encodings, entry.fde.CIE_pointer, &encoding)) {
-            cursor in = {entry.fde.start, entry.fde.end, ident};
-            uint64_t offset = (uint64_t)(in.at - (const uint8_t *)data->d_buf);
+            cursor in = cursor_for(entry.fde.start, entry.fde.end, ident);
+            uint64_t offset = (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
             RES_TRY(add_bounds(bounds, in, encoding, header.sh_addr + offset, err));
         }
     }

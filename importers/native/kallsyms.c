@@ -67,6 +67,8 @@ static res_status read_line(kallsyms *table, char *line, const char *anchor, res
     bool is_code = strchr("tTwW", type) != NULL;
     table->is_hidden = address == 0 && (type == 't' || type == 'T');
 
+    if (anchor[0] == '[' && !(module && res_text_equals(module, anchor)))
+        return RES_OK;
     bool is_anchor =
         module ? is_code && res_text_equals(module, anchor) : res_text_equals(name, anchor);
     if (is_anchor && (!table->has_origin || address < table->origin)) {

@@ -126,7 +126,7 @@ static const char *indirect_target(const reading *r, const GElf_Rela *relocation
     uint64_t resolver = r->machine == EM_386 ? slot_content(r, relocation->r_offset)
                                              : (uint64_t)relocation->r_addend;
     const res_elf_symbol *symbol = res_symtab_find(r->symtab, resolver);
-    return symbol && symbol->start == resolver ? symbol->name : NULL;
+    return symbol && symbol->start == resolver ? symbol->indirect_name : NULL;
 }
 
 static void name_stubs(reading *r, Elf_Scn *section, const GElf_Shdr *header)

@@ -71,6 +71,7 @@ static res_status read_section(res_symtab *table, const res_elf_view *view,
                                  .type = GELF_ST_TYPE(found.st_info),
                                  .has_size = found.st_size != 0};
         symbol.file = symbol.binding == STB_LOCAL ? file : "";
+        symbol.indirect_name = symbol.type == STT_GNU_IFUNC ? name : NULL;
         symbol.end = symbol.has_size ? symbol.start + found.st_size : home.sh_addr + home.sh_size;
         if (symbol.start >= home.sh_addr && symbol.start < symbol.end)
             RES_TRY(res_vec_push(&table->symbols, symbol, err));
@@ -127,6 +128,8 @@ static void drop_aliases(res_symtab *table)
     for (size_t i = 0; i < table->symbols.count; i++) {
         res_elf_symbol symbol = symbols[i];
         res_elf_symbol *last = kept ? &symbols[kept - 1] : NULL;
+        if (last && last->start == symbol.start && !last->indirect_name)
+            last->indirect_name = symbol.indirect_name;
         if ((last && last->start == symbol.start) ||
             (!symbol.has_size && symbol.start < covered_end))
             continue;

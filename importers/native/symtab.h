@@ -8,10 +8,11 @@
 
 typedef struct res_elf_symbol {
     uint64_t start;
-    uint64_t end;     /* for one without a size, the end of its section */
-    const char *name; /* as in the table, perhaps with a version */
-    const char *file; /* of the STT_FILE symbol before a local one; else "" */
-    uint32_t order;   /* of reading */
+    uint64_t end;              /* for one without a size, the end of its section */
+    const char *name;          /* as in the table, perhaps with a version */
+    const char *file;          /* of the STT_FILE symbol before a local one; else "" */
+    const char *indirect_name; /* of the indirect function that it resolves; NULL if none */
+    uint32_t order;            /* of reading */
     uint8_t binding;
     uint8_t type;
     bool has_size;

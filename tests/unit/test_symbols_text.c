@@ -1,0 +1,91 @@
+/* The symbol tables that come as text: kallsyms and a JIT's map. */
+#include "workshop.h"
+
+#include "importers/native/symbol_source.h"
+
+static void append(const char *name, const char *text)
+{
+    workshop_run("printf '%s' >> %s", text, name);
+}
+
+static const char *name_at(res_symbols *symbols, uint64_t offset)
+{
+    return workshop_function_at(symbols, offset).name;
+}
+
+static res_symbols *open_kallsyms(const char *name, const char *anchor)
+{
+    res_symbols *symbols;
+    assert_int_equal(res_symbols_open_kallsyms(name, anchor, &symbols, NULL), RES_OK);
+    return symbols;
+}
+
+static void kernel_symbols_count_from_their_anchor(void **state)
+{
+    (void)state;
+    append("table", "0000000000000000 A fixed_percpu_data\n"
+                    "ffffffff81000000 T _text\n"
+                    "ffffffff81000100 t first_alias\n"
+                    "ffffffff81000100 T last_alias\r\n"
+                    "ffffffff81000100 D marker\n"
+                    "not a symbol\n\n"
+                    "ffffffff81000200 W weak\n"
+                    "ffffffff81000300 D data\n"
+                    "ffffffffc0001040 t later\t[disk]\n"
+                    "ffffffffc0001000 t earlier\t[disk]\n"
+                    "ffffffffc0900000 t send\t[net]\n");
+    RES_SCOPED(res_symbols_close_scoped) res_symbols *plain = open_kallsyms("table", "");
+    assert_string_equal(name_at(plain, 0xffffffff810001ff), "last_alias");
+    assert_string_equal(name_at(plain, 0xffffffff81000200), "weak");
+    assert_string_equal(name_at(plain, 0xffffffff81000300), "");
+    assert_string_equal(name_at(plain, 0xffffffffc000103f), "earlier");
+    assert_string_equal(name_at(plain, 0xffffffffc0800000), "");
+    RES_SCOPED(res_symbols_close_scoped) res_symbols *kernel = open_kallsyms("table", "_text");
+    assert_string_equal(name_at(kernel, 0x100), "last_alias");
+    RES_SCOPED(res_symbols_close_scoped) res_symbols *module = open_kallsyms("table", "[disk]");
+    assert_string_equal(name_at(module, 0x40), "later");
+    assert_null(open_kallsyms("table", "_stext"));
+}
+
+static void unusable_kernel_tables_name_nothing(void **state)
+{
+    (void)state;
+    append("hidden", "0000000000000000 T _text\n0000000000000000 t work\n");
+    assert_null(open_kallsyms("hidden", "_text"));
+    assert_null(open_kallsyms("hidden", ""));
+    res_symbols *symbols;
+    workshop_run("mkfifo pipe");
+    assert_int_equal(res_symbols_open_kallsyms("pipe", "", &symbols, NULL), RES_E_IO);
+    assert_int_equal(res_symbols_open_kallsyms("missing", "", &symbols, NULL), RES_E_IO);
+}
+
+static void a_jit_map_is_followed_as_it_grows(void **state)
+{
+    (void)state;
+    RES_SCOPED(res_symbols_close_scoped) res_symbols *map = NULL;
+    assert_int_equal(res_symbols_open_jit_map("perf.map", &map, NULL), RES_OK);
+    assert_string_equal(name_at(map, 0x1000), "");
+    append("perf.map", "1000 100000 JS:*big app.js:1\n0x1ff0 0x20 small\r\nrubbish\n1ff8 4 ha");
+    assert_string_equal(name_at(map, 0x1fef), "JS:*big app.js:1");
+    assert_string_equal(name_at(map, 0x1ff8), "small");
+    assert_string_equal(name_at(map, 0x200f), "small");
+    assert_string_equal(name_at(map, 0x100fff), "JS:*big app.js:1");
+    assert_string_equal(name_at(map, 0x101000), "");
+    append("perf.map", "lf\n");
+    assert_string_equal(name_at(map, 0x1ff8), "half");
+    append("perf.map", "0 4000 newest\nffffffffffffffff 10 wraps\n");
+    assert_string_equal(name_at(map, 0x1ff8), "newest");
+    assert_string_equal(name_at(map, 1), "newest");
+    workshop_run("echo '1ff8 1 anew' > perf.map");
+    assert_string_equal(name_at(map, 0x1ff8), "anew");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        workshop_test(kernel_symbols_count_from_their_anchor),
+        workshop_test(unusable_kernel_tables_name_nothing),
+        workshop_test(a_jit_map_is_followed_as_it_grows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
