@@ -1,6 +1,7 @@
 /* Our own format as an input. */
 #include "importers/importers.h"
 
+#include "importers/resolver.h"
 #include "support/handles.h"
 
 bool res_native_recognise(const res_input *input)
@@ -19,6 +20,8 @@ res_status res_native_import(const res_input *input, res_writer *writer, res_err
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_TRY(res_native_open(input, &result, err));
+    if (res_input_seeks_symbols(input))
+        return res_copy_resolving(writer, result, input, err);
     res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = input->opts.listener};
     return res_writer_copy(writer, result, &opts, err);
 }

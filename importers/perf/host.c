@@ -90,6 +90,12 @@ static uint64_t find_anchor(const char **map_name)
     return 0;
 }
 
+bool res_host_shows_kernel_addresses(void)
+{
+    const char *map_name;
+    return find_anchor(&map_name) != 0;
+}
+
 static res_status describe_modules(res_record_sink *sink, void *context, res_error *err)
 {
     RES_SCOPED(lines_close) lines modules = {res_open_regular("/proc/modules")};

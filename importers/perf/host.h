@@ -19,6 +19,8 @@ RES_MUST_USE res_status res_host_describe_kernel(res_record_sink *sink, void *co
 RES_MUST_USE res_status res_host_describe_process(int32_t pid, res_record_sink *sink, void *context,
                                                   res_error *err);
 
+bool res_host_shows_kernel_addresses(void);
+
 /* The size of the running kernel's build id; 0 if it is not to be had. */
 uint8_t res_host_kernel_build_id(uint8_t build_id[RES_BUILD_ID_BYTES]);
 

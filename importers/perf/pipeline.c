@@ -219,10 +219,10 @@ res_status res_pipeline_end_round(res_pipeline *pipeline, res_error *err)
 static res_status enqueue(res_pipeline *pipeline, const res_record *record, bool stays,
                           res_error *err)
 {
-    if (!record->time_ns || pipeline->keeps_arrival_order)
-        return apply(pipeline, record, err);
     if (pipeline->latest_ns < record->time_ns)
         pipeline->latest_ns = record->time_ns;
+    if (!record->time_ns || pipeline->keeps_arrival_order)
+        return apply(pipeline, record, err);
     /* By the time that the record has its turn, a short-lived program may be gone. */
     res_code *code;
     if (pipeline->opts.is_live && record->kind == RES_RECORD_MAP && !record->map.is_data &&
@@ -266,6 +266,11 @@ res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record,
                                      res_error *err)
 {
     return push(pipeline, record, size, true, err);
+}
+
+uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline)
+{
+    return pipeline->latest_ns;
 }
 
 /* ---- The end ---- */

@@ -1,0 +1,92 @@
+/* What a perf.data file says of itself: its events, its features and where its records lie. */
+#ifndef PERF_DATA_RECORDING_H
+#define PERF_DATA_RECORDING_H
+
+#include "importers/input.h"
+#include "importers/perf/cursor.h"
+#include "importers/perf/records.h"
+#include "support/arena.h"
+
+/* The records that perf itself adds to the kernel's. */
+enum {
+    RES_PERF_FIRST_OWN_RECORD = 64,
+    RES_PERF_RECORD_ATTR = 64,
+    RES_PERF_RECORD_EVENT_TYPE = 65,
+    RES_PERF_RECORD_TRACING_DATA = 66,
+    RES_PERF_RECORD_BUILD_ID = 67,
+    RES_PERF_RECORD_FINISHED_ROUND = 68,
+    RES_PERF_RECORD_AUXTRACE = 71,
+    RES_PERF_RECORD_STAT = 76,
+    RES_PERF_RECORD_EVENT_UPDATE = 78,
+    RES_PERF_RECORD_FEATURE = 80,
+    RES_PERF_RECORD_COMPRESSED = 81,
+    RES_PERF_RECORD_COMPRESSED2 = 83,
+    RES_PERF_FIRST_SIMPLEPERF_RECORD = 32768
+};
+
+enum { RES_PERF_FEATURE_TRACING_DATA = 1, RES_PERF_FEATURE_HOSTNAME = 3 };
+
+typedef struct res_perf_event {
+    res_pipeline_attr layout;
+    const char *name; /* NULL if the file has none */
+    uint32_t group;
+    bool has_samples;
+} res_perf_event;
+
+typedef struct res_perf_recording {
+    const res_input *input;
+    res_arena arena;
+    bool is_swapped;
+    bool is_pipe;
+    bool is_folder;
+    uint64_t data_start;
+    uint64_t data_end;
+    const char *unfinished; /* why the file is not whole; NULL if it is */
+
+    RES_VEC(res_perf_event) events;
+    res_decoder decoder;
+    res_run_info info;
+    RES_VEC(res_pair) properties;
+    RES_VEC(res_pair) build_ids; /* by path */
+    const char *kernel_build_id;
+    uint64_t clock_unix_ns; /* one instant by the wall clock and by the records'; 0 if unknown */
+    uint64_t clock_ns;
+} res_perf_recording;
+
+/* Reads the header and, unless it is a pipe's, the events and features. Messages lack the name. */
+RES_MUST_USE res_status res_perf_recording_open(res_perf_recording *recording,
+                                                const res_input *input, res_error *err);
+
+void res_perf_recording_close(res_perf_recording *recording);
+
+/* Takes one of perf's own records, such as those that stand in for the header in a pipe.
+ * `body` follows its first eight bytes, and includes any payload that its size leaves out. */
+RES_MUST_USE res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type,
+                                                 uint16_t misc, res_perf_cursor body,
+                                                 res_error *err);
+
+/* These leave `in` overrun if it is malformed. */
+RES_MUST_USE res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature,
+                                              res_perf_cursor *in, res_error *err);
+
+RES_MUST_USE res_status res_perf_read_build_id(res_perf_recording *recording, uint16_t misc,
+                                               res_perf_cursor *in, res_error *err);
+
+RES_MUST_USE res_status res_perf_read_tracing_data(res_perf_recording *recording,
+                                                   res_perf_cursor *in, res_error *err);
+
+/* Copies a field of text, which need not end in NUL. */
+RES_MUST_USE res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor field,
+                                           const char **out, res_error *err);
+
+/* The event that has this id, or NULL. */
+res_perf_event *res_perf_event_by_id(const res_perf_recording *recording, uint64_t id);
+
+/* Names the tracepoints of this id that have no name yet. */
+void res_perf_name_tracepoint(res_perf_recording *recording, uint64_t id, const char *name);
+
+/* Adds the events to a run, in order, making up names as perf does where there are none. */
+RES_MUST_USE res_status res_perf_write_events(res_perf_recording *recording, res_writer *writer,
+                                              uint32_t run, res_error *err);
+
+#endif
