@@ -37,8 +37,8 @@ static res_status open_module(resolver *state, const res_module *module, opened_
     /* Without an anchor, a kernel's offsets were not kept. */
     if (module->flags & RES_MODULE_KERNEL)
         return input->opts.kallsyms && *module->anchor
-                   ? res_symbols_open_kallsyms(input->opts.kallsyms, module->anchor, &opened->symbols,
-                                               err)
+                   ? res_symbols_open_kallsyms(input->opts.kallsyms, module->anchor,
+                                               &opened->symbols, err)
                    : RES_OK;
     if (module->flags & RES_MODULE_JIT)
         return RES_OK;
@@ -46,8 +46,9 @@ static res_status open_module(resolver *state, const res_module *module, opened_
     res_binary_query query = {.path = module->path, .build_id = module->build_id};
     RES_TRY(res_binary_find(&state->search, &query, &opened->binary, &miss, err));
     if (miss == RES_BINARY_DIFFERENT)
-        res_remark(&input->opts.listener, "%s: no function names for %s (the file is another build)",
-                   input->name, res_base_name(module->path));
+        res_remark(&input->opts.listener,
+                   "%s: no function names for %s (the file is another build)", input->name,
+                   res_base_name(module->path));
     return opened->binary ? res_symbols_open_binary(opened->binary, &opened->symbols, err) : RES_OK;
 }
 

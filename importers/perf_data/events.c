@@ -14,11 +14,12 @@ static const char *const HARDWARE[] = {"cycles",
                                        "stalled-cycles-frontend",
                                        "stalled-cycles-backend",
                                        "ref-cycles"};
-static const char *const SOFTWARE[] = {"cpu-clock",        "task-clock",     "page-faults",
-                                       "context-switches", "cpu-migrations", "minor-faults",
-                                       "major-faults",     "alignment-faults", "emulation-faults",
-                                       "dummy", "bpf-output", "cgroup-switches"};
-static const char *const CACHES[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
+static const char *const SOFTWARE[] = {
+    "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+    "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+    "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
+static const char *const CACHES[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                     "iTLB",      "branch",    "node"};
 static const char *const CACHE_USES[][2] = {
     {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
 
@@ -41,8 +42,8 @@ static const char *take_word(res_perf_cursor *in)
 }
 
 /* Each format is a copy of the tracepoint's `format` file in tracefs. */
-static res_status read_formats(res_perf_recording *recording, const char *system, res_perf_cursor *in,
-                               res_error *err)
+static res_status read_formats(res_perf_recording *recording, const char *system,
+                               res_perf_cursor *in, res_error *err)
 {
     for (uint32_t count = res_perf_u32(in); count && !in->is_overrun; count--) {
         const char *format;
@@ -79,7 +80,8 @@ res_status res_perf_read_tracing_data(res_perf_recording *recording, res_perf_cu
 static const char *plain_name(res_arena *arena, const struct perf_event_attr *attr)
 {
     uint64_t config = attr->config;
-    uint32_t generic = (uint32_t)config; /* on a hybrid CPU, the upper half picks the kind of core */
+    uint32_t generic =
+        (uint32_t)config; /* on a hybrid CPU, the upper half picks the kind of core */
     uint8_t cache = (uint8_t)generic;
     uint8_t use = (uint8_t)(generic >> 8);
     if (attr->type == PERF_TYPE_HARDWARE && generic < RES_COUNT_OF(HARDWARE))

@@ -33,8 +33,9 @@ static res_status read_string(res_perf_recording *recording, res_perf_cursor *in
 static res_status add_property(res_perf_recording *recording, const char *key, const char *value,
                                res_error *err)
 {
-    return value ? res_vec_push(&recording->properties, ((res_pair){key, value}), err)
-                 : res_fail_memory(err);
+    if (!value)
+        return res_fail_memory(err);
+    return res_vec_push(&recording->properties, ((res_pair){key, value}), err);
 }
 
 res_status res_perf_read_build_id(res_perf_recording *recording, uint16_t misc, res_perf_cursor *in,
@@ -67,7 +68,8 @@ static res_status read_build_ids(res_perf_recording *recording, res_perf_cursor 
     while (in->left) {
         res_perf_u32(in);
         uint16_t misc = res_perf_u16(in);
-        res_perf_cursor entry = res_perf_part(in, res_perf_u16(in) - sizeof(struct perf_event_header));
+        res_perf_cursor entry =
+            res_perf_part(in, res_perf_u16(in) - sizeof(struct perf_event_header));
         RES_TRY(res_perf_read_build_id(recording, misc, &entry, err));
     }
     return RES_OK;
@@ -89,7 +91,8 @@ static res_status read_command(res_perf_recording *recording, res_perf_cursor *i
     return RES_OK;
 }
 
-static res_status read_event_names(res_perf_recording *recording, res_perf_cursor *in, res_error *err)
+static res_status read_event_names(res_perf_recording *recording, res_perf_cursor *in,
+                                   res_error *err)
 {
     uint32_t count = res_perf_u32(in);
     uint32_t attr_size = res_perf_u32(in);
@@ -99,7 +102,8 @@ static res_status read_event_names(res_perf_recording *recording, res_perf_curso
         const char *name;
         RES_TRY(read_string(recording, in, &name, err));
         res_perf_cursor ids = res_perf_part(in, id_count * 8);
-        res_perf_event *event = id_count ? res_perf_event_by_id(recording, res_perf_u64(&ids)) : NULL;
+        res_perf_event *event =
+            id_count ? res_perf_event_by_id(recording, res_perf_u64(&ids)) : NULL;
         if (!event && count == recording->events.count)
             event = &recording->events.items[i];
         if (event && *name)
@@ -124,7 +128,8 @@ static res_status read_version(res_perf_recording *recording, res_perf_cursor *i
 {
     const char *version;
     RES_TRY(read_string(recording, in, &version, err));
-    recording->info.tool = *version ? res_arena_printf(&recording->arena, "perf %s", version) : "perf";
+    recording->info.tool =
+        *version ? res_arena_printf(&recording->arena, "perf %s", version) : "perf";
     return recording->info.tool ? RES_OK : res_fail_memory(err);
 }
 
@@ -135,14 +140,15 @@ static res_status read_cpu_id(res_perf_recording *recording, res_perf_cursor *in
     return add_property(recording, "cpuid", id, err);
 }
 
-static res_status read_memory_size(res_perf_recording *recording, res_perf_cursor *in, res_error *err)
+static res_status read_memory_size(res_perf_recording *recording, res_perf_cursor *in,
+                                   res_error *err)
 {
     const char *size = res_arena_printf(&recording->arena, "%" PRIu64 " kB", res_perf_u64(in));
     return add_property(recording, "memory", size, err);
 }
 
-res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature, res_perf_cursor *in,
-                                 res_error *err)
+res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature,
+                                 res_perf_cursor *in, res_error *err)
 {
     res_run_info *info = &recording->info;
     if (in->left == 0) /* perf had nothing to say, or failed to find it out */

@@ -1,8 +1,8 @@
 /* perf.data as an input: one run, by way of the collector's pipeline. */
 #include "importers/importers.h"
 
-#include "importers/perf/host.h"
 #include "importers/native/registers.h"
+#include "importers/perf/host.h"
 #include "importers/perf_data/reader.h"
 #include "support/text.h"
 
@@ -95,7 +95,8 @@ static size_t find_command(const res_run_info *info, const char *program)
     }
     for (size_t i = 2; program && i < info->command_count; i++) {
         bool names_output = res_text_equals(info->command[i - 1], "-o");
-        if (!names_output && strncmp(res_base_name(info->command[i]), program, LONGEST_TASK_NAME) == 0)
+        if (!names_output &&
+            strncmp(res_base_name(info->command[i]), program, LONGEST_TASK_NAME) == 0)
             return i;
     }
     return 0;
@@ -119,7 +120,8 @@ static res_status begin_run(import *job, res_error *err)
     info.id = res_input_run_id(recording->input);
     info.origin_ns = job->reader.earliest_ns;
     if (recording->clock_unix_ns && info.origin_ns)
-        info.start_unix_ns = (int64_t)(recording->clock_unix_ns + info.origin_ns - recording->clock_ns);
+        info.start_unix_ns =
+            (int64_t)(recording->clock_unix_ns + info.origin_ns - recording->clock_ns);
     if (!info.tool)
         info.tool = "perf";
     size_t perf_words = find_command(&info, job->reader.first_program);
@@ -131,7 +133,8 @@ static res_status begin_run(import *job, res_error *err)
     RES_TRY(res_perf_write_events(recording, job->writer, job->run, err));
     for (size_t i = 0; i < recording->properties.count; i++) {
         const res_pair *property = &recording->properties.items[i];
-        RES_TRY(res_writer_add_property(job->writer, job->run, property->key, property->value, err));
+        RES_TRY(
+            res_writer_add_property(job->writer, job->run, property->key, property->value, err));
     }
     return perf_words ? add_perf_command(job, perf_words, err) : RES_OK;
 }
@@ -174,7 +177,8 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
     for (size_t i = 0; i < recording->events.count; i++) {
         const struct perf_event_attr *attr = &recording->events.items[i].layout.attr;
         bool branches_are_stacks = attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
-        fields |= attr->sample_type & ~(uint64_t)(branches_are_stacks ? PERF_SAMPLE_BRANCH_STACK : 0);
+        fields |=
+            attr->sample_type & ~(uint64_t)(branches_are_stacks ? PERF_SAMPLE_BRANCH_STACK : 0);
     }
     const char *architecture = recording->info.architecture;
     bool can_unwind = architecture && res_machine_find(architecture, false);
@@ -201,9 +205,11 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
 
 static res_status note_fault(import *job, res_pipeline *pipeline, res_error *err)
 {
-    const char *text = res_arena_printf(&job->recording.arena, "%s; using the records that are whole",
-                                        job->reader.fault.message);
-    return text ? res_pipeline_note(pipeline, text, err) : res_fail_memory(err);
+    const char *text = res_arena_printf(
+        &job->recording.arena, "%s; using the records that are whole", job->reader.fault.message);
+    if (!text)
+        return res_fail_memory(err);
+    return res_pipeline_note(pipeline, text, err);
 }
 
 static res_status convert(import *job, const res_input *input, res_error *err)

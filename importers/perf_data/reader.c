@@ -61,7 +61,8 @@ static res_status add_thread_files(res_perf_reader *reader, res_error *err)
 {
     const res_input *input = reader->recording->input;
     if (!input->real_path)
-        return res_fail(err, RES_E_UNSUPPORTED, "its samples are in other files; name their folder");
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "its samples are in other files; name their folder");
     int folder_length = (int)(res_base_name(input->real_path) - input->real_path);
     for (unsigned number = 0;; number++) {
         const char *path = res_arena_printf(&reader->recording->arena, "%.*sdata.%u", folder_length,
@@ -154,8 +155,9 @@ static res_status survey_item(res_perf_reader *reader, const res_perf_item *item
     if (item->type >= RES_PERF_FIRST_OWN_RECORD) {
         bool repeats_header = !recording->is_pipe && item->type == RES_PERF_RECORD_ATTR;
         res_perf_cursor body = res_perf_item_body(item, recording->is_swapped);
-        return repeats_header ? RES_OK
-                              : res_perf_recording_learn(recording, item->type, item->misc, body, err);
+        return repeats_header
+                   ? RES_OK
+                   : res_perf_recording_learn(recording, item->type, item->misc, body, err);
     }
     res_record record;
     RES_TRY(res_decode(&recording->decoder, item->bytes, item->size, &record, err));

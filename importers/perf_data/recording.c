@@ -20,7 +20,8 @@ static bool is_first_version(const res_input *input)
 
 bool res_perf_recognise(const res_input *input)
 {
-    return magic_of(input) == MAGIC || magic_of(input) == bswap_64(MAGIC) || is_first_version(input);
+    return magic_of(input) == MAGIC || magic_of(input) == bswap_64(MAGIC) ||
+           is_first_version(input);
 }
 
 void res_perf_recording_close(res_perf_recording *recording)
@@ -32,14 +33,15 @@ void res_perf_recording_close(res_perf_recording *recording)
     res_arena_deinit(&recording->arena);
 }
 
-res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor field, const char **out,
-                              res_error *err)
+res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor field,
+                              const char **out, res_error *err)
 {
     *out = res_arena_copy(&recording->arena, field.at, strnlen((const char *)field.at, field.left));
     return *out ? RES_OK : res_fail_memory(err);
 }
 
-static res_perf_cursor file_part(const res_perf_recording *recording, uint64_t offset, uint64_t size)
+static res_perf_cursor file_part(const res_perf_recording *recording, uint64_t offset,
+                                 uint64_t size)
 {
     res_perf_cursor file = {recording->input->bytes, recording->input->size, recording->is_swapped};
     res_perf_take(&file, offset, 1);
@@ -96,13 +98,14 @@ static uint32_t attr_size(res_perf_cursor in)
     return size ? size : PERF_ATTR_SIZE_VER0;
 }
 
-static res_status add_event(res_perf_recording *recording, res_perf_cursor attr, res_perf_cursor ids,
-                            res_error *err)
+static res_status add_event(res_perf_recording *recording, res_perf_cursor attr,
+                            res_perf_cursor ids, res_error *err)
 {
     if (recording->events.count == RES_MAX_EVENTS)
-        return res_fail(err, RES_E_LIMIT, "it has more than the limit of %u events", RES_MAX_EVENTS);
-    if (attr.left < PERF_ATTR_SIZE_VER0)
-        return res_fail(err, RES_E_CORRUPT, "an event's description is too short");
+        return res_fail(err, RES_E_LIMIT, "it has more than the limit of %u events",
+                        RES_MAX_EVENTS);
+    if (attr.left < PERF_ATTR_SIZE_VER0 || ids.is_overrun)
+        return res_fail(err, RES_E_CORRUPT, "an event's description is not whole");
     /* Each id takes eight bytes of the file, and belongs to one event. */
     size_t id_count = ids.left / 8;
     if (recording->events.count && id_count) {
@@ -132,8 +135,8 @@ res_perf_event *res_perf_event_by_id(const res_perf_recording *recording, uint64
                                                                    : NULL;
 }
 
-static res_status read_events(res_perf_recording *recording, res_perf_cursor table, uint64_t row_size,
-                              res_error *err)
+static res_status read_events(res_perf_recording *recording, res_perf_cursor table,
+                              uint64_t row_size, res_error *err)
 {
     if (row_size < PERF_ATTR_SIZE_VER0 + SECTION_BYTES)
         return res_fail(err, RES_E_CORRUPT, "byte 16: the size of an event's description is wrong");
@@ -145,9 +148,7 @@ static res_status read_events(res_perf_recording *recording, res_perf_cursor tab
         res_perf_cursor ids = read_section(recording, &table);
         if (attr_size(attr) < attr.left)
             attr.left = attr_size(attr);
-        res_status status = ids.is_overrun
-                                ? res_fail(err, RES_E_CORRUPT, "an event is past the file's end")
-                                : add_event(recording, attr, ids, err);
+        res_status status = add_event(recording, attr, ids, err);
         if (status != RES_OK) {
             res_error_prefix(err, "byte %" PRIu64, offset);
             return status;
@@ -206,9 +207,9 @@ res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type
                                     res_perf_cursor body, res_error *err)
 {
     RES_TRY(learn(recording, type, misc, &body, err));
-    return body.is_overrun
-               ? res_fail(err, RES_E_CORRUPT, "a record of type %u is too short for its fields", type)
-               : RES_OK;
+    return body.is_overrun ? res_fail(err, RES_E_CORRUPT,
+                                      "a record of type %u is too short for its fields", type)
+                           : RES_OK;
 }
 
 /* ---- The header ---- */
@@ -224,7 +225,8 @@ static void read_feature_bits(res_perf_cursor in, uint64_t bits[FEATURE_BITS / 6
         bits[i] = bits[i] << 32 | bits[i] >> 32;
 }
 
-static res_status read_features(res_perf_recording *recording, res_perf_cursor bitmap, res_error *err)
+static res_status read_features(res_perf_recording *recording, res_perf_cursor bitmap,
+                                res_error *err)
 {
     uint64_t bits[FEATURE_BITS / 64];
     read_feature_bits(bitmap, bits);
@@ -286,13 +288,15 @@ res_status res_perf_recording_open(res_perf_recording *recording, const res_inpu
     uint64_t size = res_perf_u64(&size_field);
     res_perf_cursor header = file_part(recording, 0, size);
     if (size_field.is_overrun || header.is_overrun)
-        return res_fail(err, RES_E_CORRUPT, "byte %zu: the file ends within its header", input->size);
+        return res_fail(err, RES_E_CORRUPT, "byte %zu: the file ends within its header",
+                        input->size);
     recording->is_pipe = size == PIPE_HEADER_BYTES;
     recording->data_start = size;
     if (recording->is_pipe)
         return RES_OK;
     if (size < OLD_HEADER_BYTES)
-        return res_fail(err, RES_E_CORRUPT, "byte 8: no perf.data header has %" PRIu64 " bytes", size);
+        return res_fail(err, RES_E_CORRUPT, "byte 8: no perf.data header has %" PRIu64 " bytes",
+                        size);
     res_perf_take(&header, PIPE_HEADER_BYTES, 1);
     return read_file_header(recording, header, err);
 }

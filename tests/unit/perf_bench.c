@@ -52,7 +52,8 @@ void bench_add_event(perf_bench *bench, bool is_live, struct perf_event_attr att
     attr.sample_id_all = attr.comm_exec = 1;
     res_pipeline_attr layout = {attr, &id, 1};
     res_event event = {RES_INIT(res_event), .name = id == 1 ? "first" : "other", .unit = "count"};
-    bench_check(bench, res_writer_add_event(bench->writer, 0, &event, &layout.event, &bench->error));
+    bench_check(bench,
+                res_writer_add_event(bench->writer, 0, &event, &layout.event, &bench->error));
     bench_check(bench, res_pipeline_add_attr(bench->pipeline, &layout, &bench->error));
 }
 
@@ -65,7 +66,8 @@ static void push_parts(perf_bench *bench, uint32_t type, uint16_t misc, const vo
     bench_check(bench, res_vec_append(&record, &header, sizeof header, &bench->error));
     bench_check(bench, res_vec_append(&record, first, first_size, &bench->error));
     bench_check(bench, res_vec_append(&record, second, second_size, &bench->error));
-    bench_check(bench, res_pipeline_push(bench->pipeline, record.items, record.count, &bench->error));
+    bench_check(bench,
+                res_pipeline_push(bench->pipeline, record.items, record.count, &bench->error));
 }
 
 typedef struct identity {

@@ -56,7 +56,8 @@ static void an_overlapped_map_keeps_its_offsets_on_both_sides(void **state)
     sample_at(bench, 10, 10, 0x403000);
     sample_at(bench, 10, 10, 0x404000);
     bench_finish(bench);
-    assert_string_equal(bench_samples(bench), "app: app+2fff\napp: lib.so.1+20000\napp: app+4000\n");
+    assert_string_equal(bench_samples(bench),
+                        "app: app+2fff\napp: lib.so.1+20000\napp: app+4000\n");
     assert_int_equal(res_result_module(bench->result, 1)->flags, RES_MODULE_EXECUTABLE);
     assert_int_equal(res_result_module(bench->result, 2)->flags, 0);
 }
@@ -106,12 +107,13 @@ static void a_process_outlives_its_first_thread_and_many_others(void **state)
 
 static void a_chain_joins_kernel_and_user_frames_and_holds_no_address(void **state)
 {
-    perf_bench *bench = start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+    perf_bench *bench =
+        start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
     bench_map(bench, -1, 0, 0, TEXT, "[kernel.kallsyms]_text");
     bench_map(bench, -1, 0xffffffffc0000000, 0x1000, 0, "/lib/modules/snd-x.ko");
     bench_map(bench, 10, 0x7f0000000000, 0x1000, 0x7f0000000000, "//anon");
-    uint64_t whole[] = {7, PERF_CONTEXT_KERNEL, 0xffffffffc0000010, TEXT + 0x20, TEXT - 0x30,
-                        PERF_CONTEXT_USER, 0x7f0000000040, 0x401050};
+    uint64_t whole[] = {7,           PERF_CONTEXT_KERNEL, 0xffffffffc0000010, TEXT + 0x20,
+                        TEXT - 0x30, PERF_CONTEXT_USER,   0x7f0000000040,     0x401050};
     uint64_t broken[] = {3, PERF_CONTEXT_USER, 0x401001, 0xdeadbeef};
     bench_sample(bench, KERNEL, 10, 10, whole[2], whole, sizeof whole);
     bench_sample(bench, USER, 10, 10, broken[2], broken, sizeof broken);
@@ -126,7 +128,8 @@ static void a_chain_joins_kernel_and_user_frames_and_holds_no_address(void **sta
 
 static void the_old_program_is_no_caller_during_exec(void **state)
 {
-    perf_bench *bench = start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+    perf_bench *bench =
+        start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
     bench_map(bench, -1, TEXT, 0x1000, TEXT, "[kernel.kallsyms]_text");
     uint64_t chain[] = {4, PERF_CONTEXT_KERNEL, TEXT + 1, PERF_CONTEXT_USER, 0x7f0000001234};
     bench_sample(bench, KERNEL, 10, 10, TEXT + 1, chain, sizeof chain);
@@ -198,7 +201,8 @@ static void losses_count_once(void **state)
 
 static void a_count_beyond_its_record_is_refused(void **state)
 {
-    perf_bench *bench = start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+    perf_bench *bench =
+        start_app(state, (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
     struct {
         struct perf_event_header header;
         uint64_t fields[6];
