@@ -189,7 +189,7 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
         {job->reader.has_aux_traces || fields & PERF_SAMPLE_AUX, "AUX traces"},
         {fields & PERF_SAMPLE_BRANCH_STACK, "branch stacks"},
         {fields & PERF_SAMPLE_RAW, "raw payloads"},
-        {fields & (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC), "details of memory accesses"},
+        {fields & PERF_SAMPLE_WEIGHT_TYPE, "latencies"},
         {fields & PERF_SAMPLE_STACK_USER && !can_unwind, "stack copies of this architecture"},
         {job->reader.has_counts, "perf stat's counts"},
     };

@@ -20,8 +20,8 @@ from perf_files import KERNEL, KERNEL_CONTEXT, USER_CONTEXT, PerfFile
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "2000"]
 DWARF = ["--call-graph", "dwarf,16384", "-m", "4M"]
 TEXT = 0xffffffff81000000
-# These store no event names, so the modifiers in the expected ones are perf's invention.
-NAMELESS = ("simpleperf-",)
+# perf read no event names from these, so the modifiers in the expected ones are its invention.
+NAMELESS = ("simpleperf-", "pipe-compressed2-")
 
 
 def our_stacks(path, *options, status=0, **keywords):
