@@ -9,7 +9,11 @@
 #define IN RES_FORMAT_IMPORTS
 #define OUT RES_FORMAT_EXPORTS
 #define TIMED RES_FORMAT_TIMELINE
-#define ABOUT(...) {sizeof(res_format), __VA_ARGS__}
+#define BINARY RES_FORMAT_BINARY
+#define ABOUT(...)                                                                                 \
+    {                                                                                              \
+        sizeof(res_format), __VA_ARGS__                                                            \
+    }
 
 typedef struct format_row {
     res_format about;
@@ -22,11 +26,11 @@ typedef struct format_row {
 /* Recognisers are asked in this order, so the surest come first. */
 /* clang-format off */
 static const format_row formats[] = {
-    {ABOUT(IN | OUT | TIMED, "res", "libresult's own", ".res"), {NULL},
+    {ABOUT(IN | OUT | TIMED | BINARY, "res", "libresult's own", ".res"), {NULL},
      res_native_recognise, res_native_import, NULL},
-    {ABOUT(IN | OUT | TIMED, "perf", "perf.data", ".perf.data"), {".data", ".perf"},
+    {ABOUT(IN | OUT | TIMED | BINARY, "perf", "perf.data", ".perf.data"), {".data", ".perf"},
      res_perf_recognise, res_perf_import, res_perf_export},
-    {ABOUT(IN | OUT, "pprof", "pprof's profile.proto", ".pb.gz"), {".pprof", ".pprof.gz", ".pb"},
+    {ABOUT(IN | OUT | BINARY, "pprof", "pprof's profile.proto", ".pb.gz"), {".pprof", ".pprof.gz", ".pb"},
      res_pprof_recognise, res_pprof_import, res_pprof_export},
     {ABOUT(IN, "vtune", "VTune's CSV reports", ".csv"), {NULL},
      res_vtune_recognise, res_vtune_import, NULL},

@@ -29,7 +29,8 @@ res_status res_pool_append(res_pool *pool, const void *bytes, size_t size, res_e
 static bool find(const res_pool *pool, uint64_t hash, const void *bytes, size_t size, uint32_t *out)
 {
     uint32_t id;
-    for (res_probe p = res_index_probe(&pool->index, hash); res_index_next(&pool->index, &p, &id);) {
+    for (res_probe p = res_index_probe(&pool->index, hash);
+         res_index_next(&pool->index, &p, &id);) {
         const char *entry = pool->entries.items[id];
         if (res_pool_entry_size(entry) == size && (!size || memcmp(entry, bytes, size) == 0)) {
             *out = id;

@@ -7,6 +7,7 @@
 #define RES_FORMAT_IMPORTS 1U
 #define RES_FORMAT_EXPORTS 2U
 #define RES_FORMAT_TIMELINE 4U /* its export uses time lines */
+#define RES_FORMAT_BINARY 8U
 
 typedef struct res_format {
     uint32_t struct_size;

@@ -31,7 +31,7 @@ RES_API bool res_catalog_uses_run(const res_catalog *catalog, uint32_t run);
 
 #define RES_NOT_FOUND UINT32_MAX
 
-/* Events keep their order where all runs agree on it, and are otherwise sorted by name. */
+/* Events come by their earliest position in any run, then by name. */
 RES_API uint32_t res_catalog_event_count(const res_catalog *catalog);
 
 /* A matched event has the first name in byte order and the finest unit. Its run_count is the
@@ -49,9 +49,14 @@ typedef struct res_source {
     int64_t factor; /* turns its values into the matched event's unit and scale */
 } res_source;
 
-/* An event's sources, by rising run. Only a collapsed run can have more than one. */
+/* An event's sources, by rising run. Only a collapsed run can have more than one. A run that only
+ * counted the event is a source only if no run sampled it. */
 RES_API const res_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
                                               size_t *count);
+
+/* The sum of the event's whole-run counters, and the number of runs behind it. NULL if none. */
+RES_API const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,
+                                               uint64_t *run_count);
 
 /* ---- Functions, matched across builds ---- */
 

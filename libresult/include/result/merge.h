@@ -37,7 +37,8 @@ typedef struct res_copy_opts {
     void *resolve_context;
 } res_copy_opts;
 
-/* Appends the runs of `source`, with their time lines if the writer keeps those. */
+/* Appends the runs of `source`, with their time lines if the writer keeps those.
+ * RES_E_MISMATCH: the filter selects no run. */
 RES_API RES_MUST_USE res_status res_writer_copy(res_writer *writer, const res_result *source,
                                                 const res_copy_opts *opts, res_error *err);
 
@@ -46,7 +47,8 @@ typedef struct res_merger res_merger;
 typedef struct res_merger_opts {
     uint32_t struct_size;
     uint32_t reserved;
-    /* Keys of res_run_value, separated by commas: runs that agree on them become one run. */
+    /* Keys of res_run_value, separated by commas: runs that agree on them become one run.
+     * "all" makes one run of all. */
     const char *collapse;
     const res_filter *filter; /* must outlive the merger */
     res_listener listener;    /* told of repeated runs, and of runs whose mean would mislead */

@@ -168,11 +168,11 @@ typedef struct res_counter {
     uint64_t running_ns;
 } res_counter;
 
-#define RES_RUN_UNFINISHED 1U  /* the recorder stopped before the run's end */
-#define RES_RUN_DAMAGED 2U     /* part of its data was lost */
-#define RES_RUN_EXITED 4U      /* exit_status is set */
-#define RES_RUN_CPU_TIMES 8U   /* user_ns and system_ns are set */
-#define RES_RUN_SWITCHES 16U   /* every thread switch was recorded */
+#define RES_RUN_UNFINISHED 1U /* the recorder stopped before the run's end */
+#define RES_RUN_DAMAGED 2U    /* part of its data was lost */
+#define RES_RUN_EXITED 4U     /* exit_status is set */
+#define RES_RUN_CPU_TIMES 8U  /* user_ns and system_ns are set */
+#define RES_RUN_SWITCHES 16U  /* every thread switch was recorded */
 #define RES_RUN_PARTIAL (RES_RUN_UNFINISHED | RES_RUN_DAMAGED)
 
 /* What is known when a run ends. In a collapsed run, times and counts are sums. */

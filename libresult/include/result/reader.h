@@ -55,7 +55,7 @@ typedef enum res_part {
 
 RES_API uint32_t res_result_size(const res_result *result, res_part part);
 
-/* Module 0 is "[unknown]". */
+/* Module 0 is the unknown module, and has no path. */
 RES_API const res_module *res_result_module(const res_result *result, uint32_t id);
 RES_API const res_function *res_result_function(const res_result *result, uint32_t id);
 
@@ -74,7 +74,7 @@ RES_API const res_label *res_result_labels(const res_result *result, uint32_t id
 
 RES_API const res_attachment *res_result_attachment(const res_result *result, uint32_t index);
 
-/* A module's base name, as reports show it. */
+/* A module's base name, as reports show it; "[unknown]" if it has no path. */
 RES_API const char *res_module_name(const res_module *module);
 
 /* ---- Runs ---- */

@@ -63,7 +63,8 @@ RES_API void res_table_destroy(res_table *table);
 RES_API size_t res_table_row_count(const res_table *table);
 RES_API const res_row *res_table_row(const res_table *table, size_t index);
 
-/* The whole event, as one row. */
+/* The whole event, as one row. Here and by run or host, an event that was only counted has its
+ * counter as its value. */
 RES_API const res_row *res_table_whole(const res_table *table);
 
 #endif

@@ -1,0 +1,114 @@
+#include "file/sink.h"
+
+#include <sys/random.h>
+
+enum { FILE_COMPRESSION_LEVEL = 3, MEMORY_COMPRESSION_LEVEL = -5 };
+
+static res_status put(res_sink *sink, const void *bytes, size_t size, res_error *err)
+{
+    sink->size += size;
+    if (sink->memory)
+        return res_vec_append(sink->memory, bytes, size, err);
+    if (fwrite(bytes, 1, size, sink->output.stream) != size)
+        return res_fail_errno(err, "%s: cannot write", sink->output.name);
+    return RES_OK;
+}
+
+res_status res_sink_open_file(res_sink *sink, const char *path, bool in_place, res_error *err)
+{
+    if (getentropy(&sink->file_id, sizeof sink->file_id) != 0)
+        return res_fail_errno(err, "cannot make a random file id");
+    RES_TRY(res_output_open(&sink->output, path, in_place, err));
+    uint8_t header[RES_HEADER_BYTES];
+    res_header_encode((res_header){sink->file_id, RES_FORMAT_MAJOR, RES_FORMAT_MINOR}, header);
+    return put(sink, header, sizeof header, err);
+}
+
+void res_sink_close(res_sink *sink)
+{
+    res_output_close(&sink->output);
+    res_vec_deinit(&sink->entries);
+    res_arena_deinit(&sink->scratch);
+    ZSTD_freeCCtx(sink->compressor);
+    res_vec_deinit(&sink->packed);
+    res_vec_deinit(&sink->frame);
+}
+
+/* Puts the part into the one field of a chunk that has its type. */
+static void wrap(res_chunk *chunk, ProtobufCMessage **part)
+{
+    for (unsigned i = 0; i < chunk->base.descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &chunk->base.descriptor->fields[i];
+        if (field->descriptor == (*part)->descriptor) {
+            *(size_t *)((char *)chunk + field->quantifier_offset) = 1;
+            *(ProtobufCMessage ***)((char *)chunk + field->offset) = part;
+        }
+    }
+}
+
+static res_status pack(res_sink *sink, const res_chunk *chunk, res_error *err)
+{
+    size_t size = protobuf_c_message_get_packed_size(&chunk->base);
+    if (size > RES_MAX_CHUNK_BYTES)
+        return res_fail(err, RES_E_LIMIT, "a record is past the limit of %u bytes",
+                        RES_MAX_CHUNK_BYTES);
+    sink->packed.count = 0;
+    RES_TRY(res_vec_reserve(&sink->packed, size, err));
+    sink->packed.count = protobuf_c_message_pack(&chunk->base, sink->packed.items);
+    return RES_OK;
+}
+
+static res_status compress(res_sink *sink, res_error *err)
+{
+    if (!sink->compressor) {
+        sink->compressor = ZSTD_createCCtx();
+        if (!sink->compressor)
+            return res_fail_memory(err);
+        ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_checksumFlag, 1);
+        ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel,
+                               sink->memory ? MEMORY_COMPRESSION_LEVEL : FILE_COMPRESSION_LEVEL);
+    }
+    sink->frame.count = 0;
+    RES_TRY(res_vec_reserve(&sink->frame, ZSTD_compressBound(sink->packed.count), err));
+    size_t size = ZSTD_compress2(sink->compressor, sink->frame.items, sink->frame.capacity,
+                                 sink->packed.items, sink->packed.count);
+    /* With room for the worst case, only an allocation can fail. */
+    if (ZSTD_isError(size))
+        return res_fail_memory(err);
+    sink->frame.count = size;
+    return RES_OK;
+}
+
+res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, res_error *err)
+{
+    res_chunk chunk = RESULT__V1__CHUNK__INIT;
+    chunk.file_id = sink->file_id;
+    chunk.sequence = sink->entries.count;
+    wrap(&chunk, &part);
+    RES_TRY(pack(sink, &chunk, err));
+    res_arena_reset(&sink->scratch);
+    RES_TRY(compress(sink, err));
+
+    bool is_timeline = run && (chunk.n_samples || chunk.n_switches || chunk.n_spans);
+    res_index_entry entry = {(uint32_t)sink->frame.count,
+                             res_layout_check(sink->frame.items, sink->frame.count),
+                             run ? run->number + 1 : 0, is_timeline ? RES_ENTRY_TIMELINE : 0};
+    RES_TRY(res_vec_push(&sink->entries, entry, err));
+    if (is_timeline)
+        RES_TRY(res_vec_push(&run->timeline, ((res_extent){sink->size, entry.size}), err));
+    return put(sink, sink->frame.items, sink->frame.count, err);
+}
+
+res_status res_sink_write_columns(res_sink *sink, ProtobufCMessage *part, res_run *run,
+                                  res_error *err)
+{
+    res_columns_shrink(part);
+    return res_sink_write(sink, part, run, err);
+}
+
+res_status res_sink_finish(res_sink *sink, res_error *err)
+{
+    RES_TRY(res_index_encode(sink->file_id, &sink->entries, &sink->frame, err));
+    RES_TRY(put(sink, sink->frame.items, sink->frame.count, err));
+    return res_output_commit(&sink->output, err);
+}

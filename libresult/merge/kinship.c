@@ -1,0 +1,113 @@
+#include "merge/kinship.h"
+
+#include "analysis/catalog.h"
+#include "model/events.h"
+#include "support/text.h"
+
+void res_kinship_deinit(res_kinship *kinship)
+{
+    res_pool_deinit(&kinship->texts);
+    res_pool_deinit(&kinship->families);
+    res_vec_deinit(&kinship->family_data);
+}
+
+void res_kinship_enter(res_kinship *kinship)
+{
+    kinship->input_family = 0;
+}
+
+static res_status compare(res_kinship *kinship, res_contrast *contrast, const char *value,
+                          const char *input, res_error *err)
+{
+    size_t place = contrast->values[0] != NULL;
+    if (!*value || contrast->values[1] || (place && res_text_equals(value, contrast->values[0])))
+        return RES_OK;
+    RES_TRY(res_pool_intern_text(&kinship->texts, &value, err));
+    RES_TRY(res_pool_intern_text(&kinship->texts, &input, err));
+    contrast->values[place] = value;
+    contrast->inputs[place] = input;
+    return RES_OK;
+}
+
+static uint32_t find_leader(res_kinship *kinship, uint32_t id)
+{
+    struct res_family *families = kinship->family_data.items;
+    while (families[id].leader != id)
+        id = families[id].leader = families[families[id].leader].leader;
+    return id;
+}
+
+static const char *mode_of(const res_event *event)
+{
+    return event->flags & RES_EVENT_NO_KERNEL ? "user mode only"
+           : event->flags & RES_EVENT_NO_USER ? "kernel mode only"
+                                              : "user and kernel mode";
+}
+
+static res_status add_event(res_kinship *kinship, const res_event *event, bool is_sibling,
+                            const char *input, res_error *err)
+{
+    RES_AUTO_FREE char *name = res_event_family(event);
+    uint32_t id;
+    if (!name)
+        return res_fail_memory(err);
+    RES_TRY(res_pool_intern(&kinship->families, name, strlen(name), &id, err));
+    if (id == kinship->family_data.count) {
+        struct res_family family = {id, event->name, input};
+        RES_TRY(res_pool_intern_text(&kinship->texts, &family.event, err));
+        RES_TRY(res_pool_intern_text(&kinship->texts, &family.input, err));
+        RES_TRY(res_vec_push(&kinship->family_data, family, err));
+    }
+    if (kinship->input_family)
+        kinship->family_data.items[find_leader(kinship, id)].leader =
+            find_leader(kinship, kinship->input_family - 1);
+    kinship->input_family = id + 1;
+    /* Siblings such as cycles:u and cycles:k never fold, so their modes mislead nobody. */
+    return is_sibling ? RES_OK
+                      : compare(kinship, &kinship->family_data.items[id].modes, mode_of(event),
+                                input, err);
+}
+
+res_status res_kinship_add(res_kinship *kinship, const res_result *result, const res_run *run,
+                           res_error *err)
+{
+    RES_AUTO_FREE res_sibling *siblings = NULL;
+    RES_TRY(res_run_find_siblings(run, &siblings, err));
+    for (size_t i = 0; i < run->events.count; i++)
+        RES_TRY(add_event(kinship, &run->events.items[i].event, siblings[i].has_sibling,
+                          result->name, err));
+    /* The same program is at home in another folder on each machine. */
+    const char *command = run->command_text;
+    if (run->info.command_count)
+        command += res_base_name(run->info.command[0]) - run->info.command[0];
+    RES_TRY(compare(kinship, &kinship->traits[RES_TRAIT_COMMAND], command, result->name, err));
+    return compare(kinship, &kinship->traits[RES_TRAIT_CPU], run->info.cpu_model, result->name,
+                   err);
+}
+
+static void remark_on(const res_contrast *contrast, const char *what, const char *detail,
+                      const res_listener *listener)
+{
+    if (contrast->values[1])
+        res_remark(listener,
+                   "warning: the runs differ in %s%s, so their mean may mislead: '%.200s' in %s, "
+                   "'%.200s' in %s",
+                   what, detail, contrast->values[0], contrast->inputs[0], contrast->values[1],
+                   contrast->inputs[1]);
+}
+
+res_status res_kinship_conclude(res_kinship *kinship, const res_listener *listener, res_error *err)
+{
+    const struct res_family *families = kinship->family_data.items;
+    for (uint32_t id = 1; id < kinship->family_data.count; id++) {
+        if (find_leader(kinship, id) != find_leader(kinship, 0))
+            return res_fail(err, RES_E_MISMATCH, "%s (%s) and %s (%s) have no event in common",
+                            families[0].input, families[0].event, families[id].input,
+                            families[id].event);
+    }
+    remark_on(&kinship->traits[RES_TRAIT_COMMAND], "command", "", listener);
+    remark_on(&kinship->traits[RES_TRAIT_CPU], "CPU model", "", listener);
+    for (size_t id = 0; id < kinship->family_data.count; id++)
+        remark_on(&families[id].modes, "the privilege of ", families[id].event, listener);
+    return RES_OK;
+}

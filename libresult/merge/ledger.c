@@ -1,0 +1,110 @@
+#include "merge/ledger.h"
+
+#include "analysis/names.h"
+
+#include <inttypes.h>
+
+enum { NAMED_REPEATS = 5 };
+
+void res_ledger_deinit(res_ledger *ledger)
+{
+    res_pool_deinit(&ledger->ids);
+    res_vec_deinit(&ledger->entry_of);
+    res_vec_deinit(&ledger->entries);
+    res_pool_deinit(&ledger->inputs);
+    free(ledger->leaf_hashes);
+}
+
+res_status res_ledger_enter(res_ledger *ledger, const res_result *result, res_error *err)
+{
+    const res_tables *tables = &result->tables;
+    free(RES_TAKE(ledger->leaf_hashes));
+    RES_TRY(res_allocate(&ledger->leaf_hashes, tables->locations.count, err));
+    for (size_t id = 0; id < tables->locations.count; id++) {
+        res_range chain = tables->chains.items[id];
+        const res_function *function =
+            &tables->functions.items[chain.count ? tables->frames.items[chain.first].function : 0];
+        const char *name = res_function_shown_name(function);
+        /* Stand-ins such as [libc.so.6] are names in an export, and no names here. */
+        size_t length = *name == '[' ? 0 : res_function_stem_length(function, name);
+        ledger->leaf_hashes[id] = length ? res_hash_bytes(name, length, 0) : 0;
+    }
+    return RES_OK;
+}
+
+/* Covers each event's values by leaf function, which is what every format that carries run ids
+ * keeps. It is linear, so it does not matter how rows are split or ordered. */
+static uint64_t digest(const res_ledger *ledger, const res_result *result, const res_run *run)
+{
+    uint64_t mix = 0;
+    for (size_t e = 0; e < run->events.count; e++) {
+        const res_event_data *data = &run->events.items[e];
+        uint64_t part = (uint64_t)data->counter.value;
+        for (size_t i = 0; i < data->sums.count; i++) {
+            const res_sum *sum = &data->sums.items[i];
+            uint32_t location = result->tables.stacks.items[sum->stack].location;
+            part += (ledger->leaf_hashes[location] << 2 | 3) * (uint64_t)sum->value;
+        }
+        for (uint32_t scale = data->event.scale; scale < RES_MAX_SCALE; scale++)
+            part *= 10;
+        mix += part * (res_hash_bytes(data->event.name, strlen(data->event.name), 0) | 1);
+    }
+    return mix;
+}
+
+static res_status check_repeat(res_ledger *ledger, const res_result *result, const res_run *run,
+                               const struct res_ledger_entry *known, uint64_t sums,
+                               const res_listener *listener, res_error *err)
+{
+    const char *first_input = ledger->inputs.entries.items[known->input];
+    if (known->digest != sums)
+        return res_fail(err, RES_E_MISMATCH, "%s: run %s is also in %s, with different sums",
+                        result->name, run->id_text, first_input);
+    if (ledger->repeats++ < NAMED_REPEATS)
+        res_remark(listener, "%s: run %.8s is also in %s, and counts once", result->name,
+                   run->id_text, first_input);
+    return RES_OK;
+}
+
+res_status res_ledger_admit(res_ledger *ledger, const res_result *result, const res_run *run,
+                            const res_listener *listener, bool *is_new, res_error *err)
+{
+    const res_run_id *ids = run->members.count ? run->members.items : &run->info.id;
+    struct res_ledger_entry entry = {digest(ledger, result, run),
+                                     run->members.count ? (uint32_t)run->members.count : 1};
+    const struct res_ledger_entry *known = NULL;
+    size_t shared = 0;
+    uint32_t id;
+    for (size_t i = 0; i < entry.id_count; i++) {
+        if (!res_pool_find(&ledger->ids, &ids[i], sizeof *ids, &id))
+            continue;
+        const struct res_ledger_entry *holder = &ledger->entries.items[ledger->entry_of.items[id]];
+        known = known ? known : holder;
+        shared += holder == known;
+    }
+    *is_new = !known;
+    if (known && (shared != entry.id_count || shared != known->id_count))
+        return res_fail(err, RES_E_MISMATCH,
+                        "%s: its runs partly overlap those of %s, and a collapsed run cannot be "
+                        "taken apart",
+                        result->name, ledger->inputs.entries.items[known->input]);
+    if (known)
+        return check_repeat(ledger, result, run, known, entry.digest, listener, err);
+
+    RES_TRY(
+        res_pool_intern(&ledger->inputs, result->name, strlen(result->name), &entry.input, err));
+    RES_TRY(res_vec_push(&ledger->entries, entry, err));
+    for (size_t i = 0; i < entry.id_count; i++) {
+        RES_TRY(res_pool_intern(&ledger->ids, &ids[i], sizeof *ids, &id, err));
+        RES_TRY(res_vec_extend(&ledger->entry_of, id + 1, err));
+        ledger->entry_of.items[id] = (uint32_t)ledger->entries.count - 1;
+    }
+    return RES_OK;
+}
+
+void res_ledger_conclude(const res_ledger *ledger, const res_listener *listener)
+{
+    if (ledger->repeats > NAMED_REPEATS)
+        res_remark(listener, "%" PRIu64 " more runs were met twice, and count once",
+                   ledger->repeats - NAMED_REPEATS);
+}

@@ -1,0 +1,87 @@
+#include "merge/collapse.h"
+#include "merge/kinship.h"
+#include "merge/ledger.h"
+
+#include "support/handles.h"
+
+struct res_merger {
+    res_writer *writer;
+    res_merger_opts opts;
+    res_ledger ledger;
+    res_kinship kinship;
+    res_collapser *collapser; /* NULL unless runs collapse */
+};
+
+res_status res_merger_create(res_writer *writer, const res_merger_opts *opts, res_merger **out,
+                             res_error *err)
+{
+    RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
+    RES_TRY(res_allocate(&merger, 1, err));
+    RES_TRY(res_struct_copy(&merger->opts, sizeof merger->opts, opts, err));
+    merger->writer = writer;
+    if (merger->opts.collapse)
+        RES_TRY(res_collapser_create(writer, merger->opts.collapse, &merger->collapser, err));
+    *out = RES_TAKE(merger);
+    return RES_OK;
+}
+
+void res_merger_destroy(res_merger *merger)
+{
+    if (!merger)
+        return;
+    res_ledger_deinit(&merger->ledger);
+    res_kinship_deinit(&merger->kinship);
+    res_collapser_destroy(merger->collapser);
+    free(merger);
+}
+
+static res_status add_runs(res_merger *merger, const res_result *source, res_error *err)
+{
+    RES_SCOPED(res_copier_deinit) res_copier copier = {0};
+    RES_SCOPED(res_module_survey_destroy_scoped) res_module_survey *survey = NULL;
+    res_copy_opts copy_opts = {RES_INIT(res_copy_opts), .filter = merger->opts.filter,
+                               .listener = merger->opts.listener};
+    RES_TRY(res_copier_init(&copier, merger->writer, source, &copy_opts, err));
+    if (merger->collapser)
+        RES_TRY(res_module_survey_create(source, &survey, err));
+    RES_TRY(res_ledger_enter(&merger->ledger, source, err));
+    res_kinship_enter(&merger->kinship);
+    for (uint32_t i = 0; i < source->runs.count; i++) {
+        const res_run *run = source->runs.items[i];
+        bool is_new;
+        if (!res_selection_has_run(&copier.selection, run))
+            continue;
+        RES_TRY(res_kinship_add(&merger->kinship, source, run, err));
+        RES_TRY(
+            res_ledger_admit(&merger->ledger, source, run, &merger->opts.listener, &is_new, err));
+        if (is_new)
+            RES_TRY(merger->collapser
+                        ? res_collapser_add(merger->collapser, &copier, survey, i, err)
+                        : res_copy_run(&copier, i, err));
+    }
+    return RES_OK;
+}
+
+res_status res_merger_add(res_merger *merger, const res_result *source, res_error *err)
+{
+    res_status status = add_runs(merger, source, err);
+    if (status == RES_E_OVERFLOW || status == RES_E_LIMIT)
+        res_error_prefix(err, "%s", source->name);
+    return status;
+}
+
+res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error *err)
+{
+    const res_filter *filter = merger->opts.filter;
+    if (!merger->ledger.entries.count)
+        return filter && filter->where_count
+                   ? res_selection_refuse_empty(filter, "the inputs", err)
+                   : res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
+    RES_TRY(res_kinship_conclude(&merger->kinship, &merger->opts.listener, err));
+    res_ledger_conclude(&merger->ledger, &merger->opts.listener);
+    if (merger->collapser)
+        RES_TRY(res_collapser_finish(merger->collapser, &merger->opts.listener, err));
+    if (run_count)
+        *run_count = merger->ledger.ids.entries.count;
+    return RES_OK;
+}

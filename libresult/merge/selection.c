@@ -1,0 +1,181 @@
+#include "merge/selection.h"
+
+#include "analysis/names.h"
+#include "support/text.h"
+
+#include <regex.h>
+#include <stdio.h>
+
+typedef bool value_test(const void *subject, res_pair wanted);
+
+/* Every key must match by at least one of its values. */
+static bool matches_pairs(const res_pair *pairs, size_t count, value_test *has, const void *subject)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_met = false;
+        for (size_t j = 0; j < count && !is_met; j++)
+            is_met = res_text_equals(pairs[i].key, pairs[j].key) && has(subject, pairs[j]);
+        if (!is_met)
+            return false;
+    }
+    return true;
+}
+
+static bool run_has(const void *run, res_pair wanted)
+{
+    const char *value = res_run_value(run, wanted.key);
+    /* Reports shorten ids, so the start of one is enough. */
+    if (value == ((const res_run *)run)->id_text && *wanted.value)
+        return res_text_starts_with(value, wanted.value);
+    return res_text_equals(value ? value : "", wanted.value);
+}
+
+bool res_selection_has_run(const res_selection *selection, const res_run *run)
+{
+    return matches_pairs(selection->filter.where, selection->filter.where_count, run_has, run);
+}
+
+static bool is_called(const char *wanted, const char *name, int32_t id)
+{
+    char digits[RES_DECIMAL_SIZE];
+    return !wanted || res_text_equals(wanted, name) ||
+           (id != RES_NO_ID && res_text_equals(wanted, res_decimal_format(id, 0, 1, digits)));
+}
+
+bool res_selection_has_thread(const res_selection *selection, const res_thread *thread)
+{
+    return is_called(selection->filter.thread, thread->name, thread->tid) &&
+           is_called(selection->filter.process, thread->process_name, thread->pid);
+}
+
+typedef struct label_set {
+    const res_label *labels;
+    size_t count;
+} label_set;
+
+static bool set_has(const void *subject, res_pair wanted)
+{
+    const label_set *set = subject;
+    for (size_t i = 0; i < set->count; i++) {
+        const res_label *label = &set->labels[i];
+        char digits[RES_DECIMAL_SIZE];
+        const char *value =
+            label->text ? label->text : res_decimal_format(label->number, 0, 1, digits);
+        if (res_text_equals(label->key, wanted.key) && res_text_equals(value, wanted.value))
+            return true;
+    }
+    return false;
+}
+
+static res_status select_label_sets(res_selection *selection, const res_result *result,
+                                    res_error *err)
+{
+    RES_TRY(res_allocate(&selection->label_sets, result->tables.label_sets.count, err));
+    for (uint32_t id = 0; id < result->tables.label_sets.count; id++) {
+        label_set set;
+        set.labels = res_result_labels(result, id, &set.count);
+        selection->label_sets[id] =
+            matches_pairs(selection->filter.labels, selection->filter.label_count, set_has, &set);
+    }
+    return RES_OK;
+}
+
+/* A name as a report prints it, such as run(int), is rarely a pattern for itself. So it matches
+ * too. */
+static res_status select_functions(const char *pattern, const res_tables *tables, bool *is_wanted,
+                                   res_error *err)
+{
+    regex_t compiled;
+    int fault = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
+    bool is_name = false;
+    for (size_t id = 1; id < tables->functions.count; id++) {
+        const res_function *function = &tables->functions.items[id];
+        const char *name = res_function_shown_name(function);
+        RES_AUTO_FREE char *stem = strndup(name, res_function_stem_length(function, name));
+        if (!stem) {
+            if (!fault)
+                regfree(&compiled);
+            return res_fail_memory(err);
+        }
+        is_name |= is_wanted[id] = res_text_equals(stem, pattern);
+        is_wanted[id] |= !fault && regexec(&compiled, stem, 0, NULL, 0) == 0;
+    }
+    if (!fault) {
+        regfree(&compiled);
+        return RES_OK;
+    }
+    char cause[128];
+    regerror(fault, &compiled, cause, sizeof cause);
+    return is_name ? RES_OK : res_fail(err, RES_E_INVALID, "the pattern '%s': %s", pattern, cause);
+}
+
+static res_status select_stacks(res_selection *selection, const res_tables *tables, res_error *err)
+{
+    RES_AUTO_FREE bool *is_wanted = NULL;
+    RES_TRY(res_allocate(&is_wanted, tables->functions.count, err));
+    RES_TRY(select_functions(selection->filter.function, tables, is_wanted, err));
+    RES_TRY(res_allocate(&selection->stacks, tables->stacks.count, err));
+    for (size_t id = 1; id < tables->stacks.count; id++) {
+        res_stack stack = tables->stacks.items[id];
+        res_range chain = tables->chains.items[stack.location];
+        selection->stacks[id] = selection->stacks[stack.parent];
+        for (uint32_t i = 0; i < chain.count; i++)
+            selection->stacks[id] |= is_wanted[tables->frames.items[chain.first + i].function];
+    }
+    return RES_OK;
+}
+
+static res_status describe(res_selection *selection, res_error *err)
+{
+    const res_filter *filter = &selection->filter;
+    char seconds[RES_DECIMAL_SIZE];
+    size_t size;
+    FILE *text = open_memstream(&selection->text, &size);
+    if (!text)
+        return res_fail_memory(err);
+    fputs("filtered:", text);
+    if (filter->process)
+        fprintf(text, " process %s", filter->process);
+    if (filter->thread)
+        fprintf(text, " thread %s", filter->thread);
+    if (filter->function)
+        fprintf(text, " function %s", filter->function);
+    for (size_t i = 0; i < filter->label_count; i++)
+        fprintf(text, " %s=%s", filter->labels[i].key, filter->labels[i].value);
+    if (filter->from_ns)
+        fprintf(text, " from %s s", res_decimal_format((int64_t)filter->from_ns, 9, 1, seconds));
+    if (filter->to_ns)
+        fprintf(text, " to %s s", res_decimal_format((int64_t)filter->to_ns, 9, 1, seconds));
+    bool has_failed = ferror(text);
+    return fclose(text) != 0 || has_failed || !selection->text ? res_fail_memory(err) : RES_OK;
+}
+
+res_status res_selection_init(res_selection *selection, const res_filter *filter,
+                              const res_result *result, res_error *err)
+{
+    RES_TRY(res_struct_copy(&selection->filter, sizeof selection->filter, filter, err));
+    filter = &selection->filter;
+    if (filter->function)
+        RES_TRY(select_stacks(selection, &result->tables, err));
+    if (filter->label_count)
+        RES_TRY(select_label_sets(selection, result, err));
+    bool picks_samples = filter->thread || filter->process || filter->function ||
+                         filter->label_count || res_selection_is_timed(selection);
+    return picks_samples ? describe(selection, err) : RES_OK;
+}
+
+void res_selection_deinit(res_selection *selection)
+{
+    free(selection->stacks);
+    free(selection->label_sets);
+    free(selection->text);
+}
+
+res_status res_selection_refuse_empty(const res_filter *filter, const char *name, res_error *err)
+{
+    char wanted[512] = "";
+    for (size_t i = 0, used = 0; i < filter->where_count && used < sizeof wanted; i++)
+        used += (size_t)snprintf(wanted + used, sizeof wanted - used, "%s%s=%s", i ? ", " : "",
+                                 filter->where[i].key, filter->where[i].value);
+    return res_fail(err, RES_E_MISMATCH, "%s: no run has %s", name, wanted);
+}

@@ -1,0 +1,34 @@
+/* Carries rows of a result's tables into a writer, each once and only if something uses it. */
+#ifndef MERGE_TRANSLATOR_H
+#define MERGE_TRANSLATOR_H
+
+#include "file/writer.h"
+
+#include <result/merge.h>
+
+/* Each array maps the source's ids to the writer's; 0 means not yet. */
+typedef struct res_translator {
+    res_writer *writer;
+    const res_tables *tables;
+    res_resolver *resolve;
+    void *resolve_context;
+    uint32_t *modules;
+    uint32_t *functions;
+    uint32_t *locations;
+    uint32_t *stacks;
+    uint32_t *label_sets;
+    res_ids path;
+} res_translator;
+
+/* The translator must be zeroed. */
+RES_MUST_USE res_status res_translator_init(res_translator *t, res_writer *writer,
+                                            const res_result *source, res_error *err);
+void res_translator_deinit(res_translator *t);
+
+/* These replace an id of the source by the writer's. */
+RES_MUST_USE res_status res_translate_stack(res_translator *t, uint32_t *id, res_error *err);
+RES_MUST_USE res_status res_translate_labels(res_translator *t, uint32_t *id, res_error *err);
+
+RES_MUST_USE res_status res_translate_attachments(res_translator *t, res_error *err);
+
+#endif

@@ -1,0 +1,109 @@
+#include "common/grouping.h"
+
+#include "support/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define LABEL_PREFIX "label:"
+
+/* In the order of res_key. */
+static const char *const names[] = {"function", "module", "line", "thread",    "process", "run",
+                                    "host",     "event",  "task", "label:KEY", NULL};
+
+const char *grouping_parse(char *text, void *target)
+{
+    res_table_opts *by = target;
+    *by = (res_table_opts){RES_INIT(res_table_opts), .by = RES_BY_LABEL, .label = RES_LABEL_TASK};
+    if (res_text_starts_with(text, LABEL_PREFIX) && text[strlen(LABEL_PREFIX)]) {
+        by->label = text + strlen(LABEL_PREFIX);
+        return NULL;
+    }
+    cli_choice choice = {names};
+    const char *expected = cli_choose(text, &choice);
+    by->by = choice.chosen < RES_BY_LABEL ? choice.chosen : RES_BY_LABEL;
+    return expected;
+}
+
+const char *grouping_name(const res_table_opts *by)
+{
+    return by->by == RES_BY_LABEL ? by->label : names[by->by];
+}
+
+static bool has_function(const res_table_opts *by)
+{
+    return by->by == RES_BY_FUNCTION || by->by == RES_BY_LINE;
+}
+
+static bool has_id(const res_table_opts *by)
+{
+    return by->by == RES_BY_THREAD || by->by == RES_BY_PROCESS;
+}
+
+void grouping_add_columns(grid *g, const res_table_opts *by)
+{
+    if (by->by == RES_BY_LINE) {
+        grid_add_column(g, "file", GRID_NAME);
+        grid_add_column(g, "line", GRID_FIGURE);
+    }
+    if (by->by != RES_BY_EVENT)
+        grid_add_column(g, has_function(by) ? "function" : grouping_name(by), GRID_NAME);
+    if (has_function(by))
+        grid_add_column(g, "module", GRID_NAME);
+    if (has_id(by))
+        grid_add_column(g, by->by == RES_BY_THREAD ? "tid" : "pid", GRID_FIGURE);
+}
+
+static void add_number(grid *g, int64_t number)
+{
+    if (number == RES_NO_ID)
+        grid_add(g, "");
+    else
+        grid_addf(g, "%" PRId64, number);
+}
+
+void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row)
+{
+    if (by->by == RES_BY_LINE) {
+        grid_add(g, row->file);
+        add_number(g, row->number);
+    }
+    if (by->by != RES_BY_EVENT)
+        grid_add(g, by->by == RES_BY_MODULE && *row->module ? row->module : row->name);
+    if (has_function(by))
+        grid_add(g, row->module);
+    if (has_id(by))
+        add_number(g, row->number);
+}
+
+void grouping_add_readable_columns(grid *g, const res_table_opts *by)
+{
+    char title[64];
+    snprintf(title, sizeof title, "%s", grouping_name(by));
+    title[0] = (char)toupper((unsigned char)title[0]);
+    grid_add_column(g, title, GRID_NAME);
+    if (by->by == RES_BY_LINE)
+        grid_add_column(g, "Function", GRID_NAME);
+    if (has_function(by))
+        grid_add_column(g, "Module", GRID_NAME);
+}
+
+void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row)
+{
+    const char *name = by->by == RES_BY_MODULE && *row->module ? row->module : row->name;
+    const char *none = by->by == RES_BY_LABEL ? "[none]" : "[unknown]";
+    if (by->by == RES_BY_LINE) {
+        if (row->number == RES_NO_ID)
+            grid_add(g, res_base_name(row->file));
+        else
+            grid_addf(g, "%s:%" PRId64, res_base_name(row->file), row->number);
+    }
+    if (has_id(by) && row->number != RES_NO_ID)
+        grid_addf(g, "%s (%" PRId64 ")", *name ? name : none, row->number);
+    else
+        grid_add(g, *name ? name : none);
+    if (has_function(by)) {
+        grid_add(g, row->module);
+        grid_decorate(g, STYLE_DIM, NULL);
+    }
+}

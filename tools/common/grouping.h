@@ -1,0 +1,25 @@
+/* The --by option, and the columns that name a table's rows. */
+#ifndef TOOLS_GROUPING_H
+#define TOOLS_GROUPING_H
+
+#include "common/cli.h"
+#include "common/grid.h"
+
+#include <result/table.h>
+
+/* Into a res_table_opts: function, module, line, thread, process, run, host, event, task or
+ * label:KEY. */
+cli_parser grouping_parse;
+
+/* What its rows are, in the singular. */
+const char *grouping_name(const res_table_opts *by);
+
+/* The contract's key columns, for programs; and their cells. */
+void grouping_add_columns(grid *g, const res_table_opts *by);
+void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row);
+
+/* The same, for people. */
+void grouping_add_readable_columns(grid *g, const res_table_opts *by);
+void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row);
+
+#endif

@@ -1,0 +1,55 @@
+/* How every tool opens its inputs: the options for formats, symbols and filters. */
+#ifndef TOOLS_SOURCE_H
+#define TOOLS_SOURCE_H
+
+#include "common/cli.h"
+
+#include <result/convert.h>
+
+/* A zeroed one has the defaults. */
+typedef struct source_options {
+    const char *format;
+    const char *symfs;
+    const char *kallsyms;
+    bool uses_debuginfod;
+    cli_pairs where;
+    cli_pairs labels;
+    res_filter filter;   /* all but its two lists */
+    bool hides_progress; /* because it is shown over many inputs */
+    bool has_met_partial_input;
+} source_options;
+
+void source_options_deinit(source_options *options);
+
+/* The options' two help sections. They live as long as the program, so call each once. */
+cli_section source_input_section(source_options *options);
+cli_section source_filter_section(source_options *options);
+
+/* An importable or exportable format's name, as a const char *. */
+cli_parser source_parse_import_format;
+cli_parser source_parse_export_format;
+
+res_import_opts source_import_opts(const source_options *options, bool needs_timeline);
+
+/* NULL if no filter was given. */
+const res_filter *source_filter(source_options *options);
+
+/* Opens an input of any format, unfiltered. */
+RES_MUST_USE res_status source_open_whole(source_options *options, const char *path,
+                                          bool needs_timeline, res_result **out, res_error *err);
+
+/* The same, through the filter. */
+RES_MUST_USE res_status source_open(source_options *options, const char *path, bool needs_timeline,
+                                    res_result **out, res_error *err);
+
+/* The event that `name` stands for, or an error that lists those there are. */
+RES_MUST_USE res_status source_find_event(const res_catalog *catalog, const char *name,
+                                          uint32_t *event, res_error *err);
+
+/* Refuses an output that is the input under any name. */
+RES_MUST_USE res_status source_protect(const char *input, const char *output, res_error *err);
+
+/* The exit status after work that ended with `status`, whose error it prints. */
+int source_exit_status(const source_options *options, res_status status, const res_error *err);
+
+#endif

@@ -1,0 +1,131 @@
+/* rconvert: turns a profile into another format. */
+#include "common/source.h"
+
+#include "support/handles.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct conversion {
+    source_options source;
+    const char *input;
+    const char *output;
+    const char *format_name;
+    const char *event;
+    bool sums_runs;
+    bool folds_inlines;
+} conversion;
+
+static void parse_arguments(conversion *job, int argc, char **argv)
+{
+    const cli_option options[] = {
+        {'o', "output", "FILE", cli_text, &job->output,
+         "where to write; - is standard output\n(default: beside the input)"},
+        {0, "to", "FORMAT", source_parse_export_format, &job->format_name,
+         "res, perf, pprof, csv, folded, firefox or svg\n(default: by the output's ending, else "
+         "res)"},
+        {0, "sum", NULL, cli_flag, &job->sums_runs, "write the sum of the runs, not their mean"},
+        {0, "event", "NAME", cli_text, &job->event, "the event, for formats that hold only one"},
+        {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
+         "charge inlined code to the function that holds it"},
+        {0}};
+    const cli_section sections[] = {{"Output", options},
+                                    source_input_section(&job->source),
+                                    source_filter_section(&job->source),
+                                    {0}};
+    const cli_program program = {
+        "rconvert", "INPUT [--to FORMAT] [-o OUTPUT]",
+        "Converts a profile. Totals stay exact, or a remark says what was left out.", sections,
+        "Examples:\n"
+        "  rconvert run1.res --to pprof        writes run1.pb.gz\n"
+        "  rconvert perf.data                  writes perf.res, with names and unwound stacks\n"
+        "  rconvert avg.res -o flame.svg\n"
+        "\n"
+        "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of the input."};
+    size_t count;
+    char **operands = cli_parse(&program, argc, argv, &count);
+    if (count == 0)
+        cli_usage_error("name the input");
+    if (count > 1)
+        cli_usage_error("one input at a time: name the output with -o, or join inputs with rmerge");
+    job->input = operands[0];
+}
+
+/* The input's path with the format's ending in place of its own. */
+static char *path_beside(const char *input, const res_format *format)
+{
+    size_t length = strlen(input);
+    while (length > 1 && input[length - 1] == '/')
+        length--;
+    RES_AUTO_FREE char *trimmed = strndup(input, length);
+    if (!trimmed)
+        return NULL;
+    res_format_for_path(trimmed, &length);
+    char *path;
+    return asprintf(&path, "%.*s%s", (int)length, input, format->extension) < 0 ? NULL : path;
+}
+
+/* Needs no room for the time line, however long it is. */
+static res_status stream_to_res(conversion *job, res_error *err)
+{
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_import_opts opts = source_import_opts(&job->source, true);
+    RES_TRY(res_writer_create(job->output, NULL, &writer, err));
+    RES_TRY(res_import_into(writer, job->input, &opts, err));
+    job->source.has_met_partial_input = res_writer_has_partial_run(writer);
+    return res_writer_finish(writer, err);
+}
+
+static res_status convert(conversion *job, const res_format *format, res_error *err)
+{
+    RES_TRY(source_protect(job->input, job->output, err));
+    if (res_text_equals(format->name, "res") && !source_filter(&job->source))
+        return stream_to_res(job, err);
+
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    RES_TRY(
+        source_open(&job->source, job->input, format->flags & RES_FORMAT_TIMELINE, &result, err));
+    res_export_opts opts = {RES_INIT(res_export_opts),
+                            .flags = (job->sums_runs ? RES_EXPORT_SUM : 0) |
+                                     (job->folds_inlines ? RES_EXPORT_NO_INLINE : 0),
+                            .event = job->event, .listener = cli_listener()};
+    return res_export(result, format->name, job->output, &opts, err);
+}
+
+static const res_format *choose_format(const conversion *job)
+{
+    const res_format *by_ending = job->output ? res_format_for_path(job->output, NULL) : NULL;
+    if (job->format_name || !by_ending)
+        return res_format_find(job->format_name ? job->format_name : "res");
+    return by_ending;
+}
+
+int main(int argc, char **argv)
+{
+    conversion job = {0};
+    parse_arguments(&job, argc, argv);
+    const res_format *format = choose_format(&job);
+    if (res_text_equals(format->name, "res") && (job.sums_runs || job.event || job.folds_inlines))
+        cli_usage_error("a .res file keeps every run, event and frame, so --sum, --event and "
+                        "--no-inline need another format");
+
+    RES_AUTO_FREE char *beside = NULL;
+    if (!job.output)
+        job.output =
+            res_text_equals(job.input, "-") ? "-" : (beside = path_beside(job.input, format));
+    res_error err;
+    if (!job.output) {
+        cli_remark("out of memory");
+        return CLI_FAILED;
+    }
+    if (res_text_equals(job.output, "-") && (format->flags & RES_FORMAT_BINARY) &&
+        isatty(STDOUT_FILENO))
+        cli_usage_error("%s is no text for a terminal; name a file with -o", format->name);
+
+    res_status status = convert(&job, format, &err);
+    if (status == RES_OK && beside)
+        cli_remark("wrote %s", beside);
+    source_options_deinit(&job.source);
+    return source_exit_status(&job.source, status, &err);
+}
