@@ -33,6 +33,8 @@ static inline res_dwarf_cursor res_dwarf_take(res_dwarf_cursor *in, uint64_t siz
 
 static inline uint64_t res_dwarf_fixed(res_dwarf_cursor *in, size_t size)
 {
+    if (size == 1 && in->at < in->end) /* nearly all of a line table */
+        return *in->at++;
     res_dwarf_cursor bytes = res_dwarf_take(in, size);
     uint64_t value = 0;
     for (size_t i = 0; i < size && !bytes.has_failed; i++)
@@ -57,7 +59,7 @@ static inline uint64_t res_dwarf_leb128(res_dwarf_cursor *in, bool is_signed)
 
 static inline const char *res_dwarf_text(res_dwarf_cursor *in)
 {
-    const uint8_t *nul = res_dwarf_left(in) ? memchr(in->at, 0, res_dwarf_left(in)) : NULL;
+    const uint8_t *nul = in->at ? memchr(in->at, 0, res_dwarf_left(in)) : NULL;
     res_dwarf_cursor text = res_dwarf_take(in, nul ? (uint64_t)(nul - in->at) + 1 : UINT64_MAX);
     return text.has_failed ? "" : (const char *)text.at;
 }

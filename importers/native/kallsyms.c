@@ -98,10 +98,26 @@ static int compare_symbols(const void *left, const void *right)
     return RES_COMPARE(a->line, b->line);
 }
 
+/* The kernel lists its own symbols in order, and sorting them anew takes a good part of the time.
+ */
+static void sort_symbols(kallsyms *table)
+{
+    kernel_symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count;
+    size_t settled = 0;
+    while (settled + 1 < count && compare_symbols(&symbols[settled], &symbols[settled + 1]) < 0)
+        settled++;
+    for (size_t i = settled; i < count; i++)
+        while (settled && compare_symbols(&symbols[settled - 1], &symbols[i]) > 0)
+            settled--;
+    if (settled < count)
+        qsort(symbols + settled, count - settled, sizeof *symbols, compare_symbols);
+}
+
 /* The table has no sizes. A symbol ends at the next; the last of a module, within two pages. */
 static res_status index_symbols(kallsyms *table, res_error *err)
 {
-    res_vec_sort(&table->symbols, compare_symbols);
+    sort_symbols(table);
     for (size_t i = 0; i < table->symbols.count; i++) {
         const kernel_symbol *symbol = &table->symbols.items[i];
         const kernel_symbol *next = i + 1 < table->symbols.count ? symbol + 1 : NULL;
