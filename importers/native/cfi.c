@@ -1,7 +1,7 @@
 #include "importers/native/cfi.h"
 
 #include "importers/native/elf_file.h"
-#include "support/arena.h"
+#include "support/pool.h"
 #include "support/text.h"
 
 #include <dwarf.h>
@@ -23,17 +23,8 @@ struct res_cfi {
     Dwarf_CFI *eh_frame;
     bool has_sought_debug_frames;
     debug_frames debug;
-    res_arena rules;
+    res_pool rules;
 };
-
-/* A rule while it is put together. */
-typedef struct draft {
-    res_cfi_value cfa;
-    res_cfi_kind kind;
-    uint8_t return_register;
-    uint8_t value_count;
-    res_cfi_value values[RES_MAX_REGISTERS];
-} draft;
 
 res_status res_cfi_open(const res_binary *binary, const res_machine *machine, res_cfi **out,
                         res_error *err)
@@ -59,7 +50,7 @@ void res_cfi_close(res_cfi *cfi)
     dwarf_end(cfi->debug.dwarf);
     res_elf_view_close(&cfi->debug_view);
     res_elf_view_close(&cfi->view);
-    res_arena_deinit(&cfi->rules);
+    res_pool_deinit(&cfi->rules);
     free(cfi);
 }
 
@@ -135,13 +126,13 @@ static res_status compile_value(res_cfi *cfi, const Dwarf_Op *ops, size_t count,
     value->base = RES_NO_REGISTER;
     if (count == 0 || count > UINT8_MAX || simplify(ops, count, value))
         return RES_OK;
-    value->ops = res_arena_copy(&cfi->rules, ops, count * sizeof *ops);
+    value->ops = res_arena_copy(&cfi->rules.arena, ops, count * sizeof *ops);
     value->op_count = (uint8_t)count;
     return value->ops ? RES_OK : res_fail_memory(err);
 }
 
-static res_status compile_register(res_cfi *cfi, Dwarf_Frame *row, uint8_t number, draft *rule,
-                                   res_error *err)
+static res_status compile_register(res_cfi *cfi, Dwarf_Frame *row, uint8_t number,
+                                   res_cfi_rule *rule, res_error *err)
 {
     Dwarf_Op room[3];
     Dwarf_Op *ops;
@@ -163,7 +154,7 @@ static res_status compile_register(res_cfi *cfi, Dwarf_Frame *row, uint8_t numbe
     return RES_OK;
 }
 
-static res_status compile_row(res_cfi *cfi, Dwarf_Frame *row, draft *rule, res_error *err)
+static res_status compile_row(res_cfi *cfi, Dwarf_Frame *row, res_cfi_rule *rule, res_error *err)
 {
     bool is_signal;
     int return_register = dwarf_frame_info(row, NULL, NULL, &is_signal);
@@ -189,7 +180,7 @@ static bool has_code(const res_cfi *cfi, uint64_t file_offset, const char *code,
 }
 
 /* For code that has saved nothing, and has pushed `words` since it was called. */
-static void draft_frameless(const res_machine *machine, int32_t words, draft *rule)
+static void draft_frameless(const res_machine *machine, int32_t words, res_cfi_rule *rule)
 {
     rule->cfa = (res_cfi_value){.base = machine->sp, .offset = words * machine->word_size};
     rule->return_register = machine->link;
@@ -204,7 +195,7 @@ static void draft_frameless(const res_machine *machine, int32_t words, draft *ru
 }
 
 /* The kernel's trampoline on AArch64, under which lie a siginfo and a ucontext. */
-static bool draft_sigreturn(const res_cfi *cfi, uint64_t file_offset, draft *rule)
+static bool draft_sigreturn(const res_cfi *cfi, uint64_t file_offset, res_cfi_rule *rule)
 {
     enum { SAVED_REGISTERS_AT = 312 };
     static const char MOV_X8_139_SVC[] = "\x68\x11\x80\xd2\x01\x00\x00\xd4";
@@ -212,9 +203,9 @@ static bool draft_sigreturn(const res_cfi *cfi, uint64_t file_offset, draft *rul
         !(has_code(cfi, file_offset, MOV_X8_139_SVC, 8) ||
           has_code(cfi, file_offset - 4, MOV_X8_139_SVC, 8)))
         return false;
-    *rule = (draft){.cfa = {.base = cfi->machine->sp, .offset = SAVED_REGISTERS_AT},
-                    .kind = RES_CFI_SIGNAL,
-                    .return_register = cfi->machine->pc};
+    *rule = (res_cfi_rule){.cfa = {.base = cfi->machine->sp, .offset = SAVED_REGISTERS_AT},
+                           .kind = RES_CFI_SIGNAL,
+                           .return_register = cfi->machine->pc};
     for (uint8_t number = 0; number < cfi->machine->register_count; number++)
         rule->values[rule->value_count++] = (res_cfi_value){
             .target = number, .base = RES_CFI_CFA, .offset = number * 8, .is_address = true};
@@ -222,7 +213,7 @@ static bool draft_sigreturn(const res_cfi *cfi, uint64_t file_offset, draft *rul
 }
 
 /* The dynamic loader's _start, which calls the loader and then the constructors. */
-static bool draft_entry(res_cfi *cfi, uint64_t elf_vaddr, draft *rule)
+static bool draft_entry(res_cfi *cfi, uint64_t elf_vaddr, res_cfi_rule *rule)
 {
     enum { START_CODE_BYTES = 80 };
     if (!cfi->entry_vaddr || elf_vaddr - cfi->entry_vaddr >= START_CODE_BYTES)
@@ -234,7 +225,7 @@ static bool draft_entry(res_cfi *cfi, uint64_t elf_vaddr, draft *rule)
 }
 
 /* glibc ends clone's CFI before the system call, since the two threads need different rules. */
-static bool draft_clone(const res_cfi *cfi, uint64_t file_offset, draft *rule)
+static bool draft_clone(const res_cfi *cfi, uint64_t file_offset, res_cfi_rule *rule)
 {
     enum { UNCOVERED_BYTES = 10 };
     static const char SYSCALL_TEST_RAX[] = "\x0f\x05\x48\x85\xc0";
@@ -257,7 +248,7 @@ static int32_t words_pushed_in_plt(uint64_t position)
     return position % 16 >= 11;
 }
 
-static bool draft_stub(const res_cfi *cfi, uint64_t elf_vaddr, draft *rule)
+static bool draft_stub(const res_cfi *cfi, uint64_t elf_vaddr, res_cfi_rule *rule)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(cfi->view.elf, section));) {
         GElf_Shdr header;
@@ -278,7 +269,7 @@ static bool draft_stub(const res_cfi *cfi, uint64_t elf_vaddr, draft *rule)
 }
 
 /* At these instructions the frame pointer is still, or again, the caller's. */
-static bool draft_function_edge(const res_cfi *cfi, uint64_t file_offset, draft *rule)
+static bool draft_function_edge(const res_cfi *cfi, uint64_t file_offset, res_cfi_rule *rule)
 {
     static const char ENDBR64[] = "\xf3\x0f\x1e\xfa";
     static const char PUSH_AND_SET_RBP[] = "\x55\x48\x89\xe5";
@@ -293,22 +284,21 @@ static bool draft_function_edge(const res_cfi *cfi, uint64_t file_offset, draft 
     return true;
 }
 
-static bool draft_leaf(const res_cfi *cfi, uint64_t file_offset, uint64_t elf_vaddr, draft *rule)
+static bool draft_leaf(const res_cfi *cfi, uint64_t file_offset, uint64_t elf_vaddr,
+                       res_cfi_rule *rule)
 {
     return draft_clone(cfi, file_offset, rule) || draft_stub(cfi, elf_vaddr, rule) ||
            draft_function_edge(cfi, file_offset, rule);
 }
 
-static res_status keep(res_cfi *cfi, const draft *rule, const res_cfi_rule **out, res_error *err)
+/* Thousands of addresses share a few hundred rules, which then stay in the processor's cache. */
+static res_status keep(res_cfi *cfi, const res_cfi_rule *rule, const res_cfi_rule **out,
+                       res_error *err)
 {
-    size_t values_size = rule->value_count * sizeof *rule->values;
-    res_cfi_rule *kept = res_arena_alloc(&cfi->rules, sizeof *kept + values_size);
-    if (!kept)
-        return res_fail_memory(err);
-    *kept =
-        (res_cfi_rule){rule->cfa, (uint8_t)rule->kind, rule->return_register, rule->value_count};
-    memcpy(kept->values, rule->values, values_size);
-    *out = kept;
+    uint32_t id;
+    size_t size = offsetof(res_cfi_rule, values) + rule->value_count * sizeof *rule->values;
+    RES_TRY(res_pool_intern(&cfi->rules, rule, size, &id, err));
+    *out = (const res_cfi_rule *)(const void *)cfi->rules.entries.items[id];
     return RES_OK;
 }
 
@@ -320,7 +310,7 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
     uint64_t elf_vaddr;
     if (!cfi->image || !res_binary_elf_vaddr(cfi->binary, file_offset - is_return, &elf_vaddr))
         return RES_OK;
-    draft drafted = {0};
+    res_cfi_rule drafted = {0};
     RES_AUTO_FREE Dwarf_Frame *row = find_row(cfi, elf_vaddr);
     if (row)
         RES_TRY(compile_row(cfi, row, &drafted, err));

@@ -30,10 +30,10 @@ typedef enum res_cfi_kind {
 /* Registers that it does not name keep their values, but the stack pointer becomes the CFA. */
 typedef struct res_cfi_rule {
     res_cfi_value cfa;
-    uint8_t kind; /* a res_cfi_kind */
-    uint8_t return_register;
-    uint8_t value_count;
-    res_cfi_value values[];
+    res_cfi_kind kind;
+    uint16_t return_register;
+    uint16_t value_count;
+    res_cfi_value values[RES_MAX_REGISTERS]; /* a compiled rule ends after the last that it uses */
 } res_cfi_rule;
 
 typedef struct res_cfi res_cfi;

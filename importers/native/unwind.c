@@ -1,7 +1,16 @@
 #include "importers/native/unwind.h"
 
+/* Each step needs the one before, so without this the walk waits for memory frame by frame. */
+static void prefetch_stack(const res_unwinder *unwinder)
+{
+    enum { LINE_BYTES = 64, USUAL_DEPTH_BYTES = 4096 };
+    for (size_t at = 0; at < unwinder->stack_size && at < USUAL_DEPTH_BYTES; at += LINE_BYTES)
+        __builtin_prefetch(unwinder->stack + at);
+}
+
 bool res_unwind_start(res_unwinder *unwinder, uint64_t highest_addr)
 {
+    prefetch_stack(unwinder);
     const res_machine *machine = unwinder->machine;
     unwinder->is_return = unwinder->used_frame_record = false;
     unwinder->code_mask = UINT64_MAX;
