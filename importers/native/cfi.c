@@ -154,13 +154,19 @@ static res_status compile_register(res_cfi *cfi, Dwarf_Frame *row, uint8_t numbe
     return RES_OK;
 }
 
+static bool is_signal_row(Dwarf_Frame *row)
+{
+    bool is_signal = false;
+    dwarf_frame_info(row, NULL, NULL, &is_signal);
+    return is_signal;
+}
+
 static res_status compile_row(res_cfi *cfi, Dwarf_Frame *row, res_cfi_rule *rule, res_error *err)
 {
-    bool is_signal;
-    int return_register = dwarf_frame_info(row, NULL, NULL, &is_signal);
+    int return_register = dwarf_frame_info(row, NULL, NULL, NULL);
     bool is_tracked = return_register >= 0 && return_register < cfi->machine->register_count;
     rule->return_register = is_tracked ? (uint8_t)return_register : RES_NO_REGISTER;
-    rule->kind = is_signal ? RES_CFI_SIGNAL : RES_CFI_CALL;
+    rule->kind = is_signal_row(row) ? RES_CFI_SIGNAL : RES_CFI_CALL;
     Dwarf_Op *ops = NULL;
     size_t count;
     if (dwarf_frame_cfa(row, &ops, &count) != 0)
@@ -302,6 +308,16 @@ static res_status keep(res_cfi *cfi, const res_cfi_rule *rule, const res_cfi_rul
     return RES_OK;
 }
 
+/* A system call that never returns, such as sigreturn, may be the last instruction of its
+ * function, and a sample within it has the address that follows. */
+static Dwarf_Frame *find_row_of_system_call(res_cfi *cfi, uint64_t file_offset, uint64_t elf_vaddr)
+{
+    static const char SYSCALL[] = "\x0f\x05";
+    bool follows_call =
+        cfi->machine->elf_machine == EM_X86_64 && has_code(cfi, file_offset - 2, SYSCALL, 2);
+    return follows_call ? find_row(cfi, elf_vaddr - 1) : NULL;
+}
+
 res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
                            const res_cfi_rule **rule, res_error *err)
 {
@@ -312,13 +328,17 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
         return RES_OK;
     res_cfi_rule drafted = {0};
     RES_AUTO_FREE Dwarf_Frame *row = find_row(cfi, elf_vaddr);
-    if (row)
-        RES_TRY(compile_row(cfi, row, &drafted, err));
     /* Reading the code of a file that has been overwritten could raise SIGBUS. */
-    bool has_sure_row = row && drafted.kind != RES_CFI_SIGNAL;
-    bool is_drafted = !has_sure_row && res_binary_is_intact(cfi->binary) &&
-                      (draft_sigreturn(cfi, file_offset, &drafted) ||
-                       (!row && draft_entry(cfi, elf_vaddr, &drafted)) ||
-                       (!row && !is_return && draft_leaf(cfi, file_offset, elf_vaddr, &drafted)));
-    return row || is_drafted ? keep(cfi, &drafted, rule, err) : RES_OK;
+    if ((!row || is_signal_row(row)) && res_binary_is_intact(cfi->binary)) {
+        if (draft_sigreturn(cfi, file_offset, &drafted) ||
+            (!row && draft_entry(cfi, elf_vaddr, &drafted)) ||
+            (!row && !is_return && draft_leaf(cfi, file_offset, elf_vaddr, &drafted)))
+            return keep(cfi, &drafted, rule, err);
+        if (!row && !is_return)
+            row = find_row_of_system_call(cfi, file_offset, elf_vaddr);
+    }
+    if (!row)
+        return RES_OK;
+    RES_TRY(compile_row(cfi, row, &drafted, err));
+    return keep(cfi, &drafted, rule, err);
 }

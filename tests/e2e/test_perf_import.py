@@ -46,9 +46,14 @@ def our_stacks(path, *options, status=0, **keywords):
 
 def agreement_with_perf(stacks, path):
     """The share of samples with equal stacks: kernel frames by name, others by offset."""
+    # perf takes the signal trampoline's address for a return address, and ends cut stacks with -1.
+    trampolines = {(module, offset - 1) for stack in stacks for module, offset, name in stack
+                   if name == "__restore_rt"}
+
     def comparable(stack):
-        return tuple(name if module == "[kernel.kallsyms]" else (module, offset)
-                     for module, offset, name in stack)
+        return tuple(name if module == "[kernel.kallsyms]"
+                     else (module, offset + ((module, offset) in trampolines))
+                     for module, offset, name in stack if offset != 2**64 - 1)
 
     script = run("perf", "script", "-i", path, "--no-inline", "--max-stack=9999",
                  "-F", "ip,sym,dso").stdout
