@@ -1,0 +1,83 @@
+#include "rcollect/list.h"
+
+#include "common/grid.h"
+#include "rcollect/event_names.h"
+#include "rcollect/kernel.h"
+#include "rcollect/plan.h"
+
+typedef struct listing {
+    grid rows;
+    res_arena texts;
+    name_list names;
+    bool has_hardware;
+} listing;
+
+static void listing_deinit(listing *l)
+{
+    grid_deinit(&l->rows);
+    res_arena_deinit(&l->texts);
+    res_vec_deinit(&l->names);
+}
+
+static void add_row(listing *l, const char *name, const char *kind)
+{
+    grid_add(&l->rows, name);
+    grid_add(&l->rows, kind);
+}
+
+static res_status add_generic(listing *l, res_error *err)
+{
+    l->names.count = 0;
+    RES_TRY(event_list_generic(&l->texts, &l->names, err));
+    for (size_t i = 0; i < l->names.count; i++) {
+        const char *name = l->names.items[i];
+        struct perf_event_attr attr;
+        if (!event_find_generic(name, &attr) || !plan_can_count(name, SCOPE_COMMAND))
+            continue;
+        l->has_hardware |= attr.type != PERF_TYPE_SOFTWARE;
+        add_row(l, name,
+                attr.type == PERF_TYPE_SOFTWARE   ? "software"
+                : attr.type == PERF_TYPE_HARDWARE ? "hardware"
+                                                  : "cache");
+    }
+    return RES_OK;
+}
+
+/* Some of these open only in a group or for the whole machine, so none is tried. */
+static res_status add_aliases(listing *l, res_error *err)
+{
+    l->names.count = 0;
+    RES_TRY(event_list_aliases("/sys", "*", &l->texts, &l->names, err));
+    for (size_t i = 0; i < l->names.count; i++)
+        add_row(l, l->names.items[i], "PMU");
+    return RES_OK;
+}
+
+static res_status add_tracepoints(listing *l, res_error *err)
+{
+    l->names.count = 0;
+    RES_TRY(event_list_tracepoints("/sys", "*", "*", &l->texts, &l->names, err));
+    for (size_t i = 0; i < l->names.count; i++)
+        add_row(l, l->names.items[i], "tracepoint");
+    return RES_OK;
+}
+
+res_status list_print_events(res_error *err)
+{
+    RES_TRY(kernel_check_access(err));
+    RES_SCOPED(listing_deinit) listing l = {0};
+    grid_add_column(&l.rows, "Event", GRID_TEXT);
+    grid_add_column(&l.rows, "Kind", GRID_TEXT);
+    RES_TRY(add_generic(&l, err));
+    RES_TRY(add_aliases(&l, err));
+    res_error no_tracepoints;
+    bool has_tracepoints = add_tracepoints(&l, &no_tracepoints) == RES_OK;
+    RES_TRY(grid_print_text(&l.rows, stdout, err));
+    if (fflush(stdout) != 0)
+        return res_fail_errno(err, "standard output: cannot write");
+    if (!l.has_hardware)
+        cli_remark("this machine has no hardware counters (no PMU)");
+    if (!has_tracepoints)
+        cli_remark("%s", no_tracepoints.message);
+    return RES_OK;
+}

@@ -1,0 +1,163 @@
+#include "rcollect/options.h"
+
+#include "support/text.h"
+
+#include <ctype.h>
+
+enum {
+    DEFAULT_STACK_BYTES = 32 << 10,
+    SMALLEST_STACK_BYTES = 64,
+    LARGEST_STACK_BYTES = (64 << 10) - 8 /* a record's size has 16 bits */
+};
+
+static const char *const stack_methods[] = {"dwarf", "fp", "none", NULL};
+
+static const char description[] =
+    "Samples a command with its threads and children, a running process or the whole\n"
+    "machine, and writes a result that needs no binary afterwards.";
+
+static const char epilogue[] =
+    "Examples:\n"
+    "  rcollect -o run1.res ./app --size 100\n"
+    "  rcollect --repeat 10 --versus './app-new input' ./app input\n"
+    "  rcollect --process testpmd -d 40 -e '{cycles,instructions}'\n"
+    "\n"
+    "Exit status: the command's (128+N after signal N), or 0 after attaching;\n"
+    "125 if rcollect failed, 126 if the command cannot run, 127 if it was not found.";
+
+const char *options_stack_method_name(stack_method method)
+{
+    return stack_methods[method];
+}
+
+static const char *parse_stack_size(char *text, void *target)
+{
+    char *unit;
+    uint64_t bytes = strtoull(text, &unit, 10);
+    bool is_kib = !strcasecmp(unit, "k") || !strcasecmp(unit, "kb") || !strcasecmp(unit, "kib");
+    if (is_kib && bytes <= UINT32_MAX)
+        bytes <<= 10;
+    if (!isdigit((unsigned char)*text) || (*unit && !is_kib) || bytes < SMALLEST_STACK_BYTES ||
+        bytes > 64 << 10)
+        return "a size from 64 to 65536 bytes, such as 8192 or 16K";
+    *(uint32_t *)target = bytes > LARGEST_STACK_BYTES ? LARGEST_STACK_BYTES : (bytes + 7) & 0xfff8;
+    return NULL;
+}
+
+static const char *parse_duration(char *text, void *target)
+{
+    const char *expected = cli_seconds(text, target);
+    return expected || *(uint64_t *)target ? expected : "a time above 0";
+}
+
+static void refuse_both(bool has_first, const char *first, bool has_second, const char *second)
+{
+    if (has_first && has_second)
+        cli_usage_error("%s does not go with %s", first, second);
+}
+
+static void choose_scope(collect_options *options, bool has_command, bool is_system_wide)
+{
+    int attachments = (options->pid != 0) + (options->process_name != NULL) + is_system_wide;
+    refuse_both(options->lists_events, "--list", has_command || attachments, "something to record");
+    if (has_command && attachments)
+        cli_usage_error("a command does not go with -p, --process or -a; -d limits their time");
+    if (attachments > 1)
+        cli_usage_error("choose one of -p, --process and -a");
+    if (!has_command && !attachments && !options->lists_events)
+        cli_usage_error("nothing to record: give a command, -p, --process or -a");
+    if (options->pid > INT32_MAX)
+        cli_usage_error("--pid takes the number of a process");
+    options->scope = is_system_wide ? SCOPE_SYSTEM : attachments ? SCOPE_PROCESS : SCOPE_COMMAND;
+}
+
+static void check_combinations(const collect_options *options, bool has_stack_method)
+{
+    refuse_both(options->frequency_hz, "-F", options->period, "-c");
+    refuse_both(options->only_counts, "--count",
+                options->frequency_hz || options->period || has_stack_method ||
+                    options->stack_bytes || options->embeds_source,
+                "-F, -c, --stacks, --stack-size or --embed-source, as it takes no samples");
+    refuse_both(options->stack_bytes, "--stack-size", options->stacks != STACKS_DWARF,
+                "--stacks fp or none");
+    if (options->period > INT64_MAX)
+        cli_usage_error("--period must be below 2^63");
+    if (options->versus && (!options->repeat || options->scope != SCOPE_COMMAND))
+        cli_usage_error("--versus needs --repeat N and a command to compare with");
+    if (options->versus && !options->versus[strspn(options->versus, " \t\n")])
+        cli_usage_error("--versus takes a command");
+    if (options->repeat > 1 && options->scope != SCOPE_COMMAND && !options->duration_ns)
+        cli_usage_error("--repeat needs a command, or -d to end each run");
+    for (size_t i = 0; i < options->labels.count; i++) {
+        const char *key = options->labels.items[i].key;
+        refuse_both(options->versus, "--versus", res_text_equals(key, "side"),
+                    "--label side=..., which it sets itself");
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (res_text_equals(key, options->labels.items[earlier].key))
+                cli_usage_error("the label %s is given twice", key);
+        }
+    }
+}
+
+void options_parse(collect_options *options, int argc, char **argv)
+{
+    *options = (collect_options){.output = "result.res"};
+    collect_options *o = options;
+    cli_choice stacks = {stack_methods, STACKS_DWARF};
+    bool is_system_wide = false;
+    const cli_option what[] = {
+        {'p', "pid", "PID", cli_count, &o->pid, "attach to a running process"},
+        {0, "process", "NAME", cli_text, &o->process_name, "attach to the process of this name"},
+        {'a', "all", NULL, cli_flag, &is_system_wide, "record the whole machine"},
+        {0, "delay", "SECONDS", cli_seconds, &o->delay_ns, "skip a warm-up"},
+        {'d', "duration", "SECONDS", parse_duration, &o->duration_ns,
+         "stop sampling after this time; a command runs on"},
+        {0, "repeat", "N", cli_count, &o->repeat, "record N runs; stops at the first that fails"},
+        {0, "versus", "'COMMAND'", cli_text, &o->versus,
+         "interleave a second command, for rdiff;\nthe runs get side=base and side=new"},
+        {0}};
+    const cli_option how[] = {
+        {'e', "event", "EVENT,...", cli_word, &o->events,
+         "events as perf spells them (default: cpu-clock);\n{A,B} reads B at each sample of A"},
+        {0, "list", NULL, cli_flag, &o->lists_events, "show the events that this machine offers"},
+        {'F', "frequency", "HZ", cli_count, &o->frequency_hz, "samples a second (default: 1000)"},
+        {'c', "period", "N", cli_count, &o->period, "a sample every N events or nanoseconds"},
+        {0, "count", NULL, cli_flag, &o->only_counts, "take exact totals, and no samples"},
+        {0, "stacks", "METHOD", cli_choose, &stacks, "dwarf (default), fp or none"},
+        {0, "stack-size", "BYTES", parse_stack_size, &o->stack_bytes,
+         "stack that dwarf can unwind (default: 32K)"},
+        {0, "no-switches", NULL, cli_flag, &o->omits_switches, "do not record thread switches"},
+        {0}};
+    const cli_option where[] = {
+        {'o', "output", "FILE", cli_text, &o->output,
+         "default: result.res; the last is kept as FILE.old"},
+        {0, "label", "KEY=VALUE", cli_pair, &o->labels, "label the runs; may be repeated"},
+        {0, "embed-source", NULL, cli_flag, &o->embeds_source,
+         "store the source files of hot functions"},
+        {'q', "quiet", NULL, cli_flag, &o->is_quiet, "print no summary"},
+        {0}};
+    const cli_section sections[] = {
+        {"What to record", what}, {"Events and stacks", how}, {"Result", where}, {0}};
+    const cli_program program = {
+        .name = "rcollect",
+        .usage = "[OPTION...] (COMMAND [ARG...] | -p PID | --process NAME | -a)",
+        .description = description,
+        .sections = sections,
+        .epilogue = epilogue,
+        .runs_command = true};
+    size_t word_count;
+    options->command = cli_parse(&program, argc, argv, &word_count);
+    options->stacks = (stack_method)stacks.chosen;
+    choose_scope(options, word_count > 0, is_system_wide);
+    check_combinations(options, stacks.is_given);
+    if (!options->stack_bytes)
+        options->stack_bytes = DEFAULT_STACK_BYTES;
+    if (!options->repeat)
+        options->repeat = 1;
+}
+
+void options_deinit(collect_options *options)
+{
+    res_vec_deinit(&options->events);
+    res_vec_deinit(&options->labels);
+}

@@ -1,0 +1,48 @@
+/* What the user asked rcollect for. */
+#ifndef RCOLLECT_OPTIONS_H
+#define RCOLLECT_OPTIONS_H
+
+#include "common/cli.h"
+
+typedef enum stack_method { STACKS_DWARF, STACKS_FP, STACKS_NONE } stack_method;
+
+typedef enum record_scope {
+    SCOPE_COMMAND, /* one that we start, with its threads and children */
+    SCOPE_PROCESS, /* one that is running */
+    SCOPE_SYSTEM
+} record_scope;
+
+/* A number is 0 where its option was not given, unless it has a default. */
+typedef struct collect_options {
+    record_scope scope;
+    char **command;
+    uint64_t pid;
+    const char *process_name;
+    uint64_t delay_ns;
+    uint64_t duration_ns;
+
+    cli_words events;
+    uint64_t frequency_hz;
+    uint64_t period;
+    stack_method stacks;
+    uint32_t stack_bytes;
+    bool only_counts;
+    bool omits_switches;
+    bool lists_events;
+
+    const char *output;
+    cli_pairs labels;
+    uint64_t repeat;
+    const char *versus;
+    bool embeds_source;
+    bool is_quiet;
+} collect_options;
+
+/* Exits after --help or wrong usage. */
+void options_parse(collect_options *options, int argc, char **argv);
+
+void options_deinit(collect_options *options);
+
+const char *options_stack_method_name(stack_method method);
+
+#endif

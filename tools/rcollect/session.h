@@ -1,0 +1,38 @@
+/* All that one call of rcollect works with. */
+#ifndef RCOLLECT_SESSION_H
+#define RCOLLECT_SESSION_H
+
+#include "rcollect/command.h"
+#include "rcollect/result_file.h"
+#include "rcollect/sides.h"
+#include "rcollect/target.h"
+
+typedef struct collect_session {
+    const collect_options *options;
+    side_list sides;
+    attach_target target;
+    event_plan plan;
+    ring_set rings;
+    result_file file;
+    signal_watch signals;
+    command_setting setting;
+
+    uint64_t run_count;
+    res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
+    note_list notes;
+    bool has_target_ended;
+    bool has_shown_failure;
+    int exit_status;
+} collect_session;
+
+/* Records one run, and sets the session's exit status. */
+RES_MUST_USE res_status session_record_run(collect_session *session, const command_side *side,
+                                           res_error *err);
+
+/* Stores the source files of the hot functions of all runs. */
+RES_MUST_USE res_status session_embed_source(collect_session *session, res_error *err);
+
+/* Tells what the finished result holds, and what it lacks. */
+RES_MUST_USE res_status session_print_summary(const collect_session *session, res_error *err);
+
+#endif

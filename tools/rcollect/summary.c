@@ -1,0 +1,253 @@
+/* The closing summary. Its figures are read back from the file, so they are a report's. */
+#include "rcollect/session.h"
+
+#include "common/grid.h"
+#include "common/units.h"
+#include "rcollect/system.h"
+#include "support/handles.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum { TOP_FUNCTIONS = 5 };
+
+#define GOOD_COVERAGE 0.9
+
+typedef struct summary {
+    const collect_session *session;
+    res_result *result; /* NULL if the output cannot be read back */
+    res_catalog *catalog;
+} summary;
+
+/* One event of the plan, over all runs. */
+typedef struct event_sums {
+    double sampled;
+    double samples;
+    double counted;
+    double counted_runs;
+    double enabled_ns;
+    double running_ns;
+} event_sums;
+
+static void summary_deinit(summary *s)
+{
+    res_catalog_destroy_scoped(&s->catalog);
+    res_result_close_scoped(&s->result);
+}
+
+static size_t event_count(const summary *s)
+{
+    return s->session->plan.events.specs.count;
+}
+
+static event_sums sum_event(const summary *s, uint32_t event)
+{
+    event_sums sums = {0};
+    for (uint32_t i = 0; s->result && i < res_result_size(s->result, RES_PART_RUNS); i++) {
+        const res_run *run = res_result_run(s->result, i);
+        const res_sum *total = res_run_total(run, event);
+        const res_counter *count = res_run_counter(run, event);
+        sums.sampled += total ? (double)total->value : 0;
+        sums.samples += total ? (double)total->count : 0;
+        if (count) {
+            sums.counted += (double)count->value;
+            sums.counted_runs++;
+            sums.enabled_ns += (double)count->enabled_ns;
+            sums.running_ns += (double)count->running_ns;
+        }
+    }
+    return sums;
+}
+
+static double sample_count(const summary *s)
+{
+    double count = 0;
+    for (uint32_t event = 0; event < event_count(s); event++)
+        count += sum_event(s, event).samples;
+    return count;
+}
+
+/* ---- Figures ---- */
+
+static void print_headline(const summary *s)
+{
+    const collect_session *session = s->session;
+    const res_run_outcome *sums = &session->sums;
+    char runs[64] = "";
+    char samples[128] = "";
+    char cpu_time[128] = "";
+    char size[128] = "";
+    if (session->run_count > 1)
+        snprintf(runs, sizeof runs, "%" PRIu64 " runs, ", session->run_count);
+    if (s->result && !session->options->only_counts)
+        snprintf(samples, sizeof samples, "%s sample%s, ", units_count(sample_count(s)).text,
+                 res_plural((uint64_t)sample_count(s)));
+    if (sums->flags & RES_RUN_CPU_TIMES)
+        snprintf(cpu_time, sizeof cpu_time, "%s of CPU time in ",
+                 units_duration((double)(sums->user_ns + sums->system_ns)).text);
+    struct stat file;
+    if (s->result && stat(session->file.path, &file) == 0)
+        snprintf(size, sizeof size, " (%s)", units_bytes((double)file.st_size).text);
+    cli_remark("wrote %s%s: %s%s%s%s",
+               session->file.is_standard_output ? "standard output" : session->file.path, size,
+               runs, samples, cpu_time, units_duration((double)sums->elapsed_ns).text);
+}
+
+static res_status print_indented(grid *g, res_error *err)
+{
+    fputc('\n', stderr);
+    RES_TRY(grid_print_text(g, stderr, err));
+    fputc('\n', stderr);
+    return RES_OK;
+}
+
+/* An empty first column indents the table. */
+static void add_columns(grid *g, const grid_column *columns, size_t count)
+{
+    grid_add_column(g, "", GRID_TEXT);
+    for (size_t i = 0; i < count; i++)
+        grid_add_column(g, columns[i].title, columns[i].type);
+}
+
+static res_status print_top_functions(const summary *s, res_error *err)
+{
+    uint32_t index = res_catalog_find_event(s->catalog, NULL);
+    const res_event *event = res_catalog_event(s->catalog, index);
+    const res_table_opts opts = {RES_INIT(res_table_opts), .by = RES_BY_FUNCTION};
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_TRY(res_table_create(s->catalog, index, &opts, &table, err));
+    if (!res_table_whole(table)->self)
+        return RES_OK;
+    char title[128];
+    snprintf(title, sizeof title, "%s%s",
+             event->kind == RES_KIND_CPU_TIME ? "CPU time" : event->name,
+             event->run_count > 1 ? "/run" : "");
+    const grid_column columns[] = {{title, GRID_FIGURE},
+                                   {"Share", GRID_FIGURE},
+                                   {"Function", GRID_NAME},
+                                   {"Module", GRID_NAME}};
+    RES_SCOPED(grid_deinit) grid g = {0};
+    add_columns(&g, columns, RES_COUNT_OF(columns));
+    double runs = (double)res_table_whole(table)->run_count;
+    double largest = (double)res_table_row(table, 0)->self / runs;
+    for (size_t i = 0; i < TOP_FUNCTIONS && i < res_table_row_count(table); i++) {
+        const res_row *row = res_table_row(table, i);
+        if (!row->self)
+            break;
+        grid_add(&g, "");
+        grid_add(&g, units_value_like(event, (double)row->self / runs, largest).text);
+        grid_add(&g, units_share((double)row->self, (double)res_table_whole(table)->self).text);
+        grid_add(&g, row->name);
+        grid_add(&g, row->module);
+        grid_decorate(&g, STYLE_DIM, NULL);
+    }
+    return print_indented(&g, err);
+}
+
+static res_status print_counts(const summary *s, res_error *err)
+{
+    const grid_column columns[] = {{s->session->run_count > 1 ? "Count/run" : "Count", GRID_FIGURE},
+                                   {"Event", GRID_NAME},
+                                   {"", GRID_TEXT}};
+    RES_SCOPED(grid_deinit) grid g = {0};
+    add_columns(&g, columns, RES_COUNT_OF(columns));
+    for (uint32_t i = 0; i < event_count(s); i++) {
+        res_event event = plan_describe_event(&s->session->plan, i, true);
+        event_sums sums = sum_event(s, i);
+        grid_add(&g, "");
+        grid_add(&g, sums.counted_runs ? units_value(&event, sums.counted / sums.counted_runs).text
+                                       : "none");
+        grid_add(&g, event.name);
+        if (sums.running_ns < sums.enabled_ns)
+            grid_addf(&g, "scaled up from %s of the time",
+                      units_share(sums.running_ns, sums.enabled_ns).text);
+        else
+            grid_add(&g, "");
+        grid_decorate(&g, STYLE_DIM, NULL);
+    }
+    return print_indented(&g, err);
+}
+
+/* ---- What is missing ---- */
+
+static void remark_on_kernel(const collect_session *session)
+{
+    const res_run_outcome *sums = &session->sums;
+    char amount[256] = "";
+    if (sums->flags & RES_RUN_CPU_TIMES)
+        snprintf(amount, sizeof amount, " (%s, %s of the CPU time)",
+                 units_duration((double)sums->system_ns).text,
+                 sums->system_ns ? units_share((double)sums->system_ns,
+                                               (double)(sums->user_ns + sums->system_ns))
+                                       .text
+                                 : "none");
+    cli_remark("%s left out%s: kernel.perf_event_paranoid is %" PRId64 ", and 1 would allow it",
+               session->options->only_counts ? "kernel mode is, but for the clocks,"
+                                             : "kernel time is",
+               amount, system_perf_setting("paranoid", 2));
+}
+
+static void remark_on_losses(const summary *s)
+{
+    const collect_session *session = s->session;
+    const res_run_outcome *sums = &session->sums;
+    if (sums->lost_samples)
+        cli_remark("%s samples or other records were lost; try a lower rate or --stack-size%s",
+                   units_count((double)sums->lost_samples).text,
+                   session->rings.was_shrunk ? ", or a higher ulimit -l" : "");
+    if (sums->throttles)
+        cli_remark("the kernel paused sampling %s time%s (kernel.perf_event_max_sample_rate); try "
+                   "a lower rate",
+                   units_count((double)sums->throttles).text, res_plural(sums->throttles));
+    if (sums->cut_stacks)
+        cli_remark("%s stack%s cut short of the thread's entry%s%s%s",
+                   units_count((double)sums->cut_stacks).text,
+                   sums->cut_stacks == 1 ? " was" : "s were", s->result ? " (" : "",
+                   units_share((double)sums->cut_stacks, sample_count(s)).text,
+                   s->result ? ")" : "");
+}
+
+static void remark_on_coverage(const summary *s)
+{
+    const collect_session *session = s->session;
+    const res_run_outcome *sums = &session->sums;
+    for (uint32_t i = 0; i < event_count(s) && (sums->flags & RES_RUN_CPU_TIMES); i++) {
+        const struct perf_event_attr *attr = &session->plan.events.specs.items[i].attr;
+        if (!event_is_clock(attr))
+            continue;
+        double used = (attr->exclude_user ? 0 : (double)sums->user_ns) +
+                      (attr->exclude_kernel ? 0 : (double)sums->system_ns);
+        double sampled = sum_event(s, i).sampled;
+        if (sampled < GOOD_COVERAGE * used)
+            cli_remark("only %s of the %s time was sampled%s", units_share(sampled, used).text,
+                       attr->exclude_kernel ? "user"
+                       : attr->exclude_user ? "system"
+                                            : "CPU",
+                       sums->lost_samples || sums->throttles
+                           ? ""
+                           : ": very short processes and threads escape sampling");
+        return;
+    }
+}
+
+res_status session_print_summary(const collect_session *session, res_error *err)
+{
+    RES_SCOPED(summary_deinit) summary s = {session};
+    bool only_counts = session->options->only_counts;
+    if (!session->file.is_stream) {
+        RES_TRY(res_result_open(session->file.path, NULL, &s.result, err));
+        RES_TRY(res_catalog_create(s.result, NULL, &s.catalog, err));
+    }
+    print_headline(&s);
+    if (s.result)
+        RES_TRY(only_counts ? print_counts(&s, err) : print_top_functions(&s, err));
+    if (session->plan.was_denied_kernel)
+        remark_on_kernel(session);
+    remark_on_losses(&s);
+    if (s.result && !only_counts)
+        remark_on_coverage(&s);
+    for (size_t i = 0; i < session->notes.count; i++)
+        cli_remark("%s", session->notes.items[i]);
+    return RES_OK;
+}
