@@ -134,6 +134,16 @@ static void test_modifiers_and_common_terms(void **state)
     assert_true(specs[3].wants_highest_precision);
 }
 
+static void test_names_leave_rates_out(void **state)
+{
+    (void)state;
+    RES_SCOPED(event_list_deinit)
+    event_list list = parsed("cs/freq=50/,cycles/period=9/u,cpu/event=1,period=9,inv/k", 3);
+    assert_string_equal(list.specs.items[0].name, "cs");
+    assert_string_equal(list.specs.items[1].name, "cycles:u");
+    assert_string_equal(list.specs.items[2].name, "cpu/event=1,inv/k");
+}
+
 static void test_groups(void **state)
 {
     (void)state;
@@ -229,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_encodings),
         cmocka_unit_test(test_modifiers_and_common_terms),
+        cmocka_unit_test(test_names_leave_rates_out),
         cmocka_unit_test(test_groups),
         cmocka_unit_test(test_one_name_for_several_events),
         cmocka_unit_test(test_refusals),

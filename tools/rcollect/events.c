@@ -213,11 +213,37 @@ static res_status apply_terms(event_list *list, event_spec *spec, const char *pm
 
 /* ---- Events ---- */
 
+/* A rate is no part of an event's name: runs at different rates must match. */
+static res_status name_without_rate(event_list *list, event_spec *spec, const event_parts *parts,
+                                    res_error *err)
+{
+    const char *slash = strchr(spec->name, '/');
+    if (!slash || spec->name != parts->whole)
+        return RES_OK;
+    char *terms;
+    RES_TRY(keep(list, slash + 1, strcspn(slash + 1, "/"), &terms, err));
+    const char *kept = "";
+    for (const char *rest = terms; rest && kept;) {
+        char *term;
+        RES_TRY(next_term(list, &rest, &term, err));
+        if (!res_text_starts_with(term, "period=") && !res_text_starts_with(term, "freq="))
+            kept = res_arena_printf(&list->texts, "%s%c%s", kept, *kept ? ',' : '/', term);
+    }
+    if (!kept)
+        return res_fail_memory(err);
+    const char *closer = *kept ? "/" : *parts->modifiers ? ":" : "";
+    spec->name = res_arena_printf(&list->texts, "%.*s%s%s%s", (int)(slash - spec->name), spec->name,
+                                  kept, closer, parts->modifiers);
+    return spec->name ? RES_OK : res_fail_memory(err);
+}
+
 static res_status add_event(event_list *list, event_spec *spec, const char *pmu,
                             const event_parts *parts, res_error *err)
 {
     RES_TRY(apply_terms(list, spec, pmu, parts->terms, err));
     RES_TRY(apply_modifiers(spec, parts->modifiers, err));
+    if (spec->attr.sample_period)
+        RES_TRY(name_without_rate(list, spec, parts, err));
     return res_vec_push(&list->specs, *spec, err);
 }
 

@@ -1,0 +1,90 @@
+"""What the tests of rcollect share."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from harness import BUILD, ROOT, by_function, compile_program, hotspots, run
+
+RCOLLECT = BUILD / "bin" / "rcollect"
+MS = 1_000_000
+
+_built = {}
+
+
+def build_busy(tmp_path_factory):
+    if "busy" not in _built:
+        _built["busy"] = compile_program("busy.c", tmp_path_factory.mktemp("busy") / "busy", "-ldl")
+    return _built["busy"]
+
+
+def setting(name):
+    return int(Path(f"/proc/sys/kernel/perf_event_{name}").read_text())
+
+
+def sees_kernel():
+    return os.geteuid() == 0 or setting("paranoid") <= 1
+
+
+def totals(path="result.res", *options):
+    """Each function's value with its callees."""
+    return {name: float(row["total"]) for name, row in by_function(path, *options).items()}
+
+
+def whole(path="result.res", event=None, status=0):
+    rows = hotspots(path, "--by", "event", status=status)
+    return next(row for row in rows if event in (None, row["event"]))
+
+
+def dump(path="result.res"):
+    """The file as zstd and protoc read it."""
+    chunks = run("zstd", "-dc", path, text=False).stdout
+    return run("protoc", "--decode=result.v1.Chunk", "-I", ROOT / "proto", "result.proto",
+               input=chunks, text=False).stdout.decode()
+
+
+def fields(name, path="result.res"):
+    """Every value of a field in the file."""
+    return [value.strip('"') for value in re.findall(rf"^ *{name}: (.*)$", dump(path), re.M)]
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process in a group of its own, none of which outlives the test."""
+    process = subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
+                               stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                               start_new_session=True, **options)
+    with process:
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def go_on(process):
+    """Lets a program past the point at which it waits for the test, and gives its next line."""
+    process.stdin.write("\n")
+    process.stdin.flush()
+    return process.stdout.readline()
+
+
+def finish(process, status=0):
+    out, errors = process.communicate(timeout=120)
+    assert process.returncode == status, errors
+    return out, errors
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def wait_for_recording(path="result.res"):
+    wait_until(lambda: os.path.exists(path) and os.path.getsize(path) > 0)
