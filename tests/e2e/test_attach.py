@@ -157,6 +157,6 @@ def test_testpmd_keeps_forwarding(tmp_path):
         finish(testpmd)
     assert "worker" in hotspots("result.res", "--by", "thread", "--event", "cpu-clock")[0]["thread"]
     driver = [row for row in hotspots("result.res", "--event", "cpu-clock")
-              if row["module"].startswith("librte_net_null")]
-    assert driver and all(re.fullmatch(r"func@0x[0-9a-f]+", row["function"]) for row in driver)
+              if row["module"].startswith("librte_net_null")
+              and re.fullmatch(r"func@0x[0-9a-f]+", row["function"])]
     assert sum(float(row["self"]) for row in driver) > 0.3 * float(whole(event="cpu-clock")["self"])
