@@ -127,12 +127,17 @@ static void put_events(const res_perf_recording *recording, res_perf_sink *sink)
     }
 }
 
+/* Readers expect the recorder's own words, and the profiled command after "--". */
 static void put_command(const res_run_info *info, res_perf_sink *sink)
 {
+    static const char *const writer[] = {"libresult", "export", "--"};
     size_t count =
         info->command_count < MAX_COMMAND_WORDS ? info->command_count : MAX_COMMAND_WORDS;
-    if (count)
-        put_u32(sink, count);
+    if (!count)
+        return;
+    put_u32(sink, RES_COUNT_OF(writer) + count);
+    for (size_t i = 0; i < RES_COUNT_OF(writer); i++)
+        put_string(sink, writer[i]);
     for (size_t i = 0; i < count; i++)
         put_string(sink, info->command[i]);
 }

@@ -201,6 +201,11 @@ static res_status place_modules(planner *plan, res_error *err)
     return RES_OK;
 }
 
+static bool is_vacant(const planner *plan, uint64_t address)
+{
+    return address - USER_START >= plan->user_bytes && address < (uint64_t)PERF_CONTEXT_MAX;
+}
+
 static void place_location(planner *plan, uint32_t id)
 {
     res_perf_layout *layout = plan->layout;
@@ -211,8 +216,8 @@ static void place_location(planner *plan, uint32_t id)
     bool has_address = !(location.flags & RES_LOCATION_NO_ADDRESS);
     if (map->name && is_mappable(plan->result, &location))
         *place = (res_perf_place){offset + map->bias, location.module};
-    else if (offset - USER_START >= plan->user_bytes && offset < (uint64_t)PERF_CONTEXT_MAX)
-        place->address = offset;
+    else
+        place->address = is_vacant(plan, offset) ? offset : 0;
 
     size_t frame_count;
     res_result_frames(plan->result, id, &frame_count);

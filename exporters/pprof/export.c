@@ -113,12 +113,24 @@ static res_status add_event(res_pprof_profile *profile, uint32_t index, bool wan
     return add_column(profile, event, type, unit, &values, err);
 }
 
+/* A returning profile keeps its default type, even one that reports pass over as empty. */
+static void choose_main_event(res_pprof_profile *profile)
+{
+    const res_catalog *catalog = profile->catalog;
+    uint32_t count = res_catalog_event_count(catalog);
+    for (uint32_t i = count; profile->is_returning && !profile->opts->event && i-- > 0;) {
+        if (res_catalog_event(catalog, i)->flags & RES_EVENT_DEFAULT)
+            profile->main_event = i;
+    }
+    while (!is_sampled(res_catalog_event(catalog, profile->main_event)))
+        profile->main_event = (profile->main_event + 1) % count;
+}
+
 static res_status add_columns(res_pprof_profile *profile, res_error *err)
 {
     const res_catalog *catalog = profile->catalog;
     bool wants_counts = !has_event_of_kind(catalog, RES_KIND_SAMPLES, RES_NOT_FOUND);
-    while (!is_sampled(res_catalog_event(catalog, profile->main_event)))
-        profile->main_event = (profile->main_event + 1) % res_catalog_event_count(catalog);
+    choose_main_event(profile);
     for (uint32_t i = 0; i < res_catalog_event_count(catalog); i++) {
         if (is_sampled(res_catalog_event(catalog, i)))
             RES_TRY(add_event(profile, i, wants_counts, err));

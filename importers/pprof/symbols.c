@@ -49,6 +49,7 @@ typedef struct symbol_reader {
     size_t repeated_names;
     size_t lone_names;
     bool has_id_zero;
+    bool lacks_function_ids;
     res_pattern drop;
     res_pattern keep;
 } symbol_reader;
@@ -205,6 +206,22 @@ static res_status settle_names(symbol_reader *reader, res_function *function, re
     return RES_OK;
 }
 
+/* A .NET profiler has written no ids at all, and referred to functions by position. */
+static res_status list_function(symbol_reader *reader, const res_wire_field *field, uint64_t id,
+                                res_error *err)
+{
+    res_map *rows = &reader->function_rows;
+    uint32_t row;
+    if (!id && rows->count == 1 && res_map_get(rows, 0, &row)) {
+        reader->lacks_function_ids = true;
+        res_map_remove(rows, 0);
+        RES_TRY(res_map_put(rows, 1, row, err));
+    }
+    if (!id && reader->lacks_function_ids)
+        id = rows->count + 1;
+    return add_row(reader, rows, field, "function", id, err);
+}
+
 static res_status add_function(void *context, const res_wire_field *field, res_error *err)
 {
     symbol_reader *reader = context;
@@ -212,7 +229,7 @@ static res_status add_function(void *context, const res_wire_field *field, res_e
     uint64_t values[FUNCTION_FIELD_END];
     res_function function = {RES_INIT(res_function)};
     RES_TRY(res_wire_read_flat(field, values, FUNCTION_FIELD_END, err));
-    RES_TRY(add_row(reader, &reader->function_rows, field, "function", values[FUNCTION_ID], err));
+    RES_TRY(list_function(reader, field, values[FUNCTION_ID], err));
     RES_TRY(res_pprof_text(source, field, values[FUNCTION_NAME], &function.name, err));
     RES_TRY(
         res_pprof_text(source, field, values[FUNCTION_SYSTEM_NAME], &function.linkage_name, err));
@@ -319,8 +336,11 @@ res_status res_pprof_read_symbols(res_pprof_source *source, res_error *err)
     RES_TRY(res_pprof_visit(source, PROFILE_LOCATION, add_location, &reader, err));
     if (reader.has_id_zero)
         RES_TRY(res_pprof_note(source,
-                               "uses the reserved id 0, which pprof refuses; "
-                               "it was read like any other id",
+                               reader.lacks_function_ids
+                                   ? "its functions have the reserved id 0, which pprof refuses; "
+                                     "they were numbered in their order"
+                                   : "uses the reserved id 0, which pprof refuses; it was read "
+                                     "like any other id",
                                err));
     RES_TRY(keep_patterns(source, err));
     return res_pprof_keep(source, RES_PPROF_NAMES,

@@ -29,8 +29,10 @@ def periods(path, event):
 
 
 def chains(path):
-    """Each sample's frames by name and module, without the addresses."""
+    """Each sample's frames by name and module, without the addresses, and without the outermost
+    frames that lie in no map, which the importer leaves out."""
     text = script(path, "tid,time,period,event,ip,sym,dso", "--no-inline")
+    text = re.sub(r"(?<=\)\n)(.* \(\[unknown\]\)\n)+$", "", text, flags=re.MULTILINE)
     return re.sub(r"^\s+[0-9a-f]+ ", " ", text, flags=re.MULTILINE).split("\n\n")
 
 
@@ -65,7 +67,7 @@ def test_call_chains_keep_modules_offsets_and_build_ids():
 def test_a_pipe_gets_a_stream_that_perf_reads_from_a_pipe():
     run("rconvert", scene("one.res"), "-o", "out.data")
     stream = run("rconvert", scene("one.res"), "--to", "perf", "-o", "-", text=False).stdout
-    fields = FIELDS + ",ip,dso"
+    fields = FIELDS + ",ip,sym,dso"
     assert script("-", fields, input=stream, text=False).decode() == script("out.data", fields)
 
 

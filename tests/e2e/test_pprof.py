@@ -57,8 +57,7 @@ def round_trip(path):
 
 def view(path, *options):
     """A report of pprof's, with what may come in any order sorted."""
-    text = pprof("-symbolize=demangle=templates" if "-traces" in options else "-symbolize=local",
-                 "-nodefraction=0", *options, path)
+    text = pprof("-symbolize=local", "-nodefraction=0", *options, path)
     if "-traces" not in options:
         return sorted(text.splitlines())
     return sorted(re.split(r"-+\+-+\n", text))
