@@ -154,19 +154,13 @@ static res_status compile_register(res_cfi *cfi, Dwarf_Frame *row, uint8_t numbe
     return RES_OK;
 }
 
-static bool is_signal_row(Dwarf_Frame *row)
-{
-    bool is_signal = false;
-    dwarf_frame_info(row, NULL, NULL, &is_signal);
-    return is_signal;
-}
-
 static res_status compile_row(res_cfi *cfi, Dwarf_Frame *row, res_cfi_rule *rule, res_error *err)
 {
-    int return_register = dwarf_frame_info(row, NULL, NULL, NULL);
+    bool is_signal = false;
+    int return_register = dwarf_frame_info(row, NULL, NULL, &is_signal);
     bool is_tracked = return_register >= 0 && return_register < cfi->machine->register_count;
     rule->return_register = is_tracked ? (uint8_t)return_register : RES_NO_REGISTER;
-    rule->kind = is_signal_row(row) ? RES_CFI_SIGNAL : RES_CFI_CALL;
+    rule->kind = is_signal ? RES_CFI_SIGNAL : RES_CFI_CALL;
     Dwarf_Op *ops = NULL;
     size_t count;
     if (dwarf_frame_cfa(row, &ops, &count) != 0)
@@ -329,7 +323,8 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
     res_cfi_rule drafted = {0};
     RES_AUTO_FREE Dwarf_Frame *row = find_row(cfi, elf_vaddr);
     /* Reading the code of a file that has been overwritten could raise SIGBUS. */
-    if ((!row || is_signal_row(row)) && res_binary_is_intact(cfi->binary)) {
+    bool needs_code = !row || cfi->machine->elf_machine == EM_AARCH64;
+    if (needs_code && res_binary_is_intact(cfi->binary)) {
         if (draft_sigreturn(cfi, file_offset, &drafted) ||
             (!row && draft_entry(cfi, elf_vaddr, &drafted)) ||
             (!row && !is_return && draft_leaf(cfi, file_offset, elf_vaddr, &drafted)))

@@ -20,6 +20,7 @@ from perf_files import KERNEL, KERNEL_CONTEXT, USER_CONTEXT, PerfFile
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "2000"]
 DWARF = ["--call-graph", "dwarf,16384", "-m", "4M"]
 TEXT = 0xffffffff81000000
+PERFS_MARK_OF_A_CUT = 2**64 - 1
 # perf read no event names from these, so the modifiers in the expected ones are its invention.
 NAMELESS = ("simpleperf-", "pipe-compressed2-")
 
@@ -46,14 +47,9 @@ def our_stacks(path, *options, status=0, **keywords):
 
 def agreement_with_perf(stacks, path):
     """The share of samples with equal stacks: kernel frames by name, others by offset."""
-    # perf takes the signal trampoline's address for a return address, and ends cut stacks with -1.
-    trampolines = {(module, offset - 1) for stack in stacks for module, offset, name in stack
-                   if name == "__restore_rt"}
-
     def comparable(stack):
-        return tuple(name if module == "[kernel.kallsyms]"
-                     else (module, offset + ((module, offset) in trampolines))
-                     for module, offset, name in stack if offset != 2**64 - 1)
+        return tuple(name if module.startswith("[kernel.kallsyms]") else (module, offset)
+                     for module, offset, name in stack if offset != PERFS_MARK_OF_A_CUT)
 
     script = run("perf", "script", "-i", path, "--no-inline", "--max-stack=9999",
                  "-F", "ip,sym,dso").stdout
@@ -69,7 +65,7 @@ def agreement_with_perf(stacks, path):
 
 
 def names_of(stacks):
-    return {";".join(name for _, _, name in stack): count for stack, count in stacks.items()}
+    return Counter(";".join(name for _, _, name in stack) for stack in stacks.elements())
 
 
 def samples_by_module(path, status=0):
@@ -117,14 +113,17 @@ def test_one_remark_names_what_is_not_decoded(file, parts):
     assert remarks.count("not decoded") == 1 and f"{file}: not decoded: {parts}\n" in remarks
 
 
-def test_lbr_call_stacks_are_perfs():
+def test_lbr_gives_the_callers_that_perf_shows():
+    """perf puts the start of the innermost function where we keep the sampled address."""
     need_shared()
     path = CORPUS / "perf" / "lbr-callgraph-5.4.data"
     script = run("perf", "script", "-f", "-i", path, "-F", "ip", "--no-inline").stdout
-    depths = Counter()
-    for stack, count in our_stacks(path).items():
-        depths[len(stack)] += count
-    assert depths == Counter(len(text.split()) for text in script.split("\n\n") if text.strip())
+    theirs = Counter(tuple(int(word, 16) for word in text.split() if len(word) < 16)[1:]
+                     for text in script.split("\n\n"))
+    ours = Counter(tuple(offset for module, offset, _ in stack if module != "[unknown]")[1:]
+                   for stack in our_stacks(path).elements())
+    del theirs[()], ours[()]
+    assert ours == theirs and len(ours) > 3
 
 
 # ---- Fresh recordings ----
@@ -144,9 +143,21 @@ def test_unwound_stacks_agree_with_perf_script(app, options):
     run(*RECORD, *DWARF, *options, "-o", "perf.data", app)
     stacks = our_stacks("perf.data")
     assert agreement_with_perf(stacks, "perf.data") >= 0.99
-    names = "\n".join(names_of(stacks))
-    assert re.search(r"^spin;handle;.*;work;main;.*;_start$", names, re.M)
-    assert re.search(r"^compare;.*;sort;work;", names, re.M)
+    assert any(re.fullmatch(r"compare;.*;sort;work;main;.*;_start", names)
+               for names in names_of(stacks))
+
+
+def test_stacks_pass_through_the_vdso_and_signal_frames(app):
+    """The program's own structure is the judge, since perf often stops at both."""
+    run(*RECORD, *DWARF, "-o", "perf.data", app, "hard")
+    callers = {"[vdso]": Counter(), "spin": Counter()}
+    for stack in our_stacks("perf.data").elements():
+        leaf = stack[0][0] if stack[0][0] == "[vdso]" else stack[0][2]
+        if leaf in callers:
+            callers[leaf][";".join(name for module, _, name in stack if module == "app")] += 1
+    roots = ("work;main;_start", "work")
+    assert set(callers["spin"]) == {f"spin;handle;{root}" for root in roots}
+    assert set(callers["[vdso]"]) - set(roots) == {f"watch_clock;{root}" for root in roots}
 
 
 def test_a_pipe_reads_from_a_file_and_from_standard_input(app):
@@ -167,14 +178,14 @@ def test_a_killed_perf_leaves_its_samples(app):
     done = run("rconvert", "perf.data", "-o", "out.res", status=3)
     assert "perf.data: perf did not finish this recording" in done.stderr
     rows = {row["function"]: row for row in hotspots("out.res", status=3)}
-    assert int(rows["work"]["total"]) > int(rows["spin"]["self"]) > 0
+    assert int(rows["work"]["total"]) > int(rows["compare"]["self"]) > 0
 
 
 @pytest.mark.parametrize("options", [[], ["--no-buildid"]], ids=["build id", "inode"])
 def test_another_binary_at_the_same_path_gives_no_names(app, options):
     run(*RECORD, *options, "-o", "perf.data", app)
-    assert "spin" in by_function("perf.data")
-    other = compile_program("unwinding.c", "other", "-Dspin=impostor")
+    assert "compare" in by_function("perf.data")
+    other = compile_program("unwinding.c", "other", "-Dcompare=impostor")
     app.write_bytes(other.read_bytes())
     remarks = run("rconvert", "perf.data").stderr
     assert "no function names for app (the file is another build)" in remarks
@@ -189,7 +200,7 @@ def test_symfs_gives_names_at_once_or_later(app):
     moved.parent.mkdir(parents=True)
     app.rename(moved)
     assert "app (not found)" in run("rconvert", "perf.data", "-o", "bare.res").stderr
-    assert "spin" not in by_function("bare.res")
+    assert "compare" not in by_function("bare.res")
     for source in ("perf.data", "bare.res"):
         run("rconvert", source, "--to", "res", "--symfs", "sysroot", "-o", "named.res")
         assert hotspots("named.res") == with_binary

@@ -1,4 +1,4 @@
-/* Spends its time where unwinding is hard: under libc, in the vDSO and in a signal handler. */
+/* Two threads that work under libc or, given an argument, in the vDSO and in a signal handler. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -31,31 +31,35 @@ FRAME static void sort(void)
 FRAME static void watch_clock(void)
 {
     struct timespec now;
-    for (int i = 0; i < 200; i++)
+    for (int i = 0; i < 10000; i++)
         clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 FRAME static void handle(int number)
 {
-    spin(20000);
+    spin(500000);
     sink += (unsigned)number;
 }
 
-FRAME static void *work(void *unused)
+FRAME static void *work(void *argument)
 {
     while (clock() < CLOCKS_PER_SEC / 4) {
-        sort();
-        watch_clock();
-        raise(SIGUSR1);
+        if (argument) {
+            watch_clock();
+            raise(SIGUSR1);
+        }
+        for (int i = 0; !argument && i < 2000; i++)
+            sort();
     }
-    return unused;
+    return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     pthread_t thread;
+    char *argument = argc > 1 ? argv[1] : NULL;
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
-    pthread_create(&thread, NULL, work, NULL);
-    work(NULL);
+    pthread_create(&thread, NULL, work, argument);
+    work(argument);
     return pthread_join(thread, NULL);
 }
