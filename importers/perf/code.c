@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static const uint64_t NO_FILES_INODE = UINT64_MAX;
+
 void res_codebase_deinit(res_codebase *codebase)
 {
     for (size_t i = 0; i < codebase->all.count; i++) {
@@ -80,6 +82,11 @@ static res_status seek_binary(res_codebase *codebase, res_code *code, res_error 
     if (!*code->module.build_id)
         code->module.build_id = listed_build_id(codebase, code->query.path);
     code->query.build_id = code->module.build_id;
+    /* A rebuilt file often gets the old inode, and a piped or copied recording's date says nothing.
+     */
+    if (!*code->query.build_id && !codebase->opts->is_live && code->query.is_same_host &&
+        code->inode_generation && res_host_file_is_remade(code->query.path, code->inode_generation))
+        code->query.inode = NO_FILES_INODE;
     RES_TRY(
         res_binary_find(&codebase->opts->search, &code->query, &code->binary, &code->miss, err));
     if (code->binary && *res_binary_build_id(code->binary))
@@ -107,6 +114,7 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
                                        .inode = map->inode,
                                        .recorded_unix_ns = codebase->opts->start_unix_ns,
                                        .is_same_host = codebase->opts->is_same_host};
+    (*out)->inode_generation = map->inode_generation;
     return res_vec_push(&codebase->files, *out, err);
 }
 

@@ -16,6 +16,7 @@ typedef struct res_code {
     res_module module;
     uint32_t module_id; /* 0 until it has a location */
     res_binary_query query;
+    uint64_t inode_generation; /* 0 if unknown */
     bool was_sought;
     res_binary_miss miss;
     res_binary *binary;

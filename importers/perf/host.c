@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -191,6 +193,14 @@ res_status res_host_describe_process(int32_t pid, res_record_sink *sink, void *c
     if (readlink(link, program, sizeof program - 1) > 0)
         RES_TRY(describe_maps(pid, program, sink, context, err));
     return describe_maps(pid, NULL, sink, context, err);
+}
+
+bool res_host_file_is_remade(const char *path, uint64_t inode_generation)
+{
+    RES_SCOPED(fclose_scoped) FILE *file = res_open_regular(path);
+    uint32_t generation[2] = {0}; /* the request speaks of a long, and file systems write an int */
+    return file && ioctl(fileno(file), FS_IOC_GETVERSION, generation) == 0 && generation[0] &&
+           generation[0] != inode_generation;
 }
 
 int32_t res_host_inner_pid(int32_t pid)

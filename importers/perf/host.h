@@ -24,6 +24,9 @@ bool res_host_shows_kernel_addresses(void);
 /* The size of the running kernel's build id; 0 if it is not to be had. */
 uint8_t res_host_kernel_build_id(uint8_t build_id[RES_BUILD_ID_BYTES]);
 
+/* Whether the file at a path was made anew since it had this generation, as far as one can tell. */
+bool res_host_file_is_remade(const char *path, uint64_t inode_generation);
+
 /* The pid by which a process knows itself. */
 int32_t res_host_inner_pid(int32_t pid);
 

@@ -262,7 +262,8 @@ def test_aarch64_unwinds_through_signed_returns_and_signal_frames():
         return struct.pack("<4Q", 0, signature | return_addr, 0, 0)
 
     interrupted = registers(at["signer"] + 16, stack_addr + 32 + 312 + 33 * 8, at["leaf"])
-    stack = signer_frame(at["sigreturn"]) + bytes(312) + interrupted + signer_frame(at["_start"] + 8)
+    stack = (signer_frame(at["sigreturn"]) + bytes(312) + interrupted
+             + signer_frame(at["_start"] + 8))
     file = PerfFile(fields=perf_files.REGS_USER | perf_files.STACK_USER, registers=2**33 - 1,
                     arch="aarch64")
     file.map(base, len(image), 0, "/app")
