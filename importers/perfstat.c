@@ -13,7 +13,7 @@
 #define RUN_START "# started on "
 
 /* A time, a place and its CPUs, and the first half of a value that a decimal comma split. */
-enum { MAX_CELLS_BEFORE_VALUE = 4, WHOLE_SHARE = 10000 };
+enum { MAX_CELLS_BEFORE_VALUE = 4, WHOLE_SHARE = 10000, MAX_SHARE = 2 * WHOLE_SHARE };
 
 /* Where the parts of a row are among its cells. */
 typedef struct layout {
@@ -86,7 +86,7 @@ static void find_times(const res_record *row, layout *parts)
                        res_number_parse_any(percent, false, &share) &&
                        res_number_to_value(&share, 2, &parts->share, &rounded) && !rounded &&
                        parts->running_ns >= 0 && parts->share >= 0 &&
-                       parts->share <= WHOLE_SHARE * 2;
+                       parts->share <= MAX_SHARE;
 }
 
 static bool find_layout(const res_record *row, layout *parts)

@@ -130,7 +130,8 @@ static res_status name_our_frames(res_csv_places *places, size_t row, res_error 
         res_named_frame frame = {.name = names->items[i],
                                  .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
                                  .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
-                                 .homonym_file = res_list_item(&lists[RES_ROLE_STACK_FILES], i),
+                                 .function_file = res_list_item(&lists[RES_ROLE_STACK_FILES], i),
+ .is_homonym = *res_list_item(&lists[RES_ROLE_STACK_FILES], i) != '\0',
                                  .is_inlined =
                                      *res_list_item(&lists[RES_ROLE_STACK_INLINED], i) != '\0'};
         RES_TRY(res_vec_push(&places->frames, frame, err));
@@ -155,6 +156,8 @@ static res_status describe_leaf(res_csv_places *places, size_t row, res_error *e
     res_named_frame *leaf = &places->frames.items[places->frames.count - 1];
     if (!leaf->module_name || !*leaf->module_name)
         leaf->module_name = module;
+    if (!leaf->function_file)
+        leaf->function_file = file;
     leaf->file = file;
     leaf->line = (uint32_t)line;
     return RES_OK;

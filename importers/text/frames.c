@@ -42,11 +42,10 @@ static bool is_unresolved(const res_named_frame *frame)
 static res_status add_frame(res_writer *writer, const res_named_frame *named, res_frame *frame,
                             res_error *err)
 {
-    bool is_homonym = *or_empty(named->homonym_file);
     res_function function = {
-        RES_INIT(res_function), .flags = is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
+        RES_INIT(res_function), .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
         .name = or_empty(named->name), .linkage_name = or_empty(named->linkage_name),
-        .file = is_homonym ? named->homonym_file : or_empty(named->file)};
+        .file = or_empty(named->function_file)};
     *frame = (res_frame){.file = or_empty(named->file), .line = named->line};
     return res_writer_add_function(writer, &function, &frame->function, err);
 }

@@ -11,10 +11,11 @@ typedef struct res_named_frame {
     const char *name;
     const char *linkage_name;
     const char *module_name;
-    const char *homonym_file; /* set only if it tells the function from another of its name */
+    const char *function_file; /* where the function is defined */
     const char *file;
     uint32_t line;
     uint32_t module; /* the writer's id; 0 adds a module called module_name */
+    bool is_homonym; /* only function_file tells it from another function of its name */
     bool is_inlined; /* into the frame before it */
 } res_named_frame;
 

@@ -181,7 +181,8 @@ static res_status add_stack(reader *r, size_t row, uint32_t *stack, res_error *e
         RES_TRY(res_sheet_integer(&r->sheet, row, r->at.line, UINT32_MAX, &line, err));
     res_named_frame frame = {.name = known_text(r, row, r->at.function),
                              .module_name = known_text(r, row, r->at.module),
-                             .file = known_text(r, row, r->at.file),
+                             .function_file = known_text(r, row, r->at.file),
+.file = known_text(r, row, r->at.file),
                              .line = (uint32_t)line};
     /* The full name has the parameters that keep overloads apart. */
     if (!res_text_equals(frame.name, known_text(r, row, r->at.full_name)))
