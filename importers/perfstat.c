@@ -85,8 +85,7 @@ static void find_times(const res_record *row, layout *parts)
     parts->has_times = res_integer_parse(res_record_cell(row, at), &parts->running_ns) &&
                        res_number_parse_any(percent, false, &share) &&
                        res_number_to_value(&share, 2, &parts->share, &rounded) && !rounded &&
-                       parts->running_ns >= 0 && parts->share >= 0 &&
-                       parts->share <= MAX_SHARE;
+                       parts->running_ns >= 0 && parts->share >= 0 && parts->share <= MAX_SHARE;
 }
 
 static bool find_layout(const res_record *row, layout *parts)
@@ -171,6 +170,8 @@ typedef struct reader {
     res_run_id next_id;
     uint64_t run_count;
     uint64_t rounded;
+    uint64_t first_line; /* of counts */
+    uint64_t skipped;
     /* Of the current run. */
     const char *started;
     layout first;
@@ -329,14 +330,24 @@ static res_status write_readings(reader *r, res_error *err)
     if (!count)
         return RES_OK;
     size_t period = rows_per_run(r);
-    if (period < count)
-        res_remark(&r->input->opts.listener,
-                   "%s: the same events are listed %zu times; each is a run", r->input->name,
-                   count / period);
-    for (size_t first = 0; first < count; first += period)
+    size_t runs = 0;
+    for (size_t first = 0; first < count; first += period, runs++)
         RES_TRY(write_run(r, r->readings.items + first, period, err));
+    if (runs > 1)
+        res_remark(&r->input->opts.listener,
+                   "%s: the same events are listed %zu times; each is a run", r->input->name, runs);
     r->readings.count = 0;
     return RES_OK;
+}
+
+/* A damaged row still has its percentage. */
+static bool resembles_row(const res_record *row)
+{
+    for (size_t at = 4; at < row->cells.count; at++) {
+        if (res_name_is(row->cells.items[at], "100.00|100,00"))
+            return true;
+    }
+    return false;
 }
 
 static res_status read_line(reader *r, const res_lines *lines, res_error *err)
@@ -349,6 +360,11 @@ static res_status read_line(reader *r, const res_lines *lines, res_error *err)
     if (lines->text[0] == '#')
         return RES_OK;
     RES_TRY(res_record_split(&r->row, lines, r->separator, err));
+    /* perf stat shares standard error with the program, whose lines come first. */
+    if (lines->number < r->first_line && !resembles_row(&r->row)) {
+        r->skipped++;
+        return RES_OK;
+    }
     bool has_rows = r->readings.count > 0;
     layout parts;
     if (!find_layout(&r->row, &parts)) {
@@ -382,21 +398,15 @@ res_status res_perfstat_import(const res_input *input, res_writer *writer, res_e
             "%s: no line has a number, a unit and an event, as perf stat -x, writes them",
             input->name);
     r.separator = first.separator;
-    uint64_t skipped = 0;
-    while (res_lines_next(&lines)) {
-        /* perf stat shares standard error with the program, whose lines come first. */
-        bool is_foreign = lines.number < first.lines.number && lines.text[0] != '#' && !r.started;
-        if (is_foreign)
-            skipped++;
-        else
-            RES_TRY(read_line(&r, &lines, err));
-    }
+    r.first_line = first.lines.number;
+    while (res_lines_next(&lines))
+        RES_TRY(read_line(&r, &lines, err));
     RES_TRY(write_readings(&r, err));
     if (!r.run_count)
         return res_fail(err, RES_E_CORRUPT, "%s: holds no counts", input->name);
-    if (skipped)
+    if (r.skipped)
         res_remark(&input->opts.listener, "%s: skipped %" PRIu64 " line%s above the first count",
-                   input->name, skipped, res_plural(skipped));
+                   input->name, r.skipped, res_plural(r.skipped));
     res_remark_rounded(&input->opts.listener, input->name, r.rounded);
     return RES_OK;
 }

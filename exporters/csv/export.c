@@ -207,6 +207,12 @@ static res_status add_run_details(exporter *e, res_error *err)
         RES_TRY(res_csv_cell_add_parts(&e->cell, RES_CSV_BUSY, number, NULL, err));
     }
     size_t count;
+    const res_run_id *members = res_run_members(e->run, &count);
+    for (size_t i = 0; i < count; i++) {
+        char id[RES_RUN_ID_TEXT_SIZE];
+        RES_TRY(res_csv_cell_add_parts(&e->cell, RES_CSV_MEMBER, res_run_id_format(&members[i], id),
+                                       NULL, err));
+    }
     const res_pair *properties = res_run_properties(e->run, &count);
     for (size_t i = 0; i < count; i++)
         RES_TRY(res_csv_cell_add_parts(&e->cell, RES_CSV_PROPERTY, properties[i].key,

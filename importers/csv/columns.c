@@ -335,12 +335,15 @@ static res_status drop_totals(res_csv_table *table, res_error *err)
 {
     static const res_role captions[] = {RES_ROLE_FUNCTION, RES_ROLE_STACK, RES_ROLE_MODULE,
                                         RES_ROLE_THREAD, RES_ROLE_PROCESS};
-    for (size_t i = 0; i < RES_COUNT_OF(captions) && !table->is_ours; i++) {
+    for (size_t i = 0; i < RES_COUNT_OF(captions); i++) {
         res_total_columns columns = {table->at[captions[i]],
                                      table->values.items[0].column,
                                      table->at[RES_ROLE_RUN],
                                      table->at[RES_ROLE_EVENT],
                                      {table->at[RES_ROLE_MODULE], table->at[RES_ROLE_STACK]}};
+        /* In an export, rows without a function are real if they have an event. */
+        if (table->is_ours)
+            columns.details[1] = table->at[RES_ROLE_EVENT];
         if (columns.name != RES_NO_COLUMN)
             return res_sheet_drop_totals(&table->sheet, &columns, err);
     }

@@ -252,6 +252,16 @@ static res_status add_row(reader *r, size_t row, res_error *err)
     return RES_OK;
 }
 
+/* Each event of an export has details, so one without them has lost that row. */
+static uint64_t count_changed(const reader *r)
+{
+    uint64_t count = 0;
+    for (const event *each = r->events.items; each && each < r->events.items + r->events.count;
+         each++)
+        count += !each->has_details || each->total != each->stated.total;
+    return count;
+}
+
 res_status res_csv_add_events(res_csv_table *table, res_csv_places *places, uint32_t run,
                               res_csv_rows rows, res_csv_doubts *doubts, res_error *err)
 {
@@ -267,11 +277,7 @@ res_status res_csv_add_events(res_csv_table *table, res_csv_places *places, uint
     RES_TRY(declare_events(&r, err));
     for (size_t i = 0; i < rows.count; i++)
         RES_TRY(add_row(&r, rows.items[i], err));
-    /* Each event of an export has details, so one without them has lost that row. */
-    for (size_t i = 0; i < r.events.count && table->at[RES_ROLE_EVENT_DETAILS] != RES_NO_COLUMN;
-         i++) {
-        const event *each = &r.events.items[i];
-        doubts->changed += !each->has_details || each->total != each->stated.total;
-    }
+    if (table->at[RES_ROLE_EVENT_DETAILS] != RES_NO_COLUMN)
+        doubts->changed += count_changed(&r);
     return RES_OK;
 }

@@ -127,13 +127,13 @@ static res_status name_our_frames(res_csv_places *places, size_t row, res_error 
                                     names->count);
     }
     for (size_t i = 0; i < names->count; i++) {
-        res_named_frame frame = {.name = names->items[i],
-                                 .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
-                                 .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
-                                 .function_file = res_list_item(&lists[RES_ROLE_STACK_FILES], i),
- .is_homonym = *res_list_item(&lists[RES_ROLE_STACK_FILES], i) != '\0',
-                                 .is_inlined =
-                                     *res_list_item(&lists[RES_ROLE_STACK_INLINED], i) != '\0'};
+        res_named_frame frame = {
+            .name = names->items[i],
+            .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
+            .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
+            .function_file = res_list_item(&lists[RES_ROLE_STACK_FILES], i),
+            .is_homonym = *res_list_item(&lists[RES_ROLE_STACK_FILES], i) != '\0',
+            .is_inlined = *res_list_item(&lists[RES_ROLE_STACK_INLINED], i) != '\0'};
         RES_TRY(res_vec_push(&places->frames, frame, err));
     }
     places->renamed += table->at[RES_ROLE_FUNCTION] != RES_NO_COLUMN &&

@@ -18,6 +18,7 @@
 #define RES_CSV_INLINED "inlined"
 #define RES_CSV_COMMAND "command"
 #define RES_CSV_PROPERTY "property"
+#define RES_CSV_MEMBER "member"
 #define RES_CSV_BUSY "busy_ns"
 
 /* What event_details describes. */

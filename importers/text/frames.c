@@ -43,7 +43,8 @@ static res_status add_frame(res_writer *writer, const res_named_frame *named, re
                             res_error *err)
 {
     res_function function = {
-        RES_INIT(res_function), .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
+        RES_INIT(res_function),
+        .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
         .name = or_empty(named->name), .linkage_name = or_empty(named->linkage_name),
         .file = or_empty(named->function_file)};
     *frame = (res_frame){.file = or_empty(named->file), .line = named->line};

@@ -114,6 +114,9 @@ bool res_number_parse(const char *text, char mark, res_number *out)
     }
     if (!is_negative)
         number.digits = -number.digits;
+    /* Whole digits were cut, so it must overflow, also where the rest would just fit. */
+    if (number.is_cut && number.exponent > 0)
+        number.exponent++;
     for (; number.digits && number.digits % 10 == 0; number.digits /= 10)
         number.exponent++;
     if (!number.digits)

@@ -42,10 +42,10 @@ static bool repeats_header(const res_sheet *sheet, const res_record *record)
 }
 
 /* A row with another separator is one cell too, but must not pass for a remark. */
-static bool is_remark(const res_record *record)
+static bool is_remark(const res_record *record, const res_lines *start)
 {
     const char *text = record->cells.items[0];
-    if (res_text_starts_with(text, "# "))
+    if (*start->text == '#' && res_text_starts_with(text, "# "))
         return true;
     const char *last = text + strlen(text);
     while (last > text && !strchr(",;\t|", last[-1]))
@@ -90,6 +90,8 @@ res_status res_sheet_load(res_sheet *sheet, const res_header *header, res_error 
     const res_input *input = lines.input;
     sheet->input = input;
     sheet->separator = header->separator;
+    /* A comma separates cells where it is not the decimal mark. */
+    sheet->expects_point = header->separator == ',';
     sheet->header_line = lines.number;
     RES_TRY(res_record_read(&record, &lines, sheet->separator, err));
     RES_TRY(take_header(sheet, &record, err));
@@ -101,7 +103,7 @@ res_status res_sheet_load(res_sheet *sheet, const res_header *header, res_error 
         RES_TRY(res_record_read(&record, &lines, sheet->separator, err));
         if (!record.cells.count || repeats_header(sheet, &record))
             continue;
-        if (!is_remark(&record))
+        if (!is_remark(&record, &start))
             RES_TRY(take_row(sheet, &record, &start, err));
         else if (!remarks++)
             first_remark = start.number;

@@ -29,6 +29,7 @@ typedef struct res_sheet_row {
 typedef struct res_sheet {
     const res_input *input;
     char separator;
+    bool expects_point; /* as the decimal mark, where no value proves which it is */
     uint64_t header_line;
     RES_VEC(res_sheet_column) columns;
     RES_VEC(res_sheet_row) rows;

@@ -83,8 +83,7 @@ static res_status infer_mark(res_sheet *sheet, size_t column, size_t row, char o
     res_sheet_column *about = &sheet->columns.items[column];
     const char *text = res_sheet_text(sheet, row, column);
     char seen = strchr(text, ',') ? ',' : '.';
-    /* A comma separates cells where it is not the decimal mark. */
-    if (others || sheet->separator == ',')
+    if (others || sheet->expects_point)
         about->decimal_mark = (char)(others ? others : '.');
     else if (about->is_whole)
         about->decimal_mark = seen == ',' ? '.' : ',';

@@ -182,7 +182,7 @@ static res_status add_stack(reader *r, size_t row, uint32_t *stack, res_error *e
     res_named_frame frame = {.name = known_text(r, row, r->at.function),
                              .module_name = known_text(r, row, r->at.module),
                              .function_file = known_text(r, row, r->at.file),
-.file = known_text(r, row, r->at.file),
+                             .file = known_text(r, row, r->at.file),
                              .line = (uint32_t)line};
     /* The full name has the parameters that keep overloads apart. */
     if (!res_text_equals(frame.name, known_text(r, row, r->at.full_name)))
@@ -260,6 +260,8 @@ res_status res_vtune_import_table(const res_header *header, res_writer *writer, 
     if (!r.is_tree && strstr(r.sheet.columns.items[0].name, " / "))
         drop_unfolded_rows(&r.sheet);
     RES_TRY(choose_metrics(&r, err));
+    /* The grid of the GUI has tabs, and times such as 1.250s. */
+    r.sheet.expects_point |= r.sheet.separator == '\t';
     RES_TRY(res_sheet_settle(&r.sheet, err));
     if (!r.is_tree) {
         res_total_columns columns = {r.at.function == RES_NO_COLUMN ? 0 : r.at.function,

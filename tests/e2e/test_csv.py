@@ -62,7 +62,8 @@ def awkward():
 
 
 def test_awkward_names_come_back(awkward):
-    assert {name.removeprefix("'") for name in selves(awkward)} == {"main", "leaf", *NAMES}
+    assert {name.removeprefix("'") for name in selves(awkward)} == {
+        "main", "leaf", *(name.replace("\r\n", "\n") for name in NAMES)}  # read in text mode
     rows = assert_round_trip(awkward)
     assert ",".join(rows[0]).startswith(CONTRACT + ",")
     assert {row["stack"] for row in rows} == {f"main;{escaped(name)};leaf" for name in NAMES}
@@ -106,6 +107,11 @@ def test_what_a_spreadsheet_destroys_is_noticed():
     assert "turned the id into" in refusal(changed(run="1.11E+31"))
     assert "would count twice" in refusal(written(rows) + written(rows))
     assert remarks(written(rows)) == ""
+
+
+def test_a_total_that_was_added_in_a_spreadsheet():
+    rows = exported(save("function,calls\nf,2\ng,1\n"))
+    assert selves(save(written(rows + [{"run": "Total", "value": 3}]))) == {"f": 2, "g": 1}
 
 
 OURS = "run,event,unit,stack,function,samples,value,stack_modules,"
@@ -152,7 +158,8 @@ def test_collapsed_runs_keep_their_means():
 
 @pytest.mark.parametrize("name", [
     "vtune/threads-comma.csv", "vtune/hotspots-advanced-old-comma.csv",
-    "vtune/summary-memory-comma.csv", "folded/dtrace-rust.folded"])
+    "vtune/summary-memory-comma.csv", "folded/dtrace-rust.folded",
+    "pprof/go-cpu-inlines.pb.gz", "pprof/go-heap-delta-negative.pb.gz"])
 def test_round_trips_of_real_files(name):
     need_shared()
     assert_round_trip(CORPUS / name)

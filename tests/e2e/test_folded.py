@@ -54,7 +54,7 @@ def test_frames_may_be_called_like_columns(content):
     ("a;b 1\na;c\na;d 2\n", "line 2: a stack must be followed by"),
     ("a;b 1\na;c 1,234\na;d 2\n", "line 2: a stack must be followed by"),
     ("a;b 1\na;c 9223372036854775808\n", "line 2: the weight does not fit"),
-    ("a;b 9223372036854775807\na;c 1\n", "line 2: a sum does not fit"),
+    ("a;b 9223372036854775807\na;c 1\n", "line 2: the sum of 'samples' does not fit"),
     ("a;b 1\na;c\0 1\n", "line 2: holds a NUL"),
 ])
 def test_faults_are_named(content, cause):

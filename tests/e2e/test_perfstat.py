@@ -93,6 +93,10 @@ def test_faults_are_named(row, cause):
     assert cause in refusal(f"5,,cycles,1,100.00,,\n{row}\n")
 
 
+def test_a_damaged_first_row_is_no_title():
+    assert "line 1: expected" in refusal("12x,,cs,1,100.00,,\n5,,cycles,1,100.00,,\n")
+
+
 def test_output_without_a_separator_is_explained():
     assert "perf stat -x" in refusal("# started on Mon\n\n Performance counter stats for 'x':\n\n"
                                      "         1,234,567      cycles   #  1.0 GHz\n")

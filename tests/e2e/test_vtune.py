@@ -23,6 +23,8 @@ def test_corpus(expected):
     rows = hotspots(path, "--event", expected["column"], *(["--by", "thread"] if by_thread else []))
     assert {(row["event"], row["samples"]) for row in rows} == {(expected["column"], "")}
     assert sum(Decimal(row["self"]) for row in rows) == Decimal(expected["column_total"])
+    if expected["report_kind"] == "top-down":  # its rows are stacks, which functions add up
+        rows = [{**row, "self": row["value"]} for row in exported(path)]
     assert Decimal(rows[0]["self"]) == value
     assert name in [f"{row['thread']} (TID: {row['tid']})" if by_thread else row["function"]
                     for row in rows if Decimal(row["self"]) == value]
