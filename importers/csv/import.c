@@ -62,6 +62,7 @@ static res_status take_detail(reader *r, const res_list *parts, bool *is_valid, 
     const char *name = res_list_item(parts, 0);
     const char *value = res_list_item(parts, 1);
     *is_valid = true;
+    r->doubts.members += res_text_equals(name, RES_CSV_MEMBER);
     if (res_text_equals(name, RES_CSV_COMMAND))
         return res_vec_push(&r->command, value, err);
     if (res_text_equals(name, RES_CSV_PROPERTY))
@@ -242,6 +243,8 @@ static void report_doubts(const reader *r, const res_input *input)
         {r->doubts.abridged, "values written like 1.23E+11, which may have lost digits"},
         {r->doubts.changed, "events whose rows were edited, removed or rounded, and no longer add "
                             "up to the exported total"},
+        {r->doubts.members, "runs inside collapsed runs, which a merge with their source would "
+                            "count twice"},
         {r->places.renamed, "stacks that do not end with their row's function, which was ignored"},
     };
     for (size_t i = 0; i < RES_COUNT_OF(doubts); i++) {

@@ -152,8 +152,21 @@ def test_collapsed_runs_keep_their_means():
     assert {row["run_count"] for row in exported("fleet.res")} == {"3", "1"}
     assert selves("exported.csv") == {"f": 2, "g": 1.5}
     assert report("exported.csv") == report("fleet.res")
-    run("rmerge", "-o", "both.res", "fleet.res", "exported.csv")
-    assert report("both.res") == report("fleet.res")
+    assert "would count twice: 4" in run("rconvert", "exported.csv", "-o", "again.res").stderr
+
+
+def test_round_trip_of_a_recording(perf_event):
+    save("""static inline int step(int x) { return x * x % 7919 + 1; }
+            int main(void)
+            {
+                volatile int x = 1;
+                for (int i = 0; i < 20000000; i++)
+                    x = step(x);
+            }""", "spin.c")
+    run("gcc", "-O2", "-g", "spin.c", "-o", "spin")
+    run("rcollect", "-o", "runs.res", "--repeat", "2", "--label", "set=a", "./spin")
+    rows = assert_round_trip("runs.res")
+    assert any(row["stack"].endswith(";main;step") and row["line"] == "1" for row in rows)
 
 
 @pytest.mark.parametrize("name", [
