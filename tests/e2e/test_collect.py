@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import (PROGRAMS, ROOT, SHARED, by_function, compile_program, hotspots, need_program,
-                     need_shared, pprof_top, run)
+from harness import (PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
+                     need_program, need_shared, pprof_top, run)
 from recording import (MS, RCOLLECT, build_busy, dump, fields, finish, go_on, sees_kernel, started,
-                       totals, whole)
+                       totals, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -135,6 +135,16 @@ def test_a_group_gives_the_faults_to_their_function(busy):
     assert float(whole(event="page-faults")["counted"]) == approx(counted, abs=20)
 
 
+def test_an_older_kernel(busy):
+    shim = compile_program("older_kernel.c", "older.so", "-shared", "-fPIC", "-ldl")
+    done = run("rcollect", "-e", "{cpu-clock,page-faults/period=10/}", busy, "faults", 100,
+               env={**os.environ, "LD_PRELOAD": shim, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    assert "each event of a group took its own samples" in done.stderr
+    assert totals()["light_caller"] == approx(100 * MS, rel=0.15)
+    assert float(whole(event="page-faults")["counted"]) == approx(20_100, abs=100)
+    assert totals("result.res", "--event", "page-faults")["touch_pages"] > 0
+
+
 def test_count_takes_totals_over_all_threads(busy):
     done = run("rcollect", "--count", busy, "threads", 50)
     clock = whole(event="cpu-clock")
@@ -165,11 +175,11 @@ def test_samples_lost_at_the_very_end_are_counted(busy):
         pytest.skip("the kernel counts them since Linux 6.0")
     with started(RCOLLECT, "--no-switches", busy, "steps", 600) as rcollect:
         command = int(rcollect.stdout.readline())
+        os.sched_setaffinity(command, {min(os.sched_getaffinity(0))})  # fills one ring
         rcollect.send_signal(signal.SIGSTOP)
         go_on(rcollect)
         used = float(go_on(rcollect))
-        while Path(f"/proc/{command}/stat").read_text().split()[2] != "Z":
-            pass
+        wait_until(lambda: Path(f"/proc/{command}/stat").read_text().split()[2] == "Z")
         rcollect.send_signal(signal.SIGCONT)
         _, errors = finish(rcollect)
     lost = int(fields("lost_samples")[0])
@@ -193,6 +203,12 @@ def test_repeat_stops_at_the_first_failure():
     done = run("rcollect", "--repeat", 5, "sh", "-c", "echo; [ ! -e seen ] && touch seen", status=1)
     assert done.stdout == "\n\n" and "stopped after run 2 of 5" in done.stderr
     assert whole()["runs"] == "2"
+
+
+def test_a_run_that_cannot_start_leaves_the_earlier_ones_whole():
+    shutil.copy(need_program("rm"), "rm")
+    assert "./rm: command not found" in fails("rcollect", "--repeat", 3, "./rm", "rm", status=127)
+    assert whole()["runs"] == "1"
 
 
 def test_versus_interleaves_in_random_order():

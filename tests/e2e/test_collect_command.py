@@ -231,6 +231,15 @@ def test_refusals_name_their_setting(ordinary_user, arguments, message):
     assert message in fails(Path.cwd() / "rcollect", *arguments, status=125, **ordinary_user)
 
 
+def test_a_process_of_another_user_is_refused(ordinary_user):
+    if "user" not in ordinary_user:
+        pytest.skip("only root can be two users")
+    with started("cat") as ours:
+        assert f"attaching to {ours.pid} is not permitted" in fails(
+            Path.cwd() / "rcollect", "-p", ours.pid, status=125, **ordinary_user)
+    assert not os.path.exists("result.res")
+
+
 def test_the_limit_on_locked_memory_is_named(ordinary_user):
     if setting("mlock_kb") != 516:
         pytest.skip("kernel.perf_event_mlock_kb is not at its default")

@@ -107,8 +107,7 @@ static int collect(const collect_options *options)
         if (!session.has_shown_failure)
             cli_fail(&err);
         /* A later run that cannot start leaves the earlier ones whole. */
-        if (session.run_count && session.exit_status != STATUS_OWN_FAILURE &&
-            finish_result(&session, &err) != RES_OK)
+        if (session.run_count && !session.has_open_run && finish_result(&session, &err) != RES_OK)
             cli_fail(&err);
         return session.exit_status;
     }

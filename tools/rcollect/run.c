@@ -106,14 +106,13 @@ static void begin_sampling(run_state *run)
     run->phase = PHASE_SAMPLING;
 }
 
-static void end_sampling(run_state *run, uint64_t now_ns)
+static void end_sampling(run_state *run)
 {
     counters_switch_events(&run->counters, false);
+    run->end_ns = system_now_ns(CLOCK_MONOTONIC);
     counters_switch_tracker(&run->counters, false);
-    if (run->phase == PHASE_SAMPLING)
-        run->end_ns = system_now_ns(CLOCK_MONOTONIC);
-    else
-        run->end_ns = run->begin_ns = now_ns;
+    if (run->phase == PHASE_DELAY)
+        run->begin_ns = run->end_ns;
     run->phase = PHASE_OVER;
 }
 
@@ -154,10 +153,10 @@ static res_status follow(run_state *run, res_error *err)
             begin_sampling(run);
         wait_for_news(run);
         bool has_ended = has_subject_ended(run);
-        uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
-        if (run->phase != PHASE_OVER && (has_ended || now_ns >= run->end_ns)) {
+        bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
+        if (run->phase != PHASE_OVER && (has_ended || is_due)) {
             run->was_cut_short = !has_ended;
-            end_sampling(run, now_ns);
+            end_sampling(run);
         }
         drain_round(run);
         RES_TRY(recorder_check(run->recorder, err));
@@ -255,6 +254,7 @@ res_status session_record_run(collect_session *session, const command_side *side
     recorder_job job;
     RES_TRY(prepare(&run, side, err));
     RES_TRY(launch(&run, side, &job, err));
+    session->has_open_run = true;
     res_status status = recorder_start(&job, &run.counters, &run.recorder, err);
     if (status == RES_OK)
         status = follow(&run, err);
@@ -266,6 +266,7 @@ res_status session_record_run(collect_session *session, const command_side *side
     counters_close(&run.counters);
     describe_ending(&run);
     RES_TRY(recorder_end(run.recorder, &run.ending, err));
+    session->has_open_run = false;
     add_to_sums(session, &run.ending.outcome);
     session->exit_status = run.command.exit_status;
     return RES_OK;

@@ -20,6 +20,7 @@ typedef struct collect_session {
     uint64_t run_count;
     res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
     note_list notes;
+    bool has_open_run; /* so the file cannot be finished */
     bool has_target_ended;
     bool has_shown_failure;
     int exit_status;
