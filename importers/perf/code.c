@@ -1,5 +1,6 @@
 #include "importers/perf/code.h"
 
+#include "importers/native/elf_file.h"
 #include "importers/perf/host.h"
 #include "support/text.h"
 
@@ -98,14 +99,14 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
                               res_error *err)
 {
     static const char DELETED[] = " (deleted)";
-    char build_id[RES_BUILD_ID_TEXT_SIZE];
+    char build_id[RES_BUILD_ID_CAPACITY];
     const res_map_record *map = &record->map;
     const char *path = record->bytes;
     RES_TRY(res_pool_intern_text(&codebase->text, &path, err));
     size_t length = strlen(path) - (res_text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
+    res_build_id_spell(map->build_id, map->build_id_size, build_id);
     res_module module = {.path = res_arena_copy(&codebase->arena, path, length),
-                         .build_id =
-                             res_build_id_format(map->build_id, map->build_id_size, build_id)};
+                         .build_id = build_id};
     if (!module.path)
         return res_fail_memory(err);
     RES_TRY(add_code(codebase, RES_CODE_FILE, module, out, err));
@@ -220,11 +221,10 @@ res_status res_codebase_map_kernel(res_codebase *codebase, const res_record *rec
     const res_map_record *map = &record->map;
     const char *name = record->bytes;
     bool is_proper = res_text_starts_with(name, RES_KERNEL_NAME);
-    char build_id[RES_BUILD_ID_TEXT_SIZE];
+    char build_id[RES_BUILD_ID_CAPACITY];
     res_module module = {.flags = RES_MODULE_KERNEL, .path = is_proper ? RES_KERNEL_NAME : name};
-    module.build_id = map->build_id_size
-                          ? res_build_id_format(map->build_id, map->build_id_size, build_id)
-                          : listed_build_id(codebase, module.path);
+    res_build_id_spell(map->build_id, map->build_id_size, build_id);
+    module.build_id = *build_id ? build_id : listed_build_id(codebase, module.path);
     module.anchor = is_proper ? name + strlen(RES_KERNEL_NAME) : module_anchor(codebase, name);
     if (!module.anchor)
         return res_fail_memory(err);

@@ -2,7 +2,6 @@
 
 #include "importers/perf/cursor.h"
 
-#include <stdio.h>
 #include <sys/sysmacros.h>
 
 /* Newer than the oldest kernel headers that we build with. */
@@ -20,15 +19,6 @@ static size_t bit_count(uint64_t bits)
     for (; bits; bits &= bits - 1)
         count++;
     return count;
-}
-
-const char *res_build_id_format(const uint8_t *bytes, size_t size,
-                                char text[RES_BUILD_ID_TEXT_SIZE])
-{
-    text[0] = '\0';
-    for (size_t i = 0; i < size && i < RES_BUILD_ID_BYTES; i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
-    return text;
 }
 
 /* ---- Events ---- */

@@ -6,7 +6,7 @@
 #include "support/hash.h"
 #include "support/vec.h"
 
-enum { RES_BUILD_ID_BYTES = 20, RES_BUILD_ID_TEXT_SIZE = 2 * RES_BUILD_ID_BYTES + 1 };
+enum { RES_BUILD_ID_BYTES = 20 };
 
 typedef enum res_record_kind {
     RES_RECORD_OTHER,
@@ -90,10 +90,6 @@ RES_MUST_USE res_status res_decoder_add_attr(res_decoder *decoder, const res_pip
 /* *record points into `bytes` and into the decoder, until the next call. */
 RES_MUST_USE res_status res_decode(res_decoder *decoder, const void *bytes, size_t size,
                                    res_record *record, res_error *err);
-
-/* Spells at most RES_BUILD_ID_BYTES in hex, and returns `text`. */
-const char *res_build_id_format(const uint8_t *bytes, size_t size,
-                                char text[RES_BUILD_ID_TEXT_SIZE]);
 
 static inline unsigned res_record_mode(const res_record *record)
 {

@@ -1,6 +1,7 @@
 /* The header's optional sections. */
 #include "importers/perf_data/recording.h"
 
+#include "importers/native/elf_file.h"
 #include "importers/perf/host.h"
 #include "support/text.h"
 
@@ -52,9 +53,10 @@ res_status res_perf_read_build_id(res_perf_recording *recording, uint16_t misc, 
         size -= 4;
     char *text;
     res_pair entry;
-    RES_TRY(res_arena_allocate(&recording->arena, &text, RES_BUILD_ID_TEXT_SIZE, err));
+    RES_TRY(res_arena_allocate(&recording->arena, &text, RES_BUILD_ID_CAPACITY, err));
     RES_TRY(res_perf_keep_text(recording, *in, &entry.key, err));
-    entry.value = res_build_id_format(bytes, size, text);
+    res_build_id_spell(bytes, size <= RES_BUILD_ID_BYTES ? (ssize_t)size : 0, text);
+    entry.value = text;
     if (mode == PERF_RECORD_MISC_KERNEL && (res_text_starts_with(entry.key, RES_KERNEL_NAME) ||
                                             strstr(res_base_name(entry.key), "vmlinux"))) {
         entry.key = RES_KERNEL_NAME;

@@ -1,6 +1,7 @@
 /* perf.data as an input: one run, by way of the collector's pipeline. */
 #include "importers/importers.h"
 
+#include "importers/native/elf_file.h"
 #include "importers/native/registers.h"
 #include "importers/perf/host.h"
 #include "importers/perf_data/reader.h"
@@ -56,8 +57,8 @@ static void compare_with_host(import *job)
 static bool is_running_kernel(const import *job)
 {
     uint8_t bytes[RES_BUILD_ID_BYTES];
-    char ours[RES_BUILD_ID_TEXT_SIZE];
-    res_build_id_format(bytes, res_host_kernel_build_id(bytes), ours);
+    char ours[RES_BUILD_ID_CAPACITY];
+    res_build_id_spell(bytes, res_host_kernel_build_id(bytes), ours);
     if (*job->recording.kernel_build_id && *ours)
         return res_text_equals(job->recording.kernel_build_id, ours);
     struct sysinfo system;

@@ -143,8 +143,9 @@ static res_status survey_map(res_perf_reader *reader, const res_record *record, 
     if (!map->build_id_size || !res_text_starts_with(record->bytes, RES_KERNEL_NAME))
         return RES_OK;
     char *text;
-    RES_TRY(res_arena_allocate(&recording->arena, &text, RES_BUILD_ID_TEXT_SIZE, err));
-    recording->kernel_build_id = res_build_id_format(map->build_id, map->build_id_size, text);
+    RES_TRY(res_arena_allocate(&recording->arena, &text, RES_BUILD_ID_CAPACITY, err));
+    res_build_id_spell(map->build_id, map->build_id_size, text);
+    recording->kernel_build_id = text;
     return RES_OK;
 }
 
