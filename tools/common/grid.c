@@ -7,8 +7,11 @@
 #include <json.h>
 #include <math.h>
 #include <stdarg.h>
+#include <unistd.h>
 
-enum { GAP = 2, NARROWEST_NAME = 12, WIDEST_ALIGNED_NAME = 72 };
+enum { GAP = 2, NARROWEST_NAME = 12, READABLE_NAME = 26, WIDEST_ALIGNED_NAME = 72 };
+
+#define LEFT_OUT SIZE_MAX /* as a column's width */
 
 RES_DEFINE_SCOPED(json_object, json_object_put)
 
@@ -27,10 +30,15 @@ static const char *keep(grid *g, const char *text)
     return copy ? copy : "";
 }
 
+void grid_add_spare_column(grid *g, const char *title, grid_type type, unsigned spare)
+{
+    grid_column column = {keep(g, title), type, spare};
+    g->has_failed |= res_vec_push(&g->columns, column, NULL) != RES_OK;
+}
+
 void grid_add_column(grid *g, const char *title, grid_type type)
 {
-    grid_column column = {keep(g, title), type};
-    g->has_failed |= res_vec_push(&g->columns, column, NULL) != RES_OK;
+    grid_add_spare_column(g, title, type, 0);
 }
 
 void grid_add(grid *g, const char *text)
@@ -106,23 +114,61 @@ static res_status measure(const grid *g, size_t *widths, res_error *err)
     return RES_OK;
 }
 
-/* Takes what is too much from the widest names. Without a limit names stay whole, and the rare
- * long one pushes the rest of its own line aside. */
-static void fit(const grid *g, size_t *widths, size_t limit)
+/* The width of a line in which names are just readable. */
+static size_t least_width(const grid *g, const size_t *widths)
 {
     size_t total = 0;
     for (size_t c = 0; c < g->columns.count; c++) {
+        grid_column column = g->columns.items[c];
+        size_t enough = column.type != GRID_NAME ? SIZE_MAX
+                        : column.spare           ? NARROWEST_NAME
+                                                 : READABLE_NAME;
+        if (widths[c] != LEFT_OUT)
+            total += (widths[c] < enough ? widths[c] : enough) + (total ? GAP : 0);
+    }
+    return total;
+}
+
+static void leave_out_spare_columns(const grid *g, size_t *widths, size_t limit)
+{
+    while (least_width(g, widths) > limit) {
+        unsigned spare = 0;
+        for (size_t c = 0; c < g->columns.count; c++) {
+            if (widths[c] != LEFT_OUT && g->columns.items[c].spare > spare)
+                spare = g->columns.items[c].spare;
+        }
+        if (!spare)
+            return;
+        for (size_t c = 0; c < g->columns.count; c++)
+            widths[c] = g->columns.items[c].spare == spare ? LEFT_OUT : widths[c];
+    }
+}
+
+/* Takes what is too much from the widest names, of which a spare one counts double. Without a
+ * limit names stay whole, and the rare long one pushes the rest of its own line aside. */
+static void fit(const grid *g, size_t *widths, size_t limit)
+{
+    size_t total = 0;
+    if (limit)
+        leave_out_spare_columns(g, widths, limit);
+    for (size_t c = 0; c < g->columns.count; c++) {
         size_t widest = limit ? limit : WIDEST_ALIGNED_NAME;
+        if (widths[c] == LEFT_OUT)
+            continue;
         if (g->columns.items[c].type == GRID_NAME && widths[c] > widest)
             widths[c] = widest;
         total += widths[c] + (c ? GAP : 0);
     }
     for (; limit && total > limit; total--) {
         size_t *widest = NULL;
+        size_t most = 0;
         for (size_t c = 0; c < g->columns.count; c++) {
-            if (g->columns.items[c].type == GRID_NAME && widths[c] > NARROWEST_NAME &&
-                (!widest || widths[c] >= *widest))
-                widest = &widths[c];
+            grid_column column = g->columns.items[c];
+            if (column.type != GRID_NAME || widths[c] == LEFT_OUT || widths[c] <= NARROWEST_NAME)
+                continue;
+            size_t weight = widths[c] * (column.spare ? 2 : 1);
+            widest = weight >= most ? &widths[c] : widest;
+            most = weight >= most ? weight : most;
         }
         if (!widest)
             break;
@@ -135,6 +181,8 @@ static res_status print_text_line(const grid *g, size_t line, const size_t *widt
 {
     size_t owed = 0; /* spaces are held back, so that no line ends in them */
     for (size_t c = 0; c < g->columns.count; c++) {
+        if (widths[c] == LEFT_OUT)
+            continue;
         grid_cell cell = cell_at(g, line, c);
         grid_type type = g->columns.items[c].type;
         RES_AUTO_FREE char *safe = terminal_safe_text(cell.text);
@@ -148,11 +196,7 @@ static res_status print_text_line(const grid *g, size_t line, const size_t *widt
         owed += type == GRID_FIGURE ? padding : 0;
         if (width) {
             fprintf(out, "%*s%s", (int)owed, "", cell.prefix);
-            if (cell.style != STYLE_PLAIN)
-                terminal_set_style(out, cell.style);
-            fputs(safe, out);
-            if (cell.style != STYLE_PLAIN)
-                terminal_set_style(out, STYLE_PLAIN);
+            terminal_print(out, cell.style, safe);
             owed = 0;
         }
         owed += GAP + (type == GRID_FIGURE ? 0 : padding);
@@ -180,8 +224,20 @@ res_status grid_print_text(const grid *g, FILE *out, res_error *err)
 
 /* ---- Other formats ---- */
 
+/* Programs get a name's own bytes, but a terminal would obey them. */
+static res_status print_csv_text(const char *text, bool is_terminal, FILE *out, res_error *err)
+{
+    if (!is_terminal)
+        return res_csv_write_text(out, text, err);
+    RES_AUTO_FREE char *safe = terminal_safe_text(text);
+    if (!safe)
+        return res_fail_memory(err);
+    return res_csv_write_text(out, safe, err);
+}
+
 res_status grid_print_csv(const grid *g, FILE *out, res_error *err)
 {
+    bool is_terminal = isatty(fileno(out));
     if (g->has_failed)
         return res_fail_memory(err);
     for (size_t line = 0; line <= grid_row_count(g); line++) {
@@ -189,7 +245,7 @@ res_status grid_print_csv(const grid *g, FILE *out, res_error *err)
             if (line && g->columns.items[c].type == GRID_FIGURE)
                 fputs(cell_at(g, line, c).text, out);
             else
-                RES_TRY(res_csv_write_text(out, cell_at(g, line, c).text, err));
+                RES_TRY(print_csv_text(cell_at(g, line, c).text, is_terminal, out, err));
             putc(c + 1 < g->columns.count ? ',' : '\n', out);
         }
     }
@@ -228,11 +284,11 @@ res_status grid_print_markdown(const grid *g, FILE *out, res_error *err)
 }
 
 static res_status add_json_member(json_object *row, grid_column column, const char *text,
-                                  res_error *err)
+                                  bool is_terminal, res_error *err)
 {
     json_object *value = NULL;
     if (column.type != GRID_FIGURE) {
-        RES_AUTO_FREE char *valid = res_utf8_repair(text);
+        RES_AUTO_FREE char *valid = is_terminal ? terminal_safe_text(text) : res_utf8_repair(text);
         value = valid ? json_object_new_string(valid) : NULL;
     } else if (*text) {
         value = json_object_new_double_s(strtod(text, NULL), text);
@@ -249,13 +305,15 @@ res_status grid_print_json(const grid *g, FILE *out, res_error *err)
 {
     if (g->has_failed)
         return res_fail_memory(err);
+    bool is_terminal = isatty(fileno(out));
     putc('[', out);
     for (size_t line = 1; line <= grid_row_count(g); line++) {
         RES_SCOPED(json_object_put_scoped) json_object *row = json_object_new_object();
         if (!row)
             return res_fail_memory(err);
         for (size_t c = 0; c < g->columns.count; c++)
-            RES_TRY(add_json_member(row, g->columns.items[c], cell_at(g, line, c).text, err));
+            RES_TRY(add_json_member(row, g->columns.items[c], cell_at(g, line, c).text, is_terminal,
+                                    err));
         const char *text = json_object_to_json_string_ext(row, JSON_C_TO_STRING_NOSLASHESCAPE);
         if (!text)
             return res_fail_memory(err);

@@ -17,6 +17,7 @@ typedef enum grid_type {
 typedef struct grid_column {
     const char *title;
     grid_type type;
+    unsigned spare; /* see grid_add_spare_column */
 } grid_column;
 
 typedef struct grid_cell {
@@ -36,6 +37,9 @@ typedef struct grid {
 void grid_deinit(grid *g);
 
 void grid_add_column(grid *g, const char *title, grid_type type);
+
+/* A column that text leaves out when names would get too narrow, the highest `spare` first. */
+void grid_add_spare_column(grid *g, const char *title, grid_type type, unsigned spare);
 
 /* These copy their text. */
 void grid_add(grid *g, const char *text);

@@ -83,9 +83,9 @@ void grouping_add_readable_columns(grid *g, const res_table_opts *by)
     title[0] = (char)toupper((unsigned char)title[0]);
     grid_add_column(g, title, GRID_NAME);
     if (by->by == RES_BY_LINE)
-        grid_add_column(g, "Function", GRID_NAME);
+        grid_add_spare_column(g, "Function", GRID_NAME, GROUPING_SPARE_FUNCTION);
     if (has_function(by))
-        grid_add_column(g, "Module", GRID_NAME);
+        grid_add_spare_column(g, "Module", GRID_NAME, GROUPING_SPARE_MODULE);
 }
 
 void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row)

@@ -18,7 +18,8 @@ const char *grouping_name(const res_table_opts *by);
 void grouping_add_columns(grid *g, const res_table_opts *by);
 void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row);
 
-/* The same, for people. */
+/* The same, for people. A narrow terminal does without the module, and then a line's function. */
+enum { GROUPING_SPARE_FUNCTION = 1, GROUPING_SPARE_MODULE = 5 };
 void grouping_add_readable_columns(grid *g, const res_table_opts *by);
 void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row);
 

@@ -97,7 +97,7 @@ res_import_opts source_import_opts(const source_options *options, bool needs_tim
                              .listener = listener};
 }
 
-static bool picks_samples(const source_options *options)
+bool source_picks_samples(const source_options *options)
 {
     const res_filter *filter = &options->filter;
     return filter->thread || filter->process || filter->function || filter->from_ns ||
@@ -112,7 +112,7 @@ const res_filter *source_filter(source_options *options)
     filter->where_count = options->where.count;
     filter->labels = options->labels.items;
     filter->label_count = options->labels.count;
-    return filter->where_count || picks_samples(options) ? filter : NULL;
+    return filter->where_count || source_picks_samples(options) ? filter : NULL;
 }
 
 res_status source_open_whole(source_options *options, const char *path, bool needs_timeline,
@@ -153,7 +153,7 @@ res_status source_open(source_options *options, const char *path, bool needs_tim
     RES_TRY(res_writer_create_in_memory(res_result_name(whole), &opts, &writer, err));
     RES_TRY(res_writer_copy(writer, whole, &copy_opts, err));
     RES_TRY(res_writer_take_result(writer, out, err));
-    if (picks_samples(options) && !has_samples(*out))
+    if (source_picks_samples(options) && !has_samples(*out))
         cli_remark("%s: no sample passes the filter", res_result_name(whole));
     return RES_OK;
 }

@@ -34,6 +34,9 @@ res_import_opts source_import_opts(const source_options *options, bool needs_tim
 /* NULL if no filter was given. */
 const res_filter *source_filter(source_options *options);
 
+/* Whether the filter picks among the samples of a run, and not only among runs. */
+bool source_picks_samples(const source_options *options);
+
 /* Opens an input of any format, unfiltered. */
 RES_MUST_USE res_status source_open_whole(source_options *options, const char *path,
                                           bool needs_timeline, res_result **out, res_error *err);

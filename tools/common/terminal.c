@@ -10,7 +10,7 @@
 #include <wctype.h>
 
 #define ELLIPSIS "..."
-enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1 };
+enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1, NARROWEST = 8 };
 
 void terminal_init(void)
 {
@@ -36,13 +36,20 @@ void terminal_set_style(FILE *stream, terminal_style style)
         fprintf(stream, "\033[%sm", codes[style]);
 }
 
+/* These reorder the text around them, and the C library takes them to be printable. */
+static bool is_bidirectional_control(wchar_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 /* The bytes of the printable character at `text`, or 0. */
 static size_t printable_size(const char *text, size_t *width)
 {
     wchar_t character;
     size_t size = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
     *width = 1;
-    if (size > MB_CUR_MAX || !iswprint((wint_t)character))
+    if (size > MB_CUR_MAX || !iswprint((wint_t)character) || is_bidirectional_control(character))
         return 0;
     *width = (size_t)abs(wcwidth(character));
     return size;
@@ -92,7 +99,7 @@ size_t terminal_width(const char *text)
 static int bracket_step(const char *text, const char *at)
 {
     const char *before = at;
-    while (before > text && strchr("<>-=", before[-1]))
+    while (before > text && at - before < 3 && strchr("<>-=", before[-1]))
         before--;
     bool is_operator = before - text >= 8 && strncmp(before - 8, "operator", 8) == 0;
     if ((*at == '<' || *at == '>') && (is_operator || (at > text && at[-1] == '-')))
@@ -105,17 +112,20 @@ static void elide_level(char *text, int level)
 {
     int depth = 0;
     char *start = NULL;
-    for (char *at = text; *at; at++) {
-        int step = bracket_step(text, at);
-        /* A leading bracket holds the type of a Rust method, which is the telling part. */
+    char *end = text;
+    for (const char *at = text; *at; at++, end++) {
+        *end = *at;
+        int step = bracket_step(text, end);
+        /* The type of a Rust or Go method, as in <T>::f and p.(*T).f, is the telling part. */
         if (step > 0 && ++depth == level) {
-            start = at == text ? NULL : at + 1;
+            start = end == text || end[-1] == '.' ? NULL : end + 1;
         } else if (step < 0 && depth > 0 && depth-- == level && start &&
-                   at - start > ELLIPSIS_WIDTH) {
-            memset(start, '.', ELLIPSIS_WIDTH);
-            at = memmove(start + ELLIPSIS_WIDTH, at, strlen(at) + 1);
+                   end - start > ELLIPSIS_WIDTH) {
+            start[ELLIPSIS_WIDTH] = *at;
+            end = (char *)memset(start, '.', ELLIPSIS_WIDTH) + ELLIPSIS_WIDTH;
         }
     }
+    *end = '\0';
 }
 
 static void elide_middle(char *text, size_t columns)
@@ -127,8 +137,12 @@ static void elide_middle(char *text, size_t columns)
     /* The end of a name says more than its start. */
     size_t head_columns = (columns - ELLIPSIS_WIDTH) / 3;
     size_t head = bytes_within(text, &head_columns);
-    size_t dropped_columns = terminal_width(text) - (columns - ELLIPSIS_WIDTH - head_columns);
+    size_t tail_columns = columns - ELLIPSIS_WIDTH - head_columns;
+    size_t dropped_columns = terminal_width(text) - tail_columns;
     char *tail = text + bytes_within(text, &dropped_columns);
+    /* A wide character across the cut goes too. */
+    if (terminal_width(tail) > tail_columns)
+        tail += bytes_within(tail, &(size_t){2});
     memset(text + head, '.', ELLIPSIS_WIDTH);
     memmove(text + head + ELLIPSIS_WIDTH, tail, strlen(tail) + 1);
 }
@@ -139,4 +153,44 @@ void terminal_shorten(char *text, size_t columns)
         elide_level(text, level);
     if (terminal_width(text) > columns)
         elide_middle(text, columns);
+}
+
+void terminal_cut(char *text, size_t columns)
+{
+    if (columns <= ELLIPSIS_WIDTH || !text[bytes_within(text, &(size_t){columns})])
+        return;
+    columns -= ELLIPSIS_WIDTH;
+    memcpy(text + bytes_within(text, &columns), ELLIPSIS, sizeof ELLIPSIS);
+}
+
+static void print_part(FILE *stream, terminal_style style, const char *text, size_t size)
+{
+    if (style != STYLE_PLAIN)
+        terminal_set_style(stream, style);
+    fwrite(text, 1, size, stream);
+    if (style != STYLE_PLAIN)
+        terminal_set_style(stream, STYLE_PLAIN);
+}
+
+void terminal_print(FILE *stream, terminal_style style, const char *text)
+{
+    print_part(stream, style, text, strlen(text));
+}
+
+void terminal_print_wrapped(FILE *stream, terminal_style style, const char *text, size_t indent)
+{
+    size_t limit = terminal_columns(stream);
+    size_t room = !limit ? SIZE_MAX : limit > indent + NARROWEST ? limit - indent : NARROWEST;
+    for (;;) {
+        size_t size = bytes_within(text, &(size_t){room});
+        const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
+        if (space && space > text)
+            size = (size_t)(space - text);
+        print_part(stream, style, text, size);
+        putc('\n', stream);
+        text += size + strspn(text + size, " ");
+        if (!*text)
+            return;
+        fprintf(stream, "%*s", (int)indent, "");
+    }
 }

@@ -34,4 +34,14 @@ size_t terminal_width(const char *text);
  * innermost first, and then the middle. */
 void terminal_shorten(char *text, size_t columns);
 
+/* Cuts safe text in place after what fits, and marks the cut. */
+void terminal_cut(char *text, size_t columns);
+
+/* Prints text in a style, and ends that. */
+void terminal_print(FILE *stream, terminal_style style, const char *text);
+
+/* Prints safe text up to the end of a line of which `indent` columns are taken. What does not fit
+ * goes on below, as far indented. */
+void terminal_print_wrapped(FILE *stream, terminal_style style, const char *text, size_t indent);
+
 #endif

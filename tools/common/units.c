@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 typedef struct step {
     const char *name; /* NULL ends a ladder */
@@ -82,6 +83,31 @@ units_text units_bytes(double bytes)
 units_text units_count(double count)
 {
     return grouped(count, count == rint(count) || fabs(count) >= 100 ? 0 : 1, "");
+}
+
+static units_text instant(int64_t unix_ns, bool is_exact)
+{
+    enum { SECOND_NS = 1000000000 };
+    units_text out = {""};
+    long fraction_ns = (unix_ns % SECOND_NS + SECOND_NS) % SECOND_NS;
+    time_t seconds = unix_ns / SECOND_NS - (unix_ns % SECOND_NS < 0);
+    struct tm fields;
+    if (!gmtime_r(&seconds, &fields))
+        return out;
+    size_t used = strftime(out.text, sizeof out.text, is_exact ? "%FT%T" : "%F %T", &fields);
+    if (is_exact)
+        snprintf(out.text + used, sizeof out.text - used, ".%09ldZ", fraction_ns);
+    return out;
+}
+
+units_text units_date(int64_t unix_ns)
+{
+    return instant(unix_ns, false);
+}
+
+units_text units_timestamp(int64_t unix_ns)
+{
+    return instant(unix_ns, true);
 }
 
 units_text units_share(double part, double whole)

@@ -18,6 +18,10 @@ units_text units_duration(double ns);
 units_text units_bytes(double bytes);
 units_text units_count(double count);
 
+/* An instant in UTC: "2024-05-01 12:30:00" for people, RFC 3339 with nanoseconds for programs. */
+units_text units_date(int64_t unix_ns);
+units_text units_timestamp(int64_t unix_ns);
+
 /* "12.3%"; empty if `whole` is 0. */
 units_text units_share(double part, double whole);
 

@@ -2,24 +2,62 @@
 #include "rreport/report.h"
 
 #include "common/grouping.h"
-#include "common/source.h"
 #include "support/handles.h"
 #include "support/output.h"
 #include "support/text.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #define TABLE_FORMATS (1U << FORMAT_TEXT | 1U << FORMAT_CSV | 1U << FORMAT_JSON)
+
+/* The options that only some views take. */
+enum {
+    TAKES_EVENT = 1 << 0,
+    TAKES_SUM = 1 << 1,
+    TAKES_NO_INLINE = 1 << 2,
+    TAKES_BY = 1 << 3,
+    TAKES_TOP = 1 << 4,
+    TAKES_PRUNING = 1 << 5,
+    TAKES_SOURCE_DIR = 1 << 6,
+    TAKES_EMBED_SOURCE = 1 << 7,
+    TAKES_FILTERS = 1 << 8,
+    TAKES_SYMBOLS = 1 << 9,
+    TAKES_INPUT = TAKES_EVENT | TAKES_FILTERS | TAKES_SYMBOLS,
+    TAKES_COMMON = TAKES_INPUT | TAKES_SUM | TAKES_NO_INLINE
+};
 
 typedef struct view {
     const char *name;
-    report_view *show;
-    unsigned formats; /* a bit for each report_format */
+    report_view *show; /* NULL for verify */
+    unsigned formats;  /* a bit for each report_format */
+    unsigned options;  /* TAKES_* */
     bool needs_timeline;
 } view;
 
 /* The first is the default. */
 static const view views[] = {
-    {"hotspots", report_hotspots, TABLE_FORMATS, false},
+    {"hotspots", report_hotspots, TABLE_FORMATS, TAKES_COMMON | TAKES_BY | TAKES_TOP, true},
+    {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
 };
+
+static const char description[] =
+    "Shows a profile of any format. Self is a function's own time, and leaves its\n"
+    "callees out. Total includes them.\n"
+    "\n"
+    "Views:\n"
+    "  hotspots    where the time goes, by function or another key\n"
+    "  html        one page with all of these, for a browser";
+
+static const char epilogue[] =
+    "Examples:\n"
+    "  rreport result.res\n"
+    "  rreport hotspots perf.data --by module --format csv\n"
+    "  rreport bottom-up result.res --thread worker --threshold 2\n"
+    "  rreport source result.res --function multiply\n"
+    "\n"
+    "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of\n"
+    "a damaged or unfinished input.";
 
 static const char *const format_names[] = {"text", "csv", "json", "xml", NULL};
 
@@ -29,17 +67,38 @@ typedef struct request {
     const view *view;
     const char *input;
     const char *output;
+    char *page_path; /* the output, if we chose it */
     const char *event;
     bool folds_inlines;
+    bool embeds_source;
 } request;
+
+/* ---- Arguments ---- */
 
 static const view *find_view(const char *name)
 {
     for (size_t i = 0; i < RES_COUNT_OF(views); i++) {
-        if (res_text_equals(views[i].name, name))
+        if (strcasecmp(views[i].name, name) == 0)
             return &views[i];
     }
     return NULL;
+}
+
+typedef struct view_list {
+    char text[256];
+} view_list;
+
+/* The views that take all of these options. */
+static view_list list_views(unsigned options)
+{
+    view_list list = {""};
+    for (size_t i = 0; i < RES_COUNT_OF(views); i++) {
+        size_t used = strlen(list.text);
+        if ((views[i].options & options) == options)
+            snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? ", " : "",
+                     views[i].name);
+    }
+    return list;
 }
 
 static void take_operands(request *job, char **operands, size_t count)
@@ -47,12 +106,59 @@ static void take_operands(request *job, char **operands, size_t count)
     job->view = count ? find_view(operands[0]) : NULL;
     if (count == 0 || (count == 1 && job->view))
         cli_usage_error("name the input");
-    if (count > 2 || (count == 2 && !job->view))
-        cli_usage_error(job->view ? "%s takes one input; join several with rmerge"
-                                  : "there is no view '%s'",
-                        operands[0]);
+    if (count > 1 && !job->view && access(operands[0], F_OK) != 0)
+        cli_usage_error("there is no view '%s'; there are %s", operands[0], list_views(0).text);
+    if (count == 2 && !job->view && find_view(operands[1]))
+        cli_usage_error("the view comes first: rreport %s %s", operands[1], operands[0]);
+    if (count > (job->view ? 2U : 1U))
+        cli_usage_error("a report takes one input; join several with rmerge");
     job->view = job->view ? job->view : &views[0];
     job->input = operands[count - 1];
+}
+
+static void refuse_unused_options(request *job)
+{
+    const report *r = &job->report;
+    const source_options *source = &job->source;
+    const struct {
+        bool is_given;
+        unsigned option;
+        const char *name;
+    } options[] = {{job->event, TAKES_EVENT, "--event"},
+                   {r->sums_runs, TAKES_SUM, "--sum"},
+                   {job->folds_inlines, TAKES_NO_INLINE, "--no-inline"},
+                   {r->by.struct_size, TAKES_BY, "--by"},
+                   {r->row_limit, TAKES_TOP, "--top"},
+                   {r->threshold_percent >= 0, TAKES_PRUNING, "--threshold"},
+                   {r->depth_limit, TAKES_PRUNING, "--depth"},
+                   {r->source_dirs.count, TAKES_SOURCE_DIR, "--source-dir"},
+                   {job->embeds_source, TAKES_EMBED_SOURCE, "--embed-source"},
+                   {source_filter(&job->source), TAKES_FILTERS, "a filter"},
+                   {source->symfs, TAKES_SYMBOLS, "--symfs"},
+                   {source->kallsyms, TAKES_SYMBOLS, "--kallsyms"},
+                   {source->uses_debuginfod, TAKES_SYMBOLS, "--debuginfod"}};
+    for (size_t i = 0; i < RES_COUNT_OF(options); i++) {
+        if (options[i].is_given && !(job->view->options & options[i].option))
+            cli_usage_error("%s has no use for %s, which is for %s", job->view->name,
+                            options[i].name, list_views(options[i].option).text);
+    }
+}
+
+static void settle_options(request *job, cli_choice format)
+{
+    report *r = &job->report;
+    res_filter *filter = &job->source.filter;
+    r->format = (report_format)format.chosen;
+    if (format.is_given && !(job->view->formats & 1U << r->format))
+        cli_usage_error("%s has no %s format", job->view->name, format_names[r->format]);
+    refuse_unused_options(job);
+    if (r->threshold_percent > 100)
+        cli_usage_error("--threshold takes a percentage up to 100");
+    r->by.struct_size = sizeof r->by;
+    r->reads_source = job->embeds_source || r->source_dirs.count;
+    r->picks_samples = source_picks_samples(&job->source);
+    r->picks_threads = filter->thread || filter->process;
+    r->has_one_event = job->event != NULL;
 }
 
 static void parse_arguments(request *job, int argc, char **argv)
@@ -60,70 +166,115 @@ static void parse_arguments(request *job, int argc, char **argv)
     report *r = &job->report;
     cli_choice format = {format_names};
     const cli_option options[] = {
-        {0, "by", "KEY", grouping_parse, &r->by,
-         "function (the default), module, line, thread,\nprocess, run, host, event, task or "
-         "label:KEY"},
         {0, "event", "NAME", cli_text, &job->event, "show this event"},
         {0, "sum", NULL, cli_flag, &r->sums_runs, "show the sum of the runs, not their mean"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
-        {'n', "top", "N", cli_count, &r->row_limit, "show the first N rows"},
-        {0, "format", "FORMAT", cli_choose, &format, "text (the default), csv or json"},
+        {0, "format", "FORMAT", cli_choose, &format,
+         "text (the default), csv, json; for summary, xml"},
         {'o', "output", "FILE", cli_text, &job->output, "write to FILE"},
         {0}};
+    const cli_option view_options[] = {
+        {0, "by", "KEY", grouping_parse, &r->by,
+         "hotspots: function (the default), module, line,\n"
+         "thread, process, run, host, event, task, label:KEY"},
+        {'n', "top", "N", cli_count, &r->row_limit, "summary, hotspots: show the first N rows"},
+        {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,
+         "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
+        {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
+        {0, "source-dir", "DIR", cli_word, &r->source_dirs,
+         "source, html: look for moved source files in DIR"},
+        {0, "embed-source", NULL, cli_flag, &job->embeds_source,
+         "html: put source files from this machine in the page"},
+        {0}};
     const cli_section sections[] = {{"Options", options},
+                                    {"For some views", view_options},
                                     source_input_section(&job->source),
                                     source_filter_section(&job->source),
                                     {0}};
-    const cli_program program = {
-        "rreport", "[VIEW] INPUT",
-        "Shows a profile of any format. Self leaves callees out; total includes them.\n"
-        "\n"
-        "Views:\n"
-        "  hotspots    where the time goes",
-        sections,
-        "Examples:\n"
-        "  rreport hotspots avg.res\n"
-        "  rreport hotspots perf.data --by module --format csv\n"
-        "\n"
-        "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of the input."};
+    const cli_program program = {"rreport", "[VIEW] INPUT", description, sections, epilogue};
     size_t count;
     char **operands = cli_parse(&program, argc, argv, &count);
     take_operands(job, operands, count);
-    r->format = (report_format)format.chosen;
-    if (!(job->view->formats & 1U << r->format))
-        cli_usage_error("%s has no %s format", job->view->name, format_names[r->format]);
+    settle_options(job, format);
+}
+
+/* ---- Running ---- */
+
+/* A page is of no use on a terminal, so there it goes beside the input. */
+static res_status choose_output(request *job, res_error *err)
+{
+    if (job->output)
+        return RES_OK;
+    job->output = "-";
+    if (job->view->show != report_html || !isatty(STDOUT_FILENO))
+        return RES_OK;
+    const char *input = res_text_equals(job->input, "-") ? "report" : job->input;
+    size_t stem_length = strlen(input);
+    while (stem_length > 1 && input[stem_length - 1] == '/')
+        stem_length--;
+    res_format_for_path(input, &stem_length);
+    if (asprintf(&job->page_path, "%.*s.html", (int)stem_length, input) < 0) {
+        job->page_path = NULL;
+        return res_fail_memory(err);
+    }
+    job->output = job->page_path;
+    return RES_OK;
+}
+
+static res_status check_source_dirs(const report *r, res_error *err)
+{
+    for (size_t i = 0; i < r->source_dirs.count; i++) {
+        const char *path = r->source_dirs.items[i];
+        struct stat status;
+        if (stat(path, &status) != 0)
+            return res_fail_errno(err, "%s: cannot look for source there", path);
+        if (!S_ISDIR(status.st_mode))
+            return res_fail(err, RES_E_INVALID, "%s: --source-dir takes a folder", path);
+    }
+    return RES_OK;
+}
+
+static res_status show_view(request *job, res_error *err)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
+    res_catalog_opts opts = {RES_INIT(res_catalog_opts),
+                             .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0,
+                             .listener = cli_listener()};
+    report r = job->report;
+    RES_TRY(check_source_dirs(&r, err));
+    RES_TRY(source_open(&job->source, job->input, job->view->needs_timeline, &result, err));
+    RES_TRY(res_catalog_create(result, &opts, &catalog, err));
+    RES_TRY(source_find_event(catalog, job->event, &r.event, err));
+    cli_clear_progress();
+    r.result = result;
+    r.catalog = catalog;
+    return job->view->show(&r, err);
 }
 
 static res_status run(request *job, res_error *err)
 {
-    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
-    RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     RES_SCOPED(res_output_close) res_output output = {0};
-    res_catalog_opts opts = {RES_INIT(res_catalog_opts),
-                             .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0,
-                             .listener = cli_listener()};
-    report *r = &job->report;
+    RES_TRY(choose_output(job, err));
     RES_TRY(source_protect(job->input, job->output, err));
-    RES_TRY(source_open(&job->source, job->input, job->view->needs_timeline, &result, err));
-    RES_TRY(res_catalog_create(result, &opts, &catalog, err));
-    RES_TRY(source_find_event(catalog, job->event, &r->event, err));
     RES_TRY(res_output_open(&output, job->output, false, err));
-    cli_clear_progress();
-    r->result = result;
-    r->catalog = catalog;
-    r->has_one_event = job->event != NULL;
-    r->out = output.stream;
-    RES_TRY(job->view->show(r, err));
-    return res_output_commit(&output, err);
+    job->report.out = output.stream;
+    RES_TRY(show_view(job, err));
+    RES_TRY(res_output_commit(&output, err));
+    if (job->page_path)
+        cli_remark("wrote %s", job->page_path);
+    return RES_OK;
 }
 
 int main(int argc, char **argv)
 {
-    request job = {.output = "-", .report.by = {RES_INIT(res_table_opts)}};
+    request job = {.report.threshold_percent = -1};
     res_error err;
     parse_arguments(&job, argc, argv);
     res_status status = run(&job, &err);
     source_options_deinit(&job.source);
+    res_vec_deinit(&job.report.source_dirs);
+    free(job.page_path);
     return source_exit_status(&job.source, status, &err);
 }

@@ -1,0 +1,204 @@
+#include "rreport/source_lines.h"
+
+#include "support/handles.h"
+#include "support/pool.h"
+#include "support/text.h"
+
+typedef struct gatherer {
+    source_lines *all;
+    const res_catalog *catalog;
+    res_pool files;
+    res_pool places; /* their ids are positions in all->lines */
+    struct leaf {
+        int64_t self;
+        uint64_t samples;
+    } * leaves; /* by location */
+    struct mark {
+        uint32_t location_plus_one; /* the last that was charged to it */
+        const char *build_id;
+    } * marks; /* by symbol */
+} gatherer;
+
+void source_lines_deinit(source_lines *all)
+{
+    res_vec_deinit(&all->lines);
+    free(all->functions);
+    *all = (source_lines){0};
+}
+
+static void gatherer_deinit(gatherer *g)
+{
+    res_pool_deinit(&g->files);
+    res_pool_deinit(&g->places);
+    free(g->leaves);
+    free(g->marks);
+}
+
+/* As in a table, a file is known by its base name, since builds differ in their folders. */
+static res_status find_line(gatherer *g, res_frame frame, source_line **out, res_error *err)
+{
+    const char *base_name = res_base_name(frame.file);
+    uint32_t id;
+    RES_TRY(res_pool_intern_text(&g->files, &base_name, err));
+    uint32_t place[] = {res_pool_entry_id(base_name), frame.function, frame.line};
+    RES_TRY(res_pool_intern(&g->places, place, sizeof place, &id, err));
+    if (id == g->all->lines.count)
+        RES_TRY(res_vec_push(&g->all->lines,
+                             ((source_line){frame.file, frame.function, frame.line}), err));
+    *out = &g->all->lines.items[id];
+    return RES_OK;
+}
+
+static res_status add_totals(gatherer *g, uint32_t event, res_error *err)
+{
+    const res_table_opts by_line = {RES_INIT(res_table_opts), .by = RES_BY_LINE};
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_TRY(res_table_create(g->catalog, event, &by_line, &table, err));
+    g->all->run_count = res_table_whole(table)->run_count;
+    const res_row *row;
+    for (size_t i = 0; (row = res_table_row(table, i)); i++) {
+        res_frame frame = {row->file, row->symbol,
+                           row->number == RES_NO_ID ? 0 : (uint32_t)row->number};
+        source_line *line;
+        RES_TRY(find_line(g, frame, &line, err));
+        line->total = row->total;
+    }
+    return RES_OK;
+}
+
+/* Making the table has shown that no sum of the event's values overflows. */
+static void add_leaves(gatherer *g, uint32_t event)
+{
+    const res_result *result = res_catalog_result(g->catalog);
+    const res_stack *stacks = res_result_stacks(result);
+    size_t source_count;
+    const res_source *sources = res_catalog_sources(g->catalog, event, &source_count);
+    for (size_t s = 0; s < source_count; s++) {
+        size_t count;
+        const res_sum *sums =
+            res_run_sums(res_result_run(result, sources[s].run), sources[s].event, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (!sums[i].stack)
+                continue;
+            struct leaf *leaf = &g->leaves[stacks[sums[i].stack].location];
+            leaf->self += sums[i].value * sources[s].factor;
+            leaf->samples += sums[i].count;
+        }
+    }
+}
+
+/* Every function of the inline chain gets the location's own value, at its own line. */
+static res_status charge_location(gatherer *g, uint32_t location, res_error *err)
+{
+    const res_result *result = res_catalog_result(g->catalog);
+    const char *build_id =
+        res_result_module(result, res_result_location(result, location)->module)->build_id;
+    struct leaf leaf = g->leaves[location];
+    size_t count;
+    const res_frame *frames = res_catalog_frames(g->catalog, location, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct mark *mark = &g->marks[frames[i].function];
+        if (mark->location_plus_one == location + 1)
+            continue;
+        mark->location_plus_one = location + 1;
+        if (*build_id && mark->build_id && !res_text_equals(mark->build_id, build_id))
+            g->all->functions[frames[i].function].has_several_builds = true;
+        mark->build_id = *build_id ? build_id : mark->build_id;
+        if (!leaf.self && !leaf.samples)
+            continue;
+        source_line *line;
+        RES_TRY(find_line(g, frames[i], &line, err));
+        line->self += leaf.self;
+        line->samples += leaf.samples;
+    }
+    return RES_OK;
+}
+
+static bool is_listed(const source_line *line, const char *file)
+{
+    return line->number && *file && res_text_equals(res_base_name(line->file), res_base_name(file));
+}
+
+static int by_symbol_then_place(const void *left, const void *right, void *context)
+{
+    const source_function *functions = context;
+    const source_line *a = left;
+    const source_line *b = right;
+    if (a->symbol != b->symbol)
+        return RES_COMPARE(a->symbol, b->symbol);
+    const char *file = functions[a->symbol].file;
+    int order = RES_COMPARE(is_listed(b, file), is_listed(a, file));
+    order = order ? order : strcmp(res_base_name(a->file), res_base_name(b->file));
+    return order ? order : RES_COMPARE(a->number, b->number);
+}
+
+/* The file of a function's declaration if any figure lies there, else that of its heaviest line. */
+static void choose_files(source_lines *all, const res_catalog *catalog)
+{
+    for (size_t i = 0; i < all->lines.count; i++) {
+        const source_line *line = &all->lines.items[i];
+        source_function *function = &all->functions[line->symbol];
+        const char *declared = res_catalog_symbol(catalog, line->symbol)->file;
+        if (is_listed(line, declared))
+            function->file = declared;
+        if (!is_listed(line, line->file) || (*declared && function->file == declared))
+            continue;
+        if (!function->hottest || line->total > function->hottest->total) {
+            function->hottest = line;
+            function->file = line->file;
+        }
+    }
+}
+
+static void describe_function(source_function *function, const res_symbol *symbol,
+                              const source_line *lines, size_t count)
+{
+    function->hottest = NULL;
+    function->lines = lines;
+    for (const source_line *line = lines; line < lines + count; line++) {
+        const source_line *hottest = function->hottest;
+        function->self += line->self;
+        if (!is_listed(line, function->file))
+            continue;
+        function->line_count++;
+        if (!hottest || line->self > hottest->self ||
+            (line->self == hottest->self && line->total > hottest->total))
+            function->hottest = line;
+    }
+    function->strays = lines + function->line_count;
+    function->stray_count = count - function->line_count;
+    if (!function->line_count)
+        return;
+    bool starts_here =
+        function->file == symbol->file && symbol->start_line && symbol->start_line <= lines->number;
+    function->first_line = starts_here ? (uint32_t)symbol->start_line : lines->number;
+}
+
+res_status source_lines_gather(source_lines *all, const res_catalog *catalog, uint32_t event,
+                               res_error *err)
+{
+    RES_SCOPED(gatherer_deinit) gatherer g = {all, catalog};
+    uint32_t location_count = res_result_size(res_catalog_result(catalog), RES_PART_LOCATIONS);
+    uint32_t symbol_count = res_catalog_symbol_count(catalog);
+    RES_TRY(res_allocate(&all->functions, symbol_count, err));
+    RES_TRY(res_allocate(&g.marks, symbol_count, err));
+    RES_TRY(res_allocate(&g.leaves, location_count, err));
+    RES_TRY(add_totals(&g, event, err));
+    add_leaves(&g, event);
+    for (uint32_t location = 0; location < location_count; location++)
+        RES_TRY(charge_location(&g, location, err));
+    for (uint32_t symbol = 0; symbol < symbol_count; symbol++)
+        all->functions[symbol].file = "";
+    choose_files(all, catalog);
+    source_line *lines = all->lines.items;
+    if (lines)
+        qsort_r(lines, all->lines.count, sizeof *lines, by_symbol_then_place, all->functions);
+    for (size_t first = 0, end = 0; lines && first < all->lines.count; first = end) {
+        uint32_t symbol = lines[first].symbol;
+        while (end < all->lines.count && lines[end].symbol == symbol)
+            end++;
+        describe_function(&all->functions[symbol], res_catalog_symbol(catalog, symbol),
+                          lines + first, end - first);
+    }
+    return RES_OK;
+}
