@@ -9,6 +9,7 @@ static void choose_runs(res_catalog *catalog, const res_listener *listener)
     for (size_t i = 0; i < result->runs.count; i++)
         partial_count += (result->runs.items[i]->outcome.flags & RES_RUN_PARTIAL) != 0;
     catalog->has_whole_runs = partial_count < result->runs.count;
+    catalog->used_run_count = result->runs.count - (catalog->has_whole_runs ? partial_count : 0);
     if (partial_count && catalog->has_whole_runs)
         res_remark(listener, "%s: the figures leave out %zu damaged or unfinished of its %zu runs",
                    result->name, partial_count, result->runs.count);

@@ -18,10 +18,14 @@ typedef struct res_matched_event {
     uint64_t counted_runs;
 } res_matched_event;
 
+/* The first of the catalog's frames: for sums without a stack, and locations without a sum. */
+enum { RES_UNKNOWN_FRAME = 0 };
+
 struct res_catalog {
     const res_result *result;
     uint32_t flags; /* RES_CATALOG_* */
     bool has_whole_runs;
+    size_t used_run_count;
     RES_VEC(res_matched_event) events;
 
     uint32_t *module_groups; /* by module */

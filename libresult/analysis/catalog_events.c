@@ -9,7 +9,9 @@ static res_status intern_family(res_pool *pool, const res_event *event, uint32_t
                                 res_error *err)
 {
     RES_AUTO_FREE char *family = res_event_family(event);
-    return family ? res_pool_intern(pool, family, strlen(family), id, err) : res_fail_memory(err);
+    if (!family)
+        return res_fail_memory(err);
+    return res_pool_intern(pool, family, strlen(family), id, err);
 }
 
 res_status res_run_find_siblings(const res_run *run, res_sibling **out, res_error *err)

@@ -230,6 +230,34 @@ static res_status number_symbols(matcher *m, res_error *err)
     return RES_OK;
 }
 
+/* Locations that no sum reaches must have no say in names, since a copy would not have them. */
+static res_status list_reached_frames(matcher *m, res_error *err)
+{
+    const res_result *result = m->catalog->result;
+    RES_AUTO_FREE bool *stacks = NULL;
+    RES_AUTO_FREE bool *locations = NULL;
+    RES_TRY(res_allocate(&stacks, m->tables->stacks.count, err));
+    RES_TRY(res_allocate(&locations, m->tables->locations.count, err));
+    for (size_t r = 0; r < result->runs.count; r++) {
+        const res_run *run = result->runs.items[r];
+        for (size_t e = 0; e < run->events.count; e++) {
+            for (size_t i = 0; i < run->events.items[e].sums.count; i++)
+                stacks[run->events.items[e].sums.items[i].stack] = true;
+        }
+    }
+    for (size_t id = m->tables->stacks.count - 1; id > 0; id--) {
+        stacks[m->tables->stacks.items[id].parent] |= stacks[id];
+        locations[m->tables->stacks.items[id].location] |= stacks[id];
+    }
+    RES_TRY(res_vec_push(&m->catalog->frames, ((res_frame){"", m->catalog->unknown_symbol}), err));
+    for (uint32_t id = 0; id < m->tables->locations.count; id++) {
+        m->catalog->chains[id] = (res_range){RES_UNKNOWN_FRAME, 1};
+        if (locations[id])
+            RES_TRY(list_frames(m, id, err));
+    }
+    return RES_OK;
+}
+
 res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(matcher_deinit) matcher m = {catalog, &catalog->result->tables};
@@ -238,8 +266,7 @@ res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err)
                               err));
     RES_TRY(res_allocate(&catalog->chains, m.tables->locations.count, err));
     RES_TRY(find_use(&m, 0, UNRESOLVED, &catalog->unknown_symbol, err));
-    for (uint32_t i = 0; i < m.tables->locations.count; i++)
-        RES_TRY(list_frames(&m, i, err));
+    RES_TRY(list_reached_frames(&m, err));
     RES_TRY(find_homonyms(&m, err));
     RES_TRY(join_uses(&m, err));
     return number_symbols(&m, err);

@@ -58,12 +58,12 @@ static res_status key_frames(res_keys *keys, res_error *err)
 {
     const res_catalog *catalog = keys->catalog;
     const res_tables *tables = &catalog->result->tables;
-    RES_TRY(
-        key_of_frame(keys, 0, (res_frame){"", catalog->unknown_symbol}, &keys->unknown_key, err));
     RES_TRY(res_vec_extend(&keys->frame_keys, catalog->frames.count, err));
+    RES_TRY(key_of_frame(keys, 0, catalog->frames.items[RES_UNKNOWN_FRAME],
+                         &keys->frame_keys.items[RES_UNKNOWN_FRAME], err));
     for (size_t l = 0; l < tables->locations.count; l++) {
         res_range chain = catalog->chains[l];
-        for (uint32_t f = chain.first; f < chain.first + chain.count; f++)
+        for (uint32_t f = chain.first; f != RES_UNKNOWN_FRAME && f < chain.first + chain.count; f++)
             RES_TRY(key_of_frame(keys, tables->locations.items[l].module, catalog->frames.items[f],
                                  &keys->frame_keys.items[f], err));
     }
@@ -122,11 +122,11 @@ static res_status find_new_keys(res_keys *keys, res_error *err)
     return RES_OK;
 }
 
-res_status res_keys_init(res_keys *keys, const res_catalog *catalog, uint32_t event,
-                         const res_table_opts *opts, res_error *err)
+res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_table_opts *opts,
+                         res_error *err)
 {
     keys->catalog = catalog;
-    keys->has_one_run = catalog->events.items[event].event.run_count <= 1;
+    keys->has_one_run = catalog->used_run_count == 1;
     RES_TRY(res_struct_copy(&keys->opts, sizeof keys->opts, opts, err));
     uint32_t by = keys->opts.by;
     if (by > RES_BY_LABEL)
@@ -201,8 +201,8 @@ res_status res_keys_of_sum(res_keys *keys, const res_run *run, const res_sum *su
     if (res_keys_follow_stacks(keys)) {
         const res_catalog *catalog = keys->catalog;
         uint32_t location = catalog->result->tables.stacks.items[sum->stack].location;
-        *key = sum->stack ? keys->frame_keys.items[catalog->chains[location].first]
-                          : keys->unknown_key;
+        *key = keys->frame_keys
+                   .items[sum->stack ? catalog->chains[location].first : RES_UNKNOWN_FRAME];
         return RES_OK;
     }
     bool is_label = keys->opts.by == RES_BY_LABEL;

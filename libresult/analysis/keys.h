@@ -18,7 +18,6 @@ typedef struct res_keys {
     res_pool texts;
 
     /* For keys that come from the frames of stacks. */
-    uint32_t unknown_key;  /* for sums without a stack */
     res_ids frame_keys;    /* beside the catalog's frames */
     res_range *new_ranges; /* by stack: its keys that none of its callers has */
     res_ids new_keys;
@@ -27,7 +26,7 @@ typedef struct res_keys {
     res_ids known;
 } res_keys;
 
-RES_MUST_USE res_status res_keys_init(res_keys *keys, const res_catalog *catalog, uint32_t event,
+RES_MUST_USE res_status res_keys_init(res_keys *keys, const res_catalog *catalog,
                                       const res_table_opts *opts, res_error *err);
 void res_keys_deinit(res_keys *keys);
 

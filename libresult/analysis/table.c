@@ -5,6 +5,7 @@
 #include "support/handles.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef RES_VEC(res_cell) res_cells;
 
@@ -227,7 +228,7 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
     RES_SCOPED(reach_deinit) reach r = {0};
     RES_TRY(res_catalog_check_event(catalog, event, err));
     RES_TRY(res_allocate(&table, 1, err));
-    RES_TRY(res_keys_init(&table->keys, catalog, event, opts, err));
+    RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
     RES_TRY(res_allocate(&r.states, catalog->result->tables.stacks.count, err));
     const res_sources *sources = &catalog->events.items[event].sources;
     for (size_t i = 0; i < sources->count; i++)

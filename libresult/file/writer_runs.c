@@ -94,6 +94,7 @@ res_status res_writer_end_run(res_writer *writer, uint32_t run, const res_run_ou
     RES_TRY(set_outcome(open, outcome, err));
     RES_TRY(res_writer_drain_run(writer, open, err));
     res_run *ended = open->run;
+    res_vec_sort(&ended->members, res_run_id_compare);
     if (ended->outcome.flags & RES_RUN_PARTIAL)
         writer->result->flags |= RES_RESULT_PARTIAL;
     if (res_writer_is_in_memory(writer)) {
@@ -133,6 +134,14 @@ res_status res_writer_add_property(res_writer *writer, uint32_t run, const char 
     res_open_run *open;
     RES_TRY(res_writer_find_run(writer, run, &open, err));
     return res_run_add_property(open->run, (res_pair){key, value}, err);
+}
+
+res_status res_writer_add_member(res_writer *writer, uint32_t run, const res_run_id *member,
+                                 res_error *err)
+{
+    res_open_run *open;
+    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    return res_vec_push(&open->run->members, *member, err);
 }
 
 res_status res_writer_add_thread(res_writer *writer, uint32_t run, const res_thread *thread,

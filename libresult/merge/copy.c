@@ -271,7 +271,6 @@ static res_status copy_members(const res_copier *copier, const res_run *from, re
 {
     for (size_t i = 0; i < from->members.count; i++)
         RES_TRY(res_vec_push(&to->members, res_copier_run_id(copier, from->members.items[i]), err));
-    res_vec_sort(&to->members, res_run_id_compare);
     for (size_t i = 0; i < from->main_modules.count; i++)
         RES_TRY(res_run_add_name(to, &to->main_modules, from->main_modules.items[i], err));
     for (size_t i = 0; i < from->twin_modules.count; i++)

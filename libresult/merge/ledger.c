@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { NAMED_REPEATS = 5 };
 
@@ -22,8 +23,10 @@ res_status res_ledger_enter(res_ledger *ledger, const res_result *result, res_er
     RES_TRY(res_allocate(&ledger->leaf_hashes, tables->locations.count, err));
     for (size_t id = 0; id < tables->locations.count; id++) {
         res_range chain = tables->chains.items[id];
-        const res_function *function =
-            &tables->functions.items[chain.count ? tables->frames.items[chain.first].function : 0];
+        /* The outermost frame, which an export without inlines keeps too. */
+        uint32_t leaf =
+            chain.count ? tables->frames.items[chain.first + chain.count - 1].function : 0;
+        const res_function *function = &tables->functions.items[leaf];
         const char *name = res_function_shown_name(function);
         /* Stand-ins such as [libc.so.6] are names in an export, and no names here. */
         size_t length = *name == '[' ? 0 : res_function_stem_length(function, name);

@@ -73,10 +73,10 @@ res_status res_merger_add(res_merger *merger, const res_result *source, res_erro
 res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error *err)
 {
     const res_filter *filter = merger->opts.filter;
+    if (!merger->ledger.entries.count && filter && filter->where_count)
+        return res_selection_refuse_empty(filter, "the inputs", err);
     if (!merger->ledger.entries.count)
-        return filter && filter->where_count
-                   ? res_selection_refuse_empty(filter, "the inputs", err)
-                   : res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
+        return res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
     RES_TRY(res_kinship_conclude(&merger->kinship, &merger->opts.listener, err));
     res_ledger_conclude(&merger->ledger, &merger->opts.listener);
     if (merger->collapser)

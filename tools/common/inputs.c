@@ -20,7 +20,9 @@ void inputs_deinit(inputs *list)
 static res_status add_path(inputs *list, const char *path, res_error *err)
 {
     const char *copy = res_arena_copy(&list->texts, path, strlen(path));
-    return copy ? res_vec_push(&list->paths, copy, err) : res_fail_memory(err);
+    if (!copy)
+        return res_fail_memory(err);
+    return res_vec_push(&list->paths, copy, err);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

@@ -76,7 +76,8 @@ typedef struct res_symbol {
 RES_API uint32_t res_catalog_symbol_count(const res_catalog *catalog);
 RES_API const res_symbol *res_catalog_symbol(const res_catalog *catalog, uint32_t symbol);
 
-/* A location's inline chain, innermost first and never empty. Each `function` is a symbol. */
+/* A location's inline chain, innermost first and never empty. Each `function` is a symbol.
+ * A location that no sum reaches is unknown. */
 RES_API const res_frame *res_catalog_frames(const res_catalog *catalog, uint32_t location,
                                             size_t *count);
 

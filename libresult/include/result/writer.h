@@ -101,6 +101,10 @@ RES_API RES_MUST_USE res_status res_writer_add_property(res_writer *writer, uint
                                                         const char *key, const char *value,
                                                         res_error *err);
 
+/* Makes the run a collapsed one, and names one of the runs that it adds up. */
+RES_API RES_MUST_USE res_status res_writer_add_member(res_writer *writer, uint32_t run,
+                                                      const res_run_id *member, res_error *err);
+
 RES_API RES_MUST_USE res_status res_writer_add_thread(res_writer *writer, uint32_t run,
                                                       const res_thread *thread, uint32_t *id,
                                                       res_error *err);
