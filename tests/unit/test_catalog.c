@@ -1,0 +1,264 @@
+/* What counts as the same event, module and function, and how tables and trees add them up. */
+#include "fixtures.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define ROWS(...) ((const fixture_row[]){__VA_ARGS__, {0}})
+#define EVENTS(...) ((const res_event[]){__VA_ARGS__, {0}})
+#define RUN(...) fixture_spell(NULL, ROWS(__VA_ARGS__))
+#define RUNS(...) ((res_result *[]){__VA_ARGS__, NULL})
+
+/* Closes the runs. */
+static res_result *merge(res_result **runs)
+{
+    size_t count = 0;
+    while (runs[count])
+        count++;
+    res_result *merged;
+    MUST(fixture_merge(runs, count, NULL, &merged, &err));
+    while (count)
+        res_result_close(runs[--count]);
+    return merged;
+}
+
+/* `expected` has a line for each row: event, name, module, self, total and runs. */
+static void assert_rows(res_result **runs, res_key by, const char *expected)
+{
+    AUTO_RESULT res_result *result = merge(runs);
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    char text[2048] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    for (uint32_t e = 0; e < res_catalog_event_count(catalog); e++) {
+        const res_event *event = res_catalog_event(catalog, e);
+        AUTO_TABLE res_table *table = NULL;
+        const res_row *row;
+        char self[RES_DECIMAL_SIZE];
+        MUST(res_table_create(catalog, e, &(res_table_opts){sizeof(res_table_opts), by}, &table,
+                              &err));
+        for (size_t i = 0; (row = res_table_row(table, i)); i++) {
+            if (by == RES_BY_EVENT)
+                fprintf(out, "%s %s %s in %" PRIu64 "\n", event->name,
+                        res_decimal_format(row->self, event->scale, 1, self), event->unit,
+                        row->run_count);
+            else
+                fprintf(out, "%s!%s %" PRId64 "/%" PRId64 "\n", row->module, row->name, row->self,
+                        row->total);
+        }
+    }
+    fclose(out);
+    assert_string_equal(text, expected);
+}
+
+static void recursion_counts_once_in_totals(void **state)
+{
+    (void)state;
+    assert_rows(
+        RUNS(RUN({"p!main;p!f;p!g;p!f", 5}, {"p!main;p!f;p!g", 2}, {"p!main;l.so", 1}, {"", 4})),
+        RES_BY_FUNCTION,
+        "p!f 5/7\n[unknown]![unknown] 4/4\np!g 2/7\nl.so![l.so] 1/1\np!main 0/8\n");
+}
+
+static void clones_and_rust_hashes_fold(void **state)
+{
+    (void)state;
+    assert_rows(
+        RUNS(RUN({"p!f", 1}, {"p!f;p!f.cold", 2}, {"p!f.isra.0.part.12", 4}, {"p!f.llvm.123", 8},
+                 {"p!g(int) [clone .constprop.0] [clone .cold]|_Z1gi.constprop.0.cold", 16},
+                 {"p!g(int)|_Z1gi", 32}, {"p!m::h|_ZN1m1h17h0123456789abcdefE", 64},
+                 {"p!m::h::hfedcba9876543210|_ZN1m1h17hfedcba9876543210E", 128},
+                 {"p!main.cold||main.go", 0}, {"p!f.partial", 0})),
+        RES_BY_FUNCTION,
+        "p!m::h 192/192\np!g(int) 48/48\np!f 15/15\np!f.partial 0/0\np!main.cold 0/0\n");
+}
+
+static void overloads_and_instances_stay_apart(void **state)
+{
+    (void)state;
+    assert_rows(RUNS(RUN({"p!f|_Z1fi", 4}, {"p!f|_Z1fd", 2}, {"p!g<int>()|_Z1gIiEvv", 1}),
+                     RUN({"p!_Z1fi", 8}, {"p!g<char>()|_Z1gIcEvv", 3}, {"p!g<int>()", 16})),
+                RES_BY_FUNCTION, "p!g<int>() 17/17\np!f 12/12\np!g<char>() 3/3\np!f 2/2\n");
+}
+
+static void local_functions_of_one_name_need_their_file(void **state)
+{
+    (void)state;
+    assert_rows(
+        RUNS(RUN({"p!init||/x/a.c|1", 1}, {"p!init||/x/b.c|1", 2}, {"p!moved||/x/c.c|1", 16}),
+             RUN({"p!init||/y/a.c|2", 4}, {"p!moved||/y/d.c|2", 32})),
+        RES_BY_FUNCTION, "p!moved 48/48\np!init 5/5\np!init 2/2\n");
+}
+
+static void stripped_code_matches_within_one_build(void **state)
+{
+    (void)state;
+    assert_rows(RUNS(RUN({"l.so!func@0x10|||aa", 1}), RUN({"l.so!func@0x10|||aa", 2}),
+                     RUN({"l.so!func@0x10|||bb", 4})),
+                RES_BY_FUNCTION, "l.so!func@0x10 4/4\nl.so!func@0x10 3/3\n");
+}
+
+static void modules_match_without_folder_or_version(void **state)
+{
+    (void)state;
+    assert_rows(
+        RUNS(RUN({"/lib/libc-2.31.so!f", 1}, {"libpython3.11.so.1.0!f", 8}, {"libbz2.so!f", 32}),
+             RUN({"/usr/lib/libc.so.6!f", 2}, {"libpython3.12.so!f", 16}, {"libbz.so!f", 64})),
+        RES_BY_MODULE,
+        "libbz.so! 64/64\nlibbz2.so! 32/32\nlibpython3.11.so.1.0! 24/24\nlibc-2.31.so! 3/3\n");
+    assert_rows(RUNS(RUN({"libssl.so.1.1!f", 1}, {"libssl.so.3!f", 2})), RES_BY_MODULE,
+                "libssl.so.3! 2/2\nlibssl.so.1.1! 1/1\n");
+}
+
+static void main_programs_match_unless_they_meet(void **state)
+{
+    (void)state;
+    assert_rows(RUNS(RUN({"old!f", 1}, {"old!g", 4}, {"sh!f", 0}), RUN({"new!f", 8}, {"new!h", 2})),
+                RES_BY_FUNCTION, "new!f 9/9\nold!g 4/4\nnew!h 2/2\nsh!f 0/0\n");
+    assert_rows(RUNS(RUN({"old!f", 1}), RUN({"new!f", 8}, {"new!h", 2}, {"old!f", 4})),
+                RES_BY_FUNCTION, "new!f 8/8\nold!f 5/5\nnew!h 2/2\n");
+}
+
+static void events_match_by_kind_in_the_finest_unit(void **state)
+{
+    (void)state;
+    res_result *perf = fixture_spell(EVENTS({.name = "cpu-clock:u", .unit = "nanoseconds"},
+                                            {.name = "misses:pp", .unit = "count"}),
+                                     ROWS({"p!f", 5}, {"p!f", 7, 1}));
+    res_result *vtune = fixture_spell(EVENTS({.name = "CPU Time", .unit = "seconds", .scale = 6}),
+                                      ROWS({"p!f", 2}));
+    res_result *typed = fixture_spell(
+        EVENTS({.name = "cpu", .unit = "ms", .scale = 7}, {.name = "misses", .unit = "count"}),
+        ROWS({"p!f", 3}, {"p!f", 1, 1}));
+    assert_rows(RUNS(perf, vtune, typed), RES_BY_EVENT,
+                "CPU Time 2005.3 nanoseconds in 3\nmisses 8 count in 2\n");
+}
+
+static void two_events_of_one_run_never_fold(void **state)
+{
+    (void)state;
+    res_result *both = fixture_spell(EVENTS({.name = "cycles:u"}, {.name = "cycles:k"},
+                                            {.name = "dummy:u"}, {.name = "dummy:u"}),
+                                     ROWS({"", 1}, {"", 2, 1}, {"", 4, 2}, {"", 8, 3}));
+    res_result *one = fixture_spell(EVENTS({.name = "cycles:k"}), ROWS({"", 16}));
+    assert_rows(RUNS(both, one), RES_BY_EVENT,
+                "cycles:k 18  in 2\ncycles:u 1  in 1\ndummy:u 4  in 1\ndummy:u 8  in 1\n");
+}
+
+static void intervals_count_absence_as_zero(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result =
+        merge(RUNS(RUN({"p!f", 10}), RUN({"p!f", 20}), RUN({"p!g", 1})));
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    AUTO_TABLE res_table *table = NULL;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST(res_table_create(catalog, 0, NULL, &table, &err));
+    /* 10, 20 and 0 deviate by 10; with 2 degrees of freedom, t has a closed form. */
+    double t = 0.95 * sqrt(2 / (1 - 0.95 * 0.95));
+    assert_true(fabs(res_table_row(table, 0)->self_ci95 - t * 10 / sqrt(3)) < 1e-9);
+}
+
+static void a_sum_over_runs_never_wraps(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result = merge(RUNS(RUN({"p!f", INT64_MAX}), RUN({"p!f", 1})));
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    res_table *table;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST_FAIL(RES_E_OVERFLOW, "does not fit", res_table_create(catalog, 0, NULL, &table, &err));
+}
+
+static void assert_tree(const res_catalog *catalog, uint32_t flags, const char *expected)
+{
+    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
+    char text[512] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    size_t count;
+    MUST(res_tree_create(catalog, 0, &(res_tree_opts){sizeof(res_tree_opts), flags}, &tree, &err));
+    const res_node *nodes = res_tree_nodes(tree, &count);
+    assert_int_equal(nodes[0].end, count);
+    for (size_t i = 1; i < count; i++) {
+        assert_int_equal(nodes[nodes[i].parent].depth + 1, nodes[i].depth);
+        assert_true(nodes[i].end == count || nodes[nodes[i].end].depth <= nodes[i].depth);
+        fprintf(out, "%u%s%" PRId64 "/%" PRId64 " ", nodes[i].depth,
+                res_catalog_symbol(catalog, nodes[i].symbol)->name, nodes[i].self, nodes[i].total);
+    }
+    fclose(out);
+    assert_string_equal(text, expected);
+}
+
+static void trees_come_by_falling_total(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result = RUN({"p!m;p!a;p!x", 1}, {"p!m;p!b;p!x", 3}, {"p!m;p!b", 2});
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    assert_tree(catalog, 0, "1m0/6 2b2/5 3x3/3 2a0/1 3x1/1 ");
+    assert_tree(catalog, RES_TREE_BOTTOM_UP, "1x0/4 2b0/3 3m3/3 2a0/1 3m1/1 1b0/2 2m2/2 ");
+}
+
+/* The plain way to a total: walk every sum's stack, and count it once if the symbol is there. */
+static int64_t walk_total(const res_catalog *catalog, uint32_t symbol)
+{
+    const res_result *result = res_catalog_result(catalog);
+    const res_stack *stacks = res_result_stacks(result);
+    size_t source_count;
+    const res_source *sources = res_catalog_sources(catalog, 0, &source_count);
+    int64_t total = 0;
+    for (const res_source *source = sources; source < sources + source_count; source++) {
+        size_t count;
+        const res_sum *sums =
+            res_run_sums(res_result_run(result, source->run), source->event, &count);
+        for (size_t i = 0; i < count; i++) {
+            bool is_there = !sums[i].stack && symbol == res_catalog_unknown_symbol(catalog);
+            for (uint32_t id = sums[i].stack; id; id = stacks[id].parent) {
+                size_t depth;
+                const res_frame *frames = res_catalog_frames(catalog, stacks[id].location, &depth);
+                while (depth--)
+                    is_there |= frames[depth].function == symbol;
+            }
+            total += is_there ? sums[i].value * source->factor : 0;
+        }
+    }
+    return total;
+}
+
+static void totals_agree_with_walking_every_stack(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        AUTO_RESULT res_result *result = fixture_result(seed, 3, 150);
+        AUTO_CATALOG res_catalog *catalog = NULL;
+        AUTO_TABLE res_table *table = NULL;
+        res_catalog_opts opts = {RES_INIT(res_catalog_opts), seed % 2 ? RES_CATALOG_NO_INLINE : 0};
+        MUST(res_catalog_create(result, &opts, &catalog, &err));
+        MUST(res_table_create(catalog, 0, NULL, &table, &err));
+        int64_t self = 0;
+        const res_row *row;
+        for (size_t i = 0; (row = res_table_row(table, i)); i++) {
+            assert_int_equal(row->total, walk_total(catalog, row->symbol));
+            self += row->self;
+        }
+        assert_int_equal(self, res_table_whole(table)->self);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(recursion_counts_once_in_totals),
+        cmocka_unit_test(clones_and_rust_hashes_fold),
+        cmocka_unit_test(overloads_and_instances_stay_apart),
+        cmocka_unit_test(local_functions_of_one_name_need_their_file),
+        cmocka_unit_test(stripped_code_matches_within_one_build),
+        cmocka_unit_test(modules_match_without_folder_or_version),
+        cmocka_unit_test(main_programs_match_unless_they_meet),
+        cmocka_unit_test(events_match_by_kind_in_the_finest_unit),
+        cmocka_unit_test(two_events_of_one_run_never_fold),
+        cmocka_unit_test(intervals_count_absence_as_zero),
+        cmocka_unit_test(a_sum_over_runs_never_wraps),
+        cmocka_unit_test(trees_come_by_falling_total),
+        cmocka_unit_test(totals_agree_with_walking_every_stack)};
+    return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
+}

@@ -1,0 +1,184 @@
+/* Files of released versions, of versions to come, and of writers that lie. */
+#include "fixtures.h"
+#include "forge.h"
+
+#include <glob.h>
+#include <result.pb-c.h>
+
+/* These files never change: every later release must read them whole. */
+static void golden_files_read_as_they_always_did(void **state)
+{
+    (void)state;
+    glob_t found;
+    assert_int_equal(glob(SOURCE_DIR "/tests/golden/*.res", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        AUTO_RESULT res_result *result = NULL;
+        res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+        MUST(res_result_open(found.gl_pathv[i], &opts, &result, &err));
+        assert_int_equal(res_result_flags(result),
+                         strstr(found.gl_pathv[i], "unfinished") ? RES_RESULT_PARTIAL : 0);
+        memcpy(strrchr(found.gl_pathv[i], '.'), ".txt", sizeof ".txt");
+        RES_AUTO_VEC res_bytes expected = fixture_read(found.gl_pathv[i]);
+        RES_AUTO_FREE char *dump = fixture_dump(result);
+        assert_int_equal(strlen(dump), expected.count);
+        assert_memory_equal(dump, expected.items, expected.count);
+    }
+    globfree(&found);
+}
+
+static forgery start_forgery(void)
+{
+    MUST(fixture_save("real.res", 1, 1, 20, &err));
+    RES_AUTO_VEC res_bytes bytes = fixture_read("real.res");
+    return forge_take_apart(&bytes);
+}
+
+static res_status open_forgery(const forgery *f, fixture_remarks *remarks, res_result **out,
+                               res_error *err)
+{
+    RES_AUTO_VEC res_bytes bytes = forge_assemble(f, true);
+    res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY, fixture_listener(remarks)};
+    fixture_write("forged.res", bytes.items, bytes.count);
+    return res_result_open("forged.res", &opts, out, err);
+}
+
+static void additions_are_skipped_and_a_copy_says_so(void **state)
+{
+    (void)state;
+    /* Field 900 with three bytes of text. */
+    static const uint8_t unknown[] = {0xa2, 0x38, 3, 'n', 'e', 'w'};
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    f.minor = 7;
+    for (size_t i = 0; i < f.chunks.count; i++) {
+        MUST(res_vec_append(&f.chunks.items[i].message, unknown, sizeof unknown, &err));
+        f.chunks.items[i].flags |= 0x100;
+    }
+    forge_add_chunk(&f, unknown, sizeof unknown);
+
+    AUTO_RESULT res_result *real = fixture_result(1, 1, 20);
+    AUTO_RESULT res_result *later = NULL;
+    AUTO_WRITER res_writer *writer = NULL;
+    fixture_remarks remarks = {""};
+    MUST(open_forgery(&f, &remarks, &later, &err));
+    assert_int_equal(res_result_flags(later), RES_RESULT_NEWER);
+    RES_AUTO_FREE char *expected = fixture_dump(real);
+    RES_AUTO_FREE char *found = fixture_dump(later);
+    fixture_assert_same_text(found, expected);
+    assert_string_equal(remarks.text, "");
+
+    res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = fixture_listener(&remarks)};
+    MUST(res_writer_create_in_memory("copy", NULL, &writer, &err));
+    MUST(res_writer_copy(writer, later, &opts, &err));
+    assert_non_null(strstr(remarks.text, "forged.res: parts that a later libresult wrote"));
+}
+
+static void what_must_be_understood_asks_for_an_upgrade(void **state)
+{
+    (void)state;
+    static const uint8_t requires_five[] = {3 << 3, 5};
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    fixture_remarks remarks = {""};
+    res_result *result;
+    f.major = 2;
+    MUST_FAIL(RES_E_TOO_NEW, "version 2.0 is not version 1; upgrade",
+              open_forgery(&f, &remarks, &result, &err));
+    f.major = f.minor = 1;
+    for (size_t i = 0; i < f.chunks.count; i++) {
+        res_bytes *message = &f.chunks.items[i].message;
+        MUST(res_vec_append(message, requires_five, sizeof requires_five, &err));
+        MUST_FAIL(RES_E_TOO_NEW, "feature 5; upgrade", open_forgery(&f, &remarks, &result, &err));
+        message->count -= sizeof requires_five;
+    }
+}
+
+static void add_chunk(forgery *f, const Result__V1__Chunk *chunk)
+{
+    RES_AUTO_VEC res_bytes fields = {0};
+    MUST(res_vec_extend(&fields, result__v1__chunk__get_packed_size(chunk), &err));
+    result__v1__chunk__pack(chunk, fields.items);
+    forge_add_chunk(f, fields.items, fields.count);
+}
+
+/* Adds a part of stacks at the end of their table, less `overlap`. */
+static void assert_stacks_refused(uint32_t overlap, uint32_t location, uint32_t *distances,
+                                  size_t distance_count, const char *cause)
+{
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    AUTO_RESULT res_result *real = fixture_result(1, 1, 20);
+    AUTO_RESULT res_result *result = NULL;
+    Result__V1__Stacks part = RESULT__V1__STACKS__INIT;
+    part.first_id = res_result_size(real, RES_PART_STACKS) - overlap;
+    part.n_location = 3;
+    part.location = (uint32_t[]){location, 1, 1};
+    part.n_parent_distance = distance_count;
+    part.parent_distance = distances;
+    Result__V1__Chunk chunk = RESULT__V1__CHUNK__INIT;
+    chunk.n_stacks = 1;
+    chunk.stacks = (Result__V1__Stacks *[]){&part};
+    add_chunk(&f, &chunk);
+    fixture_remarks remarks = {""};
+    MUST(open_forgery(&f, &remarks, &result, &err));
+    assert_int_equal(res_result_flags(result), RES_RESULT_PARTIAL);
+    if (!strstr(remarks.text, cause))
+        fixture_fail(cause, remarks.text);
+}
+
+static void cycles_and_lying_counts_are_damage(void **state)
+{
+    (void)state;
+    assert_stacks_refused(0, 1, (uint32_t[]){0}, 1, "does not follow its parent");
+    assert_stacks_refused(0, 1, (uint32_t[]){UINT32_MAX}, 1, "does not follow its parent");
+    assert_stacks_refused(0, 1, (uint32_t[]){1, 1}, 2, "has 2 entries for 3 rows");
+    assert_stacks_refused(0, 4000000, (uint32_t[]){1}, 1, "location 4000000 does not exist");
+    assert_stacks_refused(1, 1, (uint32_t[]){1}, 1, "is defined twice");
+    assert_stacks_refused((uint32_t)-200000000, 1, (uint32_t[]){1}, 1, "does not exist");
+}
+
+static void compression_bombs_are_refused(void **state)
+{
+    (void)state;
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    RES_AUTO_FREE uint8_t *zeros = calloc(RES_MAX_CHUNK_BYTES, 1);
+    AUTO_RESULT res_result *result = NULL;
+    fixture_remarks remarks = {""};
+    forge_add_chunk(&f, zeros, RES_MAX_CHUNK_BYTES);
+    MUST(open_forgery(&f, &remarks, &result, &err));
+    assert_non_null(strstr(remarks.text, "past the limit"));
+
+    Result__V1__Attachment part = RESULT__V1__ATTACHMENT__INIT;
+    part.content = (ProtobufCBinaryData){RES_MAX_ATTACHMENT_BYTES, zeros};
+    Result__V1__Chunk chunk = RESULT__V1__CHUNK__INIT;
+    chunk.n_attachment = 1;
+    chunk.attachment = (Result__V1__Attachment *[]){&part};
+    for (int i = 0; i < 6; i++)
+        add_chunk(&f, &chunk);
+    MUST_FAIL(RES_E_LIMIT, "inflate past the limit", open_forgery(&f, &remarks, &result, &err));
+}
+
+static void verifying_compares_sums_with_samples(void **state)
+{
+    (void)state;
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    /* Its first chunk of samples becomes one that holds nothing but its file id and number. */
+    size_t first = 0;
+    while (!f.chunks.items[first].flags)
+        first++;
+    f.chunks.items[first].message.count = 1 + 8 + 1 + 1;
+    AUTO_RESULT res_result *result = NULL;
+    fixture_remarks remarks = {""};
+    MUST(open_forgery(&f, &remarks, &result, &err));
+    assert_int_equal(res_result_flags(result), RES_RESULT_PARTIAL);
+    assert_non_null(strstr(remarks.text, "disagree with its samples"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(golden_files_read_as_they_always_did),
+        cmocka_unit_test(additions_are_skipped_and_a_copy_says_so),
+        cmocka_unit_test(what_must_be_understood_asks_for_an_upgrade),
+        cmocka_unit_test(cycles_and_lying_counts_are_damage),
+        cmocka_unit_test(compression_bombs_are_refused),
+        cmocka_unit_test(verifying_compares_sums_with_samples)};
+    return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
+}
