@@ -84,7 +84,7 @@ def end_listener(rcollect):
 def test_each_signal_reaches_the_command_once(send):
     with started(RCOLLECT, *LISTENER) as rcollect:
         rcollect.stdout.readline()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in 10 * (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             send(rcollect.pid, number)
             assert rcollect.stdout.readline() == number.name + "\n"
         end_listener(rcollect)

@@ -1,5 +1,5 @@
 /* --embed-source. Which functions are hot is known only at the end, from the result itself. */
-#include "rcollect/session.h"
+#include "rcollect/collector.h"
 
 #include "rcollect/system.h"
 #include "support/handles.h"
@@ -29,7 +29,7 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static res_status store_files(collect_session *session, const cli_words *paths, res_error *err)
+static res_status store_files(collector_state *collector, const cli_words *paths, res_error *err)
 {
     RES_AUTO_VEC res_bytes content = {0};
     size_t stored = 0;
@@ -46,10 +46,10 @@ static res_status store_files(collect_session *session, const cli_words *paths, 
         }
         const res_attachment source = {RES_INIT(res_attachment), RES_ATTACHMENT_SOURCE, path,
                                        content.items, content.count};
-        RES_TRY(res_writer_add_attachment(session->file.writer, &source, err));
+        RES_TRY(res_writer_add_attachment(collector->file.writer, &source, err));
         stored++;
     }
-    res_listener notes = notes_listener(&session->notes);
+    res_listener notes = notes_listener(&collector->notes);
     if (missing)
         res_remark(&notes, "embedded %zu source file%s, and left out %zu, such as %s", stored,
                    res_plural(stored), missing, first_miss.message);
@@ -59,15 +59,15 @@ static res_status store_files(collect_session *session, const cli_words *paths, 
     return RES_OK;
 }
 
-res_status session_embed_source(collect_session *session, res_error *err)
+res_status collector_embed_source(collector_state *collector, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
-    RES_TRY(res_result_open(session->file.path, NULL, &result, err));
+    RES_TRY(res_result_open(collector->file.path, NULL, &result, err));
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     RES_TRY(res_catalog_create(result, NULL, &catalog, err));
     RES_AUTO_VEC cli_words paths = {0};
     for (uint32_t event = 0; event < res_catalog_event_count(catalog); event++)
         RES_TRY(list_hot_files(catalog, event, &paths, err));
     res_vec_sort(&paths, compare_paths);
-    return store_files(session, &paths, err);
+    return store_files(collector, &paths, err);
 }

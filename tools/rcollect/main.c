@@ -1,6 +1,6 @@
 /* rcollect: records a command, a running process or the whole machine. */
+#include "rcollect/collector.h"
 #include "rcollect/list.h"
-#include "rcollect/session.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,107 +17,109 @@ static void occupy_standard_descriptors(void)
         close(fd);
 }
 
-static void session_deinit(collect_session *session)
+static void collector_deinit(collector_state *collector)
 {
-    signals_deinit(&session->signals);
-    result_file_deinit(&session->file);
-    rings_close(&session->rings);
-    plan_deinit(&session->plan);
-    target_close(&session->target);
-    sides_deinit(&session->sides);
-    notes_deinit(&session->notes);
+    signals_deinit(&collector->signals);
+    result_file_deinit(&collector->file);
+    rings_close(&collector->rings);
+    plan_deinit(&collector->plan);
+    target_close(&collector->target);
+    sides_deinit(&collector->sides);
+    notes_deinit(&collector->notes);
 }
 
 /* With two sides, a missing program must not come to light only after the other has run. */
-static res_status check_commands(collect_session *session, res_error *err)
+static res_status check_commands(collector_state *collector, res_error *err)
 {
-    for (size_t i = 0; session->options->versus && i < session->sides.count; i++) {
-        int status = command_check(session->sides.sides[i].shown[0], err);
+    for (size_t i = 0; collector->options->versus && i < collector->sides.count; i++) {
+        int status = command_check(collector->sides.sides[i].shown[0], err);
         if (status) {
-            session->exit_status = status;
+            collector->exit_status = status;
             return RES_E_IO;
         }
     }
     return RES_OK;
 }
 
-static res_status prepare(collect_session *session, res_error *err)
+static res_status prepare(collector_state *collector, res_error *err)
 {
-    const collect_options *options = session->options;
-    command_raise_limits(&session->setting);
-    RES_TRY(sides_init(&session->sides, options, err));
-    RES_TRY(check_commands(session, err));
-    RES_TRY(target_open(&session->target, options, err));
-    RES_TRY(plan_init(&session->plan, options, err));
+    const collect_options *options = collector->options;
+    command_raise_limits(&collector->setting);
+    RES_TRY(sides_init(&collector->sides, options, err));
+    RES_TRY(check_commands(collector, err));
+    RES_TRY(target_open(&collector->target, options, err));
+    RES_TRY(plan_init(&collector->plan, options, err));
     if (!options->only_counts)
-        RES_TRY(rings_open(&session->rings, &session->plan, err));
+        RES_TRY(rings_open(&collector->rings, &collector->plan, err));
     /* Opening a pipe waits for its reader, so Ctrl-C must still end us here. */
-    RES_TRY(result_file_init(&session->file, options->output, err));
-    if (options->embeds_source && session->file.is_stream)
+    RES_TRY(result_file_init(&collector->file, options->output, err));
+    if (options->embeds_source && collector->file.is_stream)
         return res_fail(err, RES_E_INVALID, "%s: --embed-source needs a regular file as the output",
                         options->output);
-    session->setting.signals = &session->signals;
-    session->setting.yields_output = session->file.is_standard_output;
-    return signals_init(&session->signals, err);
+    collector->setting.signals = &collector->signals;
+    collector->setting.yields_output = collector->file.is_standard_output;
+    return signals_init(&collector->signals, err);
 }
 
-static bool should_stop(collect_session *session)
+static bool should_stop(collector_state *collector)
 {
-    signals_take(&session->signals, 0);
-    return session->exit_status || session->signals.wants_stop || session->has_target_ended;
+    signals_take(&collector->signals, 0);
+    return collector->exit_status || collector->signals.wants_stop || collector->has_target_ended;
 }
 
-static res_status record_runs(collect_session *session, res_error *err)
+static res_status record_runs(collector_state *collector, res_error *err)
 {
-    side_list *sides = &session->sides;
-    uint64_t wanted = session->options->repeat;
+    side_list *sides = &collector->sides;
+    uint64_t wanted = collector->options->repeat;
     RES_TRY(res_multiply_checked(&wanted, sides->count, err));
     do {
-        size_t turn = session->run_count % sides->count;
+        size_t turn = collector->run_count % sides->count;
         if (turn == 0)
             RES_TRY(sides_shuffle(sides, err));
-        RES_TRY(session_record_run(session, &sides->sides[turn], err));
-    } while (session->run_count < wanted && !should_stop(session));
-    res_listener notes = notes_listener(&session->notes);
-    if (wanted > 1 && session->exit_status)
+        RES_TRY(collector_record_run(collector, &sides->sides[turn], err));
+    } while (collector->run_count < wanted && !should_stop(collector));
+    res_listener notes = notes_listener(&collector->notes);
+    if (wanted > 1 && collector->exit_status)
         res_remark(&notes,
                    "stopped after run %" PRIu64 " of %" PRIu64 ", which ended with status "
                    "%d and is in the result",
-                   session->run_count, wanted, session->exit_status);
-    else if (session->run_count < wanted)
-        res_remark(&notes, "stopped after run %" PRIu64 " of %" PRIu64, session->run_count, wanted);
+                   collector->run_count, wanted, collector->exit_status);
+    else if (collector->run_count < wanted)
+        res_remark(&notes, "stopped after run %" PRIu64 " of %" PRIu64, collector->run_count,
+                   wanted);
     return RES_OK;
 }
 
-static res_status finish_result(collect_session *session, res_error *err)
+static res_status finish_result(collector_state *collector, res_error *err)
 {
-    if (session->options->embeds_source)
-        RES_TRY(session_embed_source(session, err));
-    return res_writer_finish(session->file.writer, err);
+    if (collector->options->embeds_source)
+        RES_TRY(collector_embed_source(collector, err));
+    return res_writer_finish(collector->file.writer, err);
 }
 
 static int collect(const collect_options *options)
 {
-    RES_SCOPED(session_deinit) collect_session session = {.options = options,
-                                                          .target.exit_fd = -1,
-                                                          .signals.fd = -1,
-                                                          .exit_status = STATUS_OWN_FAILURE};
+    RES_SCOPED(collector_deinit) collector_state collector = {.options = options,
+                                                              .target.exit_fd = -1,
+                                                              .signals.fd = -1,
+                                                              .exit_status = STATUS_OWN_FAILURE};
     res_error err;
-    if (prepare(&session, &err) != RES_OK || record_runs(&session, &err) != RES_OK) {
-        if (!session.has_shown_failure)
+    if (prepare(&collector, &err) != RES_OK || record_runs(&collector, &err) != RES_OK) {
+        if (!collector.has_shown_failure)
             cli_fail(&err);
         /* A later run that cannot start leaves the earlier ones whole. */
-        if (session.run_count && !session.has_open_run && finish_result(&session, &err) != RES_OK)
+        if (collector.run_count && !collector.has_open_run &&
+            finish_result(&collector, &err) != RES_OK)
             cli_fail(&err);
-        return session.exit_status;
+        return collector.exit_status;
     }
-    if (finish_result(&session, &err) != RES_OK) {
+    if (finish_result(&collector, &err) != RES_OK) {
         cli_fail(&err);
         return STATUS_OWN_FAILURE;
     }
-    if (!options->is_quiet && session_print_summary(&session, &err) != RES_OK)
+    if (!options->is_quiet && collector_print_summary(&collector, &err) != RES_OK)
         cli_fail(&err);
-    return session.exit_status;
+    return collector.exit_status;
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /* One run, as the main thread sees it. That thread drains the rings, keeps the time and watches
  * for signals and for the end, and waits for nothing else. */
-#include "rcollect/session.h"
+#include "rcollect/collector.h"
 
 #include "common/units.h"
 #include "rcollect/recorder.h"
@@ -16,7 +16,7 @@ enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_RINGS };
 typedef enum run_phase { PHASE_DELAY, PHASE_SAMPLING, PHASE_OVER } run_phase;
 
 typedef struct run_state {
-    collect_session *session;
+    collector_state *collector;
     bool has_command;
     command_process command;
     counter_set counters;
@@ -50,38 +50,38 @@ static res_status watch(run_state *run, int fd, res_error *err)
 
 static res_status prepare(run_state *run, const command_side *side, res_error *err)
 {
-    collect_session *session = run->session;
-    RES_TRY(res_allocate(&run->ending.totals, session->plan.events.specs.count, err));
-    RES_TRY(watch(run, session->signals.fd, err));
-    RES_TRY(watch(run, session->target.exit_fd, err));
-    for (size_t i = 0; i < session->rings.rings.count; i++)
-        RES_TRY(watch(run, session->rings.rings.items[i].fd, err));
+    collector_state *collector = run->collector;
+    RES_TRY(res_allocate(&run->ending.totals, collector->plan.events.specs.count, err));
+    RES_TRY(watch(run, collector->signals.fd, err));
+    RES_TRY(watch(run, collector->target.exit_fd, err));
+    for (size_t i = 0; i < collector->rings.rings.count; i++)
+        RES_TRY(watch(run, collector->rings.rings.items[i].fd, err));
     if (!run->has_command) {
         res_listener notes = notes_listener(&run->ending.notes);
-        return target_attach(&session->target, &run->counters, &notes, err);
+        return target_attach(&collector->target, &run->counters, &notes, err);
     }
-    RES_TRY(command_hold(&run->command, side->started, &session->setting, err));
-    signals_start_witness(&session->signals);
+    RES_TRY(command_hold(&run->command, side->started, &collector->setting, err));
+    signals_start_witness(&collector->signals);
     return counters_open(&run->counters, run->command.pid, err);
 }
 
 static res_status launch(run_state *run, const command_side *side, recorder_job *job,
                          res_error *err)
 {
-    collect_session *session = run->session;
-    const collect_options *options = session->options;
+    collector_state *collector = run->collector;
+    const collect_options *options = collector->options;
     run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
     run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
-    *job = (recorder_job){.options = options,
-                          .plan = &session->plan,
-                          .file = &session->file,
-                          .side = side->label,
-                          .command = run->has_command ? side->shown : session->target.command.items,
-                          .running_pid = run->has_command ? 0 : session->target.pid,
-                          .start_unix_ns =
-                              (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),
-                          .origin_ns = run->begin_ns,
-                          .listener = notes_listener(&session->notes)};
+    *job = (recorder_job){
+        .options = options,
+        .plan = &collector->plan,
+        .file = &collector->file,
+        .side = side->label,
+        .command = run->has_command ? side->shown : collector->target.command.items,
+        .running_pid = run->has_command ? 0 : collector->target.pid,
+        .start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),
+        .origin_ns = run->begin_ns,
+        .listener = notes_listener(&collector->notes)};
     if (!run->has_command) {
         counters_switch_tracker(&run->counters, true);
         return RES_OK;
@@ -90,7 +90,7 @@ static res_status launch(run_state *run, const command_side *side, recorder_job 
         run->phase = PHASE_SAMPLING; /* its exec switches the events on */
     res_status status = command_release(&run->command, side->started[0], err);
     if (status != RES_OK)
-        session->exit_status = run->command.exit_status;
+        collector->exit_status = run->command.exit_status;
     return status;
 }
 
@@ -99,8 +99,8 @@ static res_status launch(run_state *run, const command_side *side, recorder_job 
 static void begin_sampling(run_state *run)
 {
     if (!run->has_command) {
-        target_update(&run->session->target);
-        run->target_at_begin = run->session->target.used;
+        target_update(&run->collector->target);
+        run->target_at_begin = run->collector->target.used;
     }
     counters_switch_events(&run->counters, true);
     run->phase = PHASE_SAMPLING;
@@ -118,12 +118,12 @@ static void end_sampling(run_state *run)
 
 static bool has_subject_ended(run_state *run)
 {
-    collect_session *session = run->session;
-    signals_take(&session->signals, run->command.pid);
+    collector_state *collector = run->collector;
+    signals_take(&collector->signals, run->command.pid);
     if (run->has_command)
         return command_has_ended(&run->command);
-    session->has_target_ended = !target_update(&session->target);
-    return session->has_target_ended || session->signals.wants_stop;
+    collector->has_target_ended = !target_update(&collector->target);
+    return collector->has_target_ended || collector->signals.wants_stop;
 }
 
 static void wait_for_news(run_state *run)
@@ -142,7 +142,7 @@ static void drain_round(run_state *run)
 {
     record_queue *queue = recorder_queue(run->recorder);
     queue_begin_round(queue);
-    rings_drain(&run->session->rings, queue);
+    rings_drain(&run->collector->rings, queue);
     queue_end_round(queue);
 }
 
@@ -172,7 +172,7 @@ static void outlast_command(run_state *run, const res_error *failure)
     if (command_has_ended(&run->command))
         return;
     cli_remark("%s; the recording ends here, and the command runs on", failure->message);
-    run->session->has_shown_failure = true;
+    run->collector->has_shown_failure = true;
     while (!has_subject_ended(run))
         poll(&run->watched.items[WATCH_SIGNALS], 1, -1);
 }
@@ -199,7 +199,7 @@ static void describe_command(run_state *run, const res_listener *notes)
     cpu_times used = {timeval_ns(run->command.usage.ru_utime),
                       timeval_ns(run->command.usage.ru_stime)};
     /* Its times cover its whole life, so they would not match the samples of a part of it. */
-    if (run->was_cut_short || run->session->options->delay_ns)
+    if (run->was_cut_short || run->collector->options->delay_ns)
         res_remark(notes,
                    "only part of the command was recorded; it took %s of user and %s of "
                    "system time in all",
@@ -211,7 +211,7 @@ static void describe_command(run_state *run, const res_listener *notes)
 
 static void describe_ending(run_state *run)
 {
-    const collect_session *session = run->session;
+    const collector_state *collector = run->collector;
     res_run_outcome *outcome = &run->ending.outcome;
     res_listener notes = notes_listener(&run->ending.notes);
     *outcome =
@@ -221,20 +221,21 @@ static void describe_ending(run_state *run)
     if (run->has_command)
         describe_command(run, &notes);
     else if (outcome->elapsed_ns)
-        set_cpu_times(outcome,
-                      (cpu_times){session->target.used.user_ns - run->target_at_begin.user_ns,
-                                  session->target.used.system_ns - run->target_at_begin.system_ns});
-    for (size_t i = 0; i < session->plan.events.specs.count; i++) {
+        set_cpu_times(
+            outcome,
+            (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,
+                        collector->target.used.system_ns - run->target_at_begin.system_ns});
+    for (size_t i = 0; i < collector->plan.events.specs.count; i++) {
         if (run->ending.totals[i].enabled_ns && !run->ending.totals[i].running_ns)
             res_remark(&notes, "%s never got a hardware counter, so it has no count",
-                       session->plan.events.specs.items[i].name);
+                       collector->plan.events.specs.items[i].name);
     }
 }
 
-static void add_to_sums(collect_session *session, const res_run_outcome *outcome)
+static void add_to_sums(collector_state *collector, const res_run_outcome *outcome)
 {
-    res_run_outcome *sums = &session->sums;
-    sums->flags = session->run_count++ ? sums->flags & outcome->flags : outcome->flags;
+    res_run_outcome *sums = &collector->sums;
+    sums->flags = collector->run_count++ ? sums->flags & outcome->flags : outcome->flags;
     sums->elapsed_ns += outcome->elapsed_ns;
     sums->user_ns += outcome->user_ns;
     sums->system_ns += outcome->system_ns;
@@ -244,17 +245,18 @@ static void add_to_sums(collect_session *session, const res_run_outcome *outcome
     sums->cut_stacks += outcome->cut_stacks;
 }
 
-res_status session_record_run(collect_session *session, const command_side *side, res_error *err)
+res_status collector_record_run(collector_state *collector, const command_side *side,
+                                res_error *err)
 {
     RES_SCOPED(run_deinit) run_state run = {
-        .session = session,
-        .has_command = session->options->scope == SCOPE_COMMAND,
-        .counters = {&session->plan, session->options->only_counts ? NULL : &session->rings}};
-    session->exit_status = STATUS_OWN_FAILURE;
+        .collector = collector,
+        .has_command = collector->options->scope == SCOPE_COMMAND,
+        .counters = {&collector->plan, collector->options->only_counts ? NULL : &collector->rings}};
+    collector->exit_status = STATUS_OWN_FAILURE;
     recorder_job job;
     RES_TRY(prepare(&run, side, err));
     RES_TRY(launch(&run, side, &job, err));
-    session->has_open_run = true;
+    collector->has_open_run = true;
     res_status status = recorder_start(&job, &run.counters, &run.recorder, err);
     if (status == RES_OK)
         status = follow(&run, err);
@@ -266,8 +268,8 @@ res_status session_record_run(collect_session *session, const command_side *side
     counters_close(&run.counters);
     describe_ending(&run);
     RES_TRY(recorder_end(run.recorder, &run.ending, err));
-    session->has_open_run = false;
-    add_to_sums(session, &run.ending.outcome);
-    session->exit_status = run.command.exit_status;
+    collector->has_open_run = false;
+    add_to_sums(collector, &run.ending.outcome);
+    collector->exit_status = run.command.exit_status;
     return RES_OK;
 }

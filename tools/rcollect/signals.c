@@ -75,30 +75,50 @@ void signals_start_witness(signal_watch *watch)
     close(ends[0]);
 }
 
-static bool was_sent_to_group(signal_watch *watch, const struct signalfd_siginfo *signal)
+static uint64_t bit_of(int number)
 {
-    system_text pending;
-    if (!watch->witness ||
-        !system_read_field(&pending, "ShdPnd", "/proc/%d/status", watch->witness))
-        return signal->ssi_code == SI_KERNEL && signal->ssi_signo != SIGHUP; /* from the keyboard */
-    return strtoull(pending.text, NULL, 16) >> (signal->ssi_signo - 1) & 1;
+    return UINT64_C(1) << (number - 1);
+}
+
+static uint64_t pending_in(pid_t pid)
+{
+    system_text bits;
+    system_read_field(&bits, "ShdPnd", "/proc/%d/status", pid);
+    return strtoull(bits.text, NULL, 16);
+}
+
+/* A pending signal cannot be cleared from outside, so a witness is asked only once. Its successor
+ * starts first, so that no signal goes unseen. */
+static uint64_t ask_witness(signal_watch *watch)
+{
+    if (!watch->witness)
+        return 0;
+    signal_watch old = *watch;
+    watch->witness = 0;
+    signals_start_witness(watch);
+    uint64_t seen = pending_in(old.witness);
+    stop_witness(&old);
+    return seen;
 }
 
 void signals_take(signal_watch *watch, pid_t command)
 {
-    bool is_witness_spent = false;
+    uint64_t taken = 0;
+    uint64_t from_keyboard = 0;
     for (struct signalfd_siginfo signal; read(watch->fd, &signal, sizeof signal) > 0;) {
         int number = (int)signal.ssi_signo;
-        if (number == SIGCHLD)
-            continue;
-        watch->wants_stop |= number != SIGUSR1 && number != SIGUSR2;
-        bool is_for_group = was_sent_to_group(watch, &signal);
-        is_witness_spent |= is_for_group;
-        if (command && !(is_for_group && getpgid(command) == getpgrp()))
-            kill(command, number);
+        taken |= number == SIGCHLD ? 0 : bit_of(number);
+        from_keyboard |= signal.ssi_code == SI_KERNEL && number != SIGHUP ? bit_of(number) : 0;
     }
-    if (is_witness_spent && watch->witness) {
-        stop_witness(watch);
-        signals_start_witness(watch);
+    if (!taken)
+        return;
+    watch->wants_stop |= (taken & ~(bit_of(SIGUSR1) | bit_of(SIGUSR2))) != 0;
+    uint64_t for_group = from_keyboard | watch->witnessed | ask_witness(watch);
+    watch->witnessed = for_group & pending_in(getpid());
+    if (command && getpgid(command) == getpgrp())
+        taken &= ~for_group;
+    for (size_t i = 0; command && i < RES_COUNT_OF(watched_signals); i++) {
+        if (taken & bit_of(watched_signals[i]))
+            kill(command, watched_signals[i]);
     }
 }

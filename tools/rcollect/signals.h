@@ -15,6 +15,7 @@ typedef struct signal_watch {
      * pending in it. Nothing else tells them from those sent to us alone. */
     pid_t witness; /* 0 if there is none */
     int witness_input;
+    uint64_t witnessed; /* what an earlier one saw, and we have yet to take; a bit for each */
 } signal_watch;
 
 /* Call it before any thread is started. */

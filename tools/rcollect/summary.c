@@ -1,5 +1,5 @@
 /* The closing summary. Its figures are read back from the file, so they are a report's. */
-#include "rcollect/session.h"
+#include "rcollect/collector.h"
 
 #include "common/grid.h"
 #include "common/units.h"
@@ -15,7 +15,7 @@ enum { TOP_FUNCTIONS = 5 };
 #define GOOD_COVERAGE 0.9
 
 typedef struct summary {
-    const collect_session *session;
+    const collector_state *collector;
     res_result *result; /* NULL if the output cannot be read back */
     res_catalog *catalog;
 } summary;
@@ -38,7 +38,7 @@ static void summary_deinit(summary *s)
 
 static size_t event_count(const summary *s)
 {
-    return s->session->plan.events.specs.count;
+    return s->collector->plan.events.specs.count;
 }
 
 static event_sums sum_event(const summary *s, uint32_t event)
@@ -72,25 +72,25 @@ static double sample_count(const summary *s)
 
 static void print_headline(const summary *s)
 {
-    const collect_session *session = s->session;
-    const res_run_outcome *sums = &session->sums;
+    const collector_state *collector = s->collector;
+    const res_run_outcome *sums = &collector->sums;
     char runs[64] = "";
     char samples[128] = "";
     char cpu_time[128] = "";
     char size[128] = "";
-    if (session->run_count > 1)
-        snprintf(runs, sizeof runs, "%" PRIu64 " runs, ", session->run_count);
-    if (s->result && !session->options->only_counts)
+    if (collector->run_count > 1)
+        snprintf(runs, sizeof runs, "%" PRIu64 " runs, ", collector->run_count);
+    if (s->result && !collector->options->only_counts)
         snprintf(samples, sizeof samples, "%s sample%s, ", units_count(sample_count(s)).text,
                  res_plural((uint64_t)sample_count(s)));
     if (sums->flags & RES_RUN_CPU_TIMES)
         snprintf(cpu_time, sizeof cpu_time, "%s of CPU time in ",
                  units_duration((double)(sums->user_ns + sums->system_ns)).text);
     struct stat file;
-    if (s->result && stat(session->file.path, &file) == 0)
+    if (s->result && stat(collector->file.path, &file) == 0)
         snprintf(size, sizeof size, " (%s)", units_bytes((double)file.st_size).text);
     cli_remark("wrote %s%s: %s%s%s%s",
-               session->file.is_standard_output ? "standard output" : session->file.path, size,
+               collector->file.is_standard_output ? "standard output" : collector->file.path, size,
                runs, samples, cpu_time, units_duration((double)sums->elapsed_ns).text);
 }
 
@@ -147,13 +147,14 @@ static res_status print_top_functions(const summary *s, res_error *err)
 
 static res_status print_counts(const summary *s, res_error *err)
 {
-    const grid_column columns[] = {{s->session->run_count > 1 ? "Count/run" : "Count", GRID_FIGURE},
-                                   {"Event", GRID_NAME},
-                                   {"", GRID_TEXT}};
+    const grid_column columns[] = {
+        {s->collector->run_count > 1 ? "Count/run" : "Count", GRID_FIGURE},
+        {"Event", GRID_NAME},
+        {"", GRID_TEXT}};
     RES_SCOPED(grid_deinit) grid g = {0};
     add_columns(&g, columns, RES_COUNT_OF(columns));
     for (uint32_t i = 0; i < event_count(s); i++) {
-        res_event event = plan_describe_event(&s->session->plan, i, true);
+        res_event event = plan_describe_event(&s->collector->plan, i, true);
         event_sums sums = sum_event(s, i);
         grid_add(&g, "");
         grid_add(&g, sums.counted_runs ? units_value(&event, sums.counted / sums.counted_runs).text
@@ -171,9 +172,9 @@ static res_status print_counts(const summary *s, res_error *err)
 
 /* ---- What is missing ---- */
 
-static void remark_on_kernel(const collect_session *session)
+static void remark_on_kernel(const collector_state *collector)
 {
-    const res_run_outcome *sums = &session->sums;
+    const res_run_outcome *sums = &collector->sums;
     char amount[256] = "";
     if (sums->flags & RES_RUN_CPU_TIMES)
         snprintf(amount, sizeof amount, " (%s, %s of the CPU time)",
@@ -183,19 +184,19 @@ static void remark_on_kernel(const collect_session *session)
                                        .text
                                  : "none");
     cli_remark("%s left out%s: kernel.perf_event_paranoid is %" PRId64 ", and 1 would allow it",
-               session->options->only_counts ? "kernel mode is, but for the clocks,"
-                                             : "kernel time is",
+               collector->options->only_counts ? "kernel mode is, but for the clocks,"
+                                               : "kernel time is",
                amount, system_perf_setting("paranoid", 2));
 }
 
 static void remark_on_losses(const summary *s)
 {
-    const collect_session *session = s->session;
-    const res_run_outcome *sums = &session->sums;
+    const collector_state *collector = s->collector;
+    const res_run_outcome *sums = &collector->sums;
     if (sums->lost_samples)
         cli_remark("%s samples or other records were lost; try a lower rate or --stack-size%s",
                    units_count((double)sums->lost_samples).text,
-                   session->rings.was_shrunk ? ", or a higher ulimit -l" : "");
+                   collector->rings.was_shrunk ? ", or a higher ulimit -l" : "");
     if (sums->throttles)
         cli_remark("the kernel paused sampling %s time%s (kernel.perf_event_max_sample_rate); try "
                    "a lower rate",
@@ -210,10 +211,10 @@ static void remark_on_losses(const summary *s)
 
 static void remark_on_coverage(const summary *s)
 {
-    const collect_session *session = s->session;
-    const res_run_outcome *sums = &session->sums;
+    const collector_state *collector = s->collector;
+    const res_run_outcome *sums = &collector->sums;
     for (uint32_t i = 0; i < event_count(s) && (sums->flags & RES_RUN_CPU_TIMES); i++) {
-        const struct perf_event_attr *attr = &session->plan.events.specs.items[i].attr;
+        const struct perf_event_attr *attr = &collector->plan.events.specs.items[i].attr;
         if (!event_is_clock(attr))
             continue;
         double used = (attr->exclude_user ? 0 : (double)sums->user_ns) +
@@ -231,23 +232,23 @@ static void remark_on_coverage(const summary *s)
     }
 }
 
-res_status session_print_summary(const collect_session *session, res_error *err)
+res_status collector_print_summary(const collector_state *collector, res_error *err)
 {
-    RES_SCOPED(summary_deinit) summary s = {session};
-    bool only_counts = session->options->only_counts;
-    if (!session->file.is_stream) {
-        RES_TRY(res_result_open(session->file.path, NULL, &s.result, err));
+    RES_SCOPED(summary_deinit) summary s = {collector};
+    bool only_counts = collector->options->only_counts;
+    if (!collector->file.is_stream) {
+        RES_TRY(res_result_open(collector->file.path, NULL, &s.result, err));
         RES_TRY(res_catalog_create(s.result, NULL, &s.catalog, err));
     }
     print_headline(&s);
     if (s.result)
         RES_TRY(only_counts ? print_counts(&s, err) : print_top_functions(&s, err));
-    if (session->plan.was_denied_kernel)
-        remark_on_kernel(session);
+    if (collector->plan.was_denied_kernel)
+        remark_on_kernel(collector);
     remark_on_losses(&s);
     if (s.result && !only_counts)
         remark_on_coverage(&s);
-    for (size_t i = 0; i < session->notes.count; i++)
-        cli_remark("%s", session->notes.items[i]);
+    for (size_t i = 0; i < collector->notes.count; i++)
+        cli_remark("%s", collector->notes.items[i]);
     return RES_OK;
 }

@@ -1,13 +1,13 @@
 /* All that one call of rcollect works with. */
-#ifndef RCOLLECT_SESSION_H
-#define RCOLLECT_SESSION_H
+#ifndef RCOLLECT_COLLECTOR_H
+#define RCOLLECT_COLLECTOR_H
 
 #include "rcollect/command.h"
 #include "rcollect/result_file.h"
 #include "rcollect/sides.h"
 #include "rcollect/target.h"
 
-typedef struct collect_session {
+typedef struct collector_state {
     const collect_options *options;
     side_list sides;
     attach_target target;
@@ -24,16 +24,16 @@ typedef struct collect_session {
     bool has_target_ended;
     bool has_shown_failure;
     int exit_status;
-} collect_session;
+} collector_state;
 
-/* Records one run, and sets the session's exit status. */
-RES_MUST_USE res_status session_record_run(collect_session *session, const command_side *side,
-                                           res_error *err);
+/* Records one run, and sets the collector's exit status. */
+RES_MUST_USE res_status collector_record_run(collector_state *collector, const command_side *side,
+                                             res_error *err);
 
 /* Stores the source files of the hot functions of all runs. */
-RES_MUST_USE res_status session_embed_source(collect_session *session, res_error *err);
+RES_MUST_USE res_status collector_embed_source(collector_state *collector, res_error *err);
 
 /* Tells what the finished result holds, and what it lacks. */
-RES_MUST_USE res_status session_print_summary(const collect_session *session, res_error *err);
+RES_MUST_USE res_status collector_print_summary(const collector_state *collector, res_error *err);
 
 #endif
