@@ -8,9 +8,11 @@ static void choose_runs(res_catalog *catalog, const res_listener *listener)
     size_t partial_count = 0;
     for (size_t i = 0; i < result->runs.count; i++)
         partial_count += (result->runs.items[i]->outcome.flags & RES_RUN_PARTIAL) != 0;
-    catalog->has_whole_runs = partial_count < result->runs.count;
-    catalog->used_run_count = result->runs.count - (catalog->has_whole_runs ? partial_count : 0);
-    if (partial_count && catalog->has_whole_runs)
+    catalog->leaves_partial_runs_out =
+        partial_count < result->runs.count && !(catalog->flags & RES_CATALOG_KEEP_PARTIAL);
+    catalog->used_run_count =
+        result->runs.count - (catalog->leaves_partial_runs_out ? partial_count : 0);
+    if (partial_count && catalog->leaves_partial_runs_out)
         res_remark(listener, "%s: the figures leave out %zu damaged or unfinished of its %zu runs",
                    result->name, partial_count, result->runs.count);
 }
@@ -20,7 +22,7 @@ res_status res_catalog_create(const res_result *result, const res_catalog_opts *
 {
     res_catalog_opts own;
     RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
-    RES_TRY(res_flags_check(own.flags, RES_CATALOG_NO_INLINE, err));
+    RES_TRY(res_flags_check(own.flags, RES_CATALOG_NO_INLINE | RES_CATALOG_KEEP_PARTIAL, err));
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     RES_TRY(res_allocate(&catalog, 1, err));
     catalog->result = result;
@@ -60,7 +62,7 @@ const res_result *res_catalog_result(const res_catalog *catalog)
 bool res_catalog_uses_run(const res_catalog *catalog, uint32_t run)
 {
     const res_run *found = res_result_run(catalog->result, run);
-    return found && !(catalog->has_whole_runs && (found->outcome.flags & RES_RUN_PARTIAL));
+    return found && !(catalog->leaves_partial_runs_out && (found->outcome.flags & RES_RUN_PARTIAL));
 }
 
 uint32_t res_catalog_event_count(const res_catalog *catalog)

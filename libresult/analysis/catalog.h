@@ -24,7 +24,7 @@ enum { RES_UNKNOWN_FRAME = 0 };
 struct res_catalog {
     const res_result *result;
     uint32_t flags; /* RES_CATALOG_* */
-    bool has_whole_runs;
+    bool leaves_partial_runs_out;
     size_t used_run_count;
     RES_VEC(res_matched_event) events;
 

@@ -179,7 +179,7 @@ static res_status split_run(splitter *s, res_source source, res_error *err)
     s->phases.count = s->last_phase = 0;
     res_map_deinit(&s->running);
     if (!s->keys.catalog)
-        RES_TRY(res_keys_init(&s->keys, s->catalog, s->event, s->opts, err));
+        RES_TRY(res_keys_init(&s->keys, s->catalog, s->opts, err));
     RES_TRY(res_keys_enter_run(&s->keys, s->run, &s->run_key, err));
     RES_TRY(begin_phase(s, 0, 0, err));
     bool has_switches = s->run->outcome.busy_count > 0;

@@ -7,7 +7,8 @@
 
 typedef struct res_catalog res_catalog;
 
-#define RES_CATALOG_NO_INLINE 1U /* charge inlined code to the function that holds it */
+#define RES_CATALOG_NO_INLINE 1U    /* charge inlined code to the function that holds it */
+#define RES_CATALOG_KEEP_PARTIAL 2U /* use damaged and unfinished runs even beside whole ones */
 
 typedef struct res_catalog_opts {
     uint32_t struct_size;
