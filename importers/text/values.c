@@ -8,8 +8,10 @@
 bool res_sheet_has_value(const res_sheet *sheet, size_t row, size_t column)
 {
     const char *text = res_sheet_text(sheet, row, column);
-    text += strspn(text, " ");
-    return *text && !res_name_is(text, "-|\xe2\x80\x93|\xe2\x80\x94");
+    while (*text == ' ')
+        text++;
+    bool may_be_dash = *text == '-' || *text == '\xe2';
+    return *text && !(may_be_dash && res_name_is(text, "-|\xe2\x80\x93|\xe2\x80\x94"));
 }
 
 res_census res_sheet_census(const res_sheet *sheet, size_t column)
