@@ -33,6 +33,7 @@ typedef struct reader {
     RES_VEC(res_pair) labels;
     RES_VEC(res_pair) properties;
     RES_VEC(uint64_t) busy_ns;
+    RES_VEC(res_run_id) members;
 } reader;
 
 static void reader_deinit(reader *r)
@@ -45,6 +46,7 @@ static void reader_deinit(reader *r)
     res_vec_deinit(&r->labels);
     res_vec_deinit(&r->properties);
     res_vec_deinit(&r->busy_ns);
+    res_vec_deinit(&r->members);
 }
 
 /* Sorting may have moved what an export writes in a run's first row. */
@@ -62,11 +64,15 @@ static res_status take_detail(reader *r, const res_list *parts, bool *is_valid, 
     const char *name = res_list_item(parts, 0);
     const char *value = res_list_item(parts, 1);
     *is_valid = true;
-    r->doubts.members += res_text_equals(name, RES_CSV_MEMBER);
     if (res_text_equals(name, RES_CSV_COMMAND))
         return res_vec_push(&r->command, value, err);
     if (res_text_equals(name, RES_CSV_PROPERTY))
         return res_vec_push(&r->properties, ((res_pair){value, res_list_item(parts, 2)}), err);
+    if (res_text_equals(name, RES_CSV_MEMBER)) {
+        res_run_id id = {0};
+        *is_valid = res_run_id_parse(value, &id);
+        return res_vec_push(&r->members, id, err);
+    }
     if (res_text_equals(name, RES_CSV_BUSY)) {
         uint64_t busy_ns;
         *is_valid = res_csv_read_field(value, RES_CSV_U64, &busy_ns);
@@ -141,7 +147,8 @@ static res_status describe_run(reader *r, res_csv_rows rows, res_error *err)
     const res_csv_table *table = &r->table;
     size_t row = rows.items[0];
     res_arena_reset(&r->arena);
-    r->command.count = r->labels.count = r->properties.count = r->busy_ns.count = 0;
+    r->command.count = r->labels.count = r->properties.count = r->busy_ns.count = r->members.count =
+        0;
     r->run =
         (res_csv_run){{RES_INIT(res_run_info), .host = res_csv_text(table, row, RES_ROLE_HOST)},
                       {RES_INIT(res_run_outcome)}};
@@ -176,6 +183,8 @@ static res_status import_run(reader *r, res_csv_rows rows, res_error *err)
         const res_pair *property = &r->properties.items[i];
         RES_TRY(res_writer_add_property(r->writer, run, property->key, property->value, err));
     }
+    for (size_t i = 0; i < r->members.count; i++)
+        RES_TRY(res_writer_add_member(r->writer, run, &r->members.items[i], err));
     return res_writer_end_run(r->writer, run, &r->run.outcome, err);
 }
 
@@ -243,8 +252,6 @@ static void report_doubts(const reader *r, const res_input *input)
         {r->doubts.abridged, "values written like 1.23E+11, which may have lost digits"},
         {r->doubts.changed, "events whose rows were edited, removed or rounded, and no longer add "
                             "up to the exported total"},
-        {r->doubts.members, "runs inside collapsed runs, which a merge with their source would "
-                            "count twice"},
         {r->places.renamed, "stacks that do not end with their row's function, which was ignored"},
     };
     for (size_t i = 0; i < RES_COUNT_OF(doubts); i++) {

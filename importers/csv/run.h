@@ -14,7 +14,6 @@ typedef struct res_csv_doubts {
     uint64_t without_value; /* rows */
     uint64_t abridged;      /* values such as 1.23E+11 */
     uint64_t changed;       /* events of an export whose rows no longer give their total */
-    uint64_t members;       /* of collapsed runs, whose ids a writer cannot be given */
 } res_csv_doubts;
 
 /* Adds the events, counters and sums of `rows` to an open run. */

@@ -130,6 +130,8 @@ def test_inlined_frames():
     assert selves("first.csv", "--no-inline") == {"f": 5, "main": 0}
     assert [(row["stack"], row["function"]) for row in exported(path, "--no-inline")] == [
         ("main;f", "f")]
+    run("rmerge", "-o", "both.res", "first.csv", "exported.csv")
+    assert selves("both.res") == {"g": 5, "f": 0, "main": 0}
 
 
 def test_partial_runs_stay_marked():
@@ -152,7 +154,8 @@ def test_collapsed_runs_keep_their_means():
     assert {row["run_count"] for row in exported("fleet.res")} == {"3", "1"}
     assert selves("exported.csv") == {"f": 2, "g": 1.5}
     assert report("exported.csv") == report("fleet.res")
-    assert "would count twice: 4" in run("rconvert", "exported.csv", "-o", "again.res").stderr
+    run("rmerge", "-o", "both.res", "fleet.res", "exported.csv")
+    assert report("both.res") == report("fleet.res")
 
 
 def test_round_trip_of_a_recording(perf_event):
