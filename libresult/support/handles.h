@@ -13,5 +13,6 @@ RES_DEFINE_SCOPED(res_merger, res_merger_destroy)
 RES_DEFINE_SCOPED(res_catalog, res_catalog_destroy)
 RES_DEFINE_SCOPED(res_table, res_table_destroy)
 RES_DEFINE_SCOPED(res_tree, res_tree_destroy)
+RES_DEFINE_SCOPED(res_comparison, res_comparison_destroy)
 
 #endif

@@ -15,11 +15,13 @@
 
 #include <result/base.h>
 #include <result/catalog.h>
+#include <result/compare.h>
 #include <result/merge.h>
 #include <result/model.h>
 #include <result/reader.h>
 #include <result/table.h>
 #include <result/tree.h>
+#include <result/utilization.h>
 #include <result/writer.h>
 
 #endif

@@ -1,0 +1,221 @@
+/* Compares event by event, and notes what a reader must know to trust the figures. */
+#include "rdiff/diff.h"
+
+#include "common/source.h"
+#include "support/pool.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+
+void diff_deinit(diff *d)
+{
+    for (size_t i = 0; i < d->events.count; i++)
+        res_comparison_destroy(d->events.items[i].comparison);
+    res_vec_deinit(&d->events);
+    res_catalog_destroy(d->catalog);
+    res_result_close(d->result);
+    res_vec_deinit(&d->sides);
+    res_vec_deinit(&d->notes);
+    res_arena_deinit(&d->texts);
+}
+
+res_status diff_note(diff *d, res_error *err, const char *format, ...)
+{
+    char text[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *copy = res_arena_copy(&d->texts, text, strlen(text));
+    if (!copy)
+        return res_fail_memory(err);
+    return res_vec_push(&d->notes, copy, err);
+}
+
+const char *diff_why_untested(const res_comparison *comparison)
+{
+    static const char *const reasons[] = {
+        [RES_BASIS_ONE_RUN] = "a side has only one run, which cannot tell a change from noise",
+        [RES_BASIS_COLLAPSED] = "collapsed runs have no spread to tell a change from noise",
+        [RES_BASIS_RATES] = "the sides were sampled at different rates, so only time compares",
+        [RES_BASIS_TOO_SMALL] = "there are too few samples to test"};
+    return reasons[res_comparison_design(comparison)->basis];
+}
+
+bool diff_fails_gate(const diff *d, const res_change *change)
+{
+    return !isnan(d->fail_above) && res_change_is_regression(change, d->fail_above);
+}
+
+/* ---- Events ---- */
+
+static res_status compare_event(diff *d, uint32_t index, res_error *err)
+{
+    res_compare_opts opts = {RES_INIT(res_compare_opts), .flags = d->flags, .by = d->by.by,
+                             .label = d->by.label};
+    diff_event compared = {index, res_catalog_event(d->catalog, index)};
+    RES_TRY(res_vec_reserve(&d->events, 1, err));
+    RES_TRY(
+        res_comparison_create(d->catalog, index, d->sides.items, &opts, &compared.comparison, err));
+    d->events.items[d->events.count++] = compared;
+    return RES_OK;
+}
+
+/* A number of samples depends on the rate, so the time beside it comes first. */
+static int merit_of(const diff_event *compared)
+{
+    const res_change *program = res_comparison_row(compared->comparison, 0);
+    bool has_figures =
+        program->sum[0] || program->sum[1] || res_comparison_row_count(compared->comparison) > 1;
+    return 2 * has_figures + (compared->event->kind != RES_KIND_SAMPLES);
+}
+
+static void choose_first_event(diff *d)
+{
+    diff_event *events = d->events.items;
+    size_t best = 0;
+    for (size_t i = 1; i < d->events.count; i++)
+        best = merit_of(&events[i]) > merit_of(&events[best]) ? i : best;
+    diff_event first = events[best];
+    memmove(events + 1, events, best * sizeof *events);
+    events[0] = first;
+}
+
+static const char *first_event_of(const diff *d, res_side side)
+{
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        const res_event *event = res_run_event(res_result_run(d->result, i), 0);
+        if (d->sides.items[i] == side && event)
+            return event->name;
+    }
+    return "no events";
+}
+
+static res_status compare_every_event(diff *d, res_error *err)
+{
+    for (uint32_t i = 0; i < res_catalog_event_count(d->catalog); i++) {
+        res_status status = compare_event(d, i, err);
+        if (status == RES_E_MISMATCH)
+            status = diff_note(d, err, "%s, so it is not compared", err->message);
+        RES_TRY(status);
+    }
+    if (!d->events.count)
+        return res_fail(err, RES_E_MISMATCH, "%s (%s) and %s (%s) have no event in common",
+                        d->names[0], first_event_of(d, RES_SIDE_BASE), d->names[1],
+                        first_event_of(d, RES_SIDE_NEW));
+    choose_first_event(d);
+    return RES_OK;
+}
+
+/* ---- Notes ---- */
+
+static res_status note_runs_of(diff *d, res_side side, res_error *err)
+{
+    const res_comparison *comparison = d->events.items[0].comparison;
+    const res_design *design = res_comparison_design(comparison);
+    const char *name = d->names[side];
+    uint64_t partial = design->partial_runs[side];
+    uint64_t stray = design->stray_runs[side];
+    uint64_t used = 0;
+    uint64_t failed = 0;
+    uint64_t all = 0;
+    bool uses_partial = false;
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        const res_run_outcome *outcome = res_run_get_outcome(res_result_run(d->result, i));
+        all += d->sides.items[i] == side;
+        if (res_comparison_side(comparison, i) != side)
+            continue;
+        used++;
+        failed += (outcome->flags & RES_RUN_EXITED) && outcome->exit_status != 0;
+        uses_partial |= (outcome->flags & RES_RUN_PARTIAL) != 0;
+    }
+    uint64_t lacking = all - used - partial - stray;
+    if (partial)
+        RES_TRY(diff_note(d, err, "%s: left out %" PRIu64 " damaged or unfinished run%s", name,
+                          partial, res_plural(partial)));
+    if (stray)
+        RES_TRY(diff_note(d, err,
+                          "%s: left out %" PRIu64 " run%s from hosts that the other side lacks",
+                          name, stray, res_plural(stray)));
+    if (lacking)
+        RES_TRY(diff_note(d, err, "%s: left out %" PRIu64 " run%s without '%s'", name, lacking,
+                          res_plural(lacking), d->events.items[0].event->name));
+    if (uses_partial)
+        RES_TRY(diff_note(d, err,
+                          "warning: %s has only damaged or unfinished runs, so its figures may be "
+                          "too low",
+                          name));
+    if (failed)
+        RES_TRY(diff_note(d, err, "warning: %s: the command failed in %" PRIu64 " run%s", name,
+                          failed, res_plural(failed)));
+    return RES_OK;
+}
+
+static res_status note_shared_runs(diff *d, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool ids = {0};
+    for (uint32_t i = 0, id; i < d->sides.count; i++) {
+        const res_run_info *info = res_run_get_info(res_result_run(d->result, i));
+        RES_TRY(res_pool_intern(&ids, &info->id, sizeof info->id, &id, err));
+    }
+    size_t shared = d->sides.count - ids.entries.count;
+    return shared ? diff_note(d, err,
+                              "warning: the sides have %zu run%s in common, which hides changes",
+                              shared, res_plural(shared))
+                  : RES_OK;
+}
+
+static res_status note_design(diff *d, res_error *err)
+{
+    const res_design *design = res_comparison_design(d->events.items[0].comparison);
+    if (design->flags & RES_DESIGN_HOSTS_APART)
+        RES_TRY(diff_note(d, err,
+                          "warning: the sides share no host, or too few runs on one, so a change "
+                          "may come from the machines"));
+    if (design->flags & RES_DESIGN_OTHER_CPU)
+        RES_TRY(diff_note(d, err, "warning: the sides differ in CPU model"));
+    if (design->flags & RES_DESIGN_WEIGHTED)
+        RES_TRY(diff_note(d, err,
+                          "the sides spread differently over their hosts, so the means are "
+                          "weighted to give each host the same part in both"));
+    for (size_t i = 0; i < d->events.count; i++) {
+        const diff_event *compared = &d->events.items[i];
+        if (res_comparison_design(compared->comparison)->flags & RES_DESIGN_OTHER_PRIVILEGE)
+            return diff_note(d, err,
+                             "warning: the sides differ in the privilege of '%s': only one left "
+                             "kernel or user mode out",
+                             compared->event->name);
+    }
+    return RES_OK;
+}
+
+static res_status note_untested_events(diff *d, res_error *err)
+{
+    const char *told = NULL;
+    for (size_t i = 0; i < d->events.count; i++) {
+        const char *reason = diff_why_untested(d->events.items[i].comparison);
+        if (reason && reason != told)
+            RES_TRY(diff_note(d, err, "differences only for '%s': %s",
+                              d->events.items[i].event->name, reason));
+        told = reason ? reason : told;
+    }
+    return RES_OK;
+}
+
+res_status diff_compare(diff *d, const char *event_name, res_error *err)
+{
+    if (event_name) {
+        uint32_t index;
+        RES_TRY(source_find_event(d->catalog, event_name, &index, err));
+        RES_TRY(compare_event(d, index, err));
+    } else {
+        RES_TRY(compare_every_event(d, err));
+    }
+    RES_TRY(note_runs_of(d, RES_SIDE_BASE, err));
+    RES_TRY(note_runs_of(d, RES_SIDE_NEW, err));
+    RES_TRY(note_shared_runs(d, err));
+    RES_TRY(note_design(d, err));
+    return note_untested_events(d, err);
+}

@@ -1,0 +1,162 @@
+/* rdiff: compares two sets of runs, and says which changes are more than noise. */
+#include "rdiff/sides.h"
+
+#include "common/grouping.h"
+#include "support/output.h"
+#include "support/text.h"
+
+#include <math.h>
+
+enum { MOST_REGRESSIONS_NAMED = 10 };
+
+static const char *const format_names[] = {"text", "csv", "json", "markdown", "html", NULL};
+static diff_output *const outputs[] = {diff_print_text, diff_print_csv, diff_print_json,
+                                       diff_print_markdown, diff_print_html};
+
+typedef struct request {
+    diff diff;
+    sides_request sides;
+    size_t input_count;
+    diff_output *print;
+    const char *event;
+    bool folds_inlines;
+} request;
+
+static void check_usage(const request *job)
+{
+    const sides_request *sides = &job->sides;
+    if (job->input_count == 0)
+        cli_usage_error("name the base and the new side");
+    if (job->input_count > 2)
+        cli_usage_error("each side is one file or folder; join several with rmerge");
+    if (job->input_count == 2 && (sides->split_key || sides->base_value))
+        cli_usage_error("--split and --base take one input; join several with rmerge");
+    if (job->input_count == 2 && res_text_equals(sides->paths[0], "-") &&
+        res_text_equals(sides->paths[1], "-"))
+        cli_usage_error("only one side can be standard input");
+    if (job->diff.by.by == RES_BY_RUN || job->diff.by.by == RES_BY_HOST)
+        cli_usage_error("--by %s gives no rows to compare; try --split %s",
+                        grouping_name(&job->diff.by), grouping_name(&job->diff.by));
+}
+
+static void parse_arguments(request *job, int argc, char **argv)
+{
+    diff *d = &job->diff;
+    cli_choice format = {format_names};
+    bool takes_totals = false;
+    bool normalises = false;
+    const cli_option options[] = {
+        {0, "split", "KEY", cli_text, &job->sides.split_key,
+         "compare the two groups of runs that differ in\nthis label, host or command"},
+        {0, "base", "VALUE", cli_text, &job->sides.base_value,
+         "the group that is the base (default: base, old,\nbefore or main, else the lower "
+         "version)"},
+        {0, "by", "KEY", grouping_parse, &d->by,
+         "function (the default), module, line, thread,\nprocess, event, task or label:KEY"},
+        {0, "event", "NAME", cli_text, &job->event, "compare only this event"},
+        {0, "total", NULL, cli_flag, &takes_totals, "compare values with callees, not self values"},
+        {0, "normalise", NULL, cli_flag, &normalises,
+         "compare shares; this hides a uniform slowdown"},
+        {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
+         "charge inlined code to the function that holds it"},
+        {0, "fail-above", "PERCENT", cli_percent, &d->fail_above,
+         "exit 4 if a row that holds 1% of the first event\nis slower by more than PERCENT"},
+        {'n', "top", "N", cli_count, &d->row_limit, "show the program and the N largest changes"},
+        {0, "format", "FORMAT", cli_choose, &format,
+         "text (the default), csv, json, markdown or html"},
+        {'o', "output", "FILE", cli_text, &job->sides.output, "write to FILE"},
+        {0}};
+    const cli_section sections[] = {{"Options", options},
+                                    source_input_section(&job->sides.source),
+                                    source_filter_section(&job->sides.source),
+                                    {0}};
+    const cli_program program = {
+        "rdiff", "(BASE NEW | INPUT [--split KEY])",
+        "Compares two sets of runs, each a profile of any format or a folder of them.\n"
+        "With several runs a side, each row is slower, faster, same or inconclusive.",
+        sections,
+        "Examples:\n"
+        "  rdiff before.res after.res\n"
+        "  rcollect --repeat 10 --versus ./new -o ab.res ./old\n"
+        "  rdiff ab.res --fail-above 5 --format markdown\n"
+        "  rdiff fleet.res --split build --by module\n"
+        "\n"
+        "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of\n"
+        "an input, 4 --fail-above found a regression."};
+    job->sides.paths = cli_parse(&program, argc, argv, &job->input_count);
+    job->print = outputs[format.chosen];
+    d->flags = (takes_totals ? RES_COMPARE_TOTAL : 0) | (normalises ? RES_COMPARE_NORMALISE : 0);
+    check_usage(job);
+}
+
+/* A gate that could never fail must not pass. */
+static res_status check_gate(const diff *d, res_error *err)
+{
+    const diff_event *first = &d->events.items[0];
+    const char *reason = diff_why_untested(first->comparison);
+    if (isnan(d->fail_above) || !reason)
+        return RES_OK;
+    return res_fail(err, RES_E_UNSUPPORTED, "--fail-above cannot judge '%s' in %s: %s",
+                    first->event->name, res_result_name(d->result), reason);
+}
+
+static res_status run(request *job, res_error *err)
+{
+    RES_SCOPED(res_output_close) res_output output = {0};
+    diff *d = &job->diff;
+    /* A comparison leaves partial runs out side by side. */
+    res_catalog_opts opts = {RES_INIT(res_catalog_opts),
+                             .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0};
+    RES_TRY(job->input_count == 2 ? sides_read_two(d, &job->sides, err)
+                                  : sides_read_split(d, &job->sides, err));
+    RES_TRY(res_catalog_create(d->result, &opts, &d->catalog, err));
+    RES_TRY(diff_compare(d, job->event, err));
+    RES_TRY(check_gate(d, err));
+    RES_TRY(res_output_open(&output, job->sides.output, false, err));
+    cli_clear_progress();
+    for (size_t i = 0; i < d->notes.count; i++)
+        cli_remark("%s", d->notes.items[i]);
+    RES_TRY(job->print(d, output.stream, err));
+    return res_output_commit(&output, err);
+}
+
+/* A CI log says why the job failed, wherever the report went. */
+static bool name_regressions(const diff *d)
+{
+    const diff_event *first = &d->events.items[0];
+    size_t count = 0;
+    const res_change *change;
+    for (size_t i = 0; (change = res_comparison_row(first->comparison, i)); i++) {
+        if (!diff_fails_gate(d, change) || ++count > MOST_REGRESSIONS_NAMED)
+            continue;
+        const res_row *row = change->row;
+        char where[200] = "";
+        char growth[64] = "from nothing";
+        if (d->by.by == RES_BY_LINE && row->number != RES_NO_ID)
+            snprintf(where, sizeof where, " at %s:%lld", res_base_name(row->file),
+                     (long long)row->number);
+        if (isfinite(change->change_percent))
+            snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
+        cli_remark("regression: the %s of %s%s grew %s", first->event->name,
+                   *row->name     ? row->name
+                   : *row->module ? row->module
+                                  : "[none]",
+                   where, growth);
+    }
+    if (count > MOST_REGRESSIONS_NAMED)
+        cli_remark("regression: and %zu more", count - MOST_REGRESSIONS_NAMED);
+    return count > 0;
+}
+
+int main(int argc, char **argv)
+{
+    request job = {.diff = {.by = {RES_INIT(res_table_opts)}, .fail_above = NAN},
+                   .sides.output = "-"};
+    res_error err;
+    parse_arguments(&job, argc, argv);
+    res_status status = run(&job, &err);
+    bool has_regressed = status == RES_OK && name_regressions(&job.diff);
+    diff_deinit(&job.diff);
+    source_options_deinit(&job.sides.source);
+    return has_regressed ? CLI_REGRESSION : source_exit_status(&job.sides.source, status, &err);
+}

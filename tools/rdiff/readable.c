@@ -1,0 +1,353 @@
+/* The comparison for people: text for a terminal, and Markdown for a pull request.
+ *
+ * Whatever came from an input is printed through a grid, which keeps it harmless in both. */
+#include "rdiff/diff.h"
+
+#include "common/grouping.h"
+#include "common/units.h"
+#include "support/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+enum { DEFAULT_ROWS = 20, WIDE_TERMINAL = 100 };
+
+/* The columns that a table has besides its key. */
+enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4 };
+
+typedef struct line {
+    const diff_event *of;
+    const res_change *change;
+} line;
+
+typedef RES_VEC(line) lines;
+
+typedef struct page {
+    const diff *d;
+    FILE *out;
+    bool is_markdown;
+    lines rows;     /* of the first event */
+    lines programs; /* the program's row of each event that has no table of its own */
+    size_t hidden_rows;
+    unsigned columns; /* SHOWS_*, of any table so far */
+    bool has_untested_row;
+} page;
+
+static void page_deinit(page *p)
+{
+    res_vec_deinit(&p->rows);
+    res_vec_deinit(&p->programs);
+}
+
+static bool is_significant(const res_change *change)
+{
+    return change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
+}
+
+static bool is_undecided(const res_change *change)
+{
+    return (change->flags & RES_CHANGE_TESTED) && change->verdict == RES_VERDICT_INCONCLUSIVE;
+}
+
+/* Unless a number of rows was asked for, no significant one is cut off. */
+static res_status choose_lines(page *p, res_error *err)
+{
+    const diff *d = p->d;
+    const diff_event *first = &d->events.items[0];
+    size_t count = res_comparison_row_count(first->comparison);
+    size_t limit = d->row_limit ? d->row_limit : DEFAULT_ROWS;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        const res_change *change = res_comparison_row(first->comparison, i);
+        if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
+            continue;
+        if (p->rows.count <= limit || (!d->row_limit && is_significant(change)))
+            RES_TRY(res_vec_push(&p->rows, ((line){first, change}), err));
+        else
+            p->hidden_rows++;
+    }
+    for (size_t i = count > 1; i < d->events.count; i++) {
+        line program = {&d->events.items[i], res_comparison_row(d->events.items[i].comparison, 0)};
+        RES_TRY(res_vec_push(&p->programs, program, err));
+    }
+    return RES_OK;
+}
+
+/* Prints a line of our own words. */
+RES_PRINTF(3) static void say(const page *p, terminal_style style, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (p->is_markdown)
+        fprintf(p->out, "%s\n", text);
+    else
+        terminal_print_wrapped(p->out, style, text, 0);
+}
+
+static res_status print_grid(const page *p, const grid *g, res_error *err)
+{
+    RES_TRY(p->is_markdown ? grid_print_markdown(g, p->out, err) : grid_print_text(g, p->out, err));
+    putc('\n', p->out);
+    return RES_OK;
+}
+
+/* ---- Cells ---- */
+
+static terminal_style style_of(const res_change *change)
+{
+    static const terminal_style styles[] = {[RES_VERDICT_INCONCLUSIVE] = STYLE_YELLOW,
+                                            [RES_VERDICT_SLOWER] = STYLE_RED,
+                                            [RES_VERDICT_FASTER] = STYLE_GREEN};
+    return change->flags & RES_CHANGE_TESTED ? styles[change->verdict] : STYLE_DIM;
+}
+
+static void add_percent(grid *g, const char *sign, double percent)
+{
+    if (isfinite(percent))
+        grid_addf(g, "%s%.*f%%", sign, percent < 999.95, percent);
+    else
+        grid_add(g, "");
+}
+
+static void add_change(grid *g, const res_change *change)
+{
+    double percent = change->change_percent;
+    if (change->flags & (RES_CHANGE_APPEARED | RES_CHANGE_VANISHED))
+        grid_add(g, change->flags & RES_CHANGE_APPEARED ? "appeared" : "vanished");
+    else if (isinf(percent))
+        grid_add(g, "from 0");
+    else
+        add_percent(g, percent > 0 ? "+" : percent < 0 ? "-" : "", fabs(percent));
+    grid_decorate(g, is_significant(change) ? style_of(change) : STYLE_PLAIN, NULL);
+}
+
+static void add_verdict(grid *g, line l, double largest)
+{
+    const res_change *change = l.change;
+    if (isinf(change->change_ci95))
+        grid_addf(g, "\u00b1%s",
+                  units_value_like(l.of->event, change->difference_ci95, largest).text);
+    else
+        add_percent(g, "\u00b1", change->change_ci95);
+    grid_decorate(g, STYLE_DIM, NULL);
+    grid_add(g, change->flags & RES_CHANGE_TESTED ? res_verdict_name(change->verdict) : "untested");
+    grid_decorate(g, style_of(change), NULL);
+}
+
+static void add_reach(grid *g, const res_change *change)
+{
+    add_percent(g, "", is_undecided(change) ? change->detectable_percent : NAN);
+    if (is_undecided(change) && change->runs_needed)
+        grid_addf(g, "%s runs", units_count((double)change->runs_needed).text);
+    else
+        grid_add(g, "");
+}
+
+/* ---- Tables ---- */
+
+static void add_columns(const page *p, grid *g, const lines *table, unsigned columns)
+{
+    static const struct {
+        grid_column column;
+        unsigned part;
+    } all[] = {{{"Base", GRID_FIGURE}, SHOWS_MEANS},     {{"New", GRID_FIGURE}, SHOWS_MEANS},
+               {{"Change", GRID_FIGURE}, SHOWS_MEANS},   {{"95% CI", GRID_FIGURE}, SHOWS_VERDICTS},
+               {{"Verdict", GRID_TEXT}, SHOWS_VERDICTS}, {{"Detects", GRID_FIGURE}, SHOWS_REACH},
+               {{"Needs", GRID_FIGURE}, SHOWS_REACH}};
+    for (size_t i = 0; i < RES_COUNT_OF(all); i++) {
+        if (columns & all[i].part)
+            grid_add_column(g, all[i].column.title, all[i].column.type);
+    }
+    if (table == &p->programs)
+        grid_add_column(g, "Event", GRID_NAME);
+    else
+        grouping_add_readable_columns(g, &p->d->by);
+}
+
+static double larger_mean(const res_change *change)
+{
+    return fmax(fabs(change->mean[0]), fabs(change->mean[1]));
+}
+
+static res_status print_columns(const page *p, const lines *table, unsigned columns, res_error *err)
+{
+    RES_SCOPED(grid_deinit) grid g = {0};
+    add_columns(p, &g, table, columns);
+    for (size_t i = 0; i < table->count; i++) {
+        line l = table->items[i];
+        double largest = larger_mean(table == &p->programs ? l.change : table->items[0].change);
+        if (columns == SHOWS_REACH && !is_undecided(l.change))
+            continue;
+        if (columns & SHOWS_MEANS) {
+            grid_add(&g, units_value_like(l.of->event, l.change->mean[0], largest).text);
+            grid_add(&g, units_value_like(l.of->event, l.change->mean[1], largest).text);
+            add_change(&g, l.change);
+        }
+        if (columns & SHOWS_VERDICTS)
+            add_verdict(&g, l, largest);
+        if (columns & SHOWS_REACH)
+            add_reach(&g, l.change);
+        if (table == &p->programs)
+            grid_add(&g, l.of->event->name);
+        else
+            grouping_add_readable_cells(&g, &p->d->by, l.change->row);
+    }
+    return print_grid(p, &g, err);
+}
+
+/* On a narrow terminal, what inconclusive rows would need goes into a table of its own. */
+static res_status print_table(page *p, const lines *table, res_error *err)
+{
+    unsigned columns = SHOWS_MEANS;
+    for (size_t i = 0; i < table->count; i++) {
+        const res_change *change = table->items[i].change;
+        columns |= change->flags & RES_CHANGE_TESTED ? SHOWS_VERDICTS : 0;
+        columns |= is_undecided(change) ? SHOWS_REACH : 0;
+        p->has_untested_row |= table == &p->rows && i > 0 && !(change->flags & RES_CHANGE_TESTED);
+    }
+    p->columns |= columns;
+    size_t width = p->is_markdown ? 0 : terminal_columns(p->out);
+    if (!width || width >= WIDE_TERMINAL || !(columns & SHOWS_REACH))
+        return table->count ? print_columns(p, table, columns, err) : RES_OK;
+    RES_TRY(print_columns(p, table, columns & ~(unsigned)SHOWS_REACH, err));
+    return print_columns(p, table, SHOWS_REACH, err);
+}
+
+/* ---- Around the tables ---- */
+
+static void add_subject(const page *p, grid *g, size_t part)
+{
+    const diff *d = p->d;
+    const diff_event *first = &d->events.items[0];
+    const uint64_t *runs = res_comparison_design(first->comparison)->runs;
+    const char *measure = !p->rows.count || d->by.by > RES_BY_LINE ? ""
+                          : d->flags & RES_COMPARE_TOTAL           ? ", with callees"
+                                                                   : ", self";
+    if (part <= RES_SIDE_NEW)
+        grid_addf(g, "%s, %s run%s", d->names[part], units_count((double)runs[part]).text,
+                  res_plural(runs[part]));
+    else
+        grid_addf(g, "%s%s, mean per run", first->event->name, measure);
+}
+
+/* Text has a line for each part. A Markdown table needs a header, so there they are columns. */
+static res_status print_subject(const page *p, res_error *err)
+{
+    static const char *const titles[] = {"Base", "New", "Event"};
+    RES_SCOPED(grid_deinit) grid g = {0};
+    if (!p->is_markdown) {
+        grid_add_column(&g, "", GRID_TEXT);
+        grid_add_column(&g, "", GRID_NAME);
+    }
+    for (size_t part = 0; part < RES_COUNT_OF(titles); part++) {
+        if (p->is_markdown) {
+            grid_add_column(&g, titles[part], GRID_TEXT);
+        } else {
+            grid_add(&g, titles[part]);
+            grid_decorate(&g, STYLE_BOLD, NULL);
+        }
+        add_subject(p, &g, part);
+    }
+    return print_grid(p, &g, err);
+}
+
+static void print_tally(const page *p)
+{
+    const res_comparison *comparison = p->d->events.items[0].comparison;
+    const char *start = p->is_markdown ? "### Profile comparison: " : "";
+    size_t counts[RES_VERDICT_FASTER + 1] = {0};
+    const res_change *change;
+    for (size_t i = 0; (change = res_comparison_row(comparison, i)); i++)
+        counts[change->verdict] += (change->flags & RES_CHANGE_TESTED) != 0;
+    if (diff_why_untested(comparison))
+        say(p, STYLE_BOLD, "%sDifferences only, with no claim of significance", start);
+    else
+        say(p, STYLE_BOLD, "%s%zu slower, %zu faster, %zu same, %zu inconclusive", start,
+            counts[RES_VERDICT_SLOWER], counts[RES_VERDICT_FASTER], counts[RES_VERDICT_SAME],
+            counts[RES_VERDICT_INCONCLUSIVE]);
+}
+
+/* A gate that passes for lack of runs must not look like a clean bill of health. */
+static void print_gate(const page *p)
+{
+    const diff *d = p->d;
+    size_t failed = 0;
+    size_t open = 0;
+    const res_change *change;
+    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++) {
+        res_change at_worst = *change;
+        at_worst.verdict = RES_VERDICT_SLOWER;
+        at_worst.change_percent += change->change_ci95;
+        failed += diff_fails_gate(d, change);
+        open += is_undecided(change) && diff_fails_gate(d, &at_worst);
+    }
+    if (failed)
+        say(p, STYLE_RED, "The gate fails: %zu row%s grew by more than %g%%.", failed,
+            res_plural(failed), d->fail_above);
+    else if (open)
+        say(p, STYLE_YELLOW, "The gate passes, but noise could hide more than %g%% in %zu row%s.",
+            d->fail_above, open, res_plural(open));
+    else if (!isnan(d->fail_above))
+        say(p, STYLE_GREEN, "The gate at %g%% passes.", d->fail_above);
+}
+
+static void print_legend(const page *p)
+{
+    const res_design *design = res_comparison_design(p->d->events.items[0].comparison);
+    bool is_tested = design->basis == RES_BASIS_TESTED;
+    if (p->columns & SHOWS_REACH) {
+        say(p, STYLE_DIM, "Detects: the smallest change that these runs would reliably find.");
+        say(p, STYLE_DIM, "Needs: the runs on each side that would find a change of %g%%.",
+            RES_SAME_PERCENT);
+    }
+    if (is_tested && p->has_untested_row)
+        say(p, STYLE_DIM, "Untested rows are too small to judge.");
+    if (design->flags & RES_DESIGN_NORMALISED)
+        say(p, STYLE_DIM, "Rows are scaled to the base's total, which hides a uniform change.");
+    if (design->block_count > 1)
+        say(p, STYLE_DIM, "The sides are compared within each of %u hosts.", design->block_count);
+    if (is_tested && (design->flags & RES_DESIGN_SEQUENTIAL))
+        say(p, STYLE_DIM,
+            "One side ran after the other, so drift can pass for change: see rcollect --versus.");
+    if (p->hidden_rows)
+        say(p, STYLE_DIM, "%s more row%s: --top N shows more.",
+            units_count((double)p->hidden_rows).text, res_plural(p->hidden_rows));
+}
+
+static res_status print_tables(page *p, res_error *err)
+{
+    RES_TRY(choose_lines(p, err));
+    RES_TRY(print_subject(p, err));
+    RES_TRY(print_table(p, &p->rows, err));
+    return print_table(p, &p->programs, err);
+}
+
+res_status diff_print_text(const diff *d, FILE *out, res_error *err)
+{
+    RES_SCOPED(page_deinit) page p = {d, out};
+    RES_TRY(print_tables(&p, err));
+    print_tally(&p);
+    print_gate(&p);
+    print_legend(&p);
+    return RES_OK;
+}
+
+/* Those who read a pull request never see standard error, so the notes are on the page. */
+res_status diff_print_markdown(const diff *d, FILE *out, res_error *err)
+{
+    RES_SCOPED(page_deinit) page p = {d, out, .is_markdown = true};
+    RES_SCOPED(grid_deinit) grid notes = {0};
+    print_tally(&p);
+    print_gate(&p);
+    putc('\n', out);
+    RES_TRY(print_tables(&p, err));
+    grid_add_column(&notes, "Notes", GRID_TEXT);
+    for (size_t i = 0; i < d->notes.count; i++)
+        grid_add(&notes, d->notes.items[i]);
+    if (d->notes.count)
+        RES_TRY(print_grid(&p, &notes, err));
+    print_legend(&p);
+    return RES_OK;
+}
