@@ -34,19 +34,21 @@ static bool is_partial(const res_result *result, size_t run)
 static res_status survey_sides(res_experiment *e, roster *r, res_error *err)
 {
     const res_result *result = r->catalog->result;
-    for (size_t run = 0; run < result->runs.count; run++) {
+    bool is_in_catalog[2] = {false, false};
+    for (uint32_t run = 0; run < result->runs.count; run++) {
         uint8_t side = r->sides[run];
         if (side > RES_SIDE_NEITHER)
-            return res_fail(err, RES_E_INVALID, "run %zu is on side %u, which is none", run, side);
+            return res_fail(err, RES_E_INVALID, "run %u is on side %u, which is none", run, side);
         if (side == RES_SIDE_NEITHER)
             continue;
+        is_in_catalog[side] |= res_catalog_uses_run(r->catalog, run);
         r->has_whole_runs[side] |= !is_partial(result, run);
         e->design.partial_runs[side] += is_partial(result, run);
     }
     for (size_t side = 0; side < 2; side++) {
         if (r->has_whole_runs[side] || !e->design.partial_runs[side])
             continue;
-        if (r->catalog->has_whole_runs)
+        if (!is_in_catalog[side])
             return res_fail(err, RES_E_UNSUPPORTED,
                             "%s: every run of the %s side is damaged or unfinished", result->name,
                             side_names[side]);

@@ -106,7 +106,8 @@ static res_status run(request *job, res_error *err)
     diff *d = &job->diff;
     /* A comparison leaves partial runs out side by side. */
     res_catalog_opts opts = {RES_INIT(res_catalog_opts),
-                             .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0};
+                             .flags = RES_CATALOG_KEEP_PARTIAL |
+                                      (job->folds_inlines ? RES_CATALOG_NO_INLINE : 0)};
     RES_TRY(job->input_count == 2 ? sides_read_two(d, &job->sides, err)
                                   : sides_read_split(d, &job->sides, err));
     RES_TRY(res_catalog_create(d->result, &opts, &d->catalog, err));

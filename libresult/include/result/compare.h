@@ -25,6 +25,7 @@ typedef struct res_compare_opts {
 
 /* `sides` holds a res_side for each run of the catalog's result. Damaged and unfinished runs are
  * left out of a side that has whole ones. The catalog must outlive the comparison.
+ * RES_E_UNSUPPORTED: a side has no whole run, and the catalog lacks RES_CATALOG_KEEP_PARTIAL.
  * RES_E_MISMATCH: a side has no run with figures for this event. */
 RES_API RES_MUST_USE res_status res_comparison_create(const res_catalog *catalog, uint32_t event,
                                                       const uint8_t *sides,
