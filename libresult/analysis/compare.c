@@ -57,6 +57,12 @@ static res_status make_program_row(res_comparison *c, res_error *err)
     return RES_OK;
 }
 
+static const res_trial *find_trial(const res_comparison *c, uint32_t run)
+{
+    uint32_t place = run < c->run_count ? c->experiment.trial_of_run[run] : RES_NOT_FOUND;
+    return place == RES_NOT_FOUND ? NULL : &c->experiment.trials.items[place];
+}
+
 /* A cell as the comparison sees it. */
 typedef struct reading {
     const res_trial *trial; /* NULL if the run takes no part */
@@ -68,10 +74,9 @@ typedef struct reading {
 static reading read_cell(const res_comparison *c, const res_row *row, size_t index)
 {
     const res_cell *cell = &row->cells[index];
-    uint32_t place = c->experiment.trial_of_run[cell->run];
-    if (place == RES_NOT_FOUND)
+    const res_trial *trial = find_trial(c, cell->run);
+    if (!trial)
         return (reading){0};
-    const res_trial *trial = &c->experiment.trials.items[place];
     reading r = {trial, c->flags & RES_COMPARE_TOTAL ? cell->total : cell->self};
     r.scaled = (double)r.value * (row == &c->program ? 1 : trial->scale);
     r.samples = (double)cell->samples;
@@ -113,7 +118,7 @@ static res_status add_change(res_comparison *c, const res_row *row, res_error *e
     change.difference = change.mean[RES_SIDE_NEW] - change.mean[RES_SIDE_BASE];
     change.change_percent = res_percent_of(change.difference, change.mean[RES_SIDE_BASE]);
     const double *whole = c->changes.count ? c->changes.items[0].mean : change.mean;
-    bool is_scaled = c->changes.count && (c->flags & RES_COMPARE_NORMALISE);
+    bool is_scaled = c->changes.count && (c->experiment.design.flags & RES_DESIGN_NORMALISED);
     for (size_t side = 0; side < 2; side++)
         change.share_percent[side] =
             res_percent_of(change.mean[side], whole[is_scaled ? RES_SIDE_BASE : side]);
@@ -247,10 +252,14 @@ const res_design *res_comparison_design(const res_comparison *comparison)
 
 res_side res_comparison_side(const res_comparison *comparison, uint32_t run)
 {
-    const res_experiment *e = &comparison->experiment;
-    if (run >= comparison->run_count || e->trial_of_run[run] == RES_NOT_FOUND)
-        return RES_SIDE_NEITHER;
-    return (res_side)e->trials.items[e->trial_of_run[run]].side;
+    const res_trial *trial = find_trial(comparison, run);
+    return trial ? (res_side)trial->side : RES_SIDE_NEITHER;
+}
+
+double res_comparison_weight(const res_comparison *comparison, uint32_t run)
+{
+    const res_trial *trial = find_trial(comparison, run);
+    return trial ? trial->weight * trial->scale : 0;
 }
 
 size_t res_comparison_row_count(const res_comparison *comparison)

@@ -312,7 +312,8 @@ def test_text_fits_and_says_what_an_inconclusive_row_needs(width):
     paths = [table(f"{seed}.csv", [(host, values | {name: 100 + 30 * (i % 3)}) for i, (host, values)
                                    in enumerate(noisy(PROGRAM, 5, seed))]) for seed in (1, 2)]
     row = diff(*paths)[name]
-    text = run("rdiff", *paths, "--fail-above", "5", env=os.environ | {"COLUMNS": str(width)}).stdout
+    text = run("rdiff", *paths, "--fail-above", "5",
+               env=os.environ | {"COLUMNS": str(width)}).stdout
     assert max(map(len, text.splitlines())) <= width
     assert f"{float(row['detectable_percent']):.1f}%  {row['runs_needed']} runs  a_long" in text
     assert "noise could hide more than 5%" in text
@@ -324,6 +325,13 @@ def test_text_never_cuts_a_significant_row_off():
              for seed, ms in ((1, 5), (2, 15))]
     assert list(diff(*paths)).index("small") > 20
     assert re.search(r"slower .*small", run("rdiff", *paths).stdout)
+
+
+def test_text_shows_few_of_the_rows_that_are_too_small_to_test():
+    paths = sides({f"tiny{i}": 1 for i in range(12)})
+    text = run("rdiff", *paths).stdout
+    assert text.count("tiny") == 5 and "7 more rows" in text and all(map(text.count, PROGRAM))
+    assert run("rdiff", *paths, "--top", "100").stdout.count("tiny") == 12
 
 
 def test_names_stay_text():

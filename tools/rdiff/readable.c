@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-enum { DEFAULT_ROWS = 20, WIDE_TERMINAL = 100 };
+enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100 };
 
 /* The columns that a table has besides its key. */
 enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4 };
@@ -29,8 +29,8 @@ typedef struct page {
     lines rows;     /* of the first event */
     lines programs; /* the program's row of each event that has no table of its own */
     size_t hidden_rows;
-    unsigned columns; /* SHOWS_*, of any table so far */
-    bool has_untested_row;
+    size_t small_rows; /* shown, though too small to test */
+    unsigned columns;  /* SHOWS_*, of any table so far */
 } page;
 
 static void page_deinit(page *p)
@@ -49,21 +49,39 @@ static bool is_undecided(const res_change *change)
     return (change->flags & RES_CHANGE_TESTED) && change->verdict == RES_VERDICT_INCONCLUSIVE;
 }
 
-/* Unless a number of rows was asked for, no significant one is cut off. */
+static bool is_too_small(const page *p, const res_change *change)
+{
+    const res_comparison *comparison = p->d->events.items[0].comparison;
+    return !(change->flags & RES_CHANGE_TESTED) && !diff_why_untested(comparison) &&
+           change != res_comparison_row(comparison, 0);
+}
+
+/* Unless a number of rows was asked for, no significant one is cut off, and those too small to test
+ * do not crowd out the others. */
+static bool is_shown(const page *p, const res_change *change)
+{
+    if (p->d->row_limit)
+        return p->rows.count <= p->d->row_limit;
+    if (is_too_small(p, change) && p->small_rows >= DEFAULT_UNTESTED_ROWS)
+        return false;
+    return p->rows.count <= DEFAULT_ROWS || is_significant(change);
+}
+
 static res_status choose_lines(page *p, res_error *err)
 {
     const diff *d = p->d;
     const diff_event *first = &d->events.items[0];
     size_t count = res_comparison_row_count(first->comparison);
-    size_t limit = d->row_limit ? d->row_limit : DEFAULT_ROWS;
     for (size_t i = 0; count > 1 && i < count; i++) {
         const res_change *change = res_comparison_row(first->comparison, i);
         if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
             continue;
-        if (p->rows.count <= limit || (!d->row_limit && is_significant(change)))
-            RES_TRY(res_vec_push(&p->rows, ((line){first, change}), err));
-        else
+        if (!is_shown(p, change)) {
             p->hidden_rows++;
+            continue;
+        }
+        p->small_rows += is_too_small(p, change);
+        RES_TRY(res_vec_push(&p->rows, ((line){first, change}), err));
     }
     for (size_t i = count > 1; i < d->events.count; i++) {
         line program = {&d->events.items[i], res_comparison_row(d->events.items[i].comparison, 0)};
@@ -205,7 +223,6 @@ static res_status print_table(page *p, const lines *table, res_error *err)
         const res_change *change = table->items[i].change;
         columns |= change->flags & RES_CHANGE_TESTED ? SHOWS_VERDICTS : 0;
         columns |= is_undecided(change) ? SHOWS_REACH : 0;
-        p->has_untested_row |= table == &p->rows && i > 0 && !(change->flags & RES_CHANGE_TESTED);
     }
     p->columns |= columns;
     size_t width = p->is_markdown ? 0 : terminal_columns(p->out);
@@ -302,7 +319,7 @@ static void print_legend(const page *p)
         say(p, STYLE_DIM, "Needs: the runs on each side that would find a change of %g%%.",
             RES_SAME_PERCENT);
     }
-    if (is_tested && p->has_untested_row)
+    if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
     if (design->flags & RES_DESIGN_NORMALISED)
         say(p, STYLE_DIM, "Rows are scaled to the base's total, which hides a uniform change.");

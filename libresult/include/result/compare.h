@@ -69,6 +69,9 @@ RES_API const res_design *res_comparison_design(const res_comparison *comparison
 /* The side that a run counts for, or RES_SIDE_NEITHER if it was left out. */
 RES_API res_side res_comparison_side(const res_comparison *comparison, uint32_t run);
 
+/* What a run's values are multiplied by in its side's means of rows; 0 if it was left out. */
+RES_API double res_comparison_weight(const res_comparison *comparison, uint32_t run);
+
 /* ---- Rows ---- */
 
 #define RES_SAME_PERCENT 5.0 /* a change that matters is larger */
