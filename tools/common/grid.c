@@ -9,7 +9,14 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-enum { GAP = 2, NARROWEST_NAME = 12, READABLE_NAME = 26, WIDEST_ALIGNED_NAME = 72 };
+enum {
+    GAP = 2,
+    NARROWEST_NAME = 12,
+    READABLE_NAME = 28,
+    READABLE_SPARE_NAME = sizeof "[kernel.kallsyms]" - 1,
+    READABLE_PROSE = 44,
+    WIDEST_ALIGNED_NAME = 72
+};
 
 #define LEFT_OUT SIZE_MAX /* as a column's width */
 
@@ -39,6 +46,12 @@ void grid_add_spare_column(grid *g, const char *title, grid_type type, unsigned 
 void grid_add_column(grid *g, const char *title, grid_type type)
 {
     grid_add_spare_column(g, title, type, 0);
+}
+
+void grid_add_columns(grid *g, const grid_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        grid_add_spare_column(g, columns[i].title, columns[i].type, columns[i].spare);
 }
 
 void grid_add(grid *g, const char *text)
@@ -114,15 +127,34 @@ static res_status measure(const grid *g, size_t *widths, res_error *err)
     return RES_OK;
 }
 
+static void leave_out_empty_columns(const grid *g, size_t *widths)
+{
+    for (size_t c = 0; c < g->columns.count; c++) {
+        size_t line = grid_row_count(g);
+        while (line > 0 && !*cell_at(g, line, c).text)
+            line--;
+        widths[c] = line ? widths[c] : LEFT_OUT;
+    }
+}
+
+static bool can_shrink(grid_column column)
+{
+    return column.type == GRID_NAME || column.type == GRID_PROSE;
+}
+
+static size_t readable_width(grid_column column)
+{
+    if (column.type == GRID_NAME)
+        return column.spare ? READABLE_SPARE_NAME : READABLE_NAME;
+    return column.type == GRID_PROSE ? READABLE_PROSE : SIZE_MAX;
+}
+
 /* The width of a line in which names are just readable. */
 static size_t least_width(const grid *g, const size_t *widths)
 {
     size_t total = 0;
     for (size_t c = 0; c < g->columns.count; c++) {
-        grid_column column = g->columns.items[c];
-        size_t enough = column.type != GRID_NAME ? SIZE_MAX
-                        : column.spare           ? NARROWEST_NAME
-                                                 : READABLE_NAME;
+        size_t enough = readable_width(g->columns.items[c]);
         if (widths[c] != LEFT_OUT)
             total += (widths[c] < enough ? widths[c] : enough) + (total ? GAP : 0);
     }
@@ -144,7 +176,7 @@ static void leave_out_spare_columns(const grid *g, size_t *widths, size_t limit)
     }
 }
 
-/* Takes what is too much from the widest names, of which a spare one counts double. Without a
+/* Takes what is too much from the columns that are widest for their kind. Without a
  * limit names stay whole, and the rare long one pushes the rest of its own line aside. */
 static void fit(const grid *g, size_t *widths, size_t limit)
 {
@@ -155,7 +187,7 @@ static void fit(const grid *g, size_t *widths, size_t limit)
         size_t widest = limit ? limit : WIDEST_ALIGNED_NAME;
         if (widths[c] == LEFT_OUT)
             continue;
-        if (g->columns.items[c].type == GRID_NAME && widths[c] > widest)
+        if (can_shrink(g->columns.items[c]) && widths[c] > widest)
             widths[c] = widest;
         total += widths[c] + (c ? GAP : 0);
     }
@@ -164,9 +196,9 @@ static void fit(const grid *g, size_t *widths, size_t limit)
         size_t most = 0;
         for (size_t c = 0; c < g->columns.count; c++) {
             grid_column column = g->columns.items[c];
-            if (column.type != GRID_NAME || widths[c] == LEFT_OUT || widths[c] <= NARROWEST_NAME)
+            if (!can_shrink(column) || widths[c] == LEFT_OUT || widths[c] <= NARROWEST_NAME)
                 continue;
-            size_t weight = widths[c] * (column.spare ? 2 : 1);
+            size_t weight = widths[c] * READABLE_NAME / readable_width(column);
             widest = weight >= most ? &widths[c] : widest;
             most = weight >= most ? weight : most;
         }
@@ -176,10 +208,21 @@ static void fit(const grid *g, size_t *widths, size_t limit)
     }
 }
 
+/* Further lines start where the first one's words do. */
+static void print_prose(grid_cell cell, const char *safe, size_t position, size_t width, FILE *out)
+{
+    size_t spaces = strspn(safe, " ");
+    size_t indent = terminal_columns(out) && spaces > width / 2 ? width / 2 : spaces;
+    fprintf(out, "%s%*s", cell.prefix, (int)indent, "");
+    terminal_print_wrapped(out, cell.style, safe + spaces,
+                           position + terminal_width(cell.prefix) + indent);
+}
+
 static res_status print_text_line(const grid *g, size_t line, const size_t *widths, bool shortens,
                                   FILE *out, res_error *err)
 {
     size_t owed = 0; /* spaces are held back, so that no line ends in them */
+    size_t position = 0;
     for (size_t c = 0; c < g->columns.count; c++) {
         if (widths[c] == LEFT_OUT)
             continue;
@@ -188,6 +231,12 @@ static res_status print_text_line(const grid *g, size_t line, const size_t *widt
         RES_AUTO_FREE char *safe = terminal_safe_text(cell.text);
         if (!safe)
             return res_fail_memory(err);
+        if (type == GRID_PROSE && safe[strspn(safe, " ")]) {
+            fprintf(out, "%*s", (int)owed, "");
+            print_prose(cell, safe, position, widths[c], out);
+            return RES_OK;
+        }
+        position += widths[c] + GAP;
         size_t indent = terminal_width(cell.prefix);
         if (shortens && type == GRID_NAME)
             terminal_shorten(safe, widths[c] > indent + 8 ? widths[c] - indent : 8);
@@ -213,6 +262,8 @@ res_status grid_print_text(const grid *g, FILE *out, res_error *err)
     RES_TRY(res_allocate(&widths, g->columns.count, err));
     RES_TRY(measure(g, widths, err));
     size_t limit = terminal_columns(out);
+    if (g->hides_empty_columns)
+        leave_out_empty_columns(g, widths);
     fit(g, widths, limit);
     bool has_header = false;
     for (size_t c = 0; c < g->columns.count; c++)

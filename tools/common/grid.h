@@ -12,6 +12,7 @@ typedef enum grid_type {
     GRID_TEXT,   /* left-aligned; a string in JSON */
     GRID_NAME,   /* the same, but shortened if the line is too long */
     GRID_FIGURE, /* right-aligned; a number in JSON, or null if empty */
+    GRID_PROSE,  /* for the last column: text that wraps if the line is too long */
 } grid_type;
 
 typedef struct grid_column {
@@ -32,11 +33,14 @@ typedef struct grid {
     RES_VEC(grid_cell) cells;
     res_arena texts;
     bool has_failed;
+    bool hides_empty_columns; /* in text */
 } grid;
 
 void grid_deinit(grid *g);
 
 void grid_add_column(grid *g, const char *title, grid_type type);
+
+void grid_add_columns(grid *g, const grid_column *columns, size_t count);
 
 /* A column that text leaves out when names would get too narrow, the highest `spare` first. */
 void grid_add_spare_column(grid *g, const char *title, grid_type type, unsigned spare);

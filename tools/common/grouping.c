@@ -98,7 +98,9 @@ void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_ro
         else
             grid_addf(g, "%s:%" PRId64, res_base_name(row->file), row->number);
     }
-    if (has_id(by) && row->number != RES_NO_ID)
+    if (by->by == RES_BY_RUN)
+        grid_addf(g, "%.*s", GROUPING_RUN_DIGITS, name);
+    else if (has_id(by) && row->number != RES_NO_ID)
         grid_addf(g, "%s (%" PRId64 ")", *name ? name : none, row->number);
     else
         grid_add(g, *name ? name : none);

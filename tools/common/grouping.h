@@ -18,6 +18,9 @@ const char *grouping_name(const res_table_opts *by);
 void grouping_add_columns(grid *g, const res_table_opts *by);
 void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row);
 
+/* As much of a run's id as people are shown. It is enough for --where run=ID. */
+enum { GROUPING_RUN_DIGITS = 8 };
+
 /* The same, for people. A narrow terminal does without the module, and then a line's function. */
 enum { GROUPING_SPARE_FUNCTION = 1, GROUPING_SPARE_MODULE = 5 };
 void grouping_add_readable_columns(grid *g, const res_table_opts *by);

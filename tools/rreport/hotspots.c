@@ -9,11 +9,21 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { TEXT_ROWS = 30 };
+enum { TEXT_ROWS = 30, BAR_CELLS = 8, COLUMNS_FOR_PERCENTAGES = 110 };
 
-static bool has_counts(const res_event *event)
+/* What a narrow terminal does without, the highest first. */
+enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_SPLIT = 4, SPARE_TOTAL_SHARE = 6 };
+
+static const char *const shades[RES_USAGE_COUNT] = {"", "\u2591", "\u2592", "\u2588"};
+
+/* Only time is split. *split stays NULL for other events. */
+static res_status split_time(const report *r, uint32_t index, const res_table *table,
+                             res_split **split, res_error *err)
 {
-    return !(event->flags & (RES_EVENT_NO_COUNTS | RES_EVENT_COUNTED_ONLY));
+    const res_event *event = res_catalog_event(r->catalog, index);
+    if (event->kind != RES_KIND_CPU_TIME && event->kind != RES_KIND_CYCLES)
+        return RES_OK;
+    return res_split_create(r->catalog, index, &r->by, table, split, err);
 }
 
 /* ---- For programs ---- */
@@ -21,13 +31,19 @@ static bool has_counts(const res_event *event)
 static void add_exact_columns(const report *r, grid *g)
 {
     static const char *const figures[] = {"runs", "samples", "self", "total", "self_ci95"};
+    static const char *const shares[] = {"self_poor", "self_ok", "self_ideal"};
     grid_add_column(g, "event", GRID_TEXT);
     grid_add_column(g, "unit", GRID_TEXT);
     grouping_add_columns(g, &r->by);
     for (size_t i = 0; i < RES_COUNT_OF(figures); i++)
         grid_add_column(g, figures[i], GRID_FIGURE);
-    if (r->by.by == RES_BY_EVENT)
+    if (r->by.by == RES_BY_EVENT) {
         grid_add_column(g, "counted", GRID_FIGURE);
+        return;
+    }
+    for (size_t i = 0; i < RES_COUNT_OF(shares); i++)
+        grid_add_column(g, shares[i], GRID_FIGURE);
+    grid_add_column(g, "utilization", GRID_TEXT);
 }
 
 static void add_exact_row(const report *r, grid *g, const res_event *event, const res_row *row)
@@ -37,10 +53,7 @@ static void add_exact_row(const report *r, grid *g, const res_event *event, cons
     grid_add(g, event->unit);
     grouping_add_cells(g, &r->by, row);
     grid_addf(g, "%" PRIu64, row->run_count);
-    if (has_counts(event))
-        grid_addf(g, "%" PRIu64, row->samples);
-    else
-        grid_add(g, "");
+    report_add_samples(g, event, row->samples);
     if (row->run_count) {
         report_add_exact(g, event, row->self, divisor);
         report_add_exact(g, event, row->total, divisor);
@@ -52,25 +65,49 @@ static void add_exact_row(const report *r, grid *g, const res_event *event, cons
                          pow(10, event->scale));
 }
 
-static res_status add_exact_rows(const report *r, grid *g, uint32_t index, res_error *err)
+static void add_exact_shares(grid *g, const res_event *event, const res_split *split, size_t row,
+                             uint64_t divisor)
+{
+    const res_shares *shares = split ? res_split_row(split, row) : NULL;
+    for (size_t usage = RES_USAGE_POOR; usage < RES_USAGE_COUNT; usage++) {
+        if (shares)
+            report_add_exact(g, event, shares->self[usage], divisor);
+        else
+            grid_add(g, "");
+    }
+    bool is_estimate = shares && (res_split_flags(split) & RES_UTILIZATION_ESTIMATED);
+    grid_add(g, is_estimate ? "estimated" : shares ? "measured" : "");
+}
+
+static void add_exact_event(const report *r, grid *g, uint32_t index, const res_row *whole)
 {
     const res_event *event = res_catalog_event(r->catalog, index);
-    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_TRY(res_table_create(r->catalog, index, &r->by, &table, err));
-    if (r->by.by != RES_BY_EVENT) {
-        const res_row *row;
-        for (size_t i = 0; (!r->row_limit || i < r->row_limit) && (row = res_table_row(table, i));
-             i++)
-            add_exact_row(r, g, event, row);
-        return RES_OK;
-    }
     uint64_t counted_runs;
     const res_counter *counter = res_catalog_counter(r->catalog, index, &counted_runs);
-    add_exact_row(r, g, event, res_table_whole(table));
+    add_exact_row(r, g, event, whole);
     if (counter)
         report_add_exact(g, event, counter->value, report_divisor(r, counted_runs));
     else
         grid_add(g, "");
+}
+
+static res_status add_exact_rows(const report *r, grid *g, uint32_t index, res_error *err)
+{
+    const res_event *event = res_catalog_event(r->catalog, index);
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
+    RES_TRY(res_table_create(r->catalog, index, &r->by, &table, err));
+    if (r->by.by == RES_BY_EVENT) {
+        add_exact_event(r, g, index, res_table_whole(table));
+        return RES_OK;
+    }
+    RES_TRY(split_time(r, index, table, &split, err));
+    const res_row *row;
+    for (size_t i = 0; (!r->row_limit || i < r->row_limit) && (row = res_table_row(table, i));
+         i++) {
+        add_exact_row(r, g, event, row);
+        add_exact_shares(g, event, split, i, report_divisor(r, row->run_count));
+    }
     return RES_OK;
 }
 
@@ -79,7 +116,7 @@ static res_status print_exact(const report *r, res_error *err)
     RES_SCOPED(grid_deinit) grid g = {0};
     add_exact_columns(r, &g);
     for (uint32_t i = 0; i < res_catalog_event_count(r->catalog); i++) {
-        if (!r->has_one_event || i == r->event)
+        if (report_shows_event(r, i))
             RES_TRY(add_exact_rows(r, &g, i, err));
     }
     return report_print(r, &g, err);
@@ -87,18 +124,29 @@ static res_status print_exact(const report *r, res_error *err)
 
 /* ---- For people ---- */
 
-static double shown(const report *r, double sum, uint64_t run_count)
+typedef struct layout {
+    const report *r;
+    const res_event *event;
+    const res_row *whole;
+    double largest; /* figure, whose unit all take */
+    bool has_margin;
+    bool has_intervals;
+    bool has_totals;
+    bool has_own_runs; /* each row has other runs, so a share of the whole would mislead */
+    bool has_bars;
+    bool has_percentages;
+} layout;
+
+static bool has_room_for_percentages(const report *r)
 {
-    return sum / (double)report_divisor(r, run_count);
+    size_t columns = terminal_columns(r->out);
+    return !columns || columns >= COLUMNS_FOR_PERCENTAGES;
 }
 
-static double shown_interval(const report *r, const res_row *row)
+static void add_interval(const report *r, grid *g, const res_event *event, const res_row *row,
+                         double largest)
 {
-    return shown(r, row->self_ci95 * (double)row->run_count, row->run_count);
-}
-
-static void add_interval(grid *g, const res_event *event, double interval, double largest)
-{
+    double interval = report_shown(r, row->self_ci95 * (double)row->run_count, row->run_count);
     if (isnan(interval))
         grid_add(g, "");
     else
@@ -106,97 +154,163 @@ static void add_interval(grid *g, const res_event *event, double interval, doubl
     grid_decorate(g, STYLE_DIM, NULL);
 }
 
-static void print_heading(const report *r, const res_event *event, const res_row *whole)
+static void add_bar(grid *g, const res_shares *shares, int64_t self)
 {
-    char interval[128] = "";
-    char runs[128] = "";
-    char samples[128] = "";
-    double value = shown(r, (double)whole->self, whole->run_count);
-    if (!isnan(whole->self_ci95))
-        snprintf(interval, sizeof interval, " \u00b1%s",
-                 units_value_like(event, shown_interval(r, whole), value).text);
-    if (whole->run_count > 1)
-        snprintf(runs, sizeof runs, ", the %s of %s runs", r->sums_runs ? "sum" : "mean",
-                 units_count((double)whole->run_count).text);
-    if (has_counts(event))
-        snprintf(samples, sizeof samples, " (%s sample%s)",
-                 units_count((double)whole->samples).text, res_plural(whole->samples));
-    report_print_line(r, STYLE_BOLD, "%s: %s%s%s%s", event->name,
-                      whole->run_count ? units_value(event, value).text : "not counted", interval,
-                      runs, samples);
+    char bar[BAR_CELLS * sizeof "\u2588"] = "";
+    char *end = bar;
+    res_usage most = RES_USAGE_POOR;
+    double reached = 0;
+    long cells = 0;
+    for (res_usage usage = RES_USAGE_POOR; self > 0 && usage < RES_USAGE_COUNT; usage++) {
+        reached += (double)shares->self[usage] / (double)self;
+        for (; cells < BAR_CELLS && cells < lround(reached * BAR_CELLS); cells++)
+            end = stpcpy(end, shades[usage]);
+        most = shares->self[usage] > shares->self[most] ? usage : most;
+    }
+    grid_add(g, bar);
+    grid_decorate(g, report_usage_style(most), NULL);
 }
 
-static void add_readable_rows(const report *r, grid *g, const res_event *event,
-                              const res_table *table, size_t count)
+static void add_percentages(grid *g, const res_shares *shares, int64_t self)
 {
-    const res_row *whole = res_table_whole(table);
-    bool has_totals = r->by.by <= RES_BY_LINE;
-    bool has_own_runs = r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST;
-    bool has_intervals = false;
-    double largest = 0;
+    for (res_usage usage = RES_USAGE_POOR; usage < RES_USAGE_COUNT; usage++) {
+        if (self > 0 && shares->self[usage])
+            grid_addf(g, "%.0f%%", 100 * (double)shares->self[usage] / (double)self);
+        else
+            grid_add(g, "");
+        grid_decorate(g, report_usage_style(usage), NULL);
+    }
+}
+
+static void add_readable_columns(const layout *l, grid *g)
+{
+    static const char *const usages[] = {"Poor", "Ok", "Ideal"};
+    if (l->has_margin)
+        grid_add_column(g, "", GRID_TEXT);
+    grid_add_column(g, l->has_totals ? "Self" : "Value", GRID_FIGURE);
+    if (l->has_intervals)
+        grid_add_spare_column(g, "95% CI", GRID_FIGURE, SPARE_INTERVAL);
+    grid_add_column(g, l->has_own_runs ? "Runs" : "%", GRID_FIGURE);
+    if (l->has_totals) {
+        grid_add_spare_column(g, "Total", GRID_FIGURE, SPARE_TOTAL);
+        grid_add_spare_column(g, "%", GRID_FIGURE, SPARE_TOTAL_SHARE);
+    }
+    if (l->has_bars)
+        grid_add_spare_column(g, "CPU use", GRID_TEXT, SPARE_SPLIT);
+    for (size_t i = 0; l->has_percentages && i < RES_COUNT_OF(usages); i++)
+        grid_add_column(g, usages[i], GRID_FIGURE);
+    grouping_add_readable_columns(g, &l->r->by);
+}
+
+static void add_readable_row(const layout *l, grid *g, const res_row *row, const res_shares *shares)
+{
+    double self = report_shown(l->r, (double)row->self, row->run_count);
+    double total = report_shown(l->r, (double)row->total, row->run_count);
+    if (l->has_margin)
+        grid_add(g, "");
+    grid_add(g, units_value_like(l->event, self, l->largest).text);
+    if (l->has_intervals)
+        add_interval(l->r, g, l->event, row, l->largest);
+    grid_add(g, l->has_own_runs ? units_count((double)row->run_count).text
+                                : units_share((double)row->self, (double)l->whole->self).text);
+    if (l->has_totals) {
+        grid_add(g, units_value_like(l->event, total, l->largest).text);
+        grid_add(g, units_share((double)row->total, (double)l->whole->self).text);
+    }
+    if (shares)
+        (l->has_bars ? add_bar : add_percentages)(g, shares, row->self);
+    grouping_add_readable_cells(g, &l->r->by, row);
+}
+
+res_status report_print_rows(const report *r, const res_table *table, const res_split *split,
+                             size_t count, bool has_margin, res_error *err)
+{
+    RES_SCOPED(grid_deinit) grid g = {0};
+    bool is_split = split && !res_split_obstacle(split);
+    layout l = {r,
+                res_catalog_event(r->catalog, r->event),
+                res_table_whole(table),
+                .has_margin = has_margin,
+                .has_totals = r->by.by <= RES_BY_LINE,
+                .has_own_runs = r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST,
+                .has_bars = is_split && !has_room_for_percentages(r),
+                .has_percentages = is_split && has_room_for_percentages(r)};
     for (size_t i = 0; i < count; i++) {
         const res_row *row = res_table_row(table, i);
-        has_intervals |= !isnan(row->self_ci95);
-        largest = fmax(largest, shown(r, fmax(fabs((double)row->self), fabs((double)row->total)),
-                                      row->run_count));
+        double most = fmax(fabs((double)row->self), fabs((double)row->total));
+        l.has_intervals |= !isnan(row->self_ci95);
+        l.largest = fmax(l.largest, report_shown(r, most, row->run_count));
     }
-    grid_add_column(g, has_totals ? "Self" : "Value", GRID_FIGURE);
-    if (has_intervals)
-        grid_add_column(g, "95% CI", GRID_FIGURE);
-    grid_add_column(g, has_own_runs ? "Runs" : "%", GRID_FIGURE);
-    if (has_totals) {
-        grid_add_column(g, "Total", GRID_FIGURE);
-        grid_add_column(g, "%", GRID_FIGURE);
+    add_readable_columns(&l, &g);
+    for (size_t i = 0; i < count; i++)
+        add_readable_row(&l, &g, res_table_row(table, i),
+                         is_split ? res_split_row(split, i) : NULL);
+    return report_print(r, &g, err);
+}
+
+static void explain_split(const report *r, const res_split *split)
+{
+    if (res_split_obstacle(split)) {
+        report_print_line(r, STYLE_DIM, "No split by CPU use: %s.", res_split_obstacle(split));
+        return;
     }
-    grouping_add_readable_columns(g, &r->by);
-    for (size_t i = 0; i < count; i++) {
-        const res_row *row = res_table_row(table, i);
-        grid_add(
-            g, units_value_like(event, shown(r, (double)row->self, row->run_count), largest).text);
-        if (has_intervals)
-            add_interval(g, event, shown_interval(r, row), largest);
-        grid_add(g, has_own_runs ? units_count((double)row->run_count).text
-                                 : units_share((double)row->self, (double)whole->self).text);
-        if (has_totals) {
-            grid_add(g,
-                     units_value_like(event, shown(r, (double)row->total, row->run_count), largest)
-                         .text);
-            grid_add(g, units_share((double)row->total, (double)whole->self).text);
-        }
-        grouping_add_readable_cells(g, &r->by, row);
+    uint32_t flags = res_split_flags(split);
+    char cpus[64] = "each run's CPUs";
+    if (!(flags & RES_UTILIZATION_MIXED_CPUS))
+        snprintf(cpus, sizeof cpus, "the %u CPU%s", res_split_cpu_count(split),
+                 res_plural(res_split_cpu_count(split)));
+    bool has_bars = !has_room_for_percentages(r);
+    report_print_line(r, STYLE_DIM,
+                      "CPU use meanwhile%s: %s up to 50%% of %s busy%s, %s up to 85%%, %s above.",
+                      flags & RES_UTILIZATION_ESTIMATED ? " (estimated)" : "",
+                      has_bars ? "\u2591 poor" : "Poor is", cpus,
+                      r->picks_samples && (r->picks_threads || flags & RES_UTILIZATION_ESTIMATED)
+                          ? " with what the filter kept"
+                          : "",
+                      has_bars ? "\u2592 ok" : "Ok", has_bars ? "\u2588 ideal" : "Ideal");
+}
+
+/* A table whose one row is nameless stems from a result that lacks the key. */
+static void explain_missing_key(const report *r, const res_table *table)
+{
+    const res_row *row;
+    for (size_t i = 0; (row = res_table_row(table, i)); i++) {
+        bool is_known = r->by.by == RES_BY_LINE
+                            ? row->number != RES_NO_ID
+                            : *row->name || *row->module || row->number != RES_NO_ID;
+        if (is_known)
+            return;
     }
+    report_print_line(r, STYLE_YELLOW, "The result does not say which %s its samples belong to.",
+                      grouping_name(&r->by));
 }
 
 static res_status print_table(const report *r, res_error *err)
 {
-    const res_event *event = res_catalog_event(r->catalog, r->event);
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_SCOPED(grid_deinit) grid g = {0};
+    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
     RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
+    RES_TRY(split_time(r, r->event, table, &split, err));
     size_t row_count = res_table_row_count(table);
     size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
-    print_heading(r, event, res_table_whole(table));
+    report_print_heading(r, res_catalog_event(r->catalog, r->event), res_table_whole(table));
     putc('\n', r->out);
     if (row_count == 0) {
-        report_print_line(r, STYLE_PLAIN, "This event %s; --by event shows the totals.",
-                          event->flags & RES_EVENT_COUNTED_ONLY ? "was not sampled"
-                                                                : "has no samples");
+        report_print_no_samples(r);
         return RES_OK;
     }
-    add_readable_rows(r, &g, event, table, row_count < limit ? row_count : limit);
-    RES_TRY(report_print(r, &g, err));
-    bool has_other_events = !r->has_one_event && res_catalog_event_count(r->catalog) > 1;
-    if (row_count > limit || r->by.by <= RES_BY_LINE || has_other_events)
-        putc('\n', r->out);
+    RES_TRY(report_print_rows(r, table, split, row_count < limit ? row_count : limit, false, err));
+    putc('\n', r->out);
+    explain_missing_key(r, table);
     if (r->by.by <= RES_BY_LINE)
         report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");
+    if (split)
+        explain_split(r, split);
     if (row_count > limit)
-        report_print_line(r, STYLE_DIM, "%s more rows: --top N shows them.",
-                          units_count((double)(row_count - limit)).text);
-    if (has_other_events)
-        report_print_line(r, STYLE_DIM,
-                          "One of %u events: --by event lists them, --event picks one.",
-                          res_catalog_event_count(r->catalog));
+        report_print_line(r, STYLE_DIM, "%s more row%s: --top N shows them.",
+                          units_count((double)(row_count - limit)).text,
+                          res_plural(row_count - limit));
+    report_print_other_events(r);
     return RES_OK;
 }
 
@@ -206,28 +320,31 @@ static res_status add_event_row(const report *r, grid *g, uint32_t index, res_er
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_TRY(res_table_create(r->catalog, index, &r->by, &table, err));
     const res_row *whole = res_table_whole(table);
-    double value = shown(r, (double)whole->self, whole->run_count);
+    double value = report_shown(r, (double)whole->self, whole->run_count);
     uint64_t counted_runs;
     const res_counter *counter = res_catalog_counter(r->catalog, index, &counted_runs);
+    double counted = counter ? report_shown(r, (double)counter->value, counted_runs) : 0;
     grid_add(g, event->name);
     grid_add(g, whole->run_count ? units_value(event, value).text : "not counted");
-    add_interval(g, event, shown_interval(r, whole), value);
-    grid_add(g, counter ? units_value(event, shown(r, (double)counter->value, counted_runs)).text
-                        : "");
-    grid_add(g, has_counts(event) ? units_count((double)whole->samples).text : "");
+    add_interval(r, g, event, whole, value);
+    grid_add(g, counter ? units_value(event, counted).text : "");
+    grid_add(g, report_has_counts(event) ? units_count((double)whole->samples).text : "");
     grid_add(g, units_count((double)whole->run_count).text);
     return RES_OK;
 }
 
 static res_status print_events(const report *r, res_error *err)
 {
-    static const char *const figures[] = {"Value", "95% CI", "Counted", "Samples", "Runs"};
-    RES_SCOPED(grid_deinit) grid g = {0};
+    static const grid_column figures[] = {{"Value", GRID_FIGURE},
+                                          {"95% CI", GRID_FIGURE, 1},
+                                          {"Counted", GRID_FIGURE, 2},
+                                          {"Samples", GRID_FIGURE, 3},
+                                          {"Runs", GRID_FIGURE, 4}};
+    RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
     grouping_add_readable_columns(&g, &r->by);
-    for (size_t i = 0; i < RES_COUNT_OF(figures); i++)
-        grid_add_column(&g, figures[i], GRID_FIGURE);
+    grid_add_columns(&g, figures, RES_COUNT_OF(figures));
     for (uint32_t i = 0; i < res_catalog_event_count(r->catalog); i++) {
-        if (!r->has_one_event || i == r->event)
+        if (report_shows_event(r, i))
             RES_TRY(add_event_row(r, &g, i, err));
     }
     return report_print(r, &g, err);

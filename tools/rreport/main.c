@@ -37,8 +37,14 @@ typedef struct view {
 
 /* The first is the default. */
 static const view views[] = {
+    {"summary", report_summary, TABLE_FORMATS | 1U << FORMAT_XML, TAKES_COMMON | TAKES_TOP, true},
     {"hotspots", report_hotspots, TABLE_FORMATS, TAKES_COMMON | TAKES_BY | TAKES_TOP, true},
+    {"top-down", report_top_down, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
+    {"bottom-up", report_bottom_up, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
+    {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR},
+    {"runs", report_runs, TABLE_FORMATS, TAKES_INPUT | TAKES_SUM},
     {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
+    {"verify", NULL, TABLE_FORMATS},
 };
 
 static const char description[] =
@@ -46,8 +52,14 @@ static const char description[] =
     "callees out. Total includes them.\n"
     "\n"
     "Views:\n"
+    "  summary     times, top hotspots, CPU utilization, data quality (the default)\n"
     "  hotspots    where the time goes, by function or another key\n"
-    "  html        one page with all of these, for a browser";
+    "  top-down    the call tree: each function above its callees\n"
+    "  bottom-up   each function's self time, split among its callers\n"
+    "  source      a function's source, with the time of each line\n"
+    "  runs        the runs of a merged result, with outliers marked\n"
+    "  html        one page with all of these, for a browser\n"
+    "  verify      checks a file, and says where it is damaged";
 
 static const char epilogue[] =
     "Examples:\n"
@@ -154,8 +166,11 @@ static void settle_options(request *job, cli_choice format)
     refuse_unused_options(job);
     if (r->threshold_percent > 100)
         cli_usage_error("--threshold takes a percentage up to 100");
+    if (job->view->show == report_source)
+        r->function = RES_TAKE(filter->function);
     r->by.struct_size = sizeof r->by;
-    r->reads_source = job->embeds_source || r->source_dirs.count;
+    r->reads_source =
+        job->view->show == report_source || job->embeds_source || r->source_dirs.count;
     r->picks_samples = source_picks_samples(&job->source);
     r->picks_threads = filter->thread || filter->process;
     r->has_one_event = job->event != NULL;
@@ -260,7 +275,8 @@ static res_status run(request *job, res_error *err)
     RES_TRY(source_protect(job->input, job->output, err));
     RES_TRY(res_output_open(&output, job->output, false, err));
     job->report.out = output.stream;
-    RES_TRY(show_view(job, err));
+    RES_TRY(job->view->show ? show_view(job, err)
+                            : report_verify(&job->report, &job->source, job->input, err));
     RES_TRY(res_output_commit(&output, err));
     if (job->page_path)
         cli_remark("wrote %s", job->page_path);

@@ -75,6 +75,13 @@ void report_add_samples(grid *g, const res_event *event, uint64_t samples)
         grid_add(g, "");
 }
 
+terminal_style report_usage_style(res_usage usage)
+{
+    static const terminal_style styles[RES_USAGE_COUNT] = {STYLE_DIM, STYLE_RED, STYLE_YELLOW,
+                                                           STYLE_GREEN};
+    return styles[usage];
+}
+
 void report_print_line(const report *r, terminal_style style, const char *format, ...)
 {
     char text[8192];

@@ -84,12 +84,20 @@ void report_add_exact(grid *g, const res_event *event, int64_t sum, uint64_t div
 /* Adds a cell with a number of samples, which is empty where the event has none. */
 void report_add_samples(grid *g, const res_event *event, uint64_t samples);
 
+terminal_style report_usage_style(res_usage usage);
+
 /* Prints a line with text from the input in it, made safe for a terminal and wrapped to fit. */
 void report_print_line(const report *r, terminal_style style, const char *format, ...)
     RES_PRINTF(3);
 
 /* Prints the event's name and total, from the whole of one of its tables. */
 void report_print_heading(const report *r, const res_event *event, const res_row *whole);
+
+/* Prints the first rows of a table of the report's event, as the hotspots view does. `split` may be
+ * NULL. */
+RES_MUST_USE res_status report_print_rows(const report *r, const res_table *table,
+                                          const res_split *split, size_t count, bool has_margin,
+                                          res_error *err);
 
 /* Says why the report's event has no rows. */
 void report_print_no_samples(const report *r);
