@@ -2,7 +2,8 @@
 
 #include <sys/random.h>
 
-enum { FILE_COMPRESSION_LEVEL = 3, MEMORY_COMPRESSION_LEVEL = -5 };
+/* Sums are most of what a merge writes, and more effort gains next to nothing on them. */
+enum { USUAL_LEVEL = 6, SUMS_LEVEL = 1, MEMORY_LEVEL = -5 };
 
 static res_status put(res_sink *sink, const void *bytes, size_t size, res_error *err)
 {
@@ -58,16 +59,15 @@ static res_status pack(res_sink *sink, const res_chunk *chunk, res_error *err)
     return RES_OK;
 }
 
-static res_status compress(res_sink *sink, res_error *err)
+static res_status compress(res_sink *sink, int level, res_error *err)
 {
     if (!sink->compressor) {
         sink->compressor = ZSTD_createCCtx();
         if (!sink->compressor)
             return res_fail_memory(err);
         ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_checksumFlag, 1);
-        ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel,
-                               sink->memory ? MEMORY_COMPRESSION_LEVEL : FILE_COMPRESSION_LEVEL);
     }
+    ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel, level);
     sink->frame.count = 0;
     RES_TRY(res_vec_reserve(&sink->frame, ZSTD_compressBound(sink->packed.count), err));
     size_t size = ZSTD_compress2(sink->compressor, sink->frame.items, sink->frame.capacity,
@@ -87,7 +87,11 @@ res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, 
     wrap(&chunk, &part);
     RES_TRY(pack(sink, &chunk, err));
     res_arena_reset(&sink->scratch);
-    RES_TRY(compress(sink, err));
+    RES_TRY(compress(sink,
+                     sink->memory   ? MEMORY_LEVEL
+                     : chunk.n_sums ? SUMS_LEVEL
+                                    : USUAL_LEVEL,
+                     err));
 
     bool is_timeline = run && (chunk.n_samples || chunk.n_switches || chunk.n_spans);
     res_index_entry entry = {(uint32_t)sink->frame.count,

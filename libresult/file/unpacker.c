@@ -1,6 +1,7 @@
 #include "file/unpacker.h"
 
 #include "file/layout.h"
+#include "file/quick_unpack.h"
 #include "support/protobuf.h"
 
 #include <errno.h>
@@ -105,6 +106,9 @@ res_status res_unpacker_chunk(res_unpacker *unpacker, res_extent extent, const r
     RES_TRY(res_unpacker_read(unpacker, extent.offset, extent.size, &frame, err));
     RES_TRY(inflate(unpacker, frame, extent.size, err));
     res_arena_reset(&unpacker->arena);
+    *chunk = res_quick_unpack(unpacker->inflated.items, unpacker->inflated.count, &unpacker->arena);
+    if (*chunk)
+        return RES_OK;
     return res_protobuf_unpack(&result__v1__chunk__descriptor, unpacker->inflated.items,
                                unpacker->inflated.count, &unpacker->arena, chunk, err);
 }

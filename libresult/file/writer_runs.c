@@ -5,6 +5,9 @@
 
 #include <sys/random.h>
 
+/* A block of this size is read within the processor's cache. */
+enum { BLOCK_ROWS = 1 << 13 };
+
 res_status res_writer_find_run(res_writer *writer, uint32_t run, res_open_run **out, res_error *err)
 {
     if (run >= writer->open_runs.count || !writer->open_runs.items[run])
@@ -203,7 +206,7 @@ static res_status add_up(res_writer *writer, res_open_run *open, uint32_t event,
         if ((writer)->flags & RES_WRITE_SUMS_ONLY)                                                 \
             break;                                                                                 \
         RES_TRY(res_vec_push(&(open)->buffer, record, err));                                       \
-        if ((open)->buffer.count == RES_PART_ROWS)                                                 \
+        if ((open)->buffer.count == BLOCK_ROWS)                                                    \
             RES_TRY(res_writer_drain_run(writer, open, err));                                      \
     } while (0)
 

@@ -153,20 +153,40 @@ res_status res_writer_add_location(res_writer *writer, const res_location *locat
     return index_last(&writer->locations, hash, tables->locations.count, id, err);
 }
 
+static bool is_stack(const res_tables *tables, uint32_t id, uint32_t parent, uint32_t location)
+{
+    return tables->stacks.items[id].parent == parent &&
+           tables->stacks.items[id].location == location;
+}
+
+/* Most stacks are added right after their parent. Those are found there, and need no index. */
 res_status res_writer_add_stack(res_writer *writer, uint32_t parent, uint32_t location,
                                 uint32_t *id, res_error *err)
 {
     res_tables *tables;
     RES_TRY(tables_of(writer, &tables, err));
-    res_stack row = {parent, location};
-    uint64_t hash = res_hash_pair(parent, location);
-    if (find_row(&writer->stacks, hash, tables->stacks.items, &row, sizeof row, id))
-        return RES_OK;
     if (parent >= tables->stacks.count || location >= tables->locations.count)
         return res_fail(err, RES_E_INVALID, "there is no stack %u or no location %u", parent,
                         location);
-    RES_TRY(res_vec_push(&tables->stacks, row, err));
-    return index_last(&writer->stacks, hash, tables->stacks.count, id, err);
+    uint32_t row = parent + 1;
+    if (row < tables->stacks.count && !is_stack(tables, row, parent, location)) {
+        uint64_t hash = res_hash_pair(parent, location);
+        const res_index *index = &writer->stacks;
+        for (res_probe p = res_index_probe(index, hash); res_index_next(index, &p, &row);) {
+            if (is_stack(tables, row, parent, location)) {
+                *id = row;
+                return RES_OK;
+            }
+        }
+        RES_TRY(res_vec_push(&tables->stacks, ((res_stack){parent, location}), err));
+        return index_last(&writer->stacks, hash, tables->stacks.count, id, err);
+    }
+    if (row == tables->stacks.count) {
+        RES_TRY(res_tables_check_room(row, 1, err));
+        RES_TRY(res_vec_push(&tables->stacks, ((res_stack){parent, location}), err));
+    }
+    *id = row;
+    return RES_OK;
 }
 
 /* Puts the labels just past the end of the table, sorted by key. Repeats keep their order. */

@@ -53,7 +53,7 @@ static res_status copy_threads(passage *p, res_error *err)
         p->threads[i] = LEFT_OUT;
         if (!res_selection_has_thread(&p->copier->selection, &thread))
             continue;
-        if (p->target.drops_thread_ids)
+        if (p->target.is_collapsed)
             thread.pid = thread.tid = RES_NO_ID;
         RES_TRY(res_writer_add_thread(p->writer, p->target.run, &thread, &p->threads[i], err));
     }
@@ -70,16 +70,21 @@ static bool is_selected(const passage *p, uint32_t thread, uint32_t stack, uint3
 static res_status copy_sums(passage *p, res_error *err)
 {
     res_translator *translator = &p->copier->translator;
+    res_run *into = p->writer->result->runs.items[p->target.run];
     for (size_t e = 0; e < p->run->events.count; e++) {
-        const res_event_data *data = &p->run->events.items[e];
-        for (size_t i = 0; i < data->sums.count; i++) {
-            res_sum sum = data->sums.items[i];
+        const res_event_data *from = &p->run->events.items[e];
+        res_event_data *to = &into->events.items[p->target.events[e]];
+        for (size_t i = 0; i < from->sums.count; i++) {
+            res_sum sum = from->sums.items[i];
             if (!is_selected(p, sum.thread, sum.stack, sum.labels))
                 continue;
             sum.thread = p->threads[sum.thread];
             RES_TRY(res_translate_stack(translator, &sum.stack, err));
             RES_TRY(res_translate_labels(translator, &sum.labels, err));
-            RES_TRY(res_writer_add_sum(p->writer, p->target.run, p->target.events[e], &sum, err));
+            /* Within one run there is nothing to add up, so looking for equal keys would be waste.
+             */
+            RES_TRY(p->target.is_collapsed ? res_event_data_add_sum(to, sum, err)
+                                           : res_event_data_append_sum(to, sum, err));
         }
     }
     return RES_OK;
@@ -104,9 +109,8 @@ static res_status add_switch(passage *p, const res_switch *change, res_error *er
 {
     if (p->copier->keeps_timelines)
         return res_writer_add_switch(p->writer, p->target.run, change, err);
-    return p->target.drops_thread_ids
-               ? RES_OK
-               : res_writer_count_switch(p->writer, p->target.run, change, err);
+    return p->target.is_collapsed ? RES_OK
+                                  : res_writer_count_switch(p->writer, p->target.run, change, err);
 }
 
 /* Threads that run across an edge of the range switch in or out at that edge. */

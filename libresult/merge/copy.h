@@ -25,7 +25,7 @@ RES_MUST_USE res_status res_copy_run(res_copier *copier, uint32_t index, res_err
 typedef struct res_copy_target {
     uint32_t run;
     const uint32_t *events; /* by the source's event */
-    bool drops_thread_ids;
+    bool is_collapsed;      /* it takes other runs too, and keeps no pids or tids */
 } res_copy_target;
 
 /* Adds a run's threads, samples or sums, counters and tasks to an open run. */

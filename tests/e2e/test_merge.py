@@ -158,11 +158,10 @@ def test_an_unfinished_run_stays_marked_and_is_left_out(recordings):
     whole = recordings[0].read_bytes()
     chunk_count = int.from_bytes(whole[-8:-4], "little")
     Path("cut.res").write_bytes(whole[:-(24 + 16 * chunk_count) - 10])
-    assert hotspots("cut.res", status=3) == hotspots(recordings[0])
+    assert selves("cut.res", status=3) == selves(recordings[0])
     for options in ([], ["--collapse", "host"]):
         run("rmerge", "-o", "both.res", *options, "cut.res", recordings[1], status=3)
-        assert hotspots("both.res", "--by", "module", status=3) == \
-            hotspots(recordings[1], "--by", "module")
+        assert selves("both.res", status=3) == selves(recordings[1])
         assert "leave out 1" in run("rreport", "hotspots", "both.res", status=3).stderr
 
 
