@@ -4,8 +4,8 @@ add_library(result-pipeline STATIC ${pipeline_sources})
 target_include_directories(result-pipeline PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(result-pipeline
   PUBLIC result result-support PkgConfig::libdw
-  PRIVATE PkgConfig::zstd PkgConfig::lzma PkgConfig::zlib ${IBERTY_LIBRARY} Threads::Threads
-          ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::zstd PkgConfig::lzma PkgConfig::zlib PkgConfig::libdeflate
+          ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 result_sources(importer_sources .)
 list(FILTER importer_sources EXCLUDE REGEX "/(native|perf)/[^/]*$")

@@ -1,6 +1,7 @@
 #include "importers/native/debug_info.h"
 
 #include "importers/native/cxx_names.h"
+#include "importers/native/inflate.h"
 #include "importers/native/line_table.h"
 #include "support/text.h"
 
@@ -49,6 +50,7 @@ struct res_debug_info {
     res_map symbol_of_declaration; /* where a function also has a copy out of line */
     res_cxx_names cxx_names;
     res_arena text;
+    res_arena sections; /* those that were compressed */
 };
 
 RES_DEFINE_SCOPED(res_debug_info, res_debug_info_close)
@@ -65,7 +67,7 @@ static bool is_needed_section(const char *name)
 
 /* libdw inflates every section that it knows, so the others are hidden from it in our copy of the
  * headers. *is_pinned tells whether all that is left is safe from changes to the file. */
-static Dwarf *begin_dwarf(const res_elf_view *view, bool *is_pinned)
+static Dwarf *begin_dwarf(const res_elf_view *view, res_arena *sections, bool *is_pinned)
 {
     uint64_t room = MOST_PINNED_BYTES;
     *is_pinned = true;
@@ -82,6 +84,8 @@ static Dwarf *begin_dwarf(const res_elf_view *view, bool *is_pinned)
                 room -= header.sh_size;
             else
                 *is_pinned = false;
+            if (header.sh_flags & SHF_COMPRESSED)
+                res_elf_section_inflate(view->elf, section, sections);
         }
     }
     return dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
@@ -99,7 +103,7 @@ static bool attach_shared_file(res_debug_info *info)
     bool is_pinned;
     res_build_id_spell(id, id_size, build_id);
     info->shared_view = res_binary_shared_debug_view(info->binary, path, build_id);
-    info->shared = begin_dwarf(&info->shared_view, &is_pinned);
+    info->shared = begin_dwarf(&info->shared_view, &info->sections, &is_pinned);
     if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
     return info->shared != NULL;
@@ -151,7 +155,7 @@ res_status res_debug_info_open(const res_binary *binary, const res_elf_view *vie
     RES_TRY(res_allocate(&info, 1, err));
     info->binary = binary;
     info->symtab = symtab;
-    info->dwarf = begin_dwarf(view, &info->is_pinned);
+    info->dwarf = begin_dwarf(view, &info->sections, &info->is_pinned);
     if (!info->dwarf || !attach_shared_file(info))
         return RES_OK;
     RES_TRY(index_units(info, err));
@@ -184,6 +188,7 @@ void res_debug_info_close(res_debug_info *info)
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     res_elf_view_close(&info->shared_view);
+    res_arena_deinit(&info->sections);
     free(info);
 }
 
@@ -213,6 +218,9 @@ static res_status visit_body(void *context, Dwarf_Die *die, int tag, uint32_t *c
     unit *u = ((unit_reading *)context)->unit;
     if (!u->has_read_nested)
         *current = RES_SKIP_CHILDREN;
+    /* Most are declarations, and asking for an attribute's presence does not read the entry. */
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return RES_OK;
     size_t first = u->extents.count;
     RES_TRY(res_vec_reserve(&info->bodies, 1, err));
     RES_TRY(add_ranges(&u->extents, die, (uint32_t)info->bodies.count, err));
