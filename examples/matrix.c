@@ -6,7 +6,7 @@
 
 #define NOINLINE __attribute__((noinline))
 
-enum { DEFAULT_SIZE = 700, DEFAULT_THREADS = 4, MAX_SIZE = 20000, MAX_THREADS = 256 };
+enum { DEFAULT_SIZE = 700, DEFAULT_THREADS = 4, MAX_SIZE = 20000, MAX_THREADS = 64 };
 
 typedef struct band {
     const double *left;

@@ -1,0 +1,39 @@
+"""Measures the tools beside their peers, and at ten times the size. Prints Markdown tables."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+import growth
+import peers
+
+BUILD = Path(os.environ.get("RESULT_BUILD", Path(__file__).resolve().parents[2] / "build"))
+
+
+def main() -> None:
+    names = [*peers.JOBS, "growth"]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(names)}")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    jobs = arguments.jobs or names
+    if not set(jobs) <= set(names):
+        parser.error(f"the jobs are {', '.join(names)}")
+
+    folder = BUILD.resolve() / "bench"
+    os.environ["PATH"] = f"{folder.parent / 'bin'}:{folder}:{os.environ['PATH']}"
+    # Keeps perf's copies of the binaries out of the user's home.
+    os.environ["PERF_BUILDID_DIR"] = str(folder / "build-ids")
+    os.environ.pop("DEBUGINFOD_URLS", None)
+    os.chdir(folder)
+    print(f"{os.cpu_count()} CPUs, {platform.machine()}, Linux {platform.release()}; "
+          f"medians of {arguments.rounds} rounds")
+    if jobs != ["growth"]:
+        peers.run([job for job in jobs if job != "growth"], arguments.rounds)
+    if "growth" in jobs:
+        growth.run(arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""How time and memory grow: each job at one size, and at ten times that size."""
+
+import random
+import shutil
+import struct
+from pathlib import Path
+from typing import Callable
+
+from measure import Command, output_of, print_header, print_row, race
+
+CODE_START = 0x400000
+USER_CONTEXT = 2**64 - 512
+
+
+def write_recording(path: Path, samples: int = 100_000, processes: int = 1, threads: int = 1,
+                    depth: int = 20) -> Path:
+    """A perf.data in pipe form, whose samples share 2,000 call chains."""
+    def record(kind: int, body: bytes) -> bytes:
+        return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
+
+    chance = random.Random(1)
+    chains = [struct.pack(f"<{depth + 2}Q", depth + 1, USER_CONTEXT,
+                          *(CODE_START + 16 * chance.randrange(4096) for _ in range(depth)))
+              for _ in range(2000)]
+    fields = 1 | 2 | 4 | 32  # address, thread, time and call chain
+    with open(path, "wb") as file:
+        file.write(b"PERFILE2" + struct.pack("<Q", 16))
+        file.write(record(64, struct.pack("<IIQQQQQ16x", 1, 64, 0, 1000000, fields, 0, 1 << 18)))
+        for number in range(processes * threads):
+            pid, tid = 100 + number // threads * threads, 100 + number
+            trailer = struct.pack("<iiQ", pid, tid, 1)
+            file.write(record(3, struct.pack("<ii8s", pid, tid, b"app") + trailer))
+            if pid == tid:
+                file.write(record(1, struct.pack("<iiQQQ16s", pid, pid, CODE_START, 1 << 16, 0,
+                                                 b"/absent/app") + trailer))
+        for turn in range(samples):
+            number = turn % (processes * threads)
+            chain = chance.choice(chains)
+            file.write(record(9, chain[16:24] + struct.pack(
+                "<iiQ", 100 + number // threads * threads, 100 + number, 2 + turn * 1000) + chain))
+            if turn % 1000 == 999:
+                file.write(record(68, b""))
+    return path
+
+
+def importing(**sizes: int) -> Command:
+    name = "-".join(f"{key}{value}" for key, value in sizes.items())
+    data = write_recording(Path(f"growth/{name}.data"), **sizes)
+    return ["rconvert", data, "-o", data.with_suffix(".res")]
+
+
+def reporting(**sizes: int) -> Command:
+    command = importing(**sizes)
+    output_of(*command)
+    return ["rreport", "hotspots", command[-1]]
+
+
+def runs_folder(count: int) -> Path:
+    """Each copy has a path of its own, and so a run id of its own."""
+    folder = Path(f"growth/runs{count}")
+    if not folder.exists():
+        folder.mkdir()
+        data = write_recording(Path("growth/run.data"), samples=1000)
+        output_of("rconvert", data, "-o", "growth/run.pb.gz")
+        for number in range(count):
+            shutil.copyfile("growth/run.pb.gz", folder / f"{number}.pb.gz")
+    return folder
+
+
+def merging(count: int, *options: str) -> Command:
+    return ["rmerge", *options, "-o", f"growth/merged{count}.res", runs_folder(count)]
+
+
+def reporting_runs(count: int) -> Command:
+    output_of(*merging(count))
+    return ["rreport", "hotspots", f"growth/merged{count}.res"]
+
+
+JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
+    ("import: samples", 100_000, lambda size: importing(samples=size)),
+    ("import: threads", 2_000, lambda size: importing(threads=size)),
+    ("import: processes", 2_000, lambda size: importing(processes=size)),
+    ("import: stack depth", 50, lambda size: importing(samples=20_000, depth=size)),
+    ("report: samples", 100_000, lambda size: reporting(samples=size)),
+    ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
+    ("merge: runs", 100, merging),
+    ("merge --collapse: runs", 100, lambda size: merging(size, "--collapse", "all")),
+    ("report: runs", 100, reporting_runs),
+]
+
+
+def run(rounds: int) -> None:
+    print_header("Job and what grows", "Size", "Cost", "At ten times the size", "Time grows")
+    for title, size, prepare in JOBS:
+        shutil.rmtree("growth", ignore_errors=True)
+        Path("growth").mkdir()
+        small, large = race([prepare(size), prepare(10 * size)], min(rounds, 3))
+        print_row(title, f"{size:,}", small, large, f"{large.seconds / small.seconds:.1f}×")
+    shutil.rmtree("growth")
