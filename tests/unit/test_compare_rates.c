@@ -16,9 +16,9 @@
 
 /* The optimised build measures the rates. Sanitizers need only walk the same code. */
 #ifdef __SANITIZE_ADDRESS__
-enum { RESAMPLES = 200 };
+enum { RESAMPLES = 20, MEASURES_RATES = false };
 #else
-enum { RESAMPLES = 1000 };
+enum { RESAMPLES = 1000, MEASURES_RATES = true };
 #endif
 
 enum { RUNS = 20, PERIOD_NS = 250000, MOST_SETS = 2, MOST_HOSTS = 2 };
@@ -187,13 +187,19 @@ static uint32_t count_findings(bench *b, void (*deal)(bench *, uint32_t), uint32
     return findings;
 }
 
+static void check_rate(uint32_t findings, uint32_t lowest_percent, uint32_t highest_percent)
+{
+    if (MEASURES_RATES)
+        assert_in_range(100 * findings, lowest_percent * RESAMPLES, highest_percent * RESAMPLES);
+}
+
 static void check_false_alarms(const char *set)
 {
     for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
         bench b;
         bench_init(&b, set, NULL, host_count);
-        assert_in_range(count_findings(&b, deal_identical, 5, is_alarm), 0, RESAMPLES / 20);
-        assert_in_range(count_findings(&b, deal_identical, 10, is_alarm), 0, RESAMPLES / 20);
+        check_rate(count_findings(&b, deal_identical, 5, is_alarm), 0, 5);
+        check_rate(count_findings(&b, deal_identical, 10, is_alarm), 0, 5);
         bench_deinit(&b);
     }
 }
@@ -216,10 +222,8 @@ static void a_tenth_more_work_is_found(void **state)
     for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
         bench b;
         bench_init(&b, "cpp-base", "cpp-slower", host_count);
-        assert_in_range(count_findings(&b, deal_regression, 5, is_the_regression),
-                        RESAMPLES * 85 / 100, RESAMPLES);
-        assert_in_range(count_findings(&b, deal_regression, 10, is_the_regression),
-                        RESAMPLES * 99 / 100, RESAMPLES);
+        check_rate(count_findings(&b, deal_regression, 5, is_the_regression), 85, 100);
+        check_rate(count_findings(&b, deal_regression, 10, is_the_regression), 99, 100);
         bench_deinit(&b);
     }
 }

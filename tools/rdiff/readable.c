@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100 };
+enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, ADVISED_RUNS = 5, WIDE_TERMINAL = 100 };
 
 /* The columns that a table has besides its key. */
 enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4 };
@@ -192,10 +192,14 @@ static double larger_mean(const res_change *change)
 static res_status print_columns(const page *p, const lines *table, unsigned columns, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {0};
+    /* Rows share a unit, but not the program's, in which small ones would lose their digits. */
+    double largest_row = 0;
+    for (size_t i = 1; i < table->count; i++)
+        largest_row = fmax(largest_row, larger_mean(table->items[i].change));
     add_columns(p, &g, table, columns);
     for (size_t i = 0; i < table->count; i++) {
         line l = table->items[i];
-        double largest = larger_mean(table == &p->programs ? l.change : table->items[0].change);
+        double largest = table == &p->programs || i == 0 ? larger_mean(l.change) : largest_row;
         if (columns == SHOWS_REACH && !is_undecided(l.change))
             continue;
         if (columns & SHOWS_MEANS) {
@@ -319,6 +323,9 @@ static void print_legend(const page *p)
         say(p, STYLE_DIM, "Needs: the runs on each side that would find a change of %g%%.",
             RES_SAME_PERCENT);
     }
+    if (is_tested && (design->runs[0] < ADVISED_RUNS || design->runs[1] < ADVISED_RUNS))
+        say(p, STYLE_DIM, "With fewer than %d runs a side, verdicts are less reliable.",
+            ADVISED_RUNS);
     if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
     if (design->flags & RES_DESIGN_NORMALISED)

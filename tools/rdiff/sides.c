@@ -132,8 +132,6 @@ static res_status find_values(diff *d, const sides_request *request, const res_r
     if (!request->split_key && !values->entries.count)
         cli_usage_error("%s is not from rcollect --versus: name a second input, or --split KEY",
                         input);
-    if (values->entries.count != 2)
-        return refuse_values(input, key, values, err);
     return without ? diff_note(d, err, "%s: left out %zu run%s with no value for '%s'", input,
                                without, res_plural(without), key)
                    : RES_OK;
@@ -163,6 +161,8 @@ res_status sides_read_split(diff *d, sides_request *request, res_error *err)
     const char *key = request->split_key ? request->split_key : VERSUS_KEY;
     RES_TRY(gather(request, &all, err));
     RES_TRY(find_values(d, request, all, key, &values, err));
+    if (values.entries.count != 2)
+        return refuse_values(request->paths[0], key, &values, err);
     const char *ordered[2] = {values.entries.items[0], values.entries.items[1]};
     RES_TRY(order_values(request, key, ordered, err));
     RES_TRY(start_result(request->paths[0], &both, err));
