@@ -56,6 +56,9 @@ static res_status add_time(owned_histogram *h, size_t busy, uint64_t time_ns, ui
     RES_TRY(res_multiply_checked(&cpu_ns, busy, err));
     RES_TRY(res_add_checked(&h->shown.cpu_ns, cpu_ns, err));
     RES_TRY(res_add_checked(&h->shown.elapsed_ns, time_ns, err));
+    /* As with all values, so that res_decimal_format can take them. */
+    if (h->shown.elapsed_ns > INT64_MAX)
+        return res_fail(err, RES_E_OVERFLOW, "a sum does not fit in 64 bits");
     RES_TRY(res_vec_extend(&h->busy_ns, busy + 1, err));
     h->busy_ns.items[busy] += time_ns;
     if (cpu_count)

@@ -28,9 +28,8 @@ typedef struct phase {
 typedef struct splitter {
     res_split *split;
     const res_catalog *catalog;
-    uint32_t event;
-    const res_table_opts *opts;
     const res_table *table;
+    res_table_opts opts;
     res_usage *steady; /* by run: its only kind of utilization, or idle if it has several */
     res_keys keys;     /* set up for the first time line */
     RES_VEC(res_shares) by_key;
@@ -94,12 +93,22 @@ static res_usage usage_at(splitter *s, uint64_t time_ns)
     return phases[low].usage;
 }
 
+/* By function, the usual case, a key is a symbol. That saves setting up the keys of all stacks. */
+static uint32_t leaf_symbol(const res_catalog *catalog, uint32_t stack)
+{
+    uint32_t location = catalog->result->tables.stacks.items[stack].location;
+    return stack ? catalog->frames.items[catalog->chains[location].first].function
+                 : catalog->unknown_symbol;
+}
+
 static res_status place_sample(splitter *s, const res_sample *sample, res_error *err)
 {
     res_sum sum = {.thread = sample->thread, .stack = sample->stack, .labels = sample->labels};
     uint32_t key = s->run_key;
     int64_t value = sample->value;
-    if (!res_keys_follow_runs(&s->keys))
+    if (s->opts.by == RES_BY_FUNCTION)
+        key = leaf_symbol(s->catalog, sample->stack);
+    else if (!res_keys_follow_runs(&s->keys))
         RES_TRY(res_keys_of_sum(&s->keys, s->run, &sum, &key, err));
     RES_TRY(res_vec_extend(&s->by_key, (size_t)key + 1, err));
     RES_TRY(res_multiply_checked(&value, s->source.factor, err));
@@ -142,7 +151,6 @@ static res_status estimate_phases(splitter *s, res_error *err)
         uint64_t busy = (window.cpu_ns + load.window_ns / 2) / load.window_ns;
         RES_TRY(begin_phase(s, window.index * load.window_ns, busy, err));
     }
-    s->split->flags |= RES_UTILIZATION_ESTIMATED;
     return RES_OK;
 }
 
@@ -178,9 +186,10 @@ static res_status split_run(splitter *s, res_source source, res_error *err)
     s->run = s->catalog->result->runs.items[source.run];
     s->phases.count = s->last_phase = 0;
     res_map_deinit(&s->running);
-    if (!s->keys.catalog)
-        RES_TRY(res_keys_init(&s->keys, s->catalog, s->opts, err));
-    RES_TRY(res_keys_enter_run(&s->keys, s->run, &s->run_key, err));
+    if (s->opts.by != RES_BY_FUNCTION && !s->keys.catalog)
+        RES_TRY(res_keys_init(&s->keys, s->catalog, &s->opts, err));
+    if (s->keys.catalog)
+        RES_TRY(res_keys_enter_run(&s->keys, s->run, &s->run_key, err));
     RES_TRY(begin_phase(s, 0, 0, err));
     bool has_switches = s->run->outcome.busy_count > 0;
     if (!has_switches)
@@ -190,29 +199,37 @@ static res_status split_run(splitter *s, res_source source, res_error *err)
 
 /* ---- All runs ---- */
 
+/* The most CPUs that can have been busy at once. */
+static uint64_t peak_of(const res_run *run)
+{
+    uint64_t peak = run->outcome.busy_count;
+    if (!peak)
+        return run->outcome.thread_count ? run->outcome.thread_count : run->info.cpu_count;
+    while (--peak > 0 && run->outcome.busy_ns[peak] == 0)
+        continue;
+    return peak;
+}
+
 static res_usage steady_usage(const res_run *run)
 {
-    size_t most = run->outcome.busy_count;
-    while (most > 0 && run->outcome.busy_ns[most - 1] == 0)
-        most--;
     res_usage lowest = res_usage_of(1, run->info.cpu_count);
-    bool is_steady = most > 1 && res_usage_of(most - 1, run->info.cpu_count) == lowest;
-    return is_steady ? lowest : RES_USAGE_IDLE;
+    return res_usage_of(peak_of(run), run->info.cpu_count) == lowest ? lowest : RES_USAGE_IDLE;
 }
 
 /* Finds every obstacle that shows without reading a time line. */
-static void survey_runs(splitter *s, const res_sources *sources)
+static void survey_runs(splitter *s, const res_matched_event *matched)
 {
+    const res_sources *sources = &matched->sources;
     res_split *split = s->split;
     bool lacks_cpu_count = false;
-    if (!sources->count ||
-        (s->catalog->events.items[s->event].event.flags & RES_EVENT_COUNTED_ONLY))
+    if (!sources->count || (matched->event.flags & RES_EVENT_COUNTED_ONLY))
         split->obstacle = "the event was not sampled";
     for (size_t i = 0; i < sources->count; i++) {
         const res_run *run = s->catalog->result->runs.items[sources->items[i].run];
         res_usage *steady = &s->steady[sources->items[i].run];
         *steady = steady_usage(run);
         lacks_cpu_count |= !run->info.cpu_count;
+        split->flags |= run->outcome.busy_count ? 0 : RES_UTILIZATION_ESTIMATED;
         if (!split->obstacle && *steady == RES_USAGE_IDLE && !res_run_has_timeline(run))
             split->obstacle = NO_TIMELINE;
         if (i && run->info.cpu_count != split->cpu_count)
@@ -228,13 +245,21 @@ static void survey_runs(splitter *s, const res_sources *sources)
 static res_status identify(const splitter *s, const res_row *row, res_bytes *id, res_error *err)
 {
     int64_t numbers[] = {row->symbol, row->number};
-    const char *text = s->keys.opts.by == RES_BY_MODULE ? row->module
-                       : s->keys.opts.by == RES_BY_LINE ? res_base_name(row->file)
-                       : row->symbol == RES_NOT_FOUND   ? row->name
-                                                        : "";
+    const char *text = s->opts.by == RES_BY_MODULE ? row->module
+                       : s->opts.by == RES_BY_LINE ? res_base_name(row->file)
+                                                   : row->name;
     id->count = 0;
     RES_TRY(res_vec_append(id, numbers, sizeof numbers, err));
     return res_vec_append(id, text, strlen(text), err);
+}
+
+static void move_symbols_to_rows(splitter *s)
+{
+    for (size_t i = 0; i < s->split->row_count; i++) {
+        uint32_t symbol = res_table_row(s->table, i)->symbol;
+        if (symbol < s->by_key.count)
+            s->split->rows[i] = s->by_key.items[symbol];
+    }
 }
 
 static res_status move_keys_to_rows(splitter *s, res_error *err)
@@ -284,17 +309,21 @@ res_status res_split_create(const res_catalog *catalog, uint32_t event, const re
     if (event >= catalog->events.count)
         return res_fail(err, RES_E_INVALID, "%s has no event %u", catalog->result->name, event);
     RES_TRY(res_allocate(&split, 1, err));
-    RES_SCOPED(splitter_deinit) splitter s = {split, catalog, event, opts, table};
+    RES_SCOPED(splitter_deinit) splitter s = {split, catalog, table};
+    RES_TRY(res_struct_copy(&s.opts, sizeof s.opts, opts, err));
     const res_sources *sources = &catalog->events.items[event].sources;
     split->row_count = res_table_row_count(table);
     RES_TRY(res_allocate(&split->rows, split->row_count, err));
     RES_TRY(res_allocate(&s.steady, catalog->result->runs.count, err));
-    survey_runs(&s, sources);
+    survey_runs(&s, &catalog->events.items[event]);
     for (size_t i = 0; i < sources->count && !split->obstacle; i++) {
         if (s.steady[sources->items[i].run] == RES_USAGE_IDLE)
             RES_TRY(split_run(&s, sources->items[i], err));
     }
-    RES_TRY(move_keys_to_rows(&s, err));
+    if (s.opts.by == RES_BY_FUNCTION)
+        move_symbols_to_rows(&s);
+    else
+        RES_TRY(move_keys_to_rows(&s, err));
     for (size_t i = 0; i < split->row_count && !split->obstacle; i++)
         RES_TRY(finish_row(&s, res_table_row(table, i), &split->rows[i], err));
     *out = RES_TAKE(split);

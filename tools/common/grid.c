@@ -133,7 +133,7 @@ static void leave_out_empty_columns(const grid *g, size_t *widths)
         size_t line = grid_row_count(g);
         while (line > 0 && !*cell_at(g, line, c).text)
             line--;
-        widths[c] = line ? widths[c] : LEFT_OUT;
+        widths[c] = line || !*g->columns.items[c].title ? widths[c] : LEFT_OUT;
     }
 }
 

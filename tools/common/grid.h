@@ -33,7 +33,7 @@ typedef struct grid {
     RES_VEC(grid_cell) cells;
     res_arena texts;
     bool has_failed;
-    bool hides_empty_columns; /* in text */
+    bool hides_empty_columns; /* in text, unless they have no title and so serve as a margin */
 } grid;
 
 void grid_deinit(grid *g);

@@ -88,6 +88,12 @@ void grouping_add_readable_columns(grid *g, const res_table_opts *by)
         grid_add_spare_column(g, "Module", GRID_NAME, GROUPING_SPARE_MODULE);
 }
 
+void grouping_add_readable_module(grid *g, const char *module)
+{
+    grid_add(g, res_text_equals(module, "[unknown]") ? "" : module);
+    grid_decorate(g, STYLE_DIM, NULL);
+}
+
 void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row)
 {
     const char *name = by->by == RES_BY_MODULE && *row->module ? row->module : row->name;
@@ -104,8 +110,6 @@ void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_ro
         grid_addf(g, "%s (%" PRId64 ")", *name ? name : none, row->number);
     else
         grid_add(g, *name ? name : none);
-    if (has_function(by)) {
-        grid_add(g, row->module);
-        grid_decorate(g, STYLE_DIM, NULL);
-    }
+    if (has_function(by))
+        grouping_add_readable_module(g, row->module);
 }

@@ -26,4 +26,7 @@ enum { GROUPING_SPARE_FUNCTION = 1, GROUPING_SPARE_MODULE = 5 };
 void grouping_add_readable_columns(grid *g, const res_table_opts *by);
 void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row);
 
+/* A function's module, which is left blank if it is unknown. */
+void grouping_add_readable_module(grid *g, const char *module);
+
 #endif

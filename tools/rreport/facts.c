@@ -59,7 +59,11 @@ static void add_fact(survey *s, fact_topic topic, fact item)
 {
     item.is_number = item.unit != NULL;
     item.unit = item.unit ? item.unit : "";
-    item.readable = SAY(s, "%s", item.readable ? item.readable : item.value);
+    char *readable =
+        res_arena_printf(&s->f->texts, "%s", item.readable ? item.readable : item.value);
+    for (char *tab = readable; tab && (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    item.readable = kept(s->f, readable);
     s->f->has_failed |= res_vec_push(&s->f->groups[topic].facts, item, NULL) != RES_OK;
 }
 

@@ -9,10 +9,14 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { TEXT_ROWS = 30, BAR_CELLS = 8, COLUMNS_FOR_PERCENTAGES = 110 };
+/* By default text shows up to TEXT_ROWS rows; past the first few, only those of a notable share. */
+#define NOTABLE_SHARE 0.005
+enum { TEXT_ROWS = 30, FIRST_ROWS = 10 };
+
+enum { BAR_CELLS = 8, COLUMNS_FOR_BARS = 72, COLUMNS_FOR_PERCENTAGES = 110 };
 
 /* What a narrow terminal does without, the highest first. */
-enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_SPLIT = 4, SPARE_TOTAL_SHARE = 6 };
+enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_TOTAL_SHARE = 6 };
 
 static const char *const shades[RES_USAGE_COUNT] = {"", "\u2591", "\u2592", "\u2588"};
 
@@ -137,10 +141,10 @@ typedef struct layout {
     bool has_percentages;
 } layout;
 
-static bool has_room_for_percentages(const report *r)
+static bool has_room(const report *r, size_t wanted)
 {
     size_t columns = terminal_columns(r->out);
-    return !columns || columns >= COLUMNS_FOR_PERCENTAGES;
+    return !columns || columns >= wanted;
 }
 
 static void add_interval(const report *r, grid *g, const res_event *event, const res_row *row,
@@ -174,11 +178,11 @@ static void add_bar(grid *g, const res_shares *shares, int64_t self)
 static void add_percentages(grid *g, const res_shares *shares, int64_t self)
 {
     for (res_usage usage = RES_USAGE_POOR; usage < RES_USAGE_COUNT; usage++) {
-        if (self > 0 && shares->self[usage])
+        if (self > 0)
             grid_addf(g, "%.0f%%", 100 * (double)shares->self[usage] / (double)self);
         else
             grid_add(g, "");
-        grid_decorate(g, report_usage_style(usage), NULL);
+        grid_decorate(g, shares->self[usage] ? report_usage_style(usage) : STYLE_DIM, NULL);
     }
 }
 
@@ -196,7 +200,7 @@ static void add_readable_columns(const layout *l, grid *g)
         grid_add_spare_column(g, "%", GRID_FIGURE, SPARE_TOTAL_SHARE);
     }
     if (l->has_bars)
-        grid_add_spare_column(g, "CPU use", GRID_TEXT, SPARE_SPLIT);
+        grid_add_column(g, "CPU use", GRID_TEXT);
     for (size_t i = 0; l->has_percentages && i < RES_COUNT_OF(usages); i++)
         grid_add_column(g, usages[i], GRID_FIGURE);
     grouping_add_readable_columns(g, &l->r->by);
@@ -222,10 +226,40 @@ static void add_readable_row(const layout *l, grid *g, const res_row *row, const
     grouping_add_readable_cells(g, &l->r->by, row);
 }
 
-res_status report_print_rows(const report *r, const res_table *table, const res_split *split,
-                             size_t count, bool has_margin, res_error *err)
+static int by_self_then_total(const void *left, const void *right, void *table)
 {
-    RES_SCOPED(grid_deinit) grid g = {0};
+    uint32_t first = *(const uint32_t *)left;
+    uint32_t second = *(const uint32_t *)right;
+    const res_row *a = res_table_row(table, first);
+    const res_row *b = res_table_row(table, second);
+    int order =
+        a->self == b->self && a->run_count == b->run_count ? RES_COMPARE(b->total, a->total) : 0;
+    return order ? order : RES_COMPARE(first, second);
+}
+
+/* Of rows with the same self, people want the larger total first, whatever the names. */
+static res_status choose_rows(const report *r, const res_table *table, res_ids *rows,
+                              res_error *err)
+{
+    double notable = NOTABLE_SHARE * fabs((double)res_table_whole(table)->self);
+    bool shows_all = r->row_limit || r->by.by > RES_BY_LINE;
+    size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
+    const res_row *row;
+    for (uint32_t i = 0; (row = res_table_row(table, i)); i++) {
+        double most = fmax(fabs((double)row->self), fabs((double)row->total));
+        if (shows_all || most >= notable || (i < FIRST_ROWS && row->self))
+            RES_TRY(res_vec_push(rows, i, err));
+    }
+    if (rows->count && r->by.by <= RES_BY_LINE)
+        qsort_r(rows->items, rows->count, sizeof *rows->items, by_self_then_total, (void *)table);
+    rows->count = rows->count < limit ? rows->count : limit;
+    return RES_OK;
+}
+
+res_status report_print_rows(const report *r, const res_table *table, const res_split *split,
+                             const res_ids *rows, bool has_margin, res_error *err)
+{
+    RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
     bool is_split = split && !res_split_obstacle(split);
     layout l = {r,
                 res_catalog_event(r->catalog, r->event),
@@ -233,18 +267,18 @@ res_status report_print_rows(const report *r, const res_table *table, const res_
                 .has_margin = has_margin,
                 .has_totals = r->by.by <= RES_BY_LINE,
                 .has_own_runs = r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST,
-                .has_bars = is_split && !has_room_for_percentages(r),
-                .has_percentages = is_split && has_room_for_percentages(r)};
-    for (size_t i = 0; i < count; i++) {
-        const res_row *row = res_table_row(table, i);
+                .has_bars = is_split && !has_room(r, COLUMNS_FOR_PERCENTAGES),
+                .has_percentages = is_split && has_room(r, COLUMNS_FOR_PERCENTAGES)};
+    for (size_t i = 0; i < rows->count; i++) {
+        const res_row *row = res_table_row(table, rows->items[i]);
         double most = fmax(fabs((double)row->self), fabs((double)row->total));
         l.has_intervals |= !isnan(row->self_ci95);
         l.largest = fmax(l.largest, report_shown(r, most, row->run_count));
     }
     add_readable_columns(&l, &g);
-    for (size_t i = 0; i < count; i++)
-        add_readable_row(&l, &g, res_table_row(table, i),
-                         is_split ? res_split_row(split, i) : NULL);
+    for (size_t i = 0; i < rows->count; i++)
+        add_readable_row(&l, &g, res_table_row(table, rows->items[i]),
+                         is_split ? res_split_row(split, rows->items[i]) : NULL);
     return report_print(r, &g, err);
 }
 
@@ -259,7 +293,7 @@ static void explain_split(const report *r, const res_split *split)
     if (!(flags & RES_UTILIZATION_MIXED_CPUS))
         snprintf(cpus, sizeof cpus, "the %u CPU%s", res_split_cpu_count(split),
                  res_plural(res_split_cpu_count(split)));
-    bool has_bars = !has_room_for_percentages(r);
+    bool has_bars = !has_room(r, COLUMNS_FOR_PERCENTAGES);
     report_print_line(r, STYLE_DIM,
                       "CPU use meanwhile%s: %s up to 50%% of %s busy%s, %s up to 85%%, %s above.",
                       flags & RES_UTILIZATION_ESTIMATED ? " (estimated)" : "",
@@ -290,26 +324,27 @@ static res_status print_table(const report *r, res_error *err)
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
     RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
-    RES_TRY(split_time(r, r->event, table, &split, err));
-    size_t row_count = res_table_row_count(table);
-    size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
+    if (has_room(r, COLUMNS_FOR_BARS))
+        RES_TRY(split_time(r, r->event, table, &split, err));
+    RES_AUTO_VEC res_ids rows = {0};
+    RES_TRY(choose_rows(r, table, &rows, err));
+    size_t hidden = res_table_row_count(table) - rows.count;
     report_print_heading(r, res_catalog_event(r->catalog, r->event), res_table_whole(table));
     putc('\n', r->out);
-    if (row_count == 0) {
+    if (rows.count + hidden == 0) {
         report_print_no_samples(r);
         return RES_OK;
     }
-    RES_TRY(report_print_rows(r, table, split, row_count < limit ? row_count : limit, false, err));
+    RES_TRY(report_print_rows(r, table, split, &rows, false, err));
     putc('\n', r->out);
     explain_missing_key(r, table);
     if (r->by.by <= RES_BY_LINE)
         report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");
     if (split)
         explain_split(r, split);
-    if (row_count > limit)
+    if (hidden)
         report_print_line(r, STYLE_DIM, "%s more row%s: --top N shows them.",
-                          units_count((double)(row_count - limit)).text,
-                          res_plural(row_count - limit));
+                          units_count((double)hidden).text, res_plural(hidden));
     report_print_other_events(r);
     return RES_OK;
 }

@@ -56,7 +56,7 @@ static const char description[] =
     "  hotspots    where the time goes, by function or another key\n"
     "  top-down    the call tree: each function above its callees\n"
     "  bottom-up   each function's self time, split among its callers\n"
-    "  source      a function's source, with the time of each line\n"
+    "  source      the time of each line of --function NAME, or of the hottest one\n"
     "  runs        the runs of a merged result, with outliers marked\n"
     "  html        one page with all of these, for a browser\n"
     "  verify      checks a file, and says where it is damaged";

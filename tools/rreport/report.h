@@ -93,11 +93,11 @@ void report_print_line(const report *r, terminal_style style, const char *format
 /* Prints the event's name and total, from the whole of one of its tables. */
 void report_print_heading(const report *r, const res_event *event, const res_row *whole);
 
-/* Prints the first rows of a table of the report's event, as the hotspots view does. `split` may be
+/* Prints these rows of a table of the report's event, as the hotspots view does. `split` may be
  * NULL. */
 RES_MUST_USE res_status report_print_rows(const report *r, const res_table *table,
-                                          const res_split *split, size_t count, bool has_margin,
-                                          res_error *err);
+                                          const res_split *split, const res_ids *rows,
+                                          bool has_margin, res_error *err);
 
 /* Says why the report's event has no rows. */
 void report_print_no_samples(const report *r);

@@ -367,8 +367,8 @@ static res_status print_text(const listing *l, const res_row *row, res_error *er
     print_heading(l, row);
     RES_TRY(report_print(l->r, &p.g, err));
     putc('\n', l->r->out);
-    report_print_line(l->r, STYLE_DIM, "> marks the hottest line. Self includes inlined code%s.",
-                      p.has_calls ? "; Total, callees too" : "");
+    report_print_line(l->r, STYLE_DIM,
+                      "> marks the hottest line. Self includes inlined code, but not callees.");
     report_print_other_events(l->r);
     return RES_OK;
 }

@@ -91,7 +91,10 @@ static res_status print_hotspots(const report *r, const facts *f, res_error *err
                                   ? "Not known: the event was counted, but not sampled."
                                   : "None: the event has no samples.",
                               err);
-    RES_TRY(report_print_rows(r, f->hotspots, NULL, count, true, err));
+    RES_AUTO_VEC res_ids rows = {0};
+    while (rows.count < count)
+        RES_TRY(res_vec_push(&rows, (uint32_t)rows.count, err));
+    RES_TRY(report_print_rows(r, f->hotspots, NULL, &rows, true, err));
     return print_indented(r, STYLE_DIM, "Self leaves callees out; Total includes them.", err);
 }
 

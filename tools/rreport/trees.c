@@ -226,8 +226,7 @@ static res_status draw_node(const pruned *p, drawing *d, size_t *index, res_erro
     add_figure(p, d, !p->is_bottom_up ? self : node->parent ? 0 : p->totals[node->symbol]);
     grid_add(&d->g, symbol->name);
     grid_decorate(&d->g, node->parent ? STYLE_PLAIN : STYLE_BOLD, prefix.text);
-    grid_add(&d->g, symbol->module);
-    grid_decorate(&d->g, STYLE_DIM, NULL);
+    grouping_add_readable_module(&d->g, symbol->module);
     return RES_OK;
 }
 
@@ -298,7 +297,7 @@ static res_status show(const report *r, bool is_bottom_up, res_error *err)
     if (r->format != FORMAT_TEXT)
         return print_exact(r, is_bottom_up, err);
     RES_SCOPED(pruned_deinit) pruned p = {r, .is_bottom_up = is_bottom_up};
-    RES_SCOPED(drawing_deinit) drawing d = {0};
+    RES_SCOPED(drawing_deinit) drawing d = {.g.hides_empty_columns = true};
     RES_TRY(grow(&p, r->event, err));
     report_print_heading(r, p.event, res_table_whole(p.table));
     putc('\n', r->out);

@@ -1,0 +1,72 @@
+"""What the tests of rreport share: a run with known figures, and a terminal."""
+
+import errno
+import fcntl
+import functools
+import os
+import pty
+import re
+import struct
+import subprocess
+import tempfile
+import termios
+from pathlib import Path
+
+from harness import BUILD, ROOT, compile_program, read_csv, run
+
+MS = 1_000_000
+
+
+@functools.cache
+def phases_writer():
+    folder = tempfile.TemporaryDirectory()
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    flags = [f"-fsanitize={names}" for names in re.findall("RESULT_SANITIZE:STRING=(.+)", cache)]
+    flags += [f"-I{ROOT}/libresult/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib"]
+    program = Path(folder.name) / "write_phases"
+    return compile_program("write_phases.c", program, *flags, "-lresult"), folder
+
+
+def phases(*words, name="phases.res"):
+    """Writes the run that tests/programs/write_phases.c describes."""
+    run(phases_writer()[0], name, *words)
+    return name
+
+
+def table(view, path, *options, status=0):
+    return read_csv(run("rreport", view, path, "--format", "csv", *options, status=status).stdout)
+
+
+def text(*words, status=0):
+    return run("rreport", *words, status=status).stdout
+
+
+def facts(path, *options, status=0):
+    """The summary's entries by key: the number where there is one, else the text."""
+    return {row["key"]: float(row["value"]) if row["value"] else row["text"]
+            for row in table("summary", path, *options, status=status)}
+
+
+def histogram(path, *options):
+    """Where it comes from, and the milliseconds with 0, 1, 2... CPUs busy."""
+    rows = [row for row in table("summary", path, *options) if row["section"] == "utilization"]
+    return rows[0]["name"], [float(row["value"]) / MS for row in rows if row["key"] == "cpus_busy"]
+
+
+def on_terminal(columns, *words, **environment):
+    """What rreport shows on a terminal of this width, remarks included."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    shown = b""
+    with subprocess.Popen([BUILD / "bin" / "rreport", *words], stdin=subprocess.DEVNULL,
+                          stdout=theirs, stderr=theirs,
+                          env={**os.environ, "TERM": "xterm", **environment}) as process:
+        os.close(theirs)
+        try:
+            while part := os.read(ours, 1 << 16):
+                shown += part
+        except OSError as error:
+            assert error.errno == errno.EIO  # how a terminal says that it was closed
+        os.close(ours)
+    assert process.returncode == 0, shown
+    return shown.decode().replace("\r\n", "\n")
