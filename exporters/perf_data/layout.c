@@ -192,8 +192,10 @@ static res_status place_module(planner *plan, uint32_t id, res_error *err)
 static res_status place_modules(planner *plan, res_error *err)
 {
     const extent *extents = plan->extents.items;
-    if (extents[plan->main_kernel].is_touched)
+    if (extents[plan->main_kernel].is_touched) {
         RES_TRY(place_module(plan, plan->main_kernel, err));
+        plan->layout->has_kernel = true;
+    }
     for (uint32_t id = 1; id < plan->extents.count; id++) {
         if (extents[id].is_touched && id != plan->main_kernel)
             RES_TRY(place_module(plan, id, err));

@@ -53,6 +53,7 @@ typedef struct res_perf_layout {
     size_t addressed_count; /* those that have an address */
     size_t nameless_count;  /* those that have a name here, and can have none in perf */
     bool has_callers;
+    bool has_kernel;
 } res_perf_layout;
 
 RES_MUST_USE res_status res_perf_lay_out(res_perf_layout *layout, const res_catalog *catalog,

@@ -88,6 +88,12 @@ res_status res_perf_records_init(res_perf_records *records, const res_perf_recor
     *records = (res_perf_records){recording, sink, .last_made_id = HIGHEST_REAL_ID};
     RES_TRY(res_allocate(&records->chain, MAX_CHAIN_WORDS, err));
     RES_TRY(res_vec_extend(&records->last_mapper, layout->maps.count, err));
+    /* Without a kernel, perf report warns that its addresses were hidden from the recorder. */
+    const uint64_t top_page = (uint64_t)INT16_MIN;
+    const res_perf_map stand_in = {"[kernel.kallsyms]_text", top_page, 1, top_page,
+                                   .is_kernel = true};
+    if (!layout->has_kernel)
+        put_map(records, &stand_in, &(stamp){.pid = UINT32_MAX});
     for (size_t i = 0; i < layout->maps.count; i++) {
         if (layout->maps.items[i].name && layout->maps.items[i].is_kernel)
             put_map(records, &layout->maps.items[i], &(stamp){.pid = UINT32_MAX});

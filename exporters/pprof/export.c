@@ -122,8 +122,8 @@ static void choose_main_event(res_pprof_profile *profile)
         if (res_catalog_event(catalog, i)->flags & RES_EVENT_DEFAULT)
             profile->main_event = i;
     }
-    while (!is_sampled(res_catalog_event(catalog, profile->main_event)))
-        profile->main_event = (profile->main_event + 1) % count;
+    for (uint32_t i = 0; !is_sampled(res_catalog_event(catalog, profile->main_event)); i++)
+        profile->main_event = i;
 }
 
 static res_status add_columns(res_pprof_profile *profile, res_error *err)

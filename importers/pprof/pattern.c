@@ -146,7 +146,7 @@ static res_status repeat(parser *parse, int32_t start, long least, long most, re
     long copies = most == UNBOUNDED ? least + 1 : most;
     RES_AUTO_VEC RES_VEC(step) body = {0};
     if (!size)
-        return RES_OK;
+        return refuse(parse, "nothing to repeat", err);
     RES_TRY(res_vec_append(&body, parse->pattern->steps.items + start, (size_t)size, err));
     parse->pattern->steps.count = (size_t)start;
     for (long copy = 0; copy < copies; copy++) {
@@ -304,8 +304,6 @@ static res_status parse_atom(parser *parse, int32_t *start, res_error *err)
         }
         return RES_OK;
     }
-    if (strchr("*+?", *parse->at))
-        return refuse(parse, "nothing to repeat", err);
     if (*parse->at != '\\')
         return parse_verbatim(parse, err);
     unsigned character;
@@ -337,6 +335,8 @@ static res_status parse_sequence(parser *parse, res_error *err)
         int32_t start;
         long least;
         long most;
+        if (skip_repetition(parse, &least, &most))
+            return refuse(parse, "nothing to repeat", err);
         RES_TRY(parse_atom(parse, &start, err));
         if (!skip_repetition(parse, &least, &most))
             continue;

@@ -85,7 +85,8 @@ def test_inline_frames_lines_libraries_and_categories():
          ("ns::work(int)", "app.cc", 12, 0, "app", "User"), root],
         [(KERNEL_FUNCTION, None, None, 0, "[kernel.kallsyms]", "Kernel"),
          ("[libbare.so]", None, None, 0, "libbare.so", "User"), root]]
-    assert (profile["libs"][0]["path"], profile["libs"][0]["codeId"][:8]) == ("/absent/app", "00112233")
+    app = profile["libs"][0]
+    assert (app["path"], app["codeId"][:8]) == ("/absent/app", "00112233")
 
 
 def test_another_event_keeps_its_unit():

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import CORPUS, compile_program, fails, hotspots, need_shared, read_tsv, run
+from harness import (CORPUS, by_function, compile_program, fails, hotspots, need_shared, read_tsv,
+                     run)
 from scene import clock_values, scene
 
 FIELDS = "comm,pid,tid,time,period,event"
@@ -29,10 +30,10 @@ def periods(path, event):
 
 
 def chains(path):
-    """Each sample's frames by name and module, without the addresses, and without the outermost
-    frames that lie in no map, which the importer leaves out."""
+    """Each sample's frames by name and module, without the addresses, and without the callers of
+    an exec: their program is gone, so the importer leaves them out."""
     text = script(path, "tid,time,period,event,ip,sym,dso", "--no-inline")
-    text = re.sub(r"(?<=\)\n)(.* \(\[unknown\]\)\n)+$", "", text, flags=re.MULTILINE)
+    text = re.sub(r"(?<=kallsyms\]\)\n)(.* \(\[unknown\]\)\n)+$", "", text, flags=re.MULTILINE)
     return re.sub(r"^\s+[0-9a-f]+ ", " ", text, flags=re.MULTILINE).split("\n\n")
 
 
@@ -95,7 +96,10 @@ def test_a_merged_result_gets_times_and_keeps_its_totals():
 def test_pprof_with_addresses_converts_and_negative_values_are_left_out():
     need_shared()
     source = CORPUS / "pprof" / "go-heap-delta-negative.pb.gz"
-    assert "negative values; left out: inuse_space" in run("rconvert", source, "-o", "out.data").stderr
+    remarks = run("rconvert", source, "-o", "out.data").stderr
+    assert "negative values; left out: inuse_space" in remarks
+    assert "restricted" not in run("perf", "report", "-i", "out.data", "--stdio", "-g", "none",
+                                   "--no-children", "--sort", "dso").stderr
     totals = Counter()
     for sample in samples("out.data"):
         totals[sample[5]] += sample[4]
@@ -121,16 +125,34 @@ def test_perf_names_the_same_chains_as_in_its_own_recording(perf_event, linking)
     assert any(re.search(" inner .*\n outer .*\n main ", chain) for chain in ours)
 
 
+def test_a_rebuilt_binary_names_only_the_run_that_it_made(perf_event):
+    for name, flags in (("old", ["-Dinner=former"]), ("new", [])):
+        program = compile_program("nested_calls.c", "app", "-O0", *flags)
+        run("rcollect", "-o", f"{name}.res", "-e", "cpu-clock:u", program)
+    run("rmerge", "-o", "both.res", "old.res", "new.res")
+    run("rconvert", "both.res", "--sum", "-o", "out.data")
+    leaves = Counter(re.findall(r"(\S+) \(.*/app\)", script("out.data", "ip,sym,dso", "-G")))
+    assert leaves["inner"] == int(by_function("new.res", "--no-inline")["inner"]["samples"])
+    assert leaves["[unknown]"] >= int(by_function("old.res", "--no-inline")["former"]["samples"])
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in (CORPUS / "perf").glob("*.data"))
                          or ["absent"])
 def test_corpus_totals_survive_the_round_trip(name):
     need_shared()
     run("rconvert", CORPUS / "perf" / name, "-o", "trip.res")
     run("rconvert", "trip.res", "-o", "out.data")
-    totals = {}
-    for period, event in re.findall(r"(\d+) +(\S+): *\n", script("out.data", "period,event")):
+    totals, modules = {}, Counter()
+    for period, event, module in re.findall(r"(\d+) +(\S+): +\w+ \((.*)\)\n",
+                                            script("out.data", "period,event,ip,dso", "-G")):
         count, total = totals.get(event, (0, 0))
         totals[event] = (count + 1, total + int(period))
+        modules[event.split(":")[0], Path(module).name] += 1
+    expected = Counter()
+    for row in read_tsv(CORPUS / "perf" / "expected-dso.tsv"):
+        if row["file"] == name:
+            expected[row["event"].split(":")[0], row["dso"]] += int(row["samples"])
+    assert {key: modules[key] for key in expected} == expected
     # Where a file stores no names, perf makes up the modifiers.
     assert sorted((event.split(":")[0], *figures) for event, figures in totals.items()) == sorted(
         (row["event"].split(":")[0], int(row["samples"]), int(row["period_sum"]))
@@ -151,3 +173,24 @@ def test_samply_imports_every_sample(name, counts):
         found[thread["name"]] += thread["samples"]["length"]
     assert +found == counts
     assert {"app", "libbare.so"} <= {library["name"] for library in profile["libs"]}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_samply_finds_the_addresses_of_the_right_functions(perf_event, linking):
+    program = compile_program("nested_calls.c", "app", "-O0", linking)
+    run("rcollect", "-o", "run.res", "-e", "cpu-clock:u", program)
+    run("rconvert", "run.res", "-o", "out.data")
+    run("samply", "import", "--save-only", "-o", "out.json", "out.data")
+    profile = json.loads(Path("out.json").read_text())
+    [thread] = [each for each in profile["threads"] if each["samples"]["length"]]
+    base = 0 if linking == "-pie" else 0x400000
+    addresses = []
+    for stack in thread["samples"]["stack"]:
+        frame = thread["stackTable"]["frame"][stack]
+        resource = thread["funcTable"]["resource"][thread["frameTable"]["func"][frame]]
+        library = resource >= 0 and profile["libs"][thread["resourceTable"]["lib"][resource]]
+        if library and library["name"] == "app":
+            addresses.append(hex(base + thread["frameTable"]["address"][frame]))
+    names = run("addr2line", "-f", "-e", program, *addresses).stdout.splitlines()[::2]
+    assert names.count("inner") == int(by_function("run.res")["inner"]["samples"])

@@ -189,8 +189,8 @@ def file_offsets(path):
 
 
 NAMES = ["malloc", "tc_malloc", "operator new[]", "runtime.gc", "runtime.panic", "Foo::bar(int)",
-         "(anonymous namespace)::hide(int)", "Fn::operator()(int)", ".dotted", "größe", "a{b", "x12",
-         "x1234", "MALLOC", "a-b]"]
+         "(anonymous namespace)::hide(int)", "Fn::operator()(int)", ".dotted", "größe", "a{b",
+         "x12", "x1234", "MALLOC", "a-b]"]
 
 
 @pytest.mark.parametrize("drop, keep", [
@@ -212,7 +212,8 @@ def test_drop_and_keep_frames_act_as_in_pprof(drop, keep):
     assert figures("p.pb") == pprof_top("p.pb", "cpu") == pprof_top("out.pb.gz", "cpu")
 
 
-@pytest.mark.parametrize("pattern", ["(", "a)", "[z-a]", "*", r"\p{Greek}", "a{1001}", "\\", "(?z)",
+@pytest.mark.parametrize("pattern", ["(", "a)", "[z-a]", "*", r"\p{Greek}", "a{1001}", "\\",
+                                     "(?z)", "a|{2}", "a{2}{3}", "a(?i)*",
                                      "((a{1000}){1000}){1000}", "(" * 5000 + ")" * 5000])
 def test_an_unusable_pattern_drops_nothing_and_says_so(pattern):
     write_profile("p.pb", [(["main", "a"], [1])], f"drop_frames: «{pattern}»")
@@ -279,7 +280,8 @@ def test_a_compression_bomb_is_refused_at_the_limit():
 
 
 @pytest.mark.parametrize("content", [
-    struct.pack("<11Q", 0, 3, 0, 10000, 0, 1, 1, 0x1000, 0, 1, 0), struct.pack(">5I", 0, 3, 0, 1, 0),
+    struct.pack("<11Q", 0, 3, 0, 10000, 0, 1, 1, 0x1000, 0, 1, 0),
+    struct.pack(">5I", 0, 3, 0, 1, 0),
     b"heap profile: 1: 2 [1: 2] @ heapprofile\n1: 2 [1: 2] @ 0x1000\n",
     gzip.compress(b"--- contention:\ncycles/second=1\n")])
 def test_legacy_profiles_are_told_how_to_convert(content):
