@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, CORPUS, by_function, hotspots, need_shared, run
+from harness import CORPUS, ROOT, by_function, compile_program, hotspots, need_shared, run
 from reports import MS, facts, histogram, phases, table, text
 from tables import save
 
@@ -137,7 +137,9 @@ def test_a_large_machine_gets_few_rows():
 
 
 def test_matrix_from_summary_to_source(perf_event):
-    run("rcollect", "-o", "matrix.res", BUILD / "examples" / "matrix", 600, 3)
+    # The build's own may have a sanitizer, which starts a thread.
+    matrix = compile_program(ROOT / "examples" / "matrix.c", "matrix")
+    run("rcollect", "-o", "matrix.res", matrix, 700, 3)
     found = facts("matrix.res")
     source, times = histogram("matrix.res")
     assert found["threads"] == 4 and source == "measured"

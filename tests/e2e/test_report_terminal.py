@@ -49,6 +49,15 @@ def test_long_names_lose_their_arguments_first():
     assert LONG in text("hotspots", path)
 
 
+@pytest.mark.parametrize("name, short", [
+    (f"{STRING} std::__unguarded_partition<{STRING} >(int*, int*)",
+     "std::__unguarded_partition(...)"),
+    (f"bool operator< <{STRING} >({STRING} const&)", "bool operator< <...>(...)"),
+    ("net/http/internal/transport.(*persistConn).readLoop", "(*persistConn).readLoop")])
+def test_the_telling_part_of_a_name_stays(name, short):
+    assert short + "\n" in on_terminal(60, "hotspots", save(f"{name} 1\n"), NO_COLOR="1")
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_colour_only_on_a_terminal(view):
     path = phases("embed")

@@ -128,6 +128,36 @@ static void elide_level(char *text, int level)
     *end = '\0';
 }
 
+/* The name of a C++ template instance starts with its return type. */
+static void drop_return_type(char *text)
+{
+    const char *name = text;
+    int depth = 0;
+    for (const char *at = text; *at; at++) {
+        bool is_operator = at - text >= 8 && strncmp(at - 8, "operator", 8) == 0;
+        if (depth == 0 && *at == ' ' && !is_operator && at[1] != '<')
+            name = at + 1;
+        if (depth == 0 && *at == '(' && at > text && at[-1] == '>') {
+            memmove(text, name, strlen(name) + 1);
+            return;
+        }
+        depth += bracket_step(text, at);
+    }
+}
+
+static void drop_elided_arguments(char *text)
+{
+    static const char elided[] = "<" ELLIPSIS ">";
+    char *end = text;
+    for (const char *at = text; *at;) {
+        if (at > text && at[-1] != ' ' && res_text_starts_with(at, elided))
+            at += strlen(elided);
+        else
+            *end++ = *at++;
+    }
+    *end = '\0';
+}
+
 static void elide_middle(char *text, size_t columns)
 {
     if (columns <= ELLIPSIS_WIDTH) {
@@ -151,6 +181,10 @@ void terminal_shorten(char *text, size_t columns)
 {
     for (int level = 3; level > 0 && terminal_width(text) > columns; level--)
         elide_level(text, level);
+    if (terminal_width(text) > columns)
+        drop_return_type(text);
+    if (terminal_width(text) > columns)
+        drop_elided_arguments(text);
     if (terminal_width(text) > columns)
         elide_middle(text, columns);
 }

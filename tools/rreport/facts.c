@@ -297,7 +297,7 @@ static void add_losses(survey *s)
         add_count(s, FACTS_QUALITY, (fact){"partial_runs", "Partial runs", .is_warning = true},
                   s->partial_runs,
                   s->left_out_runs ? " damaged or unfinished, and left out of the figures"
-                                   : " damaged or unfinished; the figures are too low");
+                                   : " damaged or unfinished; the figures may be too low");
     if (!s->lost.runs) {
         add_fact(s, FACTS_QUALITY, (fact){"lost_samples", "Lost samples", "not recorded"});
         return;

@@ -318,7 +318,7 @@ static res_status add_rows(const listing *l, page *p, res_error *err)
     return RES_OK;
 }
 
-static void print_heading(const listing *l, const res_row *row)
+static void print_heading(const listing *l, const res_row *row, const char *name)
 {
     const report *r = l->r;
     uint64_t runs = l->all.run_count;
@@ -326,7 +326,7 @@ static void print_heading(const listing *l, const res_row *row)
     double self = (double)l->function->self;
     report_print_heading(r, l->event, res_table_whole(l->table));
     putc('\n', r->out);
-    report_print_line(r, STYLE_BOLD, "%s", row->name);
+    report_print_line(r, STYLE_BOLD, "%s", name);
     report_print_line(r, STYLE_PLAIN, "Self %s (%s), total %s (%s), in %s",
                       units_value(l->event, report_shown(r, self, runs)).text,
                       units_share(self, whole).text,
@@ -364,7 +364,12 @@ static res_status print_text(const listing *l, const res_row *row, res_error *er
     grid_add_column(&p.g, "Line", GRID_FIGURE);
     grid_add_column(&p.g, l->text.obstacle ? "" : "Source", GRID_PROSE);
     RES_TRY(add_rows(l, &p, err));
-    print_heading(l, row);
+    RES_AUTO_FREE char *name = terminal_safe_text(row->name);
+    if (!name)
+        return res_fail_memory(err);
+    if (terminal_columns(l->r->out))
+        terminal_shorten(name, terminal_columns(l->r->out));
+    print_heading(l, row, name);
     RES_TRY(report_print(l->r, &p.g, err));
     putc('\n', l->r->out);
     report_print_line(l->r, STYLE_DIM,
