@@ -158,6 +158,25 @@ static void drop_elided_arguments(char *text)
     *end = '\0';
 }
 
+/* Gives up outer namespaces or packages, unless that would leave most of the room unused. */
+static void elide_scopes(char *text, size_t columns)
+{
+    int depth = 0;
+    size_t length = strlen(text);
+    for (char *at = text; *at; at++) {
+        size_t width = ELLIPSIS_WIDTH + length - (size_t)(at - text); /* at most */
+        bool starts_part = at - text >= ELLIPSIS_WIDTH && depth == 0 &&
+                           (at[-1] == '/' || res_text_starts_with(at - 2, "::") ||
+                            res_text_starts_with(at - 1, ".("));
+        if (starts_part && width <= columns && 3 * width >= 2 * columns) {
+            memset(text, '.', ELLIPSIS_WIDTH);
+            memmove(text + ELLIPSIS_WIDTH, at, strlen(at) + 1);
+            return;
+        }
+        depth += bracket_step(text, at);
+    }
+}
+
 static void elide_middle(char *text, size_t columns)
 {
     if (columns <= ELLIPSIS_WIDTH) {
@@ -185,6 +204,8 @@ void terminal_shorten(char *text, size_t columns)
         drop_return_type(text);
     if (terminal_width(text) > columns)
         drop_elided_arguments(text);
+    if (terminal_width(text) > columns)
+        elide_scopes(text, columns);
     if (terminal_width(text) > columns)
         elide_middle(text, columns);
 }

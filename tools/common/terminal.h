@@ -31,7 +31,7 @@ char *terminal_safe_text(const char *text);
 size_t terminal_width(const char *text);
 
 /* Shortens safe text in place until it fits: first template arguments and parameters go,
- * innermost first, then the return type, and then the middle. */
+ * innermost first, then the return type, outer scopes, and at last the middle. */
 void terminal_shorten(char *text, size_t columns);
 
 /* Cuts safe text in place after what fits, and marks the cut. */
