@@ -1,10 +1,346 @@
+/* A flame graph of one event, as a picture without scripts. */
 #include "exporters/exporters.h"
+
+#include "exporters/sums.h"
+#include "support/handles.h"
+#include "support/text.h"
+#include "support/utf8.h"
+
+#include <inttypes.h>
+#include <libxml/chvalid.h>
+#include <libxml/xmlwriter.h>
+#include <math.h>
+#include <stdarg.h>
+
+enum {
+    PICTURE_WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = PICTURE_WIDTH - 2 * MARGIN,
+    HEADING_HEIGHT = 62,
+    FOOTER_HEIGHT = 32,
+    ROW_HEIGHT = 18,
+    LABEL_PADDING = 4,
+    MAX_DEPTH = 512,
+    MAX_FRAMES = 20000
+};
+
+#define LETTER_WIDTH 6.7 /* of an 11 px monospace font */
+#define LEAST_WIDTH 0.1
+
+/* Colours tell neighbours apart, and kernel from user code by blue against orange. */
+static const char style[] =
+    "text{font:12px system-ui,sans-serif;fill:#59636e}"
+    ".heading{font-size:17px;font-weight:600;fill:#1b2129}.paper{fill:#fff}"
+    "g text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b2129;pointer-events:none}"
+    "g:hover rect{stroke:#1b2129}"
+    ".user0{fill:#f9c784}.user1{fill:#f7b26b}.user2{fill:#fbd9a0}.user3{fill:#f4a672}"
+    ".kernel{fill:#a3c9f0}.nameless{fill:#d3d8de}.negative{fill:#c9b8ea}"
+    "@media(prefers-color-scheme:dark){"
+    ".paper{fill:#14171c}text{fill:#9aa5b1}.heading{fill:#e8ecf1}g:hover rect{stroke:#fff}}";
+
+typedef struct box {
+    double left;
+    double width;
+    double next_left; /* where its next child goes */
+} box;
+
+typedef struct picture {
+    res_catalog *catalog;
+    res_tree *tree;
+    xmlTextWriter *xml;
+    bool has_failed;
+    const res_event *event;
+    uint64_t divisor;
+    const res_node *nodes;
+    size_t node_count;
+    box *boxes; /* one for each node */
+    double least_width;
+    size_t drawn_count;
+    uint32_t depth; /* of the highest frame that is drawn */
+    RES_VEC(char) text;
+} picture;
+
+static void picture_deinit(picture *p)
+{
+    xmlFreeTextWriter(p->xml);
+    res_tree_destroy(p->tree);
+    res_catalog_destroy(p->catalog);
+    free(p->boxes);
+    res_vec_deinit(&p->text);
+}
+
+/* ---- Layout ---- */
+
+static bool is_drawn(const picture *p, size_t node)
+{
+    return p->boxes[node].width >= p->least_width && p->nodes[node].depth <= MAX_DEPTH;
+}
+
+static void count_drawn(picture *p)
+{
+    p->drawn_count = p->depth = 0;
+    for (size_t i = 0; i < p->node_count; i++) {
+        if (!is_drawn(p, i))
+            continue;
+        p->drawn_count++;
+        if (p->nodes[i].depth > p->depth)
+            p->depth = p->nodes[i].depth;
+    }
+}
+
+/* Widths add up magnitudes, so that negative values do not cancel their neighbours. */
+static res_status lay_out(picture *p, res_error *err)
+{
+    RES_TRY(res_allocate(&p->boxes, p->node_count, err));
+    for (size_t i = p->node_count; i-- > 1;) {
+        p->boxes[i].width += fabs((double)p->nodes[i].self);
+        p->boxes[p->nodes[i].parent].width += p->boxes[i].width;
+    }
+    double scale = p->boxes[0].width > 0 ? GRAPH_WIDTH / p->boxes[0].width : 0;
+    p->boxes[0] = (box){MARGIN, GRAPH_WIDTH, MARGIN};
+    for (size_t i = 1; i < p->node_count; i++) {
+        box *parent = &p->boxes[p->nodes[i].parent];
+        p->boxes[i] = (box){parent->next_left, p->boxes[i].width * scale, parent->next_left};
+        parent->next_left += p->boxes[i].width;
+    }
+    p->least_width = LEAST_WIDTH;
+    for (count_drawn(p); p->drawn_count > MAX_FRAMES; count_drawn(p))
+        p->least_width *= 2;
+    return RES_OK;
+}
+
+/* ---- XML ---- */
+
+static void open_element(picture *p, const char *name)
+{
+    p->has_failed |= xmlTextWriterStartElement(p->xml, BAD_CAST name) < 0;
+}
+
+static void close_element(picture *p)
+{
+    p->has_failed |= xmlTextWriterEndElement(p->xml) < 0;
+}
+
+static void set_attribute(picture *p, const char *name, const char *value)
+{
+    p->has_failed |= xmlTextWriterWriteAttribute(p->xml, BAD_CAST name, BAD_CAST value) < 0;
+}
+
+/* Not by printf, whose decimal point follows the caller's locale. */
+static void set_length(picture *p, const char *name, double pixels)
+{
+    char text[RES_DECIMAL_SIZE];
+    set_attribute(p, name, res_decimal_format(llround(pixels * 100), 2, 1, text));
+}
+
+/* Fills p->text, with the bytes that XML cannot hold or a reader cannot see spelled \xNN. */
+static res_status spell(picture *p, const char *raw)
+{
+    RES_AUTO_FREE char *valid = res_utf8_repair(raw);
+    if (!valid)
+        return RES_E_NO_MEMORY;
+    p->text.count = 0;
+    for (const char *at = valid; *at;) {
+        int size = (int)strnlen(at, 4);
+        int letter = xmlGetUTF8Char((const unsigned char *)at, &size);
+        char escape[8];
+        if (letter >= ' ' && letter != '\x7f' && xmlIsCharQ(letter)) {
+            RES_TRY(res_vec_append(&p->text, at, (size_t)size, NULL));
+            at += size;
+        } else {
+            snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*at++);
+            RES_TRY(res_vec_append(&p->text, escape, strlen(escape), NULL));
+        }
+    }
+    return res_vec_push(&p->text, '\0', NULL);
+}
+
+/* Writes at most `limit` letters, the last of which is an ellipsis if there were more. */
+static void write_cut(picture *p, const char *raw, int limit)
+{
+    if (spell(p, raw) != RES_OK) {
+        p->has_failed = true;
+        return;
+    }
+    xmlChar *text = BAD_CAST p->text.items;
+    bool is_cut = xmlUTF8Strlen(text) > limit;
+    if (is_cut)
+        text[xmlUTF8Strsize(text, limit - 1)] = '\0';
+    p->has_failed |= xmlTextWriterWriteFormatString(p->xml, "%s%s", (const char *)text,
+                                                    is_cut ? "\u2026" : "") < 0;
+}
+
+RES_PRINTF(2) static void write_text(picture *p, const char *format, ...)
+{
+    char *raw;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&raw, format, arguments);
+    va_end(arguments);
+    p->has_failed |= length < 0;
+    if (length >= 0) {
+        write_cut(p, raw, INT_MAX);
+        free(raw);
+    }
+}
+
+static void open_text(picture *p, double x, double y)
+{
+    open_element(p, "text");
+    set_length(p, "x", x);
+    set_length(p, "y", y);
+}
+
+/* ---- Drawing ---- */
+
+static const char *colour_class(const res_node *node, const res_symbol *symbol)
+{
+    static const char *const user[] = {"user0", "user1", "user2", "user3"};
+    if (node->total < 0)
+        return "negative";
+    if (symbol && res_text_equals(symbol->module, "[kernel.kallsyms]"))
+        return "kernel";
+    if (!symbol || symbol->flags & RES_SYMBOL_UNRESOLVED)
+        return "nameless";
+    return user[res_hash_bytes(symbol->name, strlen(symbol->name), 0) % RES_COUNT_OF(user)];
+}
+
+static void write_tooltip(picture *p, const res_node *node, const res_symbol *symbol)
+{
+    char total[RES_DECIMAL_SIZE];
+    char self[RES_DECIMAL_SIZE];
+    char share[RES_DECIMAL_SIZE];
+    open_element(p, "title");
+    write_text(p, "%s", symbol ? symbol->name : "all");
+    if (symbol && !res_text_equals(symbol->module, "[unknown]"))
+        write_text(p, " (%s)", symbol->module);
+    write_text(p, ": total %s %s",
+               res_decimal_format(node->total, p->event->scale, p->divisor, total), p->event->unit);
+    double basis_points = 1e4 * (double)node->total / (double)p->nodes[0].total;
+    if (fabs(basis_points) < 1e15)
+        write_text(p, " (%s%%)", res_decimal_format(llround(basis_points), 2, 1, share));
+    write_text(p, ", self %s", res_decimal_format(node->self, p->event->scale, p->divisor, self));
+    close_element(p);
+}
+
+static void draw_frame(picture *p, size_t index)
+{
+    const res_node *node = &p->nodes[index];
+    const res_symbol *symbol = res_catalog_symbol(p->catalog, node->symbol);
+    box place = p->boxes[index];
+    double top = HEADING_HEIGHT + (double)(p->depth - node->depth) * ROW_HEIGHT;
+    int letters = (int)((place.width - 2 * LABEL_PADDING) / LETTER_WIDTH);
+    open_element(p, "g");
+    write_tooltip(p, node, symbol);
+    open_element(p, "rect");
+    set_attribute(p, "class", colour_class(node, symbol));
+    set_length(p, "x", place.left);
+    set_length(p, "y", top);
+    set_length(p, "width", place.width - fmin(place.width / 4, 1));
+    set_length(p, "height", ROW_HEIGHT - 1);
+    set_length(p, "rx", 2);
+    close_element(p);
+    if (letters >= 3) {
+        open_text(p, place.left + LABEL_PADDING, top + ROW_HEIGHT - 5.5);
+        write_cut(p, symbol ? symbol->name : "all", letters);
+        close_element(p);
+    }
+    close_element(p);
+    p->has_failed |= xmlTextWriterWriteRaw(p->xml, BAD_CAST "\n") < 0;
+}
+
+static void draw_heading(picture *p)
+{
+    char total[RES_DECIMAL_SIZE];
+    open_text(p, MARGIN, 28);
+    set_attribute(p, "class", "heading");
+    write_text(p, "%s", res_base_name(res_result_name(res_catalog_result(p->catalog))));
+    close_element(p);
+    open_text(p, MARGIN, 47);
+    write_text(p, "%s: %s %s", p->event->name,
+               res_decimal_format(p->nodes[0].total, p->event->scale, p->divisor, total),
+               p->event->unit);
+    if (p->event->run_count > 1)
+        write_text(p, ", the %s of %" PRIu64 " runs", p->divisor > 1 ? "mean" : "sum",
+                   p->event->run_count);
+    close_element(p);
+}
+
+static void draw_footer(picture *p, double height)
+{
+    open_text(p, MARGIN, height - MARGIN);
+    write_text(p, "%s", p->node_count > 1 ? "Callers are below their callees; a frame's width is "
+                                            "its total, callees included."
+                                          : "This event has no samples.");
+    if (p->drawn_count < p->node_count)
+        write_text(p, " Left out: %zu of %zu frames, too narrow or more than %d deep.",
+                   p->node_count - p->drawn_count, p->node_count, MAX_DEPTH);
+    close_element(p);
+}
+
+static void draw(picture *p)
+{
+    char view_box[48];
+    unsigned height = HEADING_HEIGHT + (p->depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
+    snprintf(view_box, sizeof view_box, "0 0 %d %u", PICTURE_WIDTH, height);
+    p->has_failed |= xmlTextWriterStartDocument(p->xml, NULL, "UTF-8", NULL) < 0;
+    open_element(p, "svg");
+    set_attribute(p, "xmlns", "http://www.w3.org/2000/svg");
+    set_attribute(p, "viewBox", view_box);
+    set_length(p, "width", PICTURE_WIDTH);
+    set_length(p, "height", height);
+    p->has_failed |= xmlTextWriterWriteElement(p->xml, BAD_CAST "style", BAD_CAST style) < 0;
+    open_element(p, "rect");
+    set_attribute(p, "class", "paper");
+    set_attribute(p, "width", "100%");
+    set_attribute(p, "height", "100%");
+    close_element(p);
+    draw_heading(p);
+    for (size_t i = 0; i < p->node_count; i++) {
+        if (is_drawn(p, i))
+            draw_frame(p, i);
+    }
+    draw_footer(p, height);
+    p->has_failed |= xmlTextWriterEndDocument(p->xml) < 0;
+}
+
+/* libxml2 would print a failed write; the stream keeps it for our caller to report. */
+static int write_bytes(void *out, const char *bytes, int size)
+{
+    fwrite(bytes, 1, (size_t)size, out);
+    return size;
+}
+
+static res_status write_picture(picture *p, FILE *out, res_error *err)
+{
+    xmlOutputBuffer *buffer = xmlOutputBufferCreateIO(write_bytes, NULL, out, NULL);
+    p->xml = buffer ? xmlNewTextWriter(buffer) : NULL;
+    if (!p->xml) {
+        xmlOutputBufferClose(buffer);
+        return res_fail_memory(err);
+    }
+    draw(p);
+    return p->has_failed ? res_fail_memory(err) : RES_OK;
+}
 
 res_status res_svg_export(const res_result *result, const res_export_opts *opts, FILE *out,
                           res_error *err)
 {
-    (void)result;
-    (void)opts;
-    (void)out;
-    return res_fail(err, RES_E_UNSUPPORTED, "svg export is not built yet");
+    RES_SCOPED(picture_deinit) picture p = {0};
+    const char *name = res_result_name(result);
+    uint32_t event;
+    RES_TRY(res_export_catalog(result, opts, &p.catalog, &event, err));
+    p.event = res_catalog_event(p.catalog, event);
+    if (p.event->flags & RES_EVENT_COUNTED_ONLY)
+        return res_fail(err, RES_E_UNSUPPORTED, "%s: %s was only counted, so it has no flame graph",
+                        name, p.event->name);
+    p.divisor = opts->flags & RES_EXPORT_SUM || !p.event->run_count ? 1 : p.event->run_count;
+    RES_TRY(res_tree_create(p.catalog, event, NULL, &p.tree, err));
+    p.nodes = res_tree_nodes(p.tree, &p.node_count);
+    RES_TRY(lay_out(&p, err));
+    RES_TRY(write_picture(&p, out, err));
+    if (!opts->event && res_catalog_event_count(p.catalog) > 1)
+        res_remark(&opts->listener, "%s: the flame graph shows %s, one of %u events", name,
+                   p.event->name, res_catalog_event_count(p.catalog));
+    return RES_OK;
 }
