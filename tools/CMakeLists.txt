@@ -14,3 +14,18 @@ foreach(main ${mains})
   # What only this tool needs.
   include(${tool}/extras.cmake OPTIONAL)
 endforeach()
+
+# The HTML pages. Their script and style become C arrays.
+result_sources(page_sources page)
+file(GLOB_RECURSE page_parts CONFIGURE_DEPENDS page/*.js page/*.css page/*.html)
+foreach(page report diff)
+  set(template ${CMAKE_CURRENT_BINARY_DIR}/page_${page}_template.c)
+  add_custom_command(OUTPUT ${template}
+                     COMMAND ${CMAKE_COMMAND} -Dname=${page} -Dversion=${PROJECT_VERSION}
+                             -Doutput=${template} -P ${CMAKE_CURRENT_SOURCE_DIR}/page/embed.cmake
+                     DEPENDS ${page_parts} page/embed.cmake VERBATIM)
+  list(APPEND page_sources ${template})
+endforeach()
+add_library(tools-page STATIC ${page_sources})
+target_link_libraries(tools-page PUBLIC tools-common result-exporters)
+target_link_libraries(rreport PRIVATE tools-page)

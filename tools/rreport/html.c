@@ -1,8 +1,88 @@
 /* The html view: one self-contained page. */
-#include "rreport/report.h"
+#include "rreport/html.h"
+
+#include "rreport/facts.h"
+#include "support/handles.h"
+#include "support/text.h"
+
+/* Up to this many CPUs, the histogram's axis covers those that were never busy too. */
+enum { MAX_EMPTY_BARS = 65 };
+
+static void add_facts(page *p, const facts *f)
+{
+    page_open_array(p, "facts");
+    for (const fact_group *group = f->groups; group < f->groups + FACTS_TOPIC_COUNT; group++) {
+        page_open_object(p, NULL);
+        page_add_text(p, "key", group->key);
+        page_add_text(p, "title", group->title);
+        page_open_array(p, "items");
+        for (size_t i = 0; i < group->facts.count; i++) {
+            const fact *item = &group->facts.items[i];
+            page_open_object(p, NULL);
+            page_add_text(p, "key", item->key);
+            page_add_text(p, "name", item->name);
+            page_add_text(p, "text", item->readable);
+            page_add_flag(p, "isWarning", item->is_warning);
+            page_close_object(p);
+        }
+        page_close_array(p);
+        page_close_object(p);
+    }
+    page_close_array(p);
+}
+
+static void add_histogram(page *p, const report *r, const res_histogram *h)
+{
+    bool is_graded = h->cpu_count && !(h->flags & RES_UTILIZATION_MIXED_CPUS);
+    uint64_t bar_count = h->cpu_count < MAX_EMPTY_BARS ? h->cpu_count + 1 : 0;
+    bar_count = bar_count > h->busy_count ? bar_count : h->busy_count;
+    page_open_object(p, "histogram");
+    page_add_text(p, "basis", facts_explain_histogram(h));
+    page_add_real(p, "average", (double)h->cpu_ns / (double)h->elapsed_ns);
+    page_open_array(p, "bars");
+    for (uint64_t cpus = 0; h->run_count && cpus < bar_count; cpus++) {
+        double ns = cpus < h->busy_count ? (double)h->busy_ns[cpus] : 0;
+        page_open_object(p, NULL);
+        page_add_real(p, "ns", report_shown(r, ns, h->run_count));
+        page_add_text(p, "grade", is_graded ? res_usage_name(res_usage_of(cpus, h->cpu_count)) : "");
+        page_close_object(p);
+    }
+    page_close_array(p);
+    page_close_object(p);
+}
+
+static res_status add_events(page *p, const report *r, const facts *f, html_series *series,
+                             res_error *err)
+{
+    page_add_count(p, "firstEvent", r->event);
+    page_open_array(p, "events");
+    for (uint32_t i = 0; i < res_catalog_event_count(r->catalog); i++) {
+        RES_SCOPED(res_table_destroy_scoped) res_table *own = NULL;
+        if (i != r->event)
+            RES_TRY(res_table_create(r->catalog, i, NULL, &own, err));
+        const res_table *table = own ? own : f->hotspots;
+        series[i] = html_choose_series(table);
+        RES_TRY(html_add_event(p, r, i, table, err));
+    }
+    page_close_array(p);
+    return RES_OK;
+}
 
 res_status report_html(const report *r, res_error *err)
 {
-    return res_fail(err, RES_E_UNSUPPORTED, "%s: this build cannot write a page yet",
-                    res_result_name(r->result));
+    RES_SCOPED(facts_deinit) facts f = {0};
+    RES_SCOPED(page_deinit) page p = {0};
+    RES_AUTO_FREE html_series *series = NULL;
+    RES_TRY(res_allocate(&series, res_catalog_event_count(r->catalog), err));
+    RES_TRY(facts_gather(&f, r, err));
+    RES_TRY(page_init(&p, err));
+    page_add_text(&p, "name", res_base_name(res_result_name(r->result)));
+    page_add_flag(&p, "sumsRuns", r->sums_runs);
+    page_add_flag(&p, "isFiltered", r->picks_samples || r->picks_threads);
+    page_add_flag(&p, "readsSource", r->reads_source);
+    add_facts(&p, &f);
+    add_histogram(&p, r, f.histogram);
+    RES_TRY(add_events(&p, r, &f, series, err));
+    RES_TRY(html_add_timelines(&p, r, series, err));
+    return page_write(&p, page_report_template, r->out, err);
 }

@@ -1,0 +1,108 @@
+// Figures in the units that people read, as the terminal reports spell them.
+
+/** @type {Record<string, [string, number][]>} */
+const LADDERS = {
+  time: [['s', 1e9], ['ms', 1e6], ['µs', 1e3], ['ns', 1]],
+  bytes: [['TiB', 2 ** 40], ['GiB', 2 ** 30], ['MiB', 2 ** 20], ['KiB', 2 ** 10], ['B', 1]],
+};
+
+const NUMBER_FORMATS = [0, 1, 2, 3].map((digits) =>
+  new Intl.NumberFormat('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits }));
+
+/**
+ * @param {number} number
+ * @param {number} [decimals] up to 3
+ */
+export function grouped(number, decimals = 0) {
+  const digits = NUMBER_FORMATS[decimals].format(Math.abs(number));
+  return number < 0 && /[1-9]/.test(digits) ? `−${digits}` : digits;
+}
+
+/**
+ * Enough decimals for four digits.
+ * @param {number} number
+ */
+function decimalsFor(number) {
+  return [1000, 100, 10].filter((limit) => Math.abs(number) < limit).length;
+}
+
+/**
+ * @param {Unit} unit
+ * @param {number} value
+ * @param {number} [largest] picks the unit, so that a column of figures lines up
+ */
+export function amount(unit, value, largest = value) {
+  const ladder = LADDERS[unit.dimension];
+  if (!ladder) {
+    const digits = grouped(value, Number.isInteger(value) ? 0 : decimalsFor(largest * 10));
+    return unit.name === 'count' ? digits : `${digits} ${unit.name}`;
+  }
+  const top = Math.abs(largest) * unit.size;
+  const [name, size] = ladder.find((step) => top >= step[1]) ?? ladder[ladder.length - 1];
+  return `${grouped(value * unit.size / size, size > 1 ? decimalsFor(top / size) : 0)} ${name}`;
+}
+
+/**
+ * @param {number} ns
+ * @param {number} [largest]
+ */
+export function duration(ns, largest = ns) {
+  return amount({ name: 'nanoseconds', dimension: 'time', size: 1 }, ns, largest);
+}
+
+/**
+ * @param {Unit} unit
+ * @param {number | null} halfWidth
+ * @param {number} largest
+ */
+export function margin(unit, halfWidth, largest) {
+  return halfWidth === null ? '' : `±${amount(unit, halfWidth, largest)}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function share(part, whole) {
+  return whole ? `${grouped(100 * part / whole, 1)}%` : '';
+}
+
+/** @param {string} figure */
+export function signed(figure) {
+  return /^[0.,]*[1-9]/.test(figure) ? `+${figure}` : figure;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/**
+ * The greatest magnitude, or 0.
+ * @param {number[]} values
+ */
+export function peak(values) {
+  return values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+}
+
+/**
+ * A step of 1, 2 or 5 times a power of ten that divides `range` into at most `count` parts.
+ * @param {number} range
+ * @param {number} count
+ */
+export function roundStep(range, count) {
+  const power = 10 ** Math.floor(Math.log10(range / count));
+  return power * ([1, 2, 5].find((factor) => factor * power * count >= range) ?? 10);
+}
+
+/**
+ * A round time on an axis.
+ * @param {number} ns
+ * @param {number} largest
+ */
+export function tick(ns, largest) {
+  return duration(ns, largest).replace(/\.0+ |(\.\d*[1-9])0* /, '$1 ');
+}

@@ -1,0 +1,179 @@
+// The bottom-up and top-down grids.
+import { bar, el, fill, keyHelp, legend, note, searchBox } from '../dom.js';
+import { margin, share } from '../format.js';
+import { Grid } from '../grid.js';
+import { go, rememberSymbol } from '../shell.js';
+import { pathTo, pruningNote, unpackTree } from '../tree.js';
+import { functionDetails } from './details.js';
+import { USE_GRADES } from './profile.js';
+
+/** @import { Profile } from './profile.js' */
+/** @typedef {import('../grid.js').Column<Call>} CallColumn */
+
+/**
+ * A row of either grid.
+ * @typedef {object} Call
+ * @property {number} symbol
+ * @property {number} self
+ * @property {number | null} total
+ * @property {Call[]} children
+ * @property {boolean} [isMainPath] it holds most of its parent
+ * @property {FunctionData} [row] if it stands for the whole function
+ */
+
+/**
+ * @param {CallTree} tree
+ * @param {Named[]} symbols
+ * @param {(index: number) => Pick<Call, 'self' | 'total'>} figuresAt
+ */
+function unpackCalls(tree, symbols, figuresAt) {
+  const frames = unpackTree(tree, symbols);
+  /** @type {Call[]} */
+  const calls = frames.map(({ index, parent }) => ({
+    ...figuresAt(index),
+    symbol: tree.symbol[index],
+    children: [],
+    isMainPath: parent !== null && tree.total[index] > 0.8 * tree.total[parent.index],
+  }));
+  for (const { index, parent } of frames) {
+    if (parent) calls[parent.index].children.push(calls[index]);
+  }
+  return { frames, calls };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {'self' | 'total'} field
+ * @returns {CallColumn[]}
+ */
+function valueColumns(profile, field) {
+  /** @type {(spell: (value: number) => string) => (call: Call) => string} */
+  const ifAny = (spell) => (call) => (call[field] === null ? '' : spell(call[field]));
+  return [{
+    title: field === 'self' ? 'Self' : 'Total',
+    help: field === 'self' ? 'In the function itself, callees left out' : 'Callees included',
+    width: Math.max(88, 24 + 8 * profile.figure(profile.largest).length),
+    cell: ifAny((value) => profile.figure(value)),
+    key: (call) => call[field] ?? call.self,
+  }, {
+    title: '%',
+    width: 62,
+    cell: (call) => el('span', 'muted', ifAny((value) => share(value, profile.event.value))(call)),
+  }];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} label
+ * @param {CallColumn[]} figures the first sorts the rows
+ */
+function callGrid(profile, label, figures) {
+  const { symbols } = profile.report;
+  const aside = el('aside', { class: 'card', 'aria-label': 'Selected function' });
+  /** @type {(title: string, field: 'name' | 'module', width?: number) => CallColumn} */
+  const textColumn = (title, field, width) => {
+    /** @param {Call} call */
+    const cell = (call) => symbols[call.symbol][field];
+    return { title, width, isText: true, cell, key: (call) => cell(call).toLowerCase() };
+  };
+  const grid = new Grid({
+    label,
+    columns: [textColumn('Function', 'name'), ...figures, textColumn('Module', 'module', 130)],
+    sortBy: 1,
+    childrenOf: (call) => call.children,
+    leadsOn: (call) => Boolean(call.isMainPath),
+    onSelect: ({ symbol }) => {
+      rememberSymbol(symbol);
+      fill(aside, functionDetails(profile, symbol,
+        [['source', 'Open source'], ['flame', 'Find in flame graph']]));
+    },
+    onActivate: ({ symbol }) => go({ view: 'source', symbol }),
+  });
+  return { grid, split: el('div', 'split', grid.element, aside) };
+}
+
+function gridKeys() {
+  return keyHelp([['↑ ↓', 'move'], ['→ ←', 'open and close'],
+    ['Enter', 'or a double click opens the source']]);
+}
+
+/** @param {Profile} profile */
+export function useLegend(profile) {
+  return profile.event.functions.some((row) => row.use) && legend(USE_GRADES.map((grade) =>
+    [grade, grade === 'ideal' ? 'ideal use of the CPUs meanwhile' : grade]));
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {CallColumn[]}
+ */
+function bottomUpColumns(profile) {
+  const [self, selfShare] = valueColumns(profile, 'self');
+  /** @type {CallColumn} */
+  const interval = {
+    title: '95% CI',
+    help: 'The 95% confidence interval of the mean of Self',
+    width: self.width,
+    cell: ({ row }) =>
+      row && el('span', 'muted', margin(profile.event.unit, row.ci, profile.largest)),
+  };
+  /** @type {CallColumn} */
+  const bars = {
+    title: '',
+    width: 130,
+    cell: (call) =>
+      bar(call.row ? profile.selfParts(call.row) : [['other', call.self / profile.largestSelf]]),
+  };
+  return [self, ...(profile.hasIntervals ? [interval] : []), selfShare, bars,
+    ...valueColumns(profile, 'total')];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} wanted
+ */
+export function bottomUpView(profile, wanted) {
+  const { symbols } = profile.report;
+  const tree = profile.event.bottomUp;
+  const { calls } = unpackCalls(tree, symbols, (i) => ({ self: tree.total[i], total: null }));
+  const callers = new Map(calls[0].children.map((leaf) => [leaf.symbol, leaf.children]));
+  /** @type {Call[]} */
+  const roots = profile.event.functions.map((row) => ({
+    symbol: row.symbol, self: row.self, total: row.total, row,
+    children: callers.get(row.symbol) ?? [],
+  }));
+  const { grid, split } = callGrid(profile, 'Functions and their callers', bottomUpColumns(profile));
+  const first = roots.find((call) => call.symbol === wanted);
+  grid.open(first);
+  grid.show(roots, first);
+  const search = searchBox('Filter functions', (isWanted) =>
+    grid.show(roots.filter((call) => isWanted?.(symbols[call.symbol].name) ?? true)));
+  return el('div', 'pane',
+    el('div', 'toolbar', search,
+      note('Self leaves callees out; Total includes them. Under a function are its callers.'),
+      el('span', 'gap'), useLegend(profile)),
+    split, gridKeys(), profile.omissionNote(), pruningNote(tree));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} wanted
+ */
+export function topDownView(profile, wanted) {
+  const tree = profile.event.topDown;
+  const { frames, calls } = unpackCalls(tree, profile.report.symbols,
+    (i) => ({ self: tree.self[i], total: tree.total[i] }));
+  const { grid, split } = callGrid(profile, 'Functions and their callees', [
+    ...valueColumns(profile, 'total'),
+    { title: '', width: 130, cell: (call) => bar([['accent', (call.total ?? 0) / profile.largest]]) },
+    ...valueColumns(profile, 'self'),
+  ]);
+  const [heaviest] = frames.filter(({ index }) => index && tree.symbol[index] === wanted)
+    .sort((a, b) => tree.total[b.index] - tree.total[a.index]);
+  if (heaviest) pathTo(heaviest).forEach(({ index }) => grid.opened.add(calls[index]));
+  else grid.open(calls[1]);
+  grid.show(calls[0].children, heaviest && calls[heaviest.index]);
+  return el('div', 'pane',
+    note('Total includes callees; Self leaves them out. Under a function is what it called.'),
+    split, gridKeys(), pruningNote(tree));
+}

@@ -1,0 +1,42 @@
+// The page of `rreport html`.
+import { readData, startPage } from '../shell.js';
+import { bottomUpView, topDownView } from './calls.js';
+import { flameView } from './flame_view.js';
+import { Profile } from './profile.js';
+import { runsView } from './runs.js';
+import { sourceView } from './source.js';
+import { factsOf, summaryView } from './summary.js';
+import { timelineView } from './timeline.js';
+
+/** @typedef {(profile: Profile, symbol: number) => HTMLElement} ProfileView */
+
+/** @param {ReportData} report */
+function headingOf(report) {
+  /** @type {(group: string, wanted: string) => string | undefined} */
+  const fact = (group, wanted) => factsOf(report, group).find(({ key }) => key === wanted)?.text;
+  const command = fact('collection', 'command');
+  const details = [command && report.name, new Profile(report, report.firstEvent).basis(),
+    report.isFiltered && 'filtered samples', fact('collection', 'start')];
+  return { title: command ?? report.name, subtitle: details.filter(Boolean).join(' · ') };
+}
+
+/** @param {ReportData} report */
+function startReport(report) {
+  /** @type {(id: string, title: string, show: ProfileView) => import('../shell.js').View} */
+  const view = (id, title, show) =>
+    ({ id, title, render: ({ event, symbol }) => show(new Profile(report, event), symbol) });
+  /** @type {(show: ProfileView) => ProfileView} */
+  const ifSampled = (show) => (profile, symbol) => profile.excuse() ?? show(profile, symbol);
+  const isMerged = report.events.some((event) => event.runCount > 1);
+  startPage(report, headingOf(report), [
+    view('summary', 'Summary', summaryView),
+    view('flame', 'Flame graph', ifSampled(flameView)),
+    view('bottom-up', 'Bottom-up', ifSampled(bottomUpView)),
+    view('top-down', 'Top-down', ifSampled(topDownView)),
+    view('timeline', 'Time line', timelineView),
+    view('source', 'Source', ifSampled(sourceView)),
+    ...(isMerged ? [view('runs', 'Runs', runsView)] : []),
+  ]);
+}
+
+startReport(readData());

@@ -1,0 +1,79 @@
+// One event of a report, with what the views look up in it.
+import { el, lacking, note } from '../dom.js';
+import { amount, counted, peak } from '../format.js';
+import { addressOf } from '../shell.js';
+
+export class Profile {
+  /**
+   * @param {ReportData} report
+   * @param {number} index
+   */
+  constructor(report, index) {
+    this.report = report;
+    this.index = index;
+    this.event = report.events[index];
+    this.bySymbol = new Map(this.event.functions.map((row) => [row.symbol, row]));
+    this.largestSelf = peak(this.event.functions.map((row) => row.self));
+    this.largest = Math.max(this.largestSelf, peak(this.event.functions.map((row) => row.total)));
+    this.hasIntervals = this.event.ci !== null;
+  }
+
+  /**
+   * A value in the unit that all of the event's columns share.
+   * @param {number} value
+   */
+  figure(value) {
+    return amount(this.event.unit, value, this.largest);
+  }
+
+  /** What the figures are, if there are several runs. */
+  basis() {
+    const { runCount } = this.event;
+    const kind = this.report.sumsRuns ? 'sum' : 'mean';
+    return runCount > 1 ? `${kind} of ${counted(runCount, 'run')}` : '';
+  }
+
+  /**
+   * @param {number} symbol
+   * @param {string} view
+   */
+  link(symbol, view) {
+    const { name } = this.report.symbols[symbol];
+    return el('a', { href: addressOf({ view, symbol }), title: name }, name);
+  }
+
+  /** Says why the event has no functions to show, if it has none. */
+  excuse() {
+    if (this.event.functions.length) return null;
+    return this.event.isCountedOnly
+      ? lacking(`${this.event.name} was counted, not sampled`,
+        'A counter has a total but no functions. `rcollect -e EVENT` without `--count` samples it.')
+      : lacking(`${this.event.name} has no samples`,
+        'Record for longer, or sample more often with `rcollect -F HZ`.');
+  }
+
+  omissionNote() {
+    const count = this.event.omittedFunctions;
+    return count > 0 && note(`${counted(count, 'light function')} are not on this page;
+      \`rreport hotspots --format csv\` lists all.`);
+  }
+
+  /**
+   * The parts of a bar for a function's own value: by CPU utilization, where that is known.
+   * @param {FunctionData} row
+   * @returns {[string, number][]}
+   */
+  selfParts(row) {
+    const fraction = row.self / this.largestSelf;
+    const whole = row.use?.reduce((sum, part) => sum + part, 0);
+    if (!row.use || !whole) return [['accent', fraction]];
+    return row.use.map((part, i) => [USE_GRADES[i], fraction * part / whole]);
+  }
+}
+
+export const USE_GRADES = ['poor', 'ok', 'ideal'];
+
+/** @param {RunData} run */
+export function runName(run) {
+  return run.runCount > 1 ? `Group ${run.number}` : `Run ${run.number}`;
+}

@@ -1,0 +1,219 @@
+/* The page's data for one event: its runs, its functions and its call trees. */
+#include "rreport/html.h"
+
+#include "support/handles.h"
+
+#include <math.h>
+
+enum {
+    MAX_RUNS = 50,
+    NODES_FOR_A_FUNCTION = 10, /* the budget of functions, beyond those in trees, from that of nodes */
+};
+
+typedef struct listed_run {
+    uint32_t index;
+    uint64_t run_count; /* more than 1 if it is collapsed */
+} listed_run;
+
+typedef struct subject {
+    const report *r;
+    uint32_t index;
+    const res_event *event;
+    const res_table *table;
+    size_t budget;
+    listed_run runs[MAX_RUNS];
+    size_t listed_runs;
+    size_t omitted_runs;
+} subject;
+
+html_series html_choose_series(const res_table *table)
+{
+    html_series series = {0};
+    const res_row *row;
+    while (series.count < HTML_SERIES && (row = res_table_row(table, series.count)) && row->self > 0)
+        series.symbols[series.count++] = row->symbol;
+    return series;
+}
+
+static void add_figure(page *p, const subject *s, const char *key, int64_t sum)
+{
+    page_add_value(p, key, s->event, sum, report_divisor(s->r, s->event->run_count));
+}
+
+static void add_interval(page *p, const subject *s, const char *key, double of_mean)
+{
+    uint64_t runs = s->event->run_count;
+    page_add_real(p, key, report_shown(s->r, of_mean * (double)runs, runs) / pow(10, s->event->scale));
+}
+
+/* ---- Runs ---- */
+
+static void list_runs(subject *s)
+{
+    size_t count;
+    const res_source *sources = res_catalog_sources(s->r->catalog, s->index, &count);
+    for (size_t i = 0; i < count; i++) {
+        bool is_new = i == 0 || sources[i].run != sources[i - 1].run;
+        if (is_new && s->listed_runs < MAX_RUNS)
+            s->runs[s->listed_runs++].index = sources[i].run;
+        else
+            s->omitted_runs += is_new;
+        if (!s->omitted_runs)
+            s->runs[s->listed_runs - 1].run_count +=
+                res_run_event(res_result_run(s->r->result, sources[i].run), sources[i].event)
+                    ->run_count;
+    }
+}
+
+/* Adds a row's self or total in each listed run. */
+static void add_by_run(page *p, const subject *s, const char *key, const res_row *row, bool of_self)
+{
+    size_t next = 0;
+    page_open_array(p, key);
+    for (const listed_run *run = s->runs; run < s->runs + s->listed_runs; run++) {
+        int64_t value = 0;
+        for (; next < row->cell_count && row->cells[next].run <= run->index; next++)
+            value += of_self ? row->cells[next].self : row->cells[next].total;
+        page_add_value(p, NULL, s->event, value, run->run_count);
+    }
+    page_close_array(p);
+}
+
+static void add_run(page *p, const subject *s, listed_run listed)
+{
+    const res_run *run = res_result_run(s->r->result, listed.index);
+    const res_run_info *info = res_run_get_info(run);
+    const char *host = res_run_value(run, "host");
+    char id[RES_RUN_ID_TEXT_SIZE];
+    page_open_object(p, NULL);
+    page_add_count(p, "number", listed.index + 1);
+    page_add_count(p, "runCount", listed.run_count);
+    page_add_text(p, "id", res_run_id_format(&info->id, id));
+    page_add_text(p, "host", host ? host : "");
+    page_add_real(p, "elapsed",
+                  (double)res_run_get_outcome(run)->elapsed_ns / (double)res_run_weight(run));
+    page_open_array(p, "labels");
+    for (size_t i = 0; i < info->label_count; i++) {
+        page_open_array(p, NULL);
+        page_add_text(p, NULL, info->labels[i].key);
+        page_add_text(p, NULL, info->labels[i].value);
+        page_close_array(p);
+    }
+    page_close_array(p);
+    page_close_object(p);
+}
+
+static void add_runs(page *p, const subject *s)
+{
+    page_add_count(p, "runCount", s->event->run_count);
+    page_add_count(p, "omittedRuns", s->omitted_runs);
+    add_by_run(p, s, "runValues", res_table_whole(s->table), true);
+    page_open_array(p, "runs");
+    for (size_t i = 0; i < s->listed_runs; i++)
+        add_run(p, s, s->runs[i]);
+    page_close_array(p);
+}
+
+/* ---- Trees ---- */
+
+static res_status add_tree(page *p, const subject *s, const char *key, uint32_t flags,
+                           res_error *err)
+{
+    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
+    RES_AUTO_FREE double *weights = NULL;
+    RES_AUTO_VEC res_ids kept = {0};
+    const res_tree_opts opts = {RES_INIT(res_tree_opts), .flags = flags};
+    size_t count;
+    RES_TRY(res_tree_create(s->r->catalog, s->index, &opts, &tree, err));
+    const res_node *nodes = res_tree_nodes(tree, &count);
+    RES_TRY(res_allocate(&weights, count, err));
+    for (size_t i = 0; i < count; i++)
+        weights[i] = fabs((double)nodes[i].total);
+    page_open_object(p, key);
+    RES_TRY(page_add_tree(p, s->r->catalog, tree, weights, &kept, err));
+    page_open_array(p, "total");
+    for (size_t i = 0; i < kept.count; i++)
+        add_figure(p, s, NULL, nodes[kept.items[i]].total);
+    page_close_array(p);
+    page_open_array(p, "self");
+    for (size_t i = 0; i < kept.count && !(flags & RES_TREE_BOTTOM_UP); i++)
+        add_figure(p, s, NULL, nodes[kept.items[i]].self);
+    page_close_array(p);
+    page_close_object(p);
+    return RES_OK;
+}
+
+/* ---- Functions ---- */
+
+static void add_function(page *p, const subject *s, const res_row *row, const res_shares *shares,
+                         bool shows_runs)
+{
+    page_open_object(p, NULL);
+    page_add_symbol(p, "symbol", res_catalog_symbol(s->r->catalog, row->symbol));
+    add_figure(p, s, "self", row->self);
+    add_figure(p, s, "total", row->total);
+    add_interval(p, s, "ci", row->self_ci95);
+    add_interval(p, s, "totalCi", row->total_ci95);
+    page_add_count(p, "samples", row->samples);
+    if (shares && row->self) {
+        page_open_array(p, "use");
+        for (int usage = RES_USAGE_POOR; usage <= RES_USAGE_IDEAL; usage++)
+            add_figure(p, s, NULL, shares->self[usage]);
+        page_close_array(p);
+    }
+    if (shows_runs) {
+        page_open_object(p, "runs");
+        add_by_run(p, s, "self", row, true);
+        add_by_run(p, s, "total", row, false);
+        page_close_object(p);
+    }
+    page_close_object(p);
+}
+
+/* The first rows and, since a frame leads to its function, all that the trees have. */
+static res_status add_functions(page *p, const subject *s, res_error *err)
+{
+    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
+    if (s->event->kind == RES_KIND_CPU_TIME)
+        RES_TRY(res_split_create(s->r->catalog, s->index, NULL, s->table, &split, err));
+    size_t count = 0;
+    const res_row *row;
+    page_open_array(p, "functions");
+    for (size_t i = 0; (row = res_table_row(s->table, i)); i++) {
+        if (i >= s->budget / NODES_FOR_A_FUNCTION &&
+            !page_has_symbol(p, res_catalog_symbol(s->r->catalog, row->symbol)))
+            continue;
+        bool shows_runs = s->listed_runs > 1 && count * s->listed_runs < s->budget;
+        add_function(p, s, row, split ? res_split_row(split, i) : NULL, shows_runs);
+        count++;
+    }
+    page_close_array(p);
+    page_add_count(p, "omittedFunctions", res_table_row_count(s->table) - count);
+    return RES_OK;
+}
+
+res_status html_add_event(page *p, const report *r, uint32_t event, const res_table *table,
+                          res_error *err)
+{
+    subject s = {r, event, res_catalog_event(r->catalog, event), table, page_budget(r->catalog)};
+    const res_row *whole = res_table_whole(table);
+    html_series series = html_choose_series(table);
+    list_runs(&s);
+    page_open_object(p, NULL);
+    page_add_event_names(p, s.event);
+    page_add_flag(p, "isCountedOnly", s.event->flags & RES_EVENT_COUNTED_ONLY);
+    page_add_value(p, "value", s.event, whole->self, report_divisor(r, whole->run_count));
+    add_interval(p, &s, "ci", whole->self_ci95);
+    page_add_real(p, "samples", report_has_counts(s.event) ? (double)whole->samples : NAN);
+    add_runs(p, &s);
+    RES_TRY(add_tree(p, &s, "topDown", 0, err));
+    RES_TRY(add_tree(p, &s, "bottomUp", RES_TREE_BOTTOM_UP, err));
+    RES_TRY(add_functions(p, &s, err));
+    page_open_array(p, "series");
+    for (uint32_t i = 0; i < series.count; i++)
+        page_add_symbol(p, NULL, res_catalog_symbol(r->catalog, series.symbols[i]));
+    page_close_array(p);
+    RES_TRY(html_add_listings(p, r, event, table, err));
+    page_close_object(p);
+    return RES_OK;
+}
