@@ -269,9 +269,10 @@ static void draw_heading(picture *p)
 static void draw_footer(picture *p, double height)
 {
     open_text(p, MARGIN, height - MARGIN);
-    write_text(p, "%s", p->node_count > 1 ? "Callers are below their callees; a frame's width is "
-                                            "its total, callees included."
-                                          : "This event has no samples.");
+    write_text(p, "%s",
+               p->node_count > 1 ? "Callers are below their callees; a frame's width is "
+                                   "its total, callees included."
+                                 : "This event has no samples.");
     if (p->drawn_count < p->node_count)
         write_text(p, " Left out: %zu of %zu frames, too narrow or more than %d deep.",
                    p->node_count - p->drawn_count, p->node_count, MAX_DEPTH);

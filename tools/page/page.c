@@ -5,12 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    MAX_TEXT_BYTES = 2000,
-    MAX_DEPTH = 1000,
-    BUDGET_OF_ALL_EVENTS = 30000,
-    LEAST_BUDGET = 300
-};
+enum { MAX_TEXT_BYTES = 2000, MAX_DEPTH = 1000, BUDGET_OF_ALL_EVENTS = 30000, LEAST_BUDGET = 300 };
 
 static const char data_mark[] = "{{data}}";
 

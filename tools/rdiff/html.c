@@ -1,9 +1,212 @@
-/* The comparison as a page. */
+/* The comparison as a page. tools/page/script/diff/types.js describes its data. */
 #include "rdiff/diff.h"
+
+#include "common/grouping.h"
+#include "page/page.h"
+#include "support/handles.h"
+#include "support/text.h"
+
+#include <math.h>
+
+enum { NODES_FOR_A_ROW = 10 }; /* the budget of rows, from that of a tree */
+
+/* ---- The call tree, side by side ---- */
+
+typedef struct sided_tree {
+    const res_catalog *catalog;
+    res_tree *tree;
+    res_map children;   /* by parent and symbol */
+    uint32_t *node_of;  /* by stack; 0 until it is known */
+    res_ids path;       /* stacks whose nodes are being looked up */
+    double (*means)[2]; /* each node's total, by res_side */
+} sided_tree;
+
+static void sided_tree_deinit(sided_tree *t)
+{
+    res_tree_destroy(t->tree);
+    res_map_deinit(&t->children);
+    free(t->node_of);
+    res_vec_deinit(&t->path);
+    free(t->means);
+}
+
+/* The tree was made from the same sums, so it has every child that is asked for. */
+static uint32_t child_of(const sided_tree *t, uint32_t node, uint32_t symbol)
+{
+    res_map_get(&t->children, res_pair_key(node, symbol), &node);
+    return node;
+}
+
+static res_status find_node(sided_tree *t, uint32_t stack, uint32_t *node, res_error *err)
+{
+    const res_stack *stacks = res_result_stacks(res_catalog_result(t->catalog));
+    if (!stack) {
+        *node = child_of(t, 0, res_catalog_unknown_symbol(t->catalog));
+        return RES_OK;
+    }
+    for (; stack && !t->node_of[stack]; stack = stacks[stack].parent)
+        RES_TRY(res_vec_push(&t->path, stack, err));
+    for (*node = t->node_of[stack]; t->path.count; t->node_of[stack] = *node) {
+        size_t count;
+        stack = t->path.items[--t->path.count];
+        const res_frame *frames = res_catalog_frames(t->catalog, stacks[stack].location, &count);
+        while (count--)
+            *node = child_of(t, *node, frames[count].function);
+    }
+    return RES_OK;
+}
+
+/* Runs weigh what they do in the comparison, so that frames agree with its rows. */
+static res_status add_source(sided_tree *t, const res_comparison *comparison, res_source source,
+                             res_error *err)
+{
+    res_side side = res_comparison_side(comparison, source.run);
+    double weight = res_comparison_weight(comparison, source.run) * (double)source.factor;
+    size_t count;
+    const res_sum *sums = res_run_sums(res_result_run(res_catalog_result(t->catalog), source.run),
+                                       source.event, &count);
+    for (size_t i = 0; i < count && side != RES_SIDE_NEITHER; i++) {
+        uint32_t node;
+        RES_TRY(find_node(t, sums[i].stack, &node, err));
+        t->means[node][side] += weight * (double)sums[i].value;
+    }
+    return RES_OK;
+}
+
+static res_status split_tree(sided_tree *t, const diff_event *of, res_error *err)
+{
+    size_t count;
+    size_t source_count;
+    RES_TRY(res_tree_create(t->catalog, of->index, NULL, &t->tree, err));
+    const res_node *nodes = res_tree_nodes(t->tree, &count);
+    const res_source *sources = res_catalog_sources(t->catalog, of->index, &source_count);
+    uint32_t stack_count = res_result_size(res_catalog_result(t->catalog), RES_PART_STACKS);
+    RES_TRY(res_allocate(&t->means, count, err));
+    RES_TRY(res_allocate(&t->node_of, stack_count, err));
+    for (uint32_t i = 1; i < count; i++)
+        RES_TRY(res_map_put(&t->children, res_pair_key(nodes[i].parent, nodes[i].symbol), i, err));
+    if (res_comparison_design(of->comparison)->flags & RES_DESIGN_COUNTERS)
+        return RES_OK;
+    for (size_t i = 0; i < source_count; i++)
+        RES_TRY(add_source(t, of->comparison, sources[i], err));
+    for (size_t i = count; i-- > 1;) {
+        for (size_t side = 0; side < 2; side++)
+            t->means[nodes[i].parent][side] += t->means[i][side];
+    }
+    return RES_OK;
+}
+
+static void add_mean(page *p, const char *key, const diff_event *of, double value)
+{
+    page_add_real(p, key, value / pow(10, of->event->scale));
+}
+
+static res_status add_tree(page *p, const diff *d, const diff_event *of, res_error *err)
+{
+    RES_SCOPED(sided_tree_deinit) sided_tree t = {d->catalog};
+    RES_AUTO_FREE double *weights = NULL;
+    RES_AUTO_VEC res_ids kept = {0};
+    size_t count;
+    RES_TRY(split_tree(&t, of, err));
+    res_tree_nodes(t.tree, &count);
+    RES_TRY(res_allocate(&weights, count, err));
+    for (size_t i = 0; i < count; i++)
+        weights[i] = fmax(fabs(t.means[i][0]), fabs(t.means[i][1]));
+    page_open_object(p, "tree");
+    RES_TRY(page_add_tree(p, d->catalog, t.tree, weights, &kept, err));
+    for (size_t side = 0; side < 2; side++) {
+        page_open_array(p, side == RES_SIDE_BASE ? "base" : "new");
+        for (size_t i = 0; i < kept.count; i++)
+            add_mean(p, NULL, of, t.means[kept.items[i]][side]);
+        page_close_array(p);
+    }
+    page_close_object(p);
+    return RES_OK;
+}
+
+/* ---- The changes ---- */
+
+static void add_change(page *p, const diff *d, const diff_event *of, const res_change *change)
+{
+    const res_row *row = change->row;
+    bool is_tested = change->flags & RES_CHANGE_TESTED;
+    page_open_object(p, NULL);
+    page_add_text(p, "name", row->name ? row->name : "");
+    page_add_text(p, "module", row->module ? row->module : "");
+    page_add_text(p, "file", d->by.by == RES_BY_LINE && row->file ? res_base_name(row->file) : "");
+    page_add_real(p, "line", d->by.by == RES_BY_LINE ? (double)row->number : 0);
+    page_add_symbol(p, "symbol", res_catalog_symbol(d->catalog, row->symbol));
+    add_mean(p, "base", of, change->mean[RES_SIDE_BASE]);
+    add_mean(p, "new", of, change->mean[RES_SIDE_NEW]);
+    add_mean(p, "ci", of, is_tested ? change->difference_ci95 : NAN);
+    page_add_real(p, "percent", change->change_percent);
+    page_add_real(p, "percentCi", is_tested ? change->change_ci95 : NAN);
+    page_add_real(p, "p", is_tested ? change->p_adjusted : NAN);
+    page_add_text(p, "verdict", is_tested ? res_verdict_name(change->verdict) : "untested");
+    page_add_text(p, "fate",
+                  change->flags & RES_CHANGE_APPEARED   ? "appeared"
+                  : change->flags & RES_CHANGE_VANISHED ? "vanished"
+                                                        : "");
+    page_add_flag(p, "failsGate", of == d->events.items && diff_fails_gate(d, change));
+    page_close_object(p);
+}
+
+/* Unless a number of rows was asked for, no significant one is cut off. */
+static void add_changes(page *p, const diff *d, const diff_event *of)
+{
+    size_t limit = d->row_limit ? d->row_limit : page_budget(d->catalog) / NODES_FOR_A_ROW;
+    size_t count = 0;
+    size_t omitted = 0;
+    page_open_array(p, "changes");
+    for (size_t i = 0; i < res_comparison_row_count(of->comparison); i++) {
+        const res_change *change = res_comparison_row(of->comparison, i);
+        bool is_significant =
+            change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
+        if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
+            continue;
+        if (count++ <= limit || (is_significant && !d->row_limit))
+            add_change(p, d, of, change);
+        else
+            omitted++;
+    }
+    page_close_array(p);
+    page_add_count(p, "omittedChanges", omitted);
+}
+
+static res_status add_event(page *p, const diff *d, const diff_event *of, res_error *err)
+{
+    const res_design *design = res_comparison_design(of->comparison);
+    const char *why_untested = diff_why_untested(of->comparison);
+    page_open_object(p, NULL);
+    page_add_event_names(p, of->event);
+    page_add_count(p, "baseRuns", design->runs[RES_SIDE_BASE]);
+    page_add_count(p, "newRuns", design->runs[RES_SIDE_NEW]);
+    page_add_flag(p, "isNormalised", design->flags & RES_DESIGN_NORMALISED);
+    page_add_text(p, "whyUntested", why_untested ? why_untested : "");
+    add_changes(p, d, of);
+    RES_TRY(add_tree(p, d, of, err));
+    page_close_object(p);
+    return RES_OK;
+}
 
 res_status diff_print_html(const diff *d, FILE *out, res_error *err)
 {
-    (void)d;
-    (void)out;
-    return res_fail(err, RES_E_UNSUPPORTED, "this build cannot write HTML");
+    RES_SCOPED(page_deinit) page p = {0};
+    RES_TRY(page_init(&p, err));
+    page_add_text(&p, "baseName", d->names[RES_SIDE_BASE]);
+    page_add_text(&p, "newName", d->names[RES_SIDE_NEW]);
+    page_add_text(&p, "key", grouping_name(&d->by));
+    page_add_flag(&p, "comparesTotals", d->flags & RES_COMPARE_TOTAL);
+    page_add_real(&p, "failAbove", d->fail_above);
+    page_add_real(&p, "samePercent", RES_SAME_PERCENT);
+    page_open_array(&p, "notes");
+    for (size_t i = 0; i < d->notes.count; i++)
+        page_add_text(&p, NULL, d->notes.items[i]);
+    page_close_array(&p);
+    page_add_count(&p, "firstEvent", 0);
+    page_open_array(&p, "events");
+    for (size_t i = 0; i < d->events.count; i++)
+        RES_TRY(add_event(&p, d, &d->events.items[i], err));
+    page_close_array(&p);
+    return page_write(&p, page_diff_template, out, err);
 }

@@ -44,7 +44,8 @@ static void add_histogram(page *p, const report *r, const res_histogram *h)
         double ns = cpus < h->busy_count ? (double)h->busy_ns[cpus] : 0;
         page_open_object(p, NULL);
         page_add_real(p, "ns", report_shown(r, ns, h->run_count));
-        page_add_text(p, "grade", is_graded ? res_usage_name(res_usage_of(cpus, h->cpu_count)) : "");
+        page_add_text(p, "grade",
+                      is_graded ? res_usage_name(res_usage_of(cpus, h->cpu_count)) : "");
         page_close_object(p);
     }
     page_close_array(p);

@@ -7,7 +7,8 @@
 
 enum {
     MAX_RUNS = 50,
-    NODES_FOR_A_FUNCTION = 10, /* the budget of functions, beyond those in trees, from that of nodes */
+    NODES_FOR_A_FUNCTION =
+        10, /* the budget of functions, beyond those in trees, from that of nodes */
 };
 
 typedef struct listed_run {
@@ -30,7 +31,8 @@ html_series html_choose_series(const res_table *table)
 {
     html_series series = {0};
     const res_row *row;
-    while (series.count < HTML_SERIES && (row = res_table_row(table, series.count)) && row->self > 0)
+    while (series.count < HTML_SERIES && (row = res_table_row(table, series.count)) &&
+           row->self > 0)
         series.symbols[series.count++] = row->symbol;
     return series;
 }
@@ -43,7 +45,8 @@ static void add_figure(page *p, const subject *s, const char *key, int64_t sum)
 static void add_interval(page *p, const subject *s, const char *key, double of_mean)
 {
     uint64_t runs = s->event->run_count;
-    page_add_real(p, key, report_shown(s->r, of_mean * (double)runs, runs) / pow(10, s->event->scale));
+    page_add_real(p, key,
+                  report_shown(s->r, of_mean * (double)runs, runs) / pow(10, s->event->scale));
 }
 
 /* ---- Runs ---- */

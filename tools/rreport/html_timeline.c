@@ -14,7 +14,7 @@ enum {
     LANES_OF_ALL_RUNS_AND_EVENTS = 200,
     SPANS_OF_ALL_RUNS = 6000,
     MOST_BINS = 400,
-    LEAST_BINS = 25,
+    LEAST_BINS = 60,
     SAMPLES_IN_A_BIN = 8, /* of the busiest thread; fewer would show the sampling, not the load */
     PARTS = HTML_SERIES + 1
 };
@@ -330,8 +330,8 @@ static res_status add_timeline(page *p, chart *c, res_error *err)
     if (!c->shown.count)
         return RES_OK;
     choose_bins(c, run);
-    RES_TRY(
-        res_allocate(&c->values, (c->shown.count + 1) * c->event_count * c->bin_count * PARTS, err));
+    RES_TRY(res_allocate(&c->values, (c->shown.count + 1) * c->event_count * c->bin_count * PARTS,
+                         err));
     RES_TRY(visit_blocks(c, bin_block, err));
     keep_longest_spans(c);
     return add_chart(p, c, err);
@@ -353,7 +353,12 @@ res_status html_add_timelines(page *p, const report *r, const html_series *serie
         size_t lanes = LANES_OF_ALL_RUNS_AND_EVENTS / (count * event_count);
         lanes = lanes < LEAST_LANES ? LEAST_LANES : lanes > MOST_LANES ? MOST_LANES : lanes;
         RES_SCOPED(chart_deinit)
-        chart c = {r, series, runs.items[i], event_count, lanes, SPANS_OF_ALL_RUNS / count,
+        chart c = {r,
+                   series,
+                   runs.items[i],
+                   event_count,
+                   lanes,
+                   SPANS_OF_ALL_RUNS / count,
                    .first_ns = UINT64_MAX};
         RES_TRY(add_timeline(p, &c, err));
     }

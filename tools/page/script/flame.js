@@ -132,7 +132,8 @@ export class Flame {
     let covered = 0;
     let outerDepth = Infinity;
     for (const frame of graph.frames) {
-      if (frame.depth <= outerDepth) outerDepth = graph.matches?.has(frame) ? frame.depth : Infinity;
+      if (frame.depth > outerDepth) continue;
+      outerDepth = graph.matches?.has(frame) ? frame.depth : Infinity;
       if (frame.depth === outerDepth) covered += graph.widths[frame.index];
     }
     const bound = this.options.tree.omitted ? 'at least ' : '';

@@ -1,1 +1,71 @@
+// The page of `rdiff --format html`.
+import { chooser, lacking, legend } from '../dom.js';
+import { Flame } from '../flame.js';
+import { amount, peak, share, signed } from '../format.js';
+import { go, readData, rememberSymbol, startPage } from '../shell.js';
+import { unpackTree } from '../tree.js';
+import { changesView } from './changes.js';
 
+/**
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ * @param {number} wanted
+ */
+function differentialFlame(diff, { tree, unit, changes }, wanted) {
+  if (!peak(tree.base) && !peak(tree.new)) {
+    return lacking('This event has no stacks to compare', 'It takes samples on both sides.');
+  }
+  const differences = tree.new.map((value, i) => value - tree.base[i]);
+  // The floor keeps the noise between two equal programs pale.
+  const strongest = Math.max(peak(differences), peak(tree.base) * 2 * diff.samePercent / 100);
+  const verdicts = new Map(changes.filter((row) => !row.file)
+    .map((row) => [row.symbol, row.verdict]));
+  /** @param {import('../tree.js').Frame} frame */
+  function describe({ index }) {
+    const largest = peak([tree.base[index], tree.new[index]]);
+    const percent = signed(share(differences[index], Math.abs(tree.base[index])));
+    const verdict = index && verdicts.get(tree.symbol[index]);
+    return `total ${amount(unit, tree.base[index], largest)} → ${
+      amount(unit, tree.new[index], largest)}${percent && ` (${percent})`}${
+      verdict ? ` · the function over all its callers: ${verdict}` : ''}`;
+  }
+  const sides = [tree.new, tree.base];
+  const hasVanished = wanted >= 0 && !tree.symbol.some((id, i) => id === wanted && tree.new[i]);
+  const side = Number(hasVanished || !peak(tree.new));
+  /** @type {Flame} */
+  const flame = new Flame({
+    tree,
+    frames: unpackTree(tree, diff.symbols),
+    wanted: diff.symbols[wanted],
+    tools: [legend([['grew', 'grew'], ['neutral', 'unchanged'], ['shrank', 'shrank']]),
+      chooser('Widths', ['New', 'Base'], side, (chosen) => flame.show(sides[chosen]))],
+    paintOf: ({ index }) => ({
+      colour: differences[index] > 0 ? 'grew' : 'shrank',
+      strength: (Math.abs(differences[index]) / strongest) ** 0.7,
+    }),
+    describe,
+    onSelect: ({ index }) => rememberSymbol(tree.symbol[index]),
+    next: {
+      title: 'Open its change',
+      open: ({ index }) => go({ view: 'changes', symbol: tree.symbol[index] }),
+    },
+  });
+  flame.show(sides[side]);
+  return flame.element;
+}
+
+/** @param {DiffData} diff */
+function startDiff(diff) {
+  const heading = {
+    title: `${diff.baseName} → ${diff.newName}`,
+    subtitle: `Base against new, by ${diff.key}`,
+  };
+  startPage(diff, heading, [
+    { id: 'changes', title: 'Changes',
+      render: ({ event, symbol }) => changesView(diff, diff.events[event], symbol) },
+    { id: 'flame', title: 'Differential flame graph',
+      render: ({ event, symbol }) => differentialFlame(diff, diff.events[event], symbol) },
+  ]);
+}
+
+startDiff(readData());

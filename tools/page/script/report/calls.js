@@ -100,7 +100,7 @@ function gridKeys() {
 /** @param {Profile} profile */
 export function useLegend(profile) {
   return profile.event.functions.some((row) => row.use) && legend(USE_GRADES.map((grade) =>
-    [grade, grade === 'ideal' ? 'ideal use of the CPUs meanwhile' : grade]));
+    [grade, grade === 'ideal' ? 'ideal CPU utilization' : grade]));
 }
 
 /**
@@ -142,7 +142,8 @@ export function bottomUpView(profile, wanted) {
     symbol: row.symbol, self: row.self, total: row.total, row,
     children: callers.get(row.symbol) ?? [],
   }));
-  const { grid, split } = callGrid(profile, 'Functions and their callers', bottomUpColumns(profile));
+  const { grid, split } = callGrid(profile, 'Functions and their callers',
+    bottomUpColumns(profile));
   const first = roots.find((call) => call.symbol === wanted);
   grid.open(first);
   grid.show(roots, first);
@@ -165,7 +166,8 @@ export function topDownView(profile, wanted) {
     (i) => ({ self: tree.self[i], total: tree.total[i] }));
   const { grid, split } = callGrid(profile, 'Functions and their callees', [
     ...valueColumns(profile, 'total'),
-    { title: '', width: 130, cell: (call) => bar([['accent', (call.total ?? 0) / profile.largest]]) },
+    { title: '', width: 130,
+      cell: (call) => bar([['accent', (call.total ?? 0) / profile.largest]]) },
     ...valueColumns(profile, 'self'),
   ]);
   const [heaviest] = frames.filter(({ index }) => index && tree.symbol[index] === wanted)

@@ -66,8 +66,8 @@ export function functionDetails(profile, symbol, links) {
   if (file) place.push(['File', `${file.split('/').pop()}${line ? `:${line}` : ''}`]);
   return [
     el('h2', {}, name),
-    el('div', 'toolbar', links.map(([view, text], i) =>
-      el('a', { class: i ? 'button' : 'button primary', href: addressOf({ view, symbol }) }, text))),
+    el('div', 'toolbar', links.map(([view, text], i) => el('a',
+      { class: i ? 'button' : 'button primary', href: addressOf({ view, symbol }) }, text))),
     definitions([...figuresOf(profile, row), ...place]),
     ...eachRun(profile, row),
   ];

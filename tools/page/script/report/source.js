@@ -54,7 +54,8 @@ function listingFrame(profile, listing) {
   return el('div', 'frame', el('div', {
     class: 'listing', tabindex: 0, role: 'region', 'aria-label': 'Source', 'data-focus': '',
   },
-  listing.obstacle && el('div', 'banner', el('p', {}, `No text: ${listing.obstacle}`), note(remedy)),
+  listing.obstacle &&
+    el('div', 'banner', el('p', {}, `No text: ${listing.obstacle}`), note(remedy)),
   el('table', {},
     el('thead', {}, el('tr', {}, titles,
       el('th', { title: listing.file }, listing.file.split('/').pop()))),
@@ -92,7 +93,7 @@ export function sourceView(profile, wanted) {
       chooser('Function', choices.map((other) => profile.report.symbols[other].name),
         choices.indexOf(symbol), (index) => go({ symbol: choices[index] })),
       listing?.warning ? el('strong', 'warning', `⚠ ${listing.warning}`)
-        : listing && note('A line’s Self includes the helpers inlined there; Total adds its calls.')),
+        : listing && note('A line’s Self includes helpers inlined there; Total adds its calls.')),
     el('div', 'split', listing ? listingFrame(profile, listing) : missingListing(profile, symbol),
       el('aside', 'card', functionDetails(profile, symbol,
         [['bottom-up', 'Show callers'], ['flame', 'Find in flame graph']]))));

@@ -8,6 +8,8 @@ import { useLegend } from './calls.js';
 
 const TOP_HOTSPOTS = 10;
 const TILED_FACTS = ['elapsed_time', 'cpu_time', 'busy_cpus', 'threads', 'runs'];
+// A fact is a figure, perhaps with a unit of time or size, and then its explanation.
+const FIGURE_AND_REST = /^(-?[\d.,]*\d(?: (?:[mun]?s|(?:[KMGT]i)?B)\b)?)[,; ]*(.*)$/;
 
 /**
  * @param {ReportData} report
@@ -22,15 +24,14 @@ function tiles(profile) {
   const { report, event } = profile;
   const overview = factsOf(report, 'overview');
   const parts = overview.filter(({ key }) => !TILED_FACTS.includes(key))
-    .map(({ name, text }) => `${name.replace(/ time$/, '').toLowerCase()} ${text}`).join(', ');
+    .map(({ name, text }) => `${name.replace(/ time$/, '').toLowerCase()} ${text}`).join('\n');
   const own = factsOf(report, 'events').filter(({ name }) => name === event.name);
   const facts = [...overview.filter(({ key, text }) =>
     TILED_FACTS.includes(key) && !(key === 'runs' && text === '1')), ...own];
   return el('div', 'tiles', facts.map(({ key, name, text }) => {
-    // A fact is a figure, perhaps with a unit of time or size, and then its explanation.
-    const [, figure, rest] = /^(-?[\d.,]*\d(?: (?:[mun]?s|(?:[KMGT]i)?B)\b)?)[,; ]*(.*)$/.exec(text) ??
-      ['', text, ''];
-    return tile(name, figure, (key === 'cpu_time' && parts) || rest.replace(/^\(([^()]*)\)$/, '$1'));
+    const [, figure, rest] = FIGURE_AND_REST.exec(text) ?? ['', text, ''];
+    const detail = rest.replace(/^\(([^()]*)\)$/, '$1');
+    return tile(name, figure, (key === 'cpu_time' && parts) || detail);
   }));
 }
 
@@ -61,7 +62,7 @@ function hotspots(profile) {
       el('tbody', {}, rows)),
     el('div', 'toolbar',
       el('a', { href: addressOf({ view: 'bottom-up', symbol: -1 }) },
-        `All ${counted(event.functions.length, 'function')}`),
+        'All functions and their callers'),
       el('span', 'gap'), useLegend(profile))]);
 }
 
@@ -83,7 +84,7 @@ function utilization({ bars, basis, average }) {
       cpus % labelStep === 0 && el('span', {}, String(cpus))));
   const grades = [...new Set(bars.map(({ grade }) => grade))].filter(Boolean);
   return card(title,
-    note(`Elapsed time by the number of CPUs busy. ${basis}`),
+    note(`Elapsed time by CPUs busy. ${basis}`),
     el('div', {
       class: 'histogram', role: 'img',
       'aria-label': bars.flatMap(({ ns }, cpus) => (ns ? said(ns, cpus) : [])).join('; '),

@@ -1,0 +1,135 @@
+// The changes, with their intervals and verdicts.
+import { el, note, placed, searchBox, tile } from '../dom.js';
+import { amount, counted, grouped, margin, peak, signed } from '../format.js';
+import { Grid } from '../grid.js';
+import { go, rememberSymbol } from '../shell.js';
+
+const VERDICTS = {
+  slower: '▲ slower', faster: '▼ faster', same: 'same', inconclusive: 'inconclusive',
+  untested: 'untested',
+};
+
+/** @param {ChangeData} change */
+function labelOf({ name, module, file, line }) {
+  return file ? `${file}:${line} in ${name}` : name || module;
+}
+
+/** @param {ChangeData} change */
+function percentOf({ fate, percent }) {
+  return fate || (percent === null ? 'from 0' : signed(`${grouped(percent, 1)}%`));
+}
+
+/**
+ * @param {ChangeData} change
+ * @param {Unit} unit
+ * @param {number} largest
+ */
+function intervalOf({ ci, percentCi }, unit, largest) {
+  return percentCi === null ? margin(unit, ci, largest) : `±${grouped(percentCi, 1)}%`;
+}
+
+/**
+ * @param {ChangeData} change
+ * @param {number} reach the difference at either edge
+ */
+function whiskers(change, reach) {
+  const middle = 0.5 + (change.new - change.base) / (2 * reach);
+  const half = (change.ci ?? 0) / (2 * reach);
+  return el('span', `interval ${change.verdict}`,
+    placed(el('i'), { left: middle - half, width: 2 * half }), placed(el('b'), { left: middle }));
+}
+
+/**
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ * @returns {import('../grid.js').Column<ChangeData>[]}
+ */
+function changeColumns(diff, { changes, unit }) {
+  const rows = changes.slice(1);
+  const largest = peak(rows.flatMap((row) => [row.base, row.new]));
+  const reach = peak(rows.map((row) => Math.abs(row.new - row.base) + (row.ci ?? 0))) * 1.05 || 1;
+  /** @param {number} value */
+  const figure = (value) => amount(unit, value, largest);
+  const width = Math.max(100, 32 + 8 * figure(largest).length);
+  return [
+    { title: diff.key[0].toUpperCase() + diff.key.slice(1), isText: true,
+      cell: (row) => [labelOf(row), row.name && el('span', 'muted', ` ${row.module}`)],
+      key: (row) => labelOf(row).toLowerCase() },
+    { title: 'Base', width, cell: (row) => figure(row.base), key: (row) => row.base },
+    { title: 'New', width, cell: (row) => figure(row.new), key: (row) => row.new },
+    { title: 'Difference', width: width + 8, help: 'New less base; sorts by size',
+      cell: (row) => signed(figure(row.new - row.base)),
+      key: (row) => Math.abs(row.new - row.base) },
+    { title: 'with its 95% interval', width: 190, isText: true,
+      cell: (row) => whiskers(row, reach) },
+    { title: 'Change', width: 90, cell: percentOf, key: (row) => row.percent ?? Infinity },
+    { title: '95% CI', width: 90,
+      cell: (row) => el('span', 'muted', intervalOf(row, unit, largest)) },
+    { title: 'p', width: 70, help: 'Adjusted for the number of rows tested',
+      cell: ({ p }) => p !== null && el('span', 'muted', p < 0.001 ? '<0.001' : grouped(p, 3)),
+      key: (row) => -(row.p ?? 2) },
+    { title: 'Verdict', width: diff.failAbove === null ? 120 : 190, isText: true,
+      cell: (row) => el('span', `badge ${row.verdict}`, VERDICTS[row.verdict],
+        row.failsGate && ', fails the gate'),
+      key: (row) => Object.keys(VERDICTS).indexOf(row.verdict) },
+  ];
+}
+
+/**
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ */
+function changeTiles(diff, { changes, unit, name, baseRuns, newRuns }) {
+  const [whole, ...rows] = changes;
+  /** @param {string} verdict */
+  const count = (verdict) => grouped(rows.filter((row) => row.verdict === verdict).length);
+  /** @param {number} runs */
+  const basis = (runs) => (runs > 1 ? `mean of ${counted(runs, 'run')}` : 'one run');
+  const overall = tile('Whole program', percentOf(whole),
+    `${intervalOf(whole, unit, whole.base)} ${VERDICTS[whole.verdict]}`);
+  overall.classList.add(whole.verdict);
+  const failures = diff.events[0].changes.filter((row) => row.failsGate).length;
+  return el('div', 'tiles',
+    tile(`Base ${name}`, amount(unit, whole.base), basis(baseRuns)),
+    tile(`New ${name}`, amount(unit, whole.new, whole.base || whole.new), basis(newRuns)),
+    overall,
+    rows.some((row) => row.verdict !== 'untested') &&
+      tile(`By ${diff.key}`, `${count('slower')} slower`,
+        `${count('faster')} faster, ${count('inconclusive')} inconclusive`),
+    diff.failAbove !== null && tile(`Gate at ${diff.failAbove}%`, failures ? 'Failed' : 'Passed',
+      failures > 0 && `by ${counted(failures, 'row')}`));
+}
+
+/**
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ * @param {number} wanted
+ */
+export function changesView(diff, event, wanted) {
+  const rows = event.changes.slice(1);
+  const remarks = diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`));
+  if (!rows.length) {
+    return el('div', 'stack', changeTiles(diff, event), remarks,
+      note('This event has only its total to compare.'));
+  }
+  const grid = new Grid({
+    label: 'Changes',
+    columns: changeColumns(diff, event),
+    sortBy: 3,
+    onSelect: ({ symbol }) => rememberSymbol(symbol),
+    onActivate: ({ symbol }) => go({ view: 'flame', symbol }),
+  });
+  grid.show(rows, rows.find((row) => row.symbol === wanted));
+  const search = searchBox('Filter rows', (isWanted) =>
+    grid.show(rows.filter((row) => isWanted?.(labelOf(row)) ?? true)));
+  return el('div', 'pane', changeTiles(diff, event), remarks,
+    el('div', 'toolbar', search, note(`${diff.comparesTotals ? 'Total values, callees included'
+      : 'Self values, callees left out'}${event.isNormalised ? ', scaled to the base’s total' : ''}.
+      Enter or a double click finds a function in the flame graph.`)),
+    grid.element,
+    event.whyUntested ? el('p', 'note', `No row was tested: ${event.whyUntested}.`)
+      : note(`Slower and faster are significant. Same: the interval lies within
+        ±${diff.samePercent}%. Inconclusive: these runs cannot tell. Untested: too few samples.`),
+    event.omittedChanges > 0 && note(`${counted(event.omittedChanges, 'smaller change')} are not on
+      this page; \`rdiff --format csv\` lists all.`));
+}

@@ -1,0 +1,46 @@
+// The data of a comparison's page, beyond what ../types.js describes.
+
+/**
+ * @typedef {object} ChangeData
+ * @property {string} name
+ * @property {string} module
+ * @property {string} file
+ * @property {number} line
+ * @property {number} symbol -1 if the row is no function
+ * @property {number} base
+ * @property {number} new
+ * @property {number | null} ci half the width of the 95% interval of the difference
+ * @property {number | null} percent
+ * @property {number | null} percentCi
+ * @property {number | null} p adjusted
+ * @property {'slower' | 'faster' | 'same' | 'inconclusive' | 'untested'} verdict
+ * @property {'appeared' | 'vanished' | ''} fate
+ * @property {boolean} failsGate
+ */
+
+/**
+ * @typedef {object} ComparisonData
+ * @property {string} name
+ * @property {Unit} unit
+ * @property {number} baseRuns
+ * @property {number} newRuns
+ * @property {boolean} isNormalised
+ * @property {string} whyUntested a clause, or ''
+ * @property {ChangeData[]} changes the whole program, then by falling size of difference
+ * @property {number} omittedChanges
+ * @property {TreeData & {base: number[], new: number[]}} tree
+ */
+
+/**
+ * @typedef {object} DiffData
+ * @property {string} baseName
+ * @property {string} newName
+ * @property {string} key what the rows are
+ * @property {boolean} comparesTotals
+ * @property {number | null} failAbove
+ * @property {number} samePercent
+ * @property {string[]} notes
+ * @property {ComparisonData[]} events
+ * @property {number} firstEvent
+ * @property {Named[]} symbols
+ */
