@@ -25,3 +25,5 @@ foreach(source ${bench_sources})
   target_link_libraries(${name} PRIVATE result Threads::Threads)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()
+
+add_subdirectory(fuzz)

@@ -190,12 +190,21 @@ static void remark_on_losses(const res_firefox_profile *profile)
                    res_catalog_event(profile->catalog, profile->event)->name);
 }
 
+static res_status fail_for_no_samples(const res_firefox_profile *profile, res_error *err)
+{
+    return res_fail(err, RES_E_UNSUPPORTED, "%s: has no samples of %s to show",
+                    res_result_name(profile->result),
+                    res_catalog_event(profile->catalog, profile->event)->name);
+}
+
 res_status res_firefox_export(const res_result *result, const res_export_opts *opts, FILE *out,
                               res_error *err)
 {
     RES_SCOPED(profile_deinit) res_firefox_profile profile = {result, opts, .json.out = out};
     res_json *json = &profile.json;
     RES_TRY(res_export_catalog(result, opts, &profile.catalog, &profile.event, err));
+    if (!res_catalog_event(profile.catalog, profile.event)->run_count)
+        return fail_for_no_samples(&profile, err);
     profile.has_timeline = res_export_has_timeline(profile.catalog);
     choose_weights(&profile);
 
@@ -205,9 +214,7 @@ res_status res_firefox_export(const res_result *result, const res_export_opts *o
     RES_TRY(profile.has_timeline ? write_timelines(&profile, err) : write_sums(&profile, err));
     res_json_close(json, ']');
     if (!profile.tid_uses.count)
-        return res_fail(err, RES_E_UNSUPPORTED, "%s: has no samples of %s to show",
-                        res_result_name(result),
-                        res_catalog_event(profile.catalog, profile.event)->name);
+        return fail_for_no_samples(&profile, err);
     res_firefox_write_libraries(&profile);
     res_json_literal(json, "pages", "[]");
     res_json_literal(json, "counters", "[]");

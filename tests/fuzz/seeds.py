@@ -1,0 +1,97 @@
+"""A pytest plugin that keeps the inputs which the end-to-end tests make, as seeds for fuzzing.
+
+They go to a folder for each target, below $RESULT_SEEDS.
+"""
+
+import contextlib
+import gzip
+import hashlib
+import os
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+from typing import Any, Iterator
+
+import pytest
+
+import harness
+
+MAX_BYTES = 24 << 10
+BY_MAGIC = {b"R*M\x18": "res", b"PERF": "perf", b"2ELI": "perf", b"\x7fELF": "binary"}
+BY_ENDING = {".pb": "pprof", ".gz": "pprof", ".csv": "csv", ".folded": "folded", ".xml": "analysis"}
+BY_TEST = {"test_vtune": "vtune", "test_perfstat": "perfstat", "test_folded": "folded"}
+
+# Findings descend from seeds and enter the project, where other people's files must not.
+harness.CORPUS = Path("/nonexistent")
+
+
+def keep(target: str, content: bytes) -> None:
+    folder = Path(os.environ["RESULT_SEEDS"], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def chunks_of(file: bytes) -> bytes:
+    """A finished .res file as fuzz_chunks takes it."""
+    count, = struct.unpack("<I", file[-8:-4])
+    fields, at = b"", 32
+    for size, _, run, flags in struct.iter_unpack("<4I", file[-8 - 16 * count:-8]):
+        message = subprocess.check_output(["zstd", "-qdc"], input=file[at:at + size])[9:]
+        if message[:1] == b"\x10":  # the sequence number, after the file id
+            message = message[2:]
+        fields += varint((1 + 2 * run + flags) << 3 | 2) + varint(len(message)) + message
+        at += size
+    return fields
+
+
+def keep_file(path: Path, test: str) -> None:
+    content = path.read_bytes()
+    target = BY_MAGIC.get(content[:4]) or BY_TEST.get(test) or BY_ENDING.get(path.suffix)
+    if target:
+        keep(target, content)
+    # Some inputs are damaged on purpose.
+    with contextlib.suppress(OSError, EOFError, zlib.error, struct.error,
+                             subprocess.CalledProcessError):
+        if target == "res":
+            keep("chunks", chunks_of(content))
+        if target == "pprof":
+            keep(target, gzip.decompress(content)[:MAX_BYTES])
+
+
+@pytest.fixture(autouse=True)
+def keep_inputs(request: Any, monkeypatch: Any) -> Iterator[None]:
+    original = subprocess.run
+
+    def run(words: list[str], **options: Any) -> Any:
+        if Path(words[0]).parent == harness.BUILD / "bin":
+            for word in words[1:]:
+                if os.path.isfile(word) and 0 < os.path.getsize(word) <= MAX_BYTES:
+                    keep_file(Path(word), request.module.__name__)
+        return original(words, **options)
+
+    monkeypatch.setattr(subprocess, "run", run)
+    yield
+
+
+def keep_binaries(scratch: Path) -> None:
+    small = ["-nostdlib", "-shared", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro,--build-id=none"]
+    for compiler, source, *flags in [
+            ("gcc", "symbols/chain.c", "-gdwarf-3"), ("gcc", "symbols/chain.c", "-gdwarf-5", "-gz"),
+            ("clang", "symbols/chain.c", "-gdwarf-5"), ("gcc", "symbols/stubs.c"),
+            ("g++", "symbols/names.cpp", "-DINLINE="), ("gcc", "aarch64_frames.s"), ("gcc", "unwinding.c")]:
+        built = harness.compile_program(source, scratch, *small, *flags, compiler=compiler)
+        keep("binary", built.read_bytes())
+
+
+def pytest_sessionstart() -> None:
+    for path in (harness.ROOT / "tests" / "golden").glob("*.res"):
+        keep_file(path, "")
+    keep("symbol-table", b"1000 T _text\n1040 t _ZN1a1bEi\n1080 T _etext\n2000 t f\t[m]\n")
+    keep("symbol-table", b"1000 80 JS:*f a.js:1\n0x1040 0x1000 g\r\n")
+    keep("unwind", bytes(range(256)))
+    keep_binaries(Path(os.environ["RESULT_SEEDS"], "built"))
