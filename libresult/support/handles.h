@@ -12,6 +12,7 @@ RES_DEFINE_SCOPED(res_writer, res_writer_destroy)
 RES_DEFINE_SCOPED(res_merger, res_merger_destroy)
 RES_DEFINE_SCOPED(res_catalog, res_catalog_destroy)
 RES_DEFINE_SCOPED(res_table, res_table_destroy)
+RES_DEFINE_SCOPED(res_task_table, res_task_table_destroy)
 RES_DEFINE_SCOPED(res_tree, res_tree_destroy)
 RES_DEFINE_SCOPED(res_comparison, res_comparison_destroy)
 

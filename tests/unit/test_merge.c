@@ -37,7 +37,7 @@ static res_result *merge_at_random(uint64_t seed, uint64_t *random, const char *
 static void check_orders_and_batches(const char *collapse)
 {
     uint64_t random = 0;
-    for (uint64_t seed = 1; seed < TRIALS * RUNS; seed += RUNS) {
+    for (uint64_t seed = 1; seed < (uint64_t)TRIALS * RUNS; seed += RUNS) {
         AUTO_RESULT res_result *together = fixture_result(seed, RUNS, 40);
         RES_AUTO_FREE char *expected = fixture_report(together, collapse != NULL);
         for (int order = 0; order < 3; order++) {

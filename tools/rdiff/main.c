@@ -100,6 +100,23 @@ static res_status check_gate(const diff *d, res_error *err)
                     first->event->name, res_result_name(d->result), reason);
 }
 
+/* Tasks have exact durations, which beat what samples can say of them. Naming another event
+ * compares the samples that were taken inside them. */
+static res_status prefer_task_times(request *job, res_error *err)
+{
+    diff *d = &job->diff;
+    if (d->by.by != RES_BY_LABEL || !res_text_equals(d->by.label, RES_LABEL_TASK) ||
+        (job->event && !res_text_equals(job->event, RES_TASK_TIME_EVENT)))
+        return RES_OK;
+    res_result *tasks;
+    res_status status = res_result_of_tasks(d->result, &tasks, err);
+    if (status != RES_OK)
+        return status == RES_E_UNSUPPORTED ? RES_OK : status;
+    res_result_close(d->result);
+    d->result = tasks;
+    return RES_OK;
+}
+
 static res_status run(request *job, res_error *err)
 {
     RES_SCOPED(res_output_close) res_output output = {0};
@@ -110,6 +127,7 @@ static res_status run(request *job, res_error *err)
                                       (job->folds_inlines ? RES_CATALOG_NO_INLINE : 0)};
     RES_TRY(job->input_count == 2 ? sides_read_two(d, &job->sides, err)
                                   : sides_read_split(d, &job->sides, err));
+    RES_TRY(prefer_task_times(job, err));
     RES_TRY(res_catalog_create(d->result, &opts, &d->catalog, err));
     RES_TRY(diff_compare(d, job->event, err));
     RES_TRY(check_gate(d, err));

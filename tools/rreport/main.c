@@ -42,6 +42,7 @@ static const view views[] = {
     {"top-down", report_top_down, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"bottom-up", report_bottom_up, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR},
+    {"tasks", report_tasks, TABLE_FORMATS, TAKES_FILTERS | TAKES_SUM | TAKES_BY | TAKES_TOP},
     {"runs", report_runs, TABLE_FORMATS, TAKES_INPUT | TAKES_SUM},
     {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
     {"verify", NULL, TABLE_FORMATS},
@@ -57,6 +58,7 @@ static const char description[] =
     "  top-down    the call tree: each function above its callees\n"
     "  bottom-up   each function's self time, split among its callers\n"
     "  source      the time of each line of --function NAME, or of the hottest one\n"
+    "  tasks       counts and durations of the tasks that the program marked\n"
     "  runs        the runs of a merged result, with outliers marked\n"
     "  html        one page with all of these, for a browser\n"
     "  verify      checks a file, and says where it is damaged";
@@ -166,6 +168,8 @@ static void settle_options(request *job, cli_choice format)
     refuse_unused_options(job);
     if (r->threshold_percent > 100)
         cli_usage_error("--threshold takes a percentage up to 100");
+    if (job->view->show == report_tasks && r->by.by != RES_BY_THREAD && r->by.struct_size)
+        cli_usage_error("tasks takes only --by thread");
     if (job->view->show == report_source)
         r->function = RES_TAKE(filter->function);
     r->by.struct_size = sizeof r->by;
@@ -193,7 +197,8 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0, "by", "KEY", grouping_parse, &r->by,
          "hotspots: function (the default), module, line,\n"
          "thread, process, run, host, event, task, label:KEY"},
-        {'n', "top", "N", cli_count, &r->row_limit, "summary, hotspots: show the first N rows"},
+        {'n', "top", "N", cli_count, &r->row_limit,
+         "summary, hotspots, tasks: show the first N rows"},
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},

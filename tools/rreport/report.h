@@ -36,6 +36,7 @@ report_view report_hotspots;
 report_view report_top_down;
 report_view report_bottom_up;
 report_view report_source;
+report_view report_tasks;
 report_view report_runs;
 report_view report_html;
 

@@ -20,6 +20,7 @@
 #include <result/model.h>
 #include <result/reader.h>
 #include <result/table.h>
+#include <result/tasks.h>
 #include <result/tree.h>
 #include <result/utilization.h>
 #include <result/writer.h>
