@@ -56,7 +56,7 @@ typedef struct picture {
     box *boxes; /* one for each node */
     double least_width;
     size_t drawn_count;
-    uint32_t depth; /* of the highest frame that is drawn */
+    uint32_t depth; /* of the deepest frame that is drawn */
     RES_VEC(char) text;
 } picture;
 
@@ -143,13 +143,12 @@ static res_status spell(picture *p, const char *raw)
     for (const char *at = valid; *at;) {
         int size = (int)strnlen(at, 4);
         int letter = xmlGetUTF8Char((const unsigned char *)at, &size);
-        char escape[8];
-        if (letter >= ' ' && letter != '\x7f' && xmlIsCharQ(letter)) {
-            RES_TRY(res_vec_append(&p->text, at, (size_t)size, NULL));
-            at += size;
-        } else {
-            snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*at++);
-            RES_TRY(res_vec_append(&p->text, escape, strlen(escape), NULL));
+        bool is_plain = letter >= ' ' && letter != '\x7f' && xmlIsCharQ(letter);
+        for (const char *end = at + (size > 0 ? size : 1); at < end; at++) {
+            char spelled[8] = {*at};
+            if (!is_plain)
+                snprintf(spelled, sizeof spelled, "\\x%02x", (unsigned char)*at);
+            RES_TRY(res_vec_append(&p->text, spelled, strlen(spelled), NULL));
         }
     }
     return res_vec_push(&p->text, '\0', NULL);
@@ -228,7 +227,7 @@ static void draw_frame(picture *p, size_t index)
     const res_node *node = &p->nodes[index];
     const res_symbol *symbol = res_catalog_symbol(p->catalog, node->symbol);
     box place = p->boxes[index];
-    double top = HEADING_HEIGHT + (double)(p->depth - node->depth) * ROW_HEIGHT;
+    double top = HEADING_HEIGHT + (double)node->depth * ROW_HEIGHT;
     int letters = (int)((place.width - 2 * LABEL_PADDING) / LETTER_WIDTH);
     open_element(p, "g");
     write_tooltip(p, node, symbol);
@@ -270,7 +269,7 @@ static void draw_footer(picture *p, double height)
 {
     open_text(p, MARGIN, height - MARGIN);
     write_text(p, "%s",
-               p->node_count > 1 ? "Callers are below their callees; a frame's width is "
+               p->node_count > 1 ? "Callers are above their callees; a frame's width is "
                                    "its total, callees included."
                                  : "This event has no samples.");
     if (p->drawn_count < p->node_count)

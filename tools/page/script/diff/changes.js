@@ -86,7 +86,7 @@ function changeTiles(diff, { changes, unit, name, baseRuns, newRuns }) {
   /** @param {number} runs */
   const basis = (runs) => (runs > 1 ? `mean of ${counted(runs, 'run')}` : 'one run');
   const overall = tile('Whole program', percentOf(whole),
-    `${intervalOf(whole, unit, whole.base)} ${VERDICTS[whole.verdict]}`);
+    [intervalOf(whole, unit, whole.base), VERDICTS[whole.verdict]].filter(Boolean).join(' · '));
   overall.classList.add(whole.verdict);
   const failures = diff.events[0].changes.filter((row) => row.failsGate).length;
   return el('div', 'tiles',

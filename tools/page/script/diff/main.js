@@ -27,7 +27,8 @@ function differentialFlame(diff, { tree, unit, changes }, wanted) {
     const verdict = index && verdicts.get(tree.symbol[index]);
     return `total ${amount(unit, tree.base[index], largest)} → ${
       amount(unit, tree.new[index], largest)}${percent && ` (${percent})`}${
-      verdict ? ` · the function over all its callers: ${verdict}` : ''}`;
+      verdict ? ` · its ${diff.comparesTotals ? 'total' : 'self'} over all callers: ${verdict}`
+        : ''}`;
   }
   const sides = [tree.new, tree.base];
   const hasVanished = wanted >= 0 && !tree.symbol.some((id, i) => id === wanted && tree.new[i]);

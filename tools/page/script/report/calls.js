@@ -1,6 +1,6 @@
 // The bottom-up and top-down grids.
 import { bar, el, fill, keyHelp, legend, note, searchBox } from '../dom.js';
-import { margin, share } from '../format.js';
+import { share } from '../format.js';
 import { Grid } from '../grid.js';
 import { go, rememberSymbol } from '../shell.js';
 import { pathTo, pruningNote, unpackTree } from '../tree.js';
@@ -78,7 +78,7 @@ function callGrid(profile, label, figures) {
   };
   const grid = new Grid({
     label,
-    columns: [textColumn('Function', 'name'), ...figures, textColumn('Module', 'module', 130)],
+    columns: [textColumn('Function', 'name'), ...figures, textColumn('Module', 'module', 140)],
     sortBy: 1,
     childrenOf: (call) => call.children,
     leadsOn: (call) => Boolean(call.isMainPath),
@@ -114,8 +114,7 @@ function bottomUpColumns(profile) {
     title: '95% CI',
     help: 'The 95% confidence interval of the mean of Self',
     width: self.width,
-    cell: ({ row }) =>
-      row && el('span', 'muted', margin(profile.event.unit, row.ci, profile.largest)),
+    cell: ({ row }) => row && el('span', 'muted', profile.interval(row.ci)),
   };
   /** @type {CallColumn} */
   const bars = {

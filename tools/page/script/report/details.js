@@ -1,6 +1,6 @@
 // The card beside a grid or a listing, about one function.
 import { bar, definitions, el, note } from '../dom.js';
-import { grouped, margin, peak, share } from '../format.js';
+import { grouped, peak, share } from '../format.js';
 import { addressOf } from '../shell.js';
 import { runName, USE_GRADES } from './profile.js';
 
@@ -39,7 +39,7 @@ function eachRun(profile, row) {
 function figuresOf(profile, row) {
   const { event } = profile;
   /** @type {(value: number, ci: number | null) => string} */
-  const spelled = (value, ci) => [profile.figure(value), margin(event.unit, ci, profile.largest),
+  const spelled = (value, ci) => [profile.figure(value), profile.interval(ci),
     event.value ? `(${share(value, event.value)})` : ''].filter(Boolean).join(' ');
   /** @type {[string, string][]} */
   const figures = [['Self', spelled(row.self, row.ci)], ['Total', spelled(row.total, row.totalCi)]];

@@ -19,11 +19,17 @@ export class Profile {
   }
 
   /**
-   * A value in the unit that all of the event's columns share.
+   * A value in the unit that all of the event's columns share. It suits the self values, so that
+   * small ones keep their digits.
    * @param {number} value
    */
   figure(value) {
-    return amount(this.event.unit, value, this.largest);
+    return amount(this.event.unit, value, this.largestSelf || this.largest);
+  }
+
+  /** @param {number | null} halfWidth */
+  interval(halfWidth) {
+    return halfWidth === null ? '' : `±${this.figure(halfWidth)}`;
   }
 
   /** What the figures are, if there are several runs. */

@@ -1,6 +1,6 @@
 // Each run's values beside their mean.
 import { bar, card, el, note, searchBox } from '../dom.js';
-import { amount, counted, duration, margin, peak, share, signed } from '../format.js';
+import { amount, counted, duration, peak, share, signed } from '../format.js';
 import { Grid } from '../grid.js';
 import { go, rememberSymbol } from '../shell.js';
 import { runName } from './profile.js';
@@ -52,7 +52,7 @@ function functionColumns(profile) {
     { title: sumsRuns ? 'Sum' : 'Mean', width, key: (row) => row.self,
       cell: (row) => el('strong', {}, profile.figure(row.self)) },
     { title: '95% CI', width, key: (row) => row.ci ?? 0,
-      cell: (row) => el('span', 'muted', margin(profile.event.unit, row.ci, profile.largest)) },
+      cell: (row) => el('span', 'muted', profile.interval(row.ci)) },
     ...profile.event.runs.map((run, i) => {
       /** @param {FunctionData} row */
       const key = (row) => row.runs?.self[i] ?? 0;

@@ -1,6 +1,6 @@
 // The first view: headline figures, top hotspots, CPU utilization, and what is known of the runs.
 import { bar, card, definitions, el, lacking, legend, note, placed, tile } from '../dom.js';
-import { counted, duration, grouped, margin, peak, roundStep, share, tick } from '../format.js';
+import { counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
 import { addressOf } from '../shell.js';
 import { useLegend } from './calls.js';
 
@@ -50,13 +50,12 @@ function hotspots(profile) {
       el('td', {}, profile.link(row.symbol, 'bottom-up')),
       el('td', 'muted optional', report.symbols[row.symbol].module),
       el('td', 'figure', profile.figure(row.self)),
-      profile.hasIntervals &&
-        el('td', 'figure muted optional', margin(event.unit, row.ci, profile.largest)),
+      profile.hasIntervals && el('td', 'figure muted optional', profile.interval(row.ci)),
       el('td', 'figure muted', share(row.self, event.value)),
       el('td', 'optional', bar(profile.selfParts(row)))));
   return card(`Top hotspots by ${event.name}`, profile.excuse() ?? [
     el('table', {},
-      el('thead', {}, el('tr', {}, header('Function', 0, ''), header('Module', 120, 'optional'),
+      el('thead', {}, el('tr', {}, header('Function', 0, ''), header('Module', 145, 'optional'),
         header('Self', width), profile.hasIntervals && header('95% CI', width, 'figure optional'),
         header('%', 58), header('', 120, 'optional'))),
       el('tbody', {}, rows)),

@@ -1,0 +1,119 @@
+"""What the pages hold, against the other reports. No browser is needed."""
+
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from comparing import diff, noisy, table
+from harness import by_function, hotspots
+from pages import (HOSTILE, SOURCE, Markup, data_of, diff_page, hostile, large, paths_of,
+                   report_page, runs)
+from scene import scene
+
+ROUNDING = Decimal("1e-5")
+
+
+def functions_of(data, event):
+    return {data["symbols"][row["symbol"]]["name"]: row for row in event["functions"]}
+
+
+@pytest.mark.parametrize("options", [[], ["--sum"]])
+def test_functions_agree_with_hotspots(options):
+    data = data_of(report_page(runs(), *options))
+    assert [event["name"] for event in data["events"]] == ["cpu", "faults"]
+    for event in data["events"]:
+        expected = by_function("runs.csv", "--event", event["name"], *options)
+        rows = functions_of(data, event)
+        assert list(rows) == list(expected)
+        for name, row in rows.items():
+            assert [row["self"], row["total"]] == [
+                Decimal(expected[name][column]) for column in ("self", "total")]
+            assert abs(row["ci"] - Decimal(expected[name]["self_ci95"])) < ROUNDING
+
+
+def test_each_run_is_beside_the_mean():
+    data = data_of(report_page(runs()))
+    faults = data["events"][1]
+    assert (faults["value"], faults["runValues"]) == (8, [7, 8, 9])
+    assert functions_of(data, faults)["load"]["runs"] == {"self": [0, 0, 0], "total": [7, 8, 9]}
+
+
+def test_trees_run_both_ways():
+    Path("in").write_text("main;a;leaf 5\nmain;b;leaf 3\nmain;a 2\n")
+    data = data_of(report_page("in"))
+    event, = data["events"]
+    assert paths_of(data, event["topDown"], "total") == {
+        "main": 10, "main;a": 7, "main;a;leaf": 5, "main;b": 3, "main;b;leaf": 3}
+    assert paths_of(data, event["bottomUp"], "total") == {
+        "leaf": 8, "leaf;a": 5, "leaf;a;main": 5, "leaf;b": 3, "leaf;b;main": 3,
+        "a": 2, "a;main": 2}
+
+
+def test_time_lines_add_up_to_their_runs():
+    data = data_of(report_page(scene("three.res")))
+    assert len(data["timelines"]) == 3
+    for index, event in enumerate(data["events"]):
+        if event["functions"]:
+            assert event["runValues"] == [
+                sum(sum(lane["events"][index][2::3]) for lane in timeline["lanes"])
+                for timeline in data["timelines"]]
+    assert any(lane["spans"] for lane in data["timelines"][0]["lanes"])
+    assert data_of(report_page(scene("merged.res")))["timelines"] == []
+
+
+def test_source_is_read_from_disk_only_on_request():
+    listing, = data_of(report_page(runs()))["events"][0]["listings"]
+    assert "not embedded" in listing["obstacle"] and not any(line[3] for line in listing["lines"])
+    listing, = data_of(report_page("runs.csv", "--embed-source"))["events"][0]["listings"]
+    assert listing["hottest"] == 6
+    assert [line[3] for line in listing["lines"]] == SOURCE.splitlines()[2:]
+    assert {line[0]: line[1] for line in listing["lines"] if line[1]} == {
+        int(row["line"]): Decimal(row["self"])
+        for row in hotspots("runs.csv", "--by", "line", "--event", "cpu")
+        if row["file"] and Decimal(row["self"])}
+
+
+@pytest.mark.parametrize("write", [report_page, lambda path: diff_page(path, large(3, 3))])
+def test_names_cannot_leave_the_data_and_nothing_is_fetched(write):
+    page = write(hostile())
+    markup = Markup(page)
+    assert {symbol["name"] for symbol in data_of(page)["symbols"]} > set(HOSTILE.values())
+    assert "<" not in markup.json
+    assert Counter(tag for tag, _ in markup.tags) == Counter(
+        html=1, head=1, meta=4, title=1, style=1, body=1, noscript=1, script=2)
+    assert any(attributes.get("content", "").startswith("default-src 'none';")
+               for _, attributes in markup.tags)
+
+
+def test_a_large_result_is_pruned_and_keeps_its_totals():
+    event, = data_of(report_page(large()))["events"]
+    tree = event["topDown"]
+    assert (len(tree["depth"]), tree["omitted"], max(tree["depth"])) == (30_000, 15_002, 1000)
+    assert tree["total"][:2] == [80_000, 40_000]
+    assert len(event["functions"]) + event["omittedFunctions"] == 45_001
+
+
+@pytest.mark.parametrize("options", [[], ["--normalise"]])
+def test_changes_and_frames_agree_with_rdiff(options):
+    """The sides spread differently over two hosts, so their means are weighted."""
+    def side(name, solve, counts):
+        return table(name, [
+            each for host, factor, count in zip("ab", (1, 2), counts)
+            for each in noisy({"solve": solve * factor, "parse": 400 * factor}, count,
+                              solve + count, host=host)])
+
+    sides = side("base.csv", 1000, (3, 6)), side("new.csv", 1200, (6, 3))
+    data = data_of(diff_page(*sides, *options))
+    event, = data["events"]
+    expected = diff(*sides, *options)
+    assert [change["name"] for change in event["changes"]] == list(expected)
+    assert expected["solve"]["verdict"] == "slower"
+    for change in event["changes"][1:]:
+        row = expected[change["name"]]
+        assert change["verdict"] == row["verdict"] and change["ci"] > 0
+        for column in ("base", "new"):
+            frame = paths_of(data, event["tree"], column)[change["name"]]
+            assert abs(change[column] - Decimal(row[column])) < ROUNDING
+            assert abs(frame - Decimal(row[column])) < ROUNDING
