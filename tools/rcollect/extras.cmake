@@ -1,5 +1,7 @@
+include(${CMAKE_CURRENT_LIST_DIR}/../analysis/library.cmake)
+
 # The parts that the unit tests call are a library, which reaches them through tools-common.
-set(tested counters.c event_names.c events.c kernel.c queue.c rings.c system.c)
+set(tested counters.c event_names.c events.c kernel.c machine.c queue.c rings.c system.c)
 list(TRANSFORM tested PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 add_library(rcollect-events STATIC ${tested})
 target_link_libraries(rcollect-events PUBLIC tools-common Threads::Threads)

@@ -1,6 +1,7 @@
 /* rcollect: records a command, a running process or the whole machine. */
 #include "rcollect/collector.h"
 #include "rcollect/list.h"
+#include "rcollect/plan_analysis.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -76,8 +77,10 @@ static res_status record_runs(collector_state *collector, res_error *err)
         size_t turn = collector->run_count % sides->count;
         if (turn == 0)
             RES_TRY(sides_shuffle(sides, err));
+        plan_take_turn(&collector->plan, collector->run_count / sides->count);
         RES_TRY(collector_record_run(collector, &sides->sides[turn], err));
     } while (collector->run_count < wanted && !should_stop(collector));
+    plan_take_turn(&collector->plan, PLAN_ALL_TURNS);
     res_listener notes = notes_listener(&collector->notes);
     if (wanted > 1 && collector->exit_status)
         res_remark(&notes,

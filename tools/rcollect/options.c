@@ -1,5 +1,6 @@
 #include "rcollect/options.h"
 
+#include "rcollect/command.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -74,7 +75,8 @@ static void choose_scope(collect_options *options, bool has_command, bool is_sys
 static void check_combinations(const collect_options *options, bool has_stack_method)
 {
     refuse_both(options->frequency_hz, "-F", options->period, "-c");
-    refuse_both(options->only_counts, "--count",
+    refuse_both(options->only_counts,
+                options->analysis.only_counts ? "an analysis that counts" : "--count",
                 options->frequency_hz || options->period || has_stack_method ||
                     options->stack_bytes || options->embeds_source,
                 "-F, -c, --stacks, --stack-size or --embed-source, as it takes no samples");
@@ -99,12 +101,23 @@ static void check_combinations(const collect_options *options, bool has_stack_me
     }
 }
 
+static void open_analysis(collect_options *options, const char *name)
+{
+    res_error err;
+    if (analysis_open(&options->analysis, name, &err) != RES_OK) {
+        cli_fail(&err);
+        exit(STATUS_OWN_FAILURE);
+    }
+    options->only_counts |= options->analysis.only_counts;
+}
+
 void options_parse(collect_options *options, int argc, char **argv)
 {
     *options = (collect_options){.output = "result.res"};
     collect_options *o = options;
     cli_choice stacks = {stack_methods, STACKS_DWARF};
     bool is_system_wide = false;
+    const char *analysis_name = NULL;
     const cli_option what[] = {
         {'p', "pid", "PID", cli_count, &o->pid, "attach to a running process"},
         {0, "process", "NAME", cli_text, &o->process_name, "attach to the process of this name"},
@@ -119,6 +132,10 @@ void options_parse(collect_options *options, int argc, char **argv)
     const cli_option how[] = {
         {'e', "event", "EVENT,...", cli_word, &o->events,
          "events as perf spells them (default: cpu-clock);\n{A,B} reads B at each sample of A"},
+        {0, "analysis", "NAME", cli_text, &analysis_name,
+         "hotspots, snapshot, uarch, memory or FILE.xml:\nthe events for rreport metrics"},
+        {0, "spread", NULL, cli_flag, &o->spreads_groups,
+         "with --repeat, give each run one group in turn"},
         {0, "list", NULL, cli_flag, &o->lists_events, "show the events that this machine offers"},
         {'F', "frequency", "HZ", cli_count, &o->frequency_hz, "samples a second (default: 1000)"},
         {'c', "period", "N", cli_count, &o->period, "a sample every N events or nanoseconds"},
@@ -149,6 +166,8 @@ void options_parse(collect_options *options, int argc, char **argv)
     options->command = cli_parse(&program, argc, argv, &word_count);
     options->stacks = (stack_method)stacks.chosen;
     choose_scope(options, word_count > 0, is_system_wide);
+    if (analysis_name)
+        open_analysis(options, analysis_name);
     check_combinations(options, stacks.is_given);
     if (!options->stack_bytes)
         options->stack_bytes = DEFAULT_STACK_BYTES;
@@ -159,5 +178,6 @@ void options_parse(collect_options *options, int argc, char **argv)
 void options_deinit(collect_options *options)
 {
     res_vec_deinit(&options->events);
+    analysis_deinit(&options->analysis);
     res_vec_deinit(&options->labels);
 }

@@ -2,6 +2,7 @@
 #ifndef RCOLLECT_OPTIONS_H
 #define RCOLLECT_OPTIONS_H
 
+#include "analysis/definition.h"
 #include "common/cli.h"
 
 typedef enum stack_method { STACKS_DWARF, STACKS_FP, STACKS_NONE } stack_method;
@@ -22,6 +23,8 @@ typedef struct collect_options {
     uint64_t duration_ns;
 
     cli_words events;
+    analysis analysis; /* it has no name unless one was asked for */
+    bool spreads_groups;
     uint64_t frequency_hz;
     uint64_t period;
     stack_method stacks;

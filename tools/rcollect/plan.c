@@ -1,6 +1,7 @@
 #include "rcollect/plan.h"
 
 #include "rcollect/kernel.h"
+#include "rcollect/plan_analysis.h"
 #include "rcollect/system.h"
 #include "support/text.h"
 
@@ -269,7 +270,7 @@ static res_status choose_events(event_list *events, const collect_options *optio
 {
     for (size_t i = 0; i < options->events.count; i++)
         RES_TRY(event_list_parse(events, options->events.items[i], err));
-    if (options->events.count)
+    if (events->specs.count)
         return RES_OK;
     RES_TRY(event_list_parse(events, usual_counts[0], err));
     for (size_t i = 1; options->only_counts && i < RES_COUNT_OF(usual_counts); i++) {
@@ -285,6 +286,9 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     if (!UNWIND_REGISTERS && options->stacks == STACKS_DWARF && !options->only_counts)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "--stacks dwarf takes x86-64 or AArch64; use --stacks fp");
+    plan->machine = machine_detect("");
+    if (options->analysis.name)
+        RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
     RES_TRY(kernel_check_access(err));
     RES_TRY(system_online_cpus(&plan->cpus, err));
@@ -296,12 +300,13 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
                          !(options->scope == SCOPE_COMMAND && options->delay_ns) &&
                          !plan->events.specs.items[0].cpus;
     plan->events.specs.items[0].attr.context_switch = plan->has_switches;
-    return RES_OK;
+    return options->spreads_groups ? plan_spread(plan, options, err) : RES_OK;
 }
 
 void plan_deinit(event_plan *plan)
 {
     event_list_deinit(&plan->events);
+    res_vec_deinit(&plan->spread);
     res_vec_deinit(&plan->cpus);
     notes_deinit(&plan->notes);
 }

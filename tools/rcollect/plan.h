@@ -3,12 +3,16 @@
 #define RCOLLECT_PLAN_H
 
 #include "rcollect/events.h"
+#include "rcollect/machine.h"
 #include "rcollect/notes.h"
 #include "rcollect/options.h"
 
 typedef struct event_plan {
     event_list events;  /* with complete attrs */
     event_spec tracker; /* reports maps, names, forks and exits, also while sampling is off */
+    RES_VEC(event_spec) spread; /* all events, if `events` holds only those of one turn */
+    machine_traits machine;
+    const analysis_variant *variant; /* NULL without an analysis */
     res_ids cpus;
     bool has_switches;
     bool was_denied_kernel; /* some event fell back to user mode */

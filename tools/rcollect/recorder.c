@@ -2,6 +2,7 @@
 
 #include "importers/perf/pipeline.h"
 #include "rcollect/kernel.h"
+#include "rcollect/plan_analysis.h"
 #include "rcollect/system.h"
 
 #include <errno.h>
@@ -97,6 +98,7 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
             recorder, "stacks",
             options->stacks == STACKS_DWARF ? text : options_stack_method_name(options->stacks),
             err));
+    RES_TRY(plan_store_analysis(job->plan, options, job->file->writer, recorder->run, err));
     return add_notes(recorder, &job->plan->notes, err);
 }
 

@@ -41,13 +41,29 @@ static size_t event_count(const summary *s)
     return s->collector->plan.events.specs.count;
 }
 
+/* Where a run has an event of the plan. With --spread, it has only one of the groups. */
+static uint32_t index_in_run(const event_plan *plan, const res_run *run, uint32_t event)
+{
+    if (!plan->spread.count)
+        return event;
+    uint32_t group = 0;
+    for (uint32_t i = 0; !group && i < res_run_event_count(run); i++)
+        group = res_run_event(run, i)->group;
+    uint32_t index = 0;
+    for (uint32_t i = 0; i < event; i++)
+        index += !plan->spread.items[i].group || plan->spread.items[i].group == group;
+    uint32_t own = plan->spread.items[event].group;
+    return !own || own == group ? index : RES_NOT_FOUND;
+}
+
 static event_sums sum_event(const summary *s, uint32_t event)
 {
     event_sums sums = {0};
     for (uint32_t i = 0; s->result && i < res_result_size(s->result, RES_PART_RUNS); i++) {
         const res_run *run = res_result_run(s->result, i);
-        const res_sum *total = res_run_total(run, event);
-        const res_counter *count = res_run_counter(run, event);
+        uint32_t index = index_in_run(&s->collector->plan, run, event);
+        const res_sum *total = res_run_total(run, index);
+        const res_counter *count = res_run_counter(run, index);
         sums.sampled += total ? (double)total->value : 0;
         sums.samples += total ? (double)total->count : 0;
         if (count) {
@@ -246,7 +262,7 @@ res_status collector_print_summary(const collector_state *collector, res_error *
     if (collector->plan.was_denied_kernel)
         remark_on_kernel(collector);
     remark_on_losses(&s);
-    if (s.result && !only_counts)
+    if (s.result && !only_counts && !collector->plan.spread.count)
         remark_on_coverage(&s);
     for (size_t i = 0; i < collector->notes.count; i++)
         cli_remark("%s", collector->notes.items[i]);

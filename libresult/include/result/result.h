@@ -16,6 +16,7 @@
 #include <result/base.h>
 #include <result/catalog.h>
 #include <result/compare.h>
+#include <result/formula.h>
 #include <result/merge.h>
 #include <result/model.h>
 #include <result/reader.h>
