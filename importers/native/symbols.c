@@ -51,6 +51,9 @@ char *res_demangle_scope(const char *symbol)
 res_status res_function_set_symbol(res_function *function, const char *symbol, res_arena *text,
                                    res_error *err)
 {
+    /* glibc gives this prefix to the names by which it calls its own functions. */
+    if (res_text_starts_with(symbol, "__GI_") && symbol[strlen("__GI_")])
+        symbol += strlen("__GI_");
     const char *at = symbol[0] ? strchr(symbol + 1, '@') : NULL;
     const char *bare = at ? res_arena_copy(text, symbol, (size_t)(at - symbol)) : symbol;
     if (!bare)

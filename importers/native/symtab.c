@@ -48,9 +48,24 @@ static bool may_name_code(const GElf_Sym *symbol, const char *name)
            (type == STT_NOTYPE && name[0] != '$' && name[0] != '.');
 }
 
-static res_status read_section(res_symtab *table, const res_elf_view *view,
-                               const res_symbol_section *section, res_error *err)
+/* .symtab spells the version in the name, and .dynsym keeps it in a section apart. */
+static bool is_old_version(const char *name, Elf_Data *versions, size_t index)
 {
+    enum { HIDDEN = 0x8000 };
+    GElf_Versym version;
+    if (gelf_getversym(versions, (int)index, &version))
+        return version & HIDDEN;
+    return strchr(name, '@') && !strstr(name, "@@");
+}
+
+static res_status read_section(res_symtab *table, const res_elf_view *view,
+                               const res_symbol_section *section, bool is_exported, res_error *err)
+{
+    GElf_Shdr place;
+    Elf_Data *versions =
+        is_exported
+            ? res_elf_view_read(view, res_elf_find_section(view->elf, ".gnu.version", &place))
+            : NULL;
     GElf_Ehdr header;
     uint64_t thumb_bit = gelf_getehdr(view->elf, &header) && header.e_machine == EM_ARM;
     const char *file = "";
@@ -69,7 +84,9 @@ static res_status read_section(res_symtab *table, const res_elf_view *view,
                                  .order = (uint32_t)table->symbols.count,
                                  .binding = (uint8_t)GELF_ST_BIND(found.st_info),
                                  .type = GELF_ST_TYPE(found.st_info),
-                                 .has_size = found.st_size != 0};
+                                 .has_size = found.st_size != 0,
+                                 .is_exported = is_exported,
+                                 .is_old_version = is_old_version(name, versions, i)};
         symbol.file = symbol.binding == STB_LOCAL ? file : "";
         symbol.indirect_name = symbol.type == STT_GNU_IFUNC ? name : NULL;
         symbol.end = symbol.has_size ? symbol.start + found.st_size : home.sh_addr + home.sh_size;
@@ -87,17 +104,28 @@ res_status res_symtab_read(res_symtab *table, const res_elf_view *view, res_erro
         res_symbol_section section;
         if (res_symbol_section_open(&section, view,
                                     res_elf_find_section(view->elf, names[i], &header)))
-            RES_TRY(read_section(table, view, &section, err));
+            RES_TRY(read_section(table, view, &section, header.sh_type == SHT_DYNSYM, err));
     }
     return RES_OK;
 }
 
-static int binding_rank(const res_elf_symbol *symbol)
+/* The vDSO's prefix tells its functions from libc's wrappers of the same names. */
+static size_t underscores(const res_elf_symbol *symbol)
 {
-    return symbol->binding == STB_WEAK ? 2 : symbol->binding == STB_LOCAL;
+    return res_text_starts_with(symbol->name, "__vdso_") ? 0 : strspn(symbol->name, "_");
 }
 
-/* By address, and then the best alias first. The order is perf's, so that the two agree. */
+/* perf takes the longest name. Among weak C names the shortest is the usual one: open, not open64.
+ */
+static int64_t length_rank(const res_elf_symbol *symbol)
+{
+    int64_t length = (int64_t)strlen(symbol->name);
+    return symbol->binding == STB_WEAK && !res_text_starts_with(symbol->name, "_Z") ? length
+                                                                                    : -length;
+}
+
+/* By address, and then the best alias first: the name that callers write. Exported names come
+ * first, so that a machine with debug files chooses as one without them does. */
 static int compare_symbols(const void *left, const void *right)
 {
     const res_elf_symbol *a = left;
@@ -108,11 +136,17 @@ static int compare_symbols(const void *left, const void *right)
     if (!order)
         order = RES_COMPARE(a->type == STT_NOTYPE, b->type == STT_NOTYPE);
     if (!order)
-        order = RES_COMPARE(binding_rank(a), binding_rank(b));
+        order = RES_COMPARE(b->is_exported, a->is_exported);
     if (!order)
-        order = RES_COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+        order = RES_COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
     if (!order)
-        order = RES_COMPARE(strlen(b->name), strlen(a->name));
+        order = RES_COMPARE(underscores(a), underscores(b));
+    if (!order)
+        order = RES_COMPARE(a->is_old_version, b->is_old_version);
+    if (!order)
+        order = RES_COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK);
+    if (!order)
+        order = RES_COMPARE(length_rank(a), length_rank(b));
     /* A constructor's two symbols read alike, and DWARF gives inlined copies the second. */
     if (!order && res_text_starts_with(a->name, "_Z") && res_text_starts_with(b->name, "_Z"))
         order = strcmp(b->name, a->name);
@@ -202,7 +236,7 @@ static res_status find_homonyms(res_symtab *table, res_error *err)
     for (size_t i = 0; table->local_name_uses.count && i < table->symbols.count; i++) {
         const res_elf_symbol *symbol = &table->symbols.items[i];
         /* Older versions of an exported function are not what is meant. */
-        if (symbol->binding != STB_LOCAL && !strchr(symbol->name, '@') &&
+        if (symbol->binding != STB_LOCAL && !symbol->is_old_version &&
             res_pool_find(&table->local_names, symbol->name, stem_length(symbol->name, &is_clone),
                           &id))
             note_use(&table->local_name_uses.items[id], symbol, is_clone);

@@ -16,6 +16,8 @@ typedef struct res_elf_symbol {
     uint8_t binding;
     uint8_t type;
     bool has_size;
+    bool is_exported;    /* from .dynsym, which stripping keeps */
+    bool is_old_version; /* only programs that were linked long ago can call it */
 } res_elf_symbol;
 
 typedef struct res_symtab {

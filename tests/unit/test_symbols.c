@@ -201,6 +201,27 @@ static void symbols_are_chosen_bounded_and_demangled(void **state)
     }
 }
 
+static void libc_has_the_names_that_callers_write_with_or_without_debug_files(void **state)
+{
+    (void)state;
+    static const char *const usual[] = {"free", "calloc", "write", "open", "strtod", "snprintf"};
+    workshop_run("cp $(gcc -print-file-name=libc.so.6) known && "
+                 "head -c 36 /dev/zero > none && "
+                 "objcopy --update-section .note.gnu.build-id=none -R .gnu_debuglink known bare");
+    static const char *const files[] = {"known", "bare"};
+    for (size_t f = 0; f < RES_COUNT_OF(files); f++) {
+        res_symbols *symbols = workshop_open_file(files[f]);
+        workshop_code code = workshop_text_section(files[f]);
+        for (size_t i = 0; i < RES_COUNT_OF(usual); i++) {
+            uint64_t address =
+                strtoull(workshop_run("nm -D %s | grep ' %s@@'", files[f], usual[i]), NULL, 16);
+            assert_string_equal(
+                workshop_function_at(symbols, address - code.elf_vaddr + code.file_offset).name,
+                usual[i]);
+        }
+    }
+}
+
 static void collect_names(const char *name, res_pool *names)
 {
     workshop_code code = workshop_text_section(name);
@@ -299,6 +320,7 @@ int main(void)
         workshop_test(stripped_code_is_named_by_address_or_mini_debug_info),
         workshop_test(local_functions_of_one_name_are_marked),
         workshop_test(symbols_are_chosen_bounded_and_demangled),
+        workshop_test(libc_has_the_names_that_callers_write_with_or_without_debug_files),
         workshop_test(inlined_cxx_functions_read_as_their_symbols_would),
         workshop_test(stubs_are_named_after_their_targets),
         workshop_test(thumb_functions_begin_at_even_addresses),

@@ -1,8 +1,11 @@
 /* Finding the recorded binary, and no other. */
 #include "workshop.h"
 
+#include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define PROGRAMS SOURCE_DIR "/tests/programs/symbols"
@@ -150,6 +153,23 @@ static void the_vdso_is_our_own_on_the_same_host(void **state)
     assert_int_equal(outcome(&usual, query) == RES_BINARY_FOUND, sizeof(void *) == 4);
 }
 
+static void every_function_of_the_vdso_has_a_name(void **state)
+{
+    (void)state;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number. */
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    FILE *copy = fopen("vdso", "we");
+    assert_non_null(copy);
+    fwrite(header, 1, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, copy);
+    assert_int_equal(fclose(copy), 0);
+    res_symbols *symbols = workshop_open(
+        NULL, (res_binary_query){"[vdso]", "", .is_same_host = true, .map_end = UINTPTR_MAX});
+    char *starts = workshop_run("readelf -wf vdso | sed -n 's/.* FDE .*pc=\\(.*\\)[.][.].*/\\1/p'");
+    while (*starts)
+        assert_string_not_equal(workshop_function_at(symbols, strtoull(starts, &starts, 16)).name,
+                                "");
+}
+
 static void overwriting_a_binary_in_place_does_no_harm(void **state)
 {
     (void)state;
@@ -191,6 +211,7 @@ int main(void)
         workshop_test(debuginfod_is_asked_only_on_request),
         workshop_test(a_deleted_program_is_reached_through_its_process),
         workshop_test(the_vdso_is_our_own_on_the_same_host),
+        workshop_test(every_function_of_the_vdso_has_a_name),
         workshop_test(overwriting_a_binary_in_place_does_no_harm),
         workshop_test(open_binaries_hold_no_descriptors),
     };
