@@ -390,7 +390,7 @@ res_status res_codebase_describe_misses(res_codebase *codebase, char **out, res_
         const res_code *code = codebase->all.items[i];
         const char *reason = reason_for_no_names(codebase, code);
         if (reason && count++ < MOST_NAMED)
-            fprintf(stream, "%s%s (%s)", count == 1 ? "no function names for " : ", ",
+            fprintf(stream, "%s%s (%s)", count == 1 ? RES_NOTE_NO_NAMES : ", ",
                     res_base_name(code->module.path), reason);
     }
     if (count > MOST_NAMED)

@@ -1,5 +1,6 @@
 #include "merge/copy.h"
 
+#include "merge/nameless.h"
 #include "support/handles.h"
 
 #define LEFT_OUT UINT32_MAX
@@ -302,13 +303,16 @@ res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
     res_run *to = writer->result->runs.items[target.run];
     RES_TRY(copy_events(from, to, events, err));
     RES_TRY(copy_members(copier, from, to, err));
-    for (size_t i = 0; i < from->properties.count; i++)
-        RES_TRY(res_run_add_property(to, from->properties.items[i], err));
+    for (size_t i = 0; i < from->properties.count; i++) {
+        if (!res_nameless_is_in_doubt(&copier->translator, from->properties.items[i]))
+            RES_TRY(res_run_add_property(to, from->properties.items[i], err));
+    }
     if (copier->selection.text)
         RES_TRY(
             res_run_add_property(to, (res_pair){RES_PROPERTY_NOTE, copier->selection.text}, err));
     target.events = events;
     RES_TRY(res_copy_figures(copier, index, target, err));
+    RES_TRY(res_nameless_renew(&copier->translator, from, to, err));
     res_run_outcome outcome = res_copier_outcome(copier, from);
     return res_writer_end_run(writer, target.run, &outcome, err);
 }

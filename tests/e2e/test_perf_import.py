@@ -204,6 +204,10 @@ def test_symfs_gives_names_at_once_or_later(app):
     for source in ("perf.data", "bare.res"):
         run("rconvert", source, "--to", "res", "--symfs", "sysroot", "-o", "named.res")
         assert hotspots("named.res") == with_binary
+        assert "no function names for app" not in run("rreport", "named.res").stdout
+    Path("empty").mkdir()
+    run("rconvert", "bare.res", "--symfs", "empty", "-o", "still.res")
+    assert "no function names for app (not found)" in run("rreport", "still.res").stdout
 
 
 # ---- Made-up files ----

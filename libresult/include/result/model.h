@@ -116,6 +116,8 @@ typedef struct res_run_info {
 
 /* The key of a property that tells users what was lost, skipped or guessed. It may repeat. */
 #define RES_PROPERTY_NOTE "note"
+/* How the note begins that lists modules without names. A copy that finds names renews it. */
+#define RES_NOTE_NO_NAMES "no function names for "
 
 typedef enum res_event_kind {
     RES_KIND_OTHER = 0, /* a writer looks the name up in its list of well-known events */
