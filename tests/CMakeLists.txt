@@ -5,7 +5,7 @@ file(GLOB tests CONFIGURE_DEPENDS unit/test_*.c)
 result_sources(fixtures unit)
 list(REMOVE_ITEM fixtures ${tests})
 add_library(unit-fixtures STATIC ${fixtures})
-target_link_libraries(unit-fixtures PUBLIC result-pipeline tools-common result-schema
+target_link_libraries(unit-fixtures PUBLIC rcollect-events result-pipeline tools-common result-schema
                                            PkgConfig::zstd PkgConfig::cmocka Threads::Threads)
 
 foreach(source ${tests})
