@@ -95,6 +95,24 @@ const res_format *res_format_for_path(const char *path, size_t *stem_length)
     return NULL;
 }
 
+/* What a file is that users often take for a profile; NULL if it is none of these. */
+static const char *describe_foreign(const res_input *input)
+{
+    static const char *const kinds[][2] = {
+        {"\037\213", "it is packed with gzip; unpack it first"},
+        {"\050\265\057\375", "it is packed with zstd; unpack it first"},
+        {"\3757zXZ", "it is packed with xz; unpack it first"},
+        {"BZh9", "it is packed with bzip2; unpack it first"},
+        {"PK\003\004", "it is a zip archive or a workbook; unpack it, or save it as CSV"},
+        {"\177ELF", "it is a program; record it with rcollect"}};
+    for (size_t i = 0; i < RES_COUNT_OF(kinds); i++) {
+        size_t length = strlen(kinds[i][0]);
+        if (input->size >= length && memcmp(input->bytes, kinds[i][0], length) == 0)
+            return kinds[i][1];
+    }
+    return NULL;
+}
+
 static res_status choose_importer(const res_input *input, const format_row **out, res_error *err)
 {
     if (input->opts.format) {
@@ -113,6 +131,9 @@ static res_status choose_importer(const res_input *input, const format_row **out
         size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", row->about.name);
     }
+    const char *foreign = describe_foreign(input);
+    if (foreign)
+        return res_fail(err, RES_E_FORMAT, "%s: not a profile: %s", input->name, foreign);
     return res_fail(err, RES_E_FORMAT, "%s: not a profile in a known format (%s)", input->name,
                     known);
 }

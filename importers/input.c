@@ -97,12 +97,30 @@ static res_status map_whole(res_input *input, res_error *err)
     return RES_OK;
 }
 
+/* A mistyped path would otherwise pass for a place that has no symbols. */
+static res_status check_symbol_places(const res_import_opts *opts, res_error *err)
+{
+    struct stat status;
+    if (opts->symfs && stat(opts->symfs, &status) != 0)
+        return res_fail_errno(err, "%s: cannot look for binaries there", opts->symfs);
+    if (opts->symfs && !S_ISDIR(status.st_mode))
+        return res_fail(err, RES_E_INVALID, "%s: cannot look for binaries there: not a folder",
+                        opts->symfs);
+    if (opts->kallsyms && (access(opts->kallsyms, R_OK) != 0 || stat(opts->kallsyms, &status) != 0))
+        return res_fail_errno(err, "%s: cannot read kernel symbols", opts->kallsyms);
+    if (opts->kallsyms && !S_ISREG(status.st_mode))
+        return res_fail(err, RES_E_INVALID, "%s: cannot read kernel symbols: not a regular file",
+                        opts->kallsyms);
+    return RES_OK;
+}
+
 res_status res_input_open(res_input *input, const char *path, const res_import_opts *opts,
                           res_error *err)
 {
     RES_SCOPED(res_input_close) res_input opened = {.fd = -1};
     RES_TRY(res_struct_copy(&opened.opts, sizeof opened.opts, opts, err));
     RES_TRY(res_flags_check(opened.opts.flags, RES_IMPORT_SUMS_ONLY | RES_IMPORT_DEBUGINFOD, err));
+    RES_TRY(check_symbol_places(&opened.opts, err));
     RES_TRY(open_descriptor(&opened, path, err));
     RES_TRY(map_whole(&opened, err));
     *input = opened;

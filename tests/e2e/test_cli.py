@@ -1,5 +1,7 @@
 """What all tools share: help, wrong usage, bad inputs and outputs."""
 
+import gzip
+import lzma
 import os
 import stat
 from pathlib import Path
@@ -31,6 +33,7 @@ def test_help_and_version(tool):
     (["rconvert", "a", "--to", "vtune"], "--to takes res, perf, pprof"),
     (["rconvert", "a", "b"], "one input at a time"),
     (["rconvert", "a", "--sum"], "need another format"),
+    (["rconvert", "a", "--to", "csv", "--event", "cycles"], "keeps every event"),
     (["rconvert", "a", "-o"], "-o needs FILE"),
     (["rmerge", "a"], "name the output"),
     (["rmerge", "-o", "all.pb.gz", "a"], "rconvert --to pprof"),
@@ -54,6 +57,33 @@ def test_bad_inputs_get_one_line(command, result):
         message = fails(*command, name)
         assert f": {name}: " in message and cause in message
     assert not list(Path().glob("out.*"))
+
+
+def test_packed_files_and_programs_are_named(result):
+    Path("run1.gz").write_bytes(gzip.compress(result.read_bytes()))
+    Path("run1.xz").write_bytes(lzma.compress(result.read_bytes()))
+    assert "packed with gzip" in fails("rreport", "run1.gz")
+    assert "packed with xz" in fails("rreport", "run1.xz")
+    assert "is a program" in fails("rreport", "/bin/sh")
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_mistyped_places_for_symbols_are_refused(command, result):
+    for option, place, cause in [("--symfs", "nowhere", "No such file"),
+                                 ("--symfs", "typed.csv", "not a folder"),
+                                 ("--kallsyms", "nowhere", "No such file"),
+                                 ("--kallsyms", ".", "not a regular file")]:
+        message = fails(*command, result, option, place)
+        assert f": {place}: " in message and cause in message
+
+
+@pytest.mark.parametrize("content", [b"#!/bin/sh\n", Path("/bin/true").read_bytes()],
+                         ids=["script", "binary"])
+def test_a_result_never_takes_the_place_of_a_program(content):
+    Path("app").write_bytes(content)
+    Path("app").chmod(0o755)
+    assert "./app: is a program" in fails("rcollect", "-o", "./app", "./app", status=125)
+    assert Path("app").read_bytes() == content
 
 
 @pytest.mark.parametrize("command", [("rconvert",), ("rmerge",), ("rreport", "hotspots")])

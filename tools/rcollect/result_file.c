@@ -3,6 +3,7 @@
 #include "support/output.h"
 #include "support/text.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,18 @@ static res_status check_writable(const char *path, res_error *err)
 {
     RES_SCOPED(res_output_close) res_output never_committed = {0};
     return res_output_open(&never_committed, path, false, err);
+}
+
+/* As when the name after -o was forgotten, and the command took its place. */
+static bool is_program(const char *path)
+{
+    char start[5] = "";
+    FILE *file = access(path, X_OK) == 0 ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    bool has_start = fgets(start, sizeof start, file);
+    fclose(file);
+    return has_start && (res_text_equals(start, "\177ELF") || res_text_starts_with(start, "#!"));
 }
 
 /* Behind a link it is the file that moves, so that the link leads to the new result. */
@@ -47,6 +60,8 @@ res_status result_file_init(result_file *file, const char *path, res_error *err)
                         "standard output is a terminal, and a result is binary");
     if (file->is_stream)
         return result_file_begin(file, err);
+    if (is_program(path))
+        return res_fail(err, RES_E_INVALID, "%s: is a program; name another output with -o", path);
     RES_TRY(check_writable(path, err));
     return exists && status.st_size > 0 ? plan_to_keep(file, err) : RES_OK;
 }

@@ -109,6 +109,8 @@ int main(int argc, char **argv)
     if (res_text_equals(format->name, "res") && (job.sums_runs || job.event || job.folds_inlines))
         cli_usage_error("a .res file keeps every run, event and frame, so --sum, --event and "
                         "--no-inline need another format");
+    if (res_text_equals(format->name, "csv") && job.event)
+        cli_usage_error("the table keeps every event, so --event needs another format");
 
     RES_AUTO_FREE char *beside = NULL;
     if (!job.output)
