@@ -1,6 +1,7 @@
 /* The closing summary. Its figures are read back from the file, so they are a report's. */
 #include "rcollect/collector.h"
 
+#include "analysis/choice.h"
 #include "common/grid.h"
 #include "common/units.h"
 #include "rcollect/system.h"
@@ -248,6 +249,19 @@ static void remark_on_coverage(const summary *s)
     }
 }
 
+static res_status suggest_next_step(const summary *s, res_error *err)
+{
+    RES_SCOPED(choice_deinit) analysis_choice choice = {0};
+    metric_reading whole;
+    RES_TRY(choice_init(&choice, s->catalog, NULL, NULL, err));
+    RES_TRY(binding_read_whole(&choice.binding, 0, &whole, err));
+    const char *advice = binding_advise(&choice.binding, &whole);
+    cli_remark("rreport metrics %s shows the metrics", s->collector->file.path);
+    if (advice)
+        cli_remark("%s", advice);
+    return RES_OK;
+}
+
 res_status collector_print_summary(const collector_state *collector, res_error *err)
 {
     RES_SCOPED(summary_deinit) summary s = {collector};
@@ -266,5 +280,5 @@ res_status collector_print_summary(const collector_state *collector, res_error *
         remark_on_coverage(&s);
     for (size_t i = 0; i < collector->notes.count; i++)
         cli_remark("%s", collector->notes.items[i]);
-    return RES_OK;
+    return s.result && collector->plan.variant ? suggest_next_step(&s, err) : RES_OK;
 }

@@ -23,6 +23,7 @@ enum {
     TAKES_EMBED_SOURCE = 1 << 7,
     TAKES_FILTERS = 1 << 8,
     TAKES_SYMBOLS = 1 << 9,
+    TAKES_ANALYSIS = 1 << 10,
     TAKES_INPUT = TAKES_EVENT | TAKES_FILTERS | TAKES_SYMBOLS,
     TAKES_COMMON = TAKES_INPUT | TAKES_SUM | TAKES_NO_INLINE
 };
@@ -42,6 +43,8 @@ static const view views[] = {
     {"top-down", report_top_down, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"bottom-up", report_bottom_up, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR},
+    {"metrics", report_metrics, TABLE_FORMATS,
+     (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP | TAKES_ANALYSIS},
     {"tasks", report_tasks, TABLE_FORMATS, TAKES_FILTERS | TAKES_SUM | TAKES_BY | TAKES_TOP},
     {"runs", report_runs, TABLE_FORMATS, TAKES_INPUT | TAKES_SUM},
     {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
@@ -58,6 +61,7 @@ static const char description[] =
     "  top-down    the call tree: each function above its callees\n"
     "  bottom-up   each function's self time, split among its callers\n"
     "  source      the time of each line of --function NAME, or of the hottest one\n"
+    "  metrics     IPC, top-down shares, cache misses and more, from counters\n"
     "  tasks       counts and durations of the tasks that the program marked\n"
     "  runs        the runs of a merged result, with outliers marked\n"
     "  html        one page with all of these, for a browser\n"
@@ -147,6 +151,9 @@ static void refuse_unused_options(request *job)
                    {r->depth_limit, TAKES_PRUNING, "--depth"},
                    {r->source_dirs.count, TAKES_SOURCE_DIR, "--source-dir"},
                    {job->embeds_source, TAKES_EMBED_SOURCE, "--embed-source"},
+                   {r->analysis, TAKES_ANALYSIS, "--analysis"},
+                   {r->variant, TAKES_ANALYSIS, "--variant"},
+                   {r->includes_callees, TAKES_ANALYSIS, "--total"},
                    {source_filter(&job->source), TAKES_FILTERS, "a filter"},
                    {source->symfs, TAKES_SYMBOLS, "--symfs"},
                    {source->kallsyms, TAKES_SYMBOLS, "--kallsyms"},
@@ -202,6 +209,10 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
+        {0, "analysis", "NAME", cli_text, &r->analysis,
+         "metrics: hotspots, snapshot, uarch, memory or FILE.xml"},
+        {0, "variant", "NAME", cli_text, &r->variant, "metrics: the formulas of this kind of CPU"},
+        {0, "total", NULL, cli_flag, &r->includes_callees, "metrics: include each row's callees"},
         {0, "source-dir", "DIR", cli_word, &r->source_dirs,
          "source, html: look for moved source files in DIR"},
         {0, "embed-source", NULL, cli_flag, &job->embeds_source,

@@ -27,6 +27,9 @@ typedef struct report {
     const char *function;     /* whose source to show; NULL for the hottest */
     bool reads_source;        /* source files may be read from disk */
     cli_words source_dirs;
+    const char *analysis; /* NULL for the one that suits the input, and so for the variant */
+    const char *variant;
+    bool includes_callees; /* in the rows of metrics */
 } report;
 
 typedef res_status report_view(const report *r, res_error *err);
@@ -37,6 +40,7 @@ report_view report_top_down;
 report_view report_bottom_up;
 report_view report_source;
 report_view report_tasks;
+report_view report_metrics;
 report_view report_runs;
 report_view report_html;
 

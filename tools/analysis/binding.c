@@ -1,0 +1,397 @@
+#include "analysis/binding.h"
+
+#include "analysis/spelling.h"
+#include "support/text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* An event of the catalog that has a name of an event of the variant. */
+typedef struct event_match {
+    uint32_t event;
+    uint32_t matched;
+    uint32_t rank;
+    event_spelling spelling;
+    bool stands_alone; /* a clock, or an event whose mode or PMU the analysis chose */
+    double amount;
+} event_match;
+
+typedef RES_VEC(event_match) match_list;
+
+/* ---- Matching names ---- */
+
+static double amount_of(const res_catalog *catalog, uint32_t matched)
+{
+    size_t count;
+    const res_source *sources = res_catalog_sources(catalog, matched, &count);
+    double amount = count ? 0 : -1;
+    for (size_t i = 0; i < count; i++) {
+        const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
+        const res_counter *counter = res_run_counter(run, sources[i].event);
+        amount +=
+            fabs((double)(counter ? counter->value : res_run_total(run, sources[i].event)->value));
+    }
+    return amount;
+}
+
+static uint32_t rank_of(const analysis_event *event, const event_spelling *own,
+                        const event_spelling *found)
+{
+    if ((own->modes && own->modes != found->modes) ||
+        (*own->pmu && !res_text_equals(own->pmu, found->pmu)))
+        return RES_NOT_FOUND;
+    if (spelling_matches(own, found))
+        return 0;
+    uint32_t rank = 1;
+    for (const char *at = event->also; *at; at += *at == '|', rank++) {
+        char name[256];
+        int length = (int)strcspn(at, "|");
+        snprintf(name, sizeof name, "%.*s", length - (length && at[length - 1] == ' '), at);
+        event_spelling other = spelling_of(name);
+        if (spelling_matches(&other, found))
+            return rank;
+        at += length;
+    }
+    return RES_NOT_FOUND;
+}
+
+static res_status find_matches(const analysis_variant *variant, const res_catalog *catalog,
+                               match_list *matches, res_error *err)
+{
+    for (uint32_t e = 0; e < variant->events.count; e++) {
+        event_spelling own = spelling_of(variant->events.items[e].perf);
+        const res_event *event;
+        for (uint32_t i = 0; (event = res_catalog_event(catalog, i)); i++) {
+            event_match match = {e, i, .spelling = spelling_of_event(event)};
+            match.rank = rank_of(&variant->events.items[e], &own, &match.spelling);
+            match.amount = match.rank == RES_NOT_FOUND ? -1 : amount_of(catalog, i);
+            match.stands_alone = own.modes || *own.pmu || event->kind == RES_KIND_CPU_TIME;
+            if (match.amount >= 0)
+                RES_TRY(res_vec_push(matches, match, err));
+        }
+    }
+    return RES_OK;
+}
+
+/* The busiest match of the first event sets the mode and the kind of core for all the others. */
+static const event_match *find_anchor(const match_list *matches, bool needs_pmu)
+{
+    const event_match *anchor = NULL;
+    for (size_t i = 0; i < matches->count; i++) {
+        const event_match *match = &matches->items[i];
+        if (!match->stands_alone && (!needs_pmu || *match->spelling.pmu) &&
+            (!anchor || (match->event == anchor->event && match->amount > anchor->amount)))
+            anchor = match;
+    }
+    return anchor;
+}
+
+/* ---- Feeds ---- */
+
+static event_feed feed_of(const res_catalog *catalog, const event_match *match, res_source source)
+{
+    const res_run *run = res_result_run(res_catalog_result(catalog), source.run);
+    const res_event *shared = res_catalog_event(catalog, match->matched);
+    const res_event *own = res_run_event(run, source.event);
+    const res_counter *counter = res_run_counter(run, source.event);
+    const res_sum *total = res_run_total(run, source.event);
+    int64_t size;
+    res_unit_dimension(shared->unit, &size);
+    double unit = (double)size / pow(10, shared->scale);
+    double factor = unit * (double)source.factor;
+    uint64_t running_ns = counter ? counter->running_ns : 0;
+    return (event_feed){
+        match->event,
+        match->matched,
+        source.run,
+        match->rank,
+        own->group,
+        .running_ns = running_ns,
+        .run_count = (double)own->run_count,
+        .unit = unit,
+        .stretch = running_ns ? fmax(1, (double)counter->enabled_ns / (double)running_ns) : 1,
+        .counted = counter ? factor * (double)counter->value : NAN,
+        .sampled = own->flags & RES_EVENT_COUNTED_ONLY ? NAN : factor * (double)total->value,
+        .samples = own->flags & RES_EVENT_NO_COUNTS ? NAN : (double)total->count};
+}
+
+static res_status add_feeds(analysis_binding *b, const res_catalog *catalog,
+                            const event_match *match, res_error *err)
+{
+    size_t count;
+    const res_source *sources = res_catalog_sources(catalog, match->matched, &count);
+    for (size_t i = 0; i < count; i++) {
+        event_feed feed = feed_of(catalog, match, sources[i]);
+        if (i == 0 || sources[i - 1].run != feed.run) {
+            RES_TRY(res_vec_push(&b->feeds, feed, err));
+            continue;
+        }
+        /* A table has one cell for all that a collapsed run gives to an event. */
+        event_feed *last = &b->feeds.items[b->feeds.count - 1];
+        last->run_count += feed.run_count;
+        last->counted += feed.counted;
+        last->sampled += feed.sampled;
+        last->samples += feed.samples;
+    }
+    b->is_fed[match->event] = true;
+    return RES_OK;
+}
+
+static res_status gather_feeds(analysis_binding *b, const res_catalog *catalog, res_error *err)
+{
+    RES_AUTO_VEC match_list matches = {0};
+    RES_TRY(find_matches(b->variant, catalog, &matches, err));
+    const event_match *mode = find_anchor(&matches, false);
+    const event_match *core = find_anchor(&matches, true);
+    for (size_t i = 0; i < matches.count; i++) {
+        const event_match *match = &matches.items[i];
+        const event_spelling *own = &match->spelling;
+        if (match->stands_alone ||
+            (mode && own->modes == mode->spelling.modes &&
+             (!core || !*own->pmu || res_text_equals(own->pmu, core->spelling.pmu))))
+            RES_TRY(add_feeds(b, catalog, match, err));
+        else if (match->amount > 0)
+            name_text_add(&b->left_out, res_catalog_event(catalog, match->matched)->name);
+    }
+    return RES_OK;
+}
+
+static int by_run(const void *left, const void *right)
+{
+    const event_feed *a = left;
+    const event_feed *b = right;
+    int order = RES_COMPARE(a->run, b->run);
+    order = order ? order : RES_COMPARE(a->event, b->event);
+    order = order ? order : RES_COMPARE(a->rank, b->rank);
+    return order ? order : RES_COMPARE(a->matched, b->matched);
+}
+
+/* Where nothing ties them to a group, two names of one event are one too many: VTune lists the
+ * fixed and the programmable counter of cycles side by side. */
+static void drop_synonyms(analysis_binding *b)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < b->feeds.count; i++) {
+        event_feed feed = b->feeds.items[i];
+        const event_feed *last = kept ? &b->feeds.items[kept - 1] : NULL;
+        if (!last || last->run != feed.run || last->event != feed.event || feed.group ||
+            feed.running_ns)
+            b->feeds.items[kept++] = feed;
+    }
+    b->feeds.count = kept;
+}
+
+static size_t run_end(const analysis_binding *b, size_t first)
+{
+    size_t end = first;
+    while (end < b->feeds.count && b->feeds.items[end].run == b->feeds.items[first].run)
+        end++;
+    return end;
+}
+
+static bool is_base(const analysis_binding *b, const event_feed *feed)
+{
+    return b->variant->events.items[feed->event].is_base;
+}
+
+/* perf stat names no groups, but their members ran for the very same time. */
+static void find_partners(analysis_binding *b, size_t first, size_t end)
+{
+    event_feed *feeds = b->feeds.items;
+    for (uint32_t i = (uint32_t)first; i < end; i++) {
+        event_feed *feed = &feeds[i];
+        feed->partner = is_base(b, feed) ? i : RES_NOT_FOUND;
+        feed->sampler = i;
+        for (uint32_t j = (uint32_t)first; j < end; j++) {
+            if (feeds[j].group != feed->group ||
+                (!feed->group && (!feed->running_ns || feeds[j].running_ns != feed->running_ns)))
+                continue;
+            if (feed->partner == RES_NOT_FOUND && is_base(b, &feeds[j]))
+                feed->partner = j;
+            if (feed->group && feeds[j].samples > feeds[feed->sampler].samples)
+                feed->sampler = j;
+        }
+    }
+}
+
+static void measure_runs(analysis_binding *b, const res_catalog *catalog)
+{
+    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first)) {
+        const res_run *run = res_result_run(res_catalog_result(catalog), b->feeds.items[first].run);
+        uint64_t elapsed_ns = res_run_get_outcome(run)->elapsed_ns;
+        size_t members;
+        res_run_members(run, &members);
+        b->run_count += members ? (double)members : 1;
+        b->elapsed_ns += elapsed_ns ? (double)elapsed_ns : NAN;
+    }
+    b->elapsed_ns = b->feeds.count ? b->elapsed_ns / b->run_count : NAN;
+}
+
+static void find_values(analysis_binding *b)
+{
+    const analysis_variant *variant = b->variant;
+    for (size_t i = 0; i < variant->events.count; i++)
+        b->has_value[i] = b->is_fed[i] || variant->events.items[i].is_correction;
+    b->has_value[VALUE_ELAPSED] = !isnan(b->elapsed_ns);
+    for (size_t i = 0; i < variant->metrics.count; i++) {
+        bool has_all = b->feeds.count > 0;
+        for (size_t used = 0; has_all && used < VALUE_METRICS + i; used++)
+            has_all =
+                b->has_value[used] || !res_formula_uses(variant->metrics.items[i].formula, used);
+        b->has_value[VALUE_METRICS + i] = has_all;
+    }
+}
+
+res_status binding_init(analysis_binding *b, const analysis_variant *variant,
+                        const res_catalog *catalog, res_error *err)
+{
+    *b = (analysis_binding){variant};
+    RES_TRY(gather_feeds(b, catalog, err));
+    res_vec_sort(&b->feeds, by_run);
+    drop_synonyms(b);
+    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first))
+        find_partners(b, first, run_end(b, first));
+    measure_runs(b, catalog);
+    find_values(b);
+    return RES_OK;
+}
+
+void binding_deinit(analysis_binding *b)
+{
+    res_vec_deinit(&b->feeds);
+}
+
+bool binding_shows(const analysis_binding *b, size_t metric)
+{
+    return b->has_value[VALUE_METRICS + metric] &&
+           b->variant->metrics.items[metric].unit != UNIT_HIDDEN;
+}
+
+/* ---- Reading ---- */
+
+typedef struct event_sum {
+    double recorded;
+    double value;     /* scaled up for the time without a counter */
+    double base;      /* that went with it; NaN if some run has none */
+    double run_count; /* an event that is in two groups of a run counts twice */
+    double distinct_runs;
+    double samples;
+} event_sum;
+
+static double stretched(const event_feed *feed, const feed_part *part, unsigned flags)
+{
+    return part->value * (flags & READ_SAMPLED ? feed->stretch : 1);
+}
+
+static void add_run(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+                    unsigned flags, event_sum *sums)
+{
+    const event_feed *feeds = b->feeds.items;
+    double base = 0;
+    double base_runs = 0;
+    for (size_t i = first; i < end; i++) {
+        if (is_base(b, &feeds[i]) && !isnan(parts[i].value)) {
+            base += stretched(&feeds[i], &parts[i], flags);
+            base_runs += feeds[i].run_count;
+        }
+    }
+    uint32_t last_event = RES_NOT_FOUND;
+    for (size_t i = first; i < end; i++) {
+        const event_feed *feed = &feeds[i];
+        if (isnan(parts[i].value))
+            continue;
+        uint32_t partner = feed->partner;
+        double own_base = base_runs > 0 ? base / base_runs : NAN;
+        if (partner != RES_NOT_FOUND)
+            own_base =
+                stretched(&feeds[partner], &parts[partner], flags) / feeds[partner].run_count;
+        event_sum *sum = &sums[feed->event];
+        sum->recorded += parts[i].value;
+        sum->value += stretched(feed, &parts[i], flags);
+        sum->base += own_base * feed->run_count;
+        sum->run_count += feed->run_count;
+        sum->distinct_runs += feed->event == last_event ? 0 : feed->run_count;
+        sum->samples += fmax(parts[i].samples, parts[feed->sampler].samples);
+        last_event = feed->event;
+    }
+}
+
+/* The event's rate against the base of its own groups, times the mean base of all groups. */
+static double on_common_base(const event_sum *sum, double common_base)
+{
+    if (isnan(sum->base) || isnan(common_base) || sum->base / sum->run_count == common_base)
+        return sum->value / sum->run_count;
+    return sum->base == 0 ? NAN : sum->value / sum->base * common_base;
+}
+
+void binding_read(const analysis_binding *b, const feed_part *parts, unsigned flags,
+                  metric_reading *reading)
+{
+    const analysis_variant *variant = b->variant;
+    event_sum sums[ANALYSIS_MAX_ITEMS];
+    memset(sums, 0, variant->events.count * sizeof *sums);
+    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first))
+        add_run(b, parts, first, run_end(b, first), flags, sums);
+    double common_base = NAN;
+    for (size_t i = 0; i < variant->events.count; i++) {
+        if (variant->events.items[i].is_base && sums[i].run_count > 0)
+            common_base = sums[i].value / sums[i].run_count;
+    }
+    double runs = 1;
+    for (size_t i = 0; (flags & READ_SUMS) && i < variant->events.count; i++)
+        runs = fmax(runs, sums[i].distinct_runs);
+    reading->samples = NAN;
+    for (size_t i = 0; i < variant->events.count; i++) {
+        const event_sum *sum = &sums[i];
+        reading->counts[i] = NAN;
+        reading->values[i] = !b->is_fed[i] && variant->events.items[i].is_correction ? 0 : NAN;
+        if (sum->run_count == 0)
+            continue;
+        reading->counts[i] =
+            sum->recorded * (flags & READ_SUMS ? sum->distinct_runs : 1) / sum->run_count;
+        reading->values[i] = on_common_base(sum, common_base) * runs;
+        reading->samples = fmin(reading->samples, sum->samples);
+    }
+    reading->values[VALUE_ELAPSED] = flags & READ_WHOLE ? b->elapsed_ns * runs : NAN;
+    for (size_t i = 0; i < variant->metrics.count; i++)
+        reading->values[VALUE_METRICS + i] =
+            b->has_value[VALUE_METRICS + i]
+                ? res_formula_evaluate(variant->metrics.items[i].formula, reading->values)
+                : NAN;
+}
+
+static feed_part whole_part(const event_feed *feed, unsigned flags)
+{
+    return flags & READ_SAMPLED ? (feed_part){feed->sampled, feed->samples}
+                                : (feed_part){feed->counted, NAN};
+}
+
+res_status binding_read_whole(const analysis_binding *b, unsigned flags, metric_reading *reading,
+                              res_error *err)
+{
+    RES_AUTO_FREE feed_part *parts = NULL;
+    RES_TRY(res_allocate(&parts, b->feeds.count, err));
+    for (size_t i = 0; i < b->feeds.count; i++)
+        parts[i] = whole_part(&b->feeds.items[i], flags);
+    binding_read(b, parts, flags | READ_WHOLE, reading);
+    return RES_OK;
+}
+
+bool binding_has_whole(const analysis_binding *b, unsigned flags)
+{
+    for (size_t i = 0; i < b->feeds.count; i++) {
+        if (!isnan(whole_part(&b->feeds.items[i], flags).value))
+            return true;
+    }
+    return false;
+}
+
+const char *binding_advise(const analysis_binding *b, const metric_reading *reading)
+{
+    for (size_t i = 0; i < b->variant->advice.count; i++) {
+        const analysis_metric *advice = &b->variant->advice.items[i];
+        if (res_formula_evaluate(advice->formula, reading->values) > 0)
+            return advice->title;
+    }
+    return NULL;
+}

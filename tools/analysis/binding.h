@@ -1,0 +1,74 @@
+/* Finds a variant's events in a result, and works its metrics out from their summed counts. */
+#ifndef ANALYSIS_BINDING_H
+#define ANALYSIS_BINDING_H
+
+#include "analysis/definition.h"
+
+#include <result/catalog.h>
+
+/* One event of one run that stands for an event of the variant. */
+typedef struct event_feed {
+    uint32_t event;   /* of the variant */
+    uint32_t matched; /* of the catalog */
+    uint32_t run;
+    uint32_t rank; /* of its name among the event's names */
+    uint32_t group;
+    uint32_t partner; /* the feed of the base event in its group, or RES_NOT_FOUND */
+    uint32_t sampler; /* the feed of its group that has the most samples */
+    uint64_t running_ns;
+    double run_count;
+    double unit;    /* one of the catalog's values, in nanoseconds or as a count */
+    double stretch; /* from the time that it had a counter to the whole time */
+    double counted; /* NaN if it was not counted */
+    double sampled; /* NaN if it was not sampled */
+    double samples; /* NaN if the source does not say */
+} event_feed;
+
+/* A zeroed one is empty. */
+typedef struct analysis_binding {
+    const analysis_variant *variant;
+    RES_VEC(event_feed) feeds; /* by rising run */
+    bool is_fed[ANALYSIS_MAX_ITEMS];
+    bool has_value[VALUE_COUNT]; /* the result holds all that it needs */
+    name_text left_out;          /* events of another mode or kind of core than the rest */
+    double run_count;
+    double elapsed_ns; /* of a run; NaN if unknown */
+} analysis_binding;
+
+RES_MUST_USE res_status binding_init(analysis_binding *b, const analysis_variant *variant,
+                                     const res_catalog *catalog, res_error *err);
+
+void binding_deinit(analysis_binding *b);
+
+/* Whether the metric is one for people, and the result has its events. */
+bool binding_shows(const analysis_binding *b, size_t metric);
+
+/* What a feed gives to one row. The value is NaN if it has no part in it. */
+typedef struct feed_part {
+    double value;
+    double samples;
+} feed_part;
+
+typedef struct metric_reading {
+    double values[VALUE_COUNT];        /* as formulas see them */
+    double counts[ANALYSIS_MAX_ITEMS]; /* the events as recorded, not brought to one base */
+    double samples;                    /* of the group that has the fewest; NaN if unknown */
+} metric_reading;
+
+enum { READ_SUMS = 1, READ_SAMPLED = 2, READ_WHOLE = 4 };
+
+/* `parts` has one for each feed. Counts are means per run, unless READ_SUMS is given. */
+void binding_read(const analysis_binding *b, const feed_part *parts, unsigned flags,
+                  metric_reading *reading);
+
+/* The whole of the runs: by their counters, or with READ_SAMPLED by their samples. */
+RES_MUST_USE res_status binding_read_whole(const analysis_binding *b, unsigned flags,
+                                           metric_reading *reading, res_error *err);
+
+/* Whether any feed has a counter, or with READ_SAMPLED, samples. */
+bool binding_has_whole(const analysis_binding *b, unsigned flags);
+
+/* The first piece of advice that holds, or NULL. */
+const char *binding_advise(const analysis_binding *b, const metric_reading *reading);
+
+#endif

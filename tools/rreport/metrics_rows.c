@@ -1,0 +1,133 @@
+#include "rreport/metrics_rows.h"
+
+#include "support/handles.h"
+
+#include <math.h>
+
+bool joined_rows_are_runs(const report *r)
+{
+    return r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST;
+}
+
+static res_status add_table(joined_rows *joined, uint32_t event, res_error *err)
+{
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_TRY(res_table_create(joined->r->catalog, event, &joined->r->by, &table, err));
+    RES_TRY(res_vec_reserve(&joined->tables, 1, err));
+    joined->tables.items[joined->tables.count++] = RES_TAKE(table);
+    joined->table_of_event[event] = (uint32_t)joined->tables.count;
+    return RES_OK;
+}
+
+static res_status find_key(res_pool *keys, const res_row *row, uint32_t *id, res_error *err)
+{
+    const char *texts[] = {row->name, row->module, row->file};
+    for (size_t i = 0; i < RES_COUNT_OF(texts); i++)
+        RES_TRY(res_pool_intern_text(&keys[0], &texts[i], err));
+    const int64_t key[] = {row->symbol, row->number, res_pool_entry_id(texts[0]),
+                           res_pool_entry_id(texts[1]), res_pool_entry_id(texts[2])};
+    return res_pool_intern(&keys[1], key, sizeof key, id, err);
+}
+
+/* `keys` is a pool of texts and one of rows. */
+static res_status join_table(joined_rows *joined, size_t table, res_pool *keys, res_error *err)
+{
+    const res_row *row;
+    for (size_t i = 0; (row = res_table_row(joined->tables.items[table], i)); i++) {
+        int64_t value = joined->r->includes_callees ? row->total : row->self;
+        if (!value && !joined_rows_are_runs(joined->r))
+            continue;
+        uint32_t id;
+        RES_TRY(find_key(keys, row, &id, err));
+        if (id == joined->rows.count) {
+            joined_row added = {row, .weight = table ? 0 : (double)value, .arrival = id};
+            added.of_table =
+                res_arena_calloc(&joined->arena, joined->tables.count, sizeof(const res_row *));
+            if (!added.of_table)
+                return res_fail_memory(err);
+            RES_TRY(res_vec_push(&joined->rows, added, err));
+        }
+        joined->rows.items[id].of_table[table] = row;
+    }
+    return RES_OK;
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const joined_row *a = left;
+    const joined_row *b = right;
+    int order = RES_COMPARE(b->weight, a->weight);
+    return order ? order : RES_COMPARE(a->arrival, b->arrival);
+}
+
+res_status joined_rows_init(joined_rows *joined, const report *r, const analysis_binding *binding,
+                            res_error *err)
+{
+    *joined = (joined_rows){r, binding};
+    RES_TRY(res_allocate(&joined->table_of_event, res_catalog_event_count(r->catalog), err));
+    RES_TRY(res_allocate(&joined->parts, binding->feeds.count, err));
+    for (size_t i = 0; r->by.by != RES_BY_EVENT && i < binding->feeds.count; i++) {
+        uint32_t event = binding->feeds.items[i].matched;
+        if (!joined->table_of_event[event])
+            RES_TRY(add_table(joined, event, err));
+    }
+    res_pool keys[2] = {0};
+    res_status status = RES_OK;
+    for (size_t i = 0; status == RES_OK && i < joined->tables.count; i++)
+        status = join_table(joined, i, keys, err);
+    res_pool_deinit(&keys[0]);
+    res_pool_deinit(&keys[1]);
+    res_vec_sort(&joined->rows, by_weight);
+    return status;
+}
+
+void joined_rows_deinit(joined_rows *joined)
+{
+    for (size_t i = 0; i < joined->tables.count; i++)
+        res_table_destroy(joined->tables.items[i]);
+    res_vec_deinit(&joined->tables);
+    res_vec_deinit(&joined->rows);
+    free(joined->table_of_event);
+    free(joined->parts);
+    res_arena_deinit(&joined->arena);
+}
+
+static int by_run(const void *run, const void *cell)
+{
+    return RES_COMPARE(*(const uint32_t *)run, ((const res_cell *)cell)->run);
+}
+
+static feed_part part_of(const report *r, const event_feed *feed, const res_row *row,
+                         bool uses_counters)
+{
+    const res_cell *cell =
+        row ? bsearch(&feed->run, row->cells, row->cell_count, sizeof *cell, by_run) : NULL;
+    if (uses_counters)
+        return (feed_part){cell ? feed->counted : NAN, NAN};
+    if (isnan(feed->sampled) || (!cell && joined_rows_are_runs(r)))
+        return (feed_part){NAN, NAN};
+    feed_part part = {0};
+    if (cell)
+        part = (feed_part){feed->unit * (double)(r->includes_callees ? cell->total : cell->self),
+                           (double)cell->samples};
+    /* Tables count only a row's own samples, so those below it go by its share of the event. */
+    if (r->includes_callees && feed->sampled > 0)
+        part.samples = fmax(part.samples, round(feed->samples * part.value / feed->sampled));
+    part.samples = isnan(feed->samples) ? NAN : part.samples;
+    return part;
+}
+
+void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
+                      metric_reading *reading)
+{
+    const analysis_binding *b = joined->binding;
+    for (size_t i = 0; i < b->feeds.count; i++) {
+        const event_feed *feed = &b->feeds.items[i];
+        size_t table = joined->table_of_event[feed->matched] - 1;
+        joined->parts[i] =
+            part_of(joined->r, feed, joined->rows.items[row].of_table[table], uses_counters);
+    }
+    binding_read(b, joined->parts,
+                 (uses_counters ? 0 : READ_SAMPLED) | (joined->r->sums_runs ? READ_SUMS : 0),
+                 reading);
+}

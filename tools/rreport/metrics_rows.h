@@ -1,0 +1,40 @@
+/* Joins the tables of all events that feed an analysis, so that each row has them side by side. */
+#ifndef RREPORT_METRICS_ROWS_H
+#define RREPORT_METRICS_ROWS_H
+
+#include "analysis/binding.h"
+#include "rreport/report.h"
+#include "support/pool.h"
+
+typedef struct joined_row {
+    const res_row *key;
+    const res_row **of_table; /* NULL where a table lacks the row */
+    double weight;            /* in the first table, by which rows are sorted */
+    size_t arrival;
+} joined_row;
+
+/* A zeroed one is empty. Call joined_rows_deinit after a failure too. */
+typedef struct joined_rows {
+    const report *r;
+    const analysis_binding *binding;
+    RES_VEC(res_table *) tables;
+    uint32_t *table_of_event; /* by the catalog's event, plus one */
+    RES_VEC(joined_row) rows;
+    feed_part *parts;
+    res_arena arena;
+} joined_rows;
+
+RES_MUST_USE res_status joined_rows_init(joined_rows *joined, const report *r,
+                                         const analysis_binding *binding, res_error *err);
+
+void joined_rows_deinit(joined_rows *joined);
+
+/* With `uses_counters`, which suits rows that are whole runs, the counters stand for the samples.
+ */
+void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
+                      metric_reading *reading);
+
+/* Whether each row is made of whole runs. */
+bool joined_rows_are_runs(const report *r);
+
+#endif
