@@ -25,5 +25,6 @@ foreach(source ${bench_sources})
   target_link_libraries(${name} PRIVATE result Threads::Threads)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()
+target_include_directories(task_pair PRIVATE ${PROJECT_SOURCE_DIR}/agent/include)
 
 add_subdirectory(fuzz)

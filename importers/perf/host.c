@@ -165,17 +165,27 @@ static const char *parse_map(const char *line, res_map_record *map)
     return line[path_at] ? line + path_at : "//anon";
 }
 
+bool res_host_read_map_line(int32_t pid, const char *line, res_record *record)
+{
+    res_map_record map = {0};
+    const char *path = parse_map(line, &map);
+    if (!path)
+        return false;
+    *record = map_record(pid, path, map);
+    record->byte_count = strlen(path) + 1;
+    return true;
+}
+
 /* Gives every map, or those of `only_path` if that is not NULL. */
 static res_status describe_maps(int32_t pid, const char *only_path, res_record_sink *sink,
                                 void *context, res_error *err)
 {
     RES_SCOPED(lines_close) lines maps = lines_of_process(pid, "maps");
     while (next_line(&maps)) {
-        res_map_record map = {0};
-        const char *path = parse_map(maps.text, &map);
-        if (!path || (only_path && !res_text_equals(path, only_path)))
+        res_record record;
+        if (!res_host_read_map_line(pid, maps.text, &record) ||
+            (only_path && !res_text_equals(record.bytes, only_path)))
             continue;
-        res_record record = map_record(pid, path, map);
         RES_TRY(sink(context, &record, err));
         if (only_path)
             break;

@@ -19,6 +19,9 @@ RES_MUST_USE res_status res_host_describe_kernel(res_record_sink *sink, void *co
 RES_MUST_USE res_status res_host_describe_process(int32_t pid, res_record_sink *sink, void *context,
                                                   res_error *err);
 
+/* Makes a record, which points into the line, of a line of /proc/PID/maps that maps code. */
+bool res_host_read_map_line(int32_t pid, const char *line, res_record *record);
+
 bool res_host_shows_kernel_addresses(void);
 
 /* The size of the running kernel's build id; 0 if it is not to be had. */

@@ -130,7 +130,7 @@ static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t
                              uint64_t value, bool is_cut, res_error *err)
 {
     sample.event = pipeline->decoder.attrs.items[attr].event;
-    if (sample.event == RES_PIPELINE_NO_EVENT)
+    if (sample.event == RES_PIPELINE_NO_EVENT || sample.labels == RES_PIPELINE_PAUSED)
         return RES_OK;
     if (value > INT64_MAX)
         return res_fail(err, RES_E_OVERFLOW, "a sample's period does not fit in 63 bits");
@@ -162,10 +162,14 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
     const struct perf_event_attr *attr = &pipeline->decoder.attrs.items[record->attr].attr;
     res_tracked_thread *thread;
     RES_TRY(res_tasks_find_sampled(&pipeline->tasks, record, &thread, err));
-    res_sample sample = {.time_ns = record->time_ns, .thread = thread->id, .cpu = record->cpu};
-    bool is_cut;
-    RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
-                            &is_cut, err));
+    res_sample sample = {.time_ns = record->time_ns,
+                         .thread = thread->id,
+                         .labels = record->sample.labels,
+                         .cpu = record->cpu};
+    bool is_cut = false;
+    if (sample.labels != RES_PIPELINE_PAUSED)
+        RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
+                                &is_cut, err));
     if (record->sample.reading_count == 0)
         return add_sample(pipeline, sample, record->attr, record->sample.period, is_cut, err);
 
@@ -185,8 +189,18 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
     return RES_OK;
 }
 
+static res_status deliver_parcel(res_pipeline *pipeline, const res_record *record, res_error *err)
+{
+    uint32_t thread;
+    RES_TRY(res_tasks_find_id(&pipeline->tasks, record, &thread, err));
+    return pipeline->opts.take_parcel(pipeline->opts.parcel_context, thread, record->bytes,
+                                      record->byte_count, err);
+}
+
 static res_status apply(res_pipeline *pipeline, const res_record *record, res_error *err)
 {
+    if (record->kind == RES_RECORD_PARCEL)
+        return deliver_parcel(pipeline, record, err);
     if (record->kind == RES_RECORD_SAMPLE)
         return apply_sample(pipeline, record, err);
     if (record->kind == RES_RECORD_MAP)
@@ -232,11 +246,14 @@ static res_status enqueue(res_pipeline *pipeline, const res_record *record, bool
 }
 
 static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, bool stays,
-                       res_error *err)
+                       uint32_t labels, res_error *err)
 {
     res_record record;
     RES_TRY(res_decode(&pipeline->decoder, bytes, size, &record, err));
     switch (record.kind) {
+    case RES_RECORD_SAMPLE:
+        record.sample.labels = labels;
+        return enqueue(pipeline, &record, stays, err);
     case RES_RECORD_OTHER:
         return RES_OK;
     case RES_RECORD_STRAY_SAMPLE:
@@ -259,13 +276,38 @@ static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, b
 res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,
                              res_error *err)
 {
-    return push(pipeline, record, size, false, err);
+    return push(pipeline, record, size, false, 0, err);
 }
 
 res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record, size_t size,
                                      res_error *err)
 {
-    return push(pipeline, record, size, true, err);
+    return push(pipeline, record, size, true, 0, err);
+}
+
+res_status res_pipeline_push_labelled(res_pipeline *pipeline, const void *record, size_t size,
+                                      uint32_t labels, res_error *err)
+{
+    return push(pipeline, record, size, false, labels, err);
+}
+
+res_status res_pipeline_push_insert(res_pipeline *pipeline, const res_pipeline_insert *insert,
+                                    res_error *err)
+{
+    static const uint64_t no_words[1];
+    res_record record = {.kind = insert->kind == RES_INSERT_PARCEL ? RES_RECORD_PARCEL
+                                                                   : RES_RECORD_THREAD_NAME,
+                         .pid = insert->pid,
+                         .tid = insert->tid,
+                         .cpu = RES_NO_ID,
+                         .bytes = insert->bytes,
+                         .byte_count = insert->size};
+    if (insert->kind == RES_INSERT_MAP_LINE &&
+        !res_host_read_map_line(insert->pid, insert->bytes, &record))
+        return RES_OK;
+    record.time_ns = insert->time_ns;
+    record.words = no_words;
+    return enqueue(pipeline, &record, false, err);
 }
 
 uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline)

@@ -23,6 +23,29 @@ typedef struct res_pipeline_attr {
     uint32_t event; /* its index in the run, or RES_PIPELINE_NO_EVENT if it only tracks */
 } res_pipeline_attr;
 
+/* In place of a label set: the sample fell in a pause, and is left out with all that it read. */
+#define RES_PIPELINE_PAUSED UINT32_MAX
+
+typedef enum res_insert_kind {
+    RES_INSERT_THREAD_NAME, /* its bytes are a text, which leaves the process's name as it is */
+    RES_INSERT_MAP_LINE,    /* its bytes are a line of /proc/PID/maps, as a text */
+    RES_INSERT_PARCEL       /* its bytes are the caller's, and come back through `take_parcel` */
+} res_insert_kind;
+
+/* News of a thread that does not come from the kernel, and takes its turn among the records. */
+typedef struct res_pipeline_insert {
+    res_insert_kind kind;
+    int32_t pid;
+    int32_t tid;
+    uint64_t time_ns;
+    const void *bytes;
+    size_t size;
+} res_pipeline_insert;
+
+/* `thread` is the id that the parcel's thread has in the run at that time. */
+typedef res_status res_parcel_taker(void *context, uint32_t thread, const void *bytes, size_t size,
+                                    res_error *err);
+
 typedef struct res_pipeline_opts {
     res_writer *writer;
     uint32_t run;             /* begun, with its events added; the caller ends it */
@@ -34,6 +57,8 @@ typedef struct res_pipeline_opts {
     res_binary_search search;
     const char *kallsyms; /* the recorded kernel's table; NULL uses /proc/kallsyms when live */
     res_listener listener;
+    res_parcel_taker *take_parcel;
+    void *parcel_context;
 } res_pipeline_opts;
 
 /* When live, it maps the running kernel and its modules by itself. */
@@ -61,6 +86,14 @@ RES_MUST_USE res_status res_pipeline_push(res_pipeline *pipeline, const void *re
 /* The same for a record that stays where it is until the end, so that its stack is not copied. */
 RES_MUST_USE res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record,
                                                   size_t size, res_error *err);
+
+/* Like res_pipeline_push; if the record is a sample, it gets this label set. */
+RES_MUST_USE res_status res_pipeline_push_labelled(res_pipeline *pipeline, const void *record,
+                                                   size_t size, uint32_t labels, res_error *err);
+
+/* It copies the bytes. */
+RES_MUST_USE res_status res_pipeline_push_insert(res_pipeline *pipeline,
+                                                 const res_pipeline_insert *insert, res_error *err);
 
 /* Processes the records up to a time before which, the caller knows, no more will come. */
 RES_MUST_USE res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns,

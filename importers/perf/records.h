@@ -19,7 +19,9 @@ typedef enum res_record_kind {
     RES_RECORD_SWITCH,
     RES_RECORD_LOST,
     RES_RECORD_LOST_SAMPLES,
-    RES_RECORD_THROTTLE
+    RES_RECORD_THROTTLE,
+    RES_RECORD_THREAD_NAME, /* these two are never decoded, only inserted */
+    RES_RECORD_PARCEL
 } res_record_kind;
 
 /* Its words are the counter readings as (id, value), the call chain, and the user registers.
@@ -29,6 +31,7 @@ typedef struct res_sample_record {
     uint64_t period;
     uint32_t reading_count;
     uint32_t chain_count;
+    uint32_t labels;
     uint8_t register_abi;  /* PERF_SAMPLE_REGS_ABI_* */
     bool lists_call_sites; /* the user chain holds calls, from the LBR, and no return addresses */
 } res_sample_record;

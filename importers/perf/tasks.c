@@ -190,7 +190,7 @@ static res_status apply_name(res_tasks *tasks, const res_record *record, bool ma
     if (is_exec)
         apply_exec(thread);
     thread->name = name;
-    if (record->pid == record->tid) {
+    if (record->pid == record->tid && record->kind == RES_RECORD_NAME) {
         thread->process->name = name;
         thread->process->awaits_program |= is_exec || !marks_exec || !record->time_ns;
     }
@@ -253,7 +253,7 @@ res_status res_tasks_apply(res_tasks *tasks, const res_record *record, bool mark
 {
     if (record->kind == RES_RECORD_MAP)
         return apply_map(tasks, record, err);
-    if (record->kind == RES_RECORD_NAME)
+    if (record->kind == RES_RECORD_NAME || record->kind == RES_RECORD_THREAD_NAME)
         return apply_name(tasks, record, marks_exec, err);
     if (record->kind == RES_RECORD_FORK)
         return apply_fork(tasks, record, err);
@@ -272,6 +272,16 @@ res_status res_tasks_find_sampled(res_tasks *tasks, const res_record *record,
     if ((*out)->state == RES_THREAD_UNSEEN)
         RES_TRY(switch_thread(tasks, *out, record, RES_SWITCH_IN, err));
     return write_thread(tasks, *out, err);
+}
+
+res_status res_tasks_find_id(res_tasks *tasks, const res_record *record, uint32_t *id,
+                             res_error *err)
+{
+    res_tracked_thread *thread;
+    RES_TRY(find_thread(tasks, record, &thread, err));
+    RES_TRY(write_thread(tasks, thread, err));
+    *id = thread->id;
+    return RES_OK;
 }
 
 res_status res_tasks_finish(res_tasks *tasks, res_error *err)

@@ -64,6 +64,10 @@ RES_MUST_USE res_status res_tasks_apply(res_tasks *tasks, const res_record *reco
 RES_MUST_USE res_status res_tasks_find_sampled(res_tasks *tasks, const res_record *record,
                                                res_tracked_thread **out, res_error *err);
 
+/* The id in the run of a record's thread, which need not be on a CPU. */
+RES_MUST_USE res_status res_tasks_find_id(res_tasks *tasks, const res_record *record, uint32_t *id,
+                                          res_error *err);
+
 /* Adds the threads that are not in the run yet. */
 RES_MUST_USE res_status res_tasks_finish(res_tasks *tasks, res_error *err);
 

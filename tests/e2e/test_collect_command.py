@@ -17,7 +17,7 @@ import pytest
 from pytest import approx
 
 from harness import BUILD, compile_program, fails, hotspots, run
-from recording import (MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
+from recording import (AGENT, MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
                        wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
@@ -57,7 +57,8 @@ def test_exit_status(script, status):
 
 @pytest.mark.parametrize("probe", [
     ["grep", "-E", "^(Sig(Blk|Ign)|Umask|Cpus_allowed:)", "/proc/self/status"],
-    ["cat", "/proc/self/limits"], ["ls", "/proc/self/fd"], ["env"]])
+    ["cat", "/proc/self/limits"], ["ls", "/proc/self/fd"],
+    ["env", "-uRESULT_AGENT", "-uRESULT_AGENT_MEMORY", "-uINTEL_LIBITTNOTIFY64"]])
 def test_the_command_inherits_what_we_got_and_nothing_of_ours(probe):
     def prepare():
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -203,7 +204,7 @@ def ordinary_user(busy, monkeypatch):
         pytest.skip("kernel.perf_event_paranoid is not at the kernel's default of 2")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
-        for path in (RCOLLECT, busy, *(BUILD / "lib").glob("*.so.?")):
+        for path in (RCOLLECT, AGENT, busy, *(BUILD / "lib").glob("*.so.?")):
             shutil.copy(path, folder)
         monkeypatch.chdir(folder)
         options = {"env": {**os.environ, "LD_LIBRARY_PATH": folder},

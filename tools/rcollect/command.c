@@ -61,8 +61,11 @@ int command_check(const char *program, res_error *err)
     return failure ? explain_exec(program, failure, err) : 0;
 }
 
-static _Noreturn void run_child(int gate, char *const *words, const command_setting *setting)
+static _Noreturn void run_child(int gate, char *const *words, char *const *variables,
+                                const command_setting *setting)
 {
+    for (; variables && *variables; variables++)
+        putenv(*variables);
     setrlimit(RLIMIT_NOFILE, &setting->open_files);
     setrlimit(RLIMIT_MEMLOCK, &setting->locked_memory);
     if (setting->yields_output)
@@ -77,7 +80,7 @@ static _Noreturn void run_child(int gate, char *const *words, const command_sett
     _exit(STATUS_CANNOT_RUN);
 }
 
-res_status command_hold(command_process *process, char *const *words,
+res_status command_hold(command_process *process, char *const *words, char *const *variables,
                         const command_setting *setting, res_error *err)
 {
     int ends[2];
@@ -86,7 +89,7 @@ res_status command_hold(command_process *process, char *const *words,
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        run_child(ends[1], words, setting);
+        run_child(ends[1], words, variables, setting);
     }
     res_status status = pid < 0 ? res_fail_errno(err, "%s: cannot start", words[0]) : RES_OK;
     close(ends[1]);

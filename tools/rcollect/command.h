@@ -33,9 +33,11 @@ void command_raise_limits(command_setting *setting);
 /* Finds a program as exec would. Returns 0, or the status that goes with the message. */
 int command_check(const char *program, res_error *err);
 
-/* Creates the process, and holds it before its exec. It exits if we do so first. */
+/* Creates the process, and holds it before its exec. It exits if we do so first. `variables` are
+ * NAME=VALUE texts for its environment, ending with NULL; the list may be NULL. */
 RES_MUST_USE res_status command_hold(command_process *process, char *const *words,
-                                     const command_setting *setting, res_error *err);
+                                     char *const *variables, const command_setting *setting,
+                                     res_error *err);
 
 /* Lets it exec. If that fails, it has ended, and its exit status says why. */
 RES_MUST_USE res_status command_release(command_process *process, const char *program,

@@ -82,6 +82,8 @@ static void check_combinations(const collect_options *options, bool has_stack_me
                 "-F, -c, --stacks, --stack-size or --embed-source, as it takes no samples");
     refuse_both(options->stack_bytes, "--stack-size", options->stacks != STACKS_DWARF,
                 "--stacks fp or none");
+    refuse_both(options->starts_paused, "--start-paused", options->scope != SCOPE_COMMAND,
+                "-p, --process or -a");
     if (options->period > INT64_MAX)
         cli_usage_error("--period must be below 2^63");
     if (options->versus && (!options->repeat || options->scope != SCOPE_COMMAND))
@@ -125,6 +127,8 @@ void options_parse(collect_options *options, int argc, char **argv)
         {0, "delay", "SECONDS", cli_seconds, &o->delay_ns, "skip a warm-up"},
         {'d', "duration", "SECONDS", parse_duration, &o->duration_ns,
          "stop sampling after this time; a command runs on"},
+        {0, "start-paused", NULL, cli_flag, &o->starts_paused,
+         "wait until the program resumes the recording"},
         {0, "repeat", "N", cli_count, &o->repeat, "record N runs; stops at the first that fails"},
         {0, "versus", "'COMMAND'", cli_text, &o->versus,
          "interleave a second command, for rdiff;\nthe runs get side=base and side=new"},

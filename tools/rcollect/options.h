@@ -21,6 +21,7 @@ typedef struct collect_options {
     const char *process_name;
     uint64_t delay_ns;
     uint64_t duration_ns;
+    bool starts_paused;
 
     cli_words events;
     analysis analysis; /* it has no name unless one was asked for */

@@ -1,6 +1,7 @@
 #include "rcollect/recorder.h"
 
 #include "importers/perf/pipeline.h"
+#include "rcollect/agent_records.h"
 #include "rcollect/kernel.h"
 #include "rcollect/plan_analysis.h"
 #include "rcollect/system.h"
@@ -25,6 +26,7 @@ struct run_recorder {
     bool has_thread;
     uint32_t run;
     res_pipeline *pipeline; /* NULL if the events are only counted */
+    news_reader reader;
     uint64_t flushed_ns;
     atomic_bool has_failed;
     res_error failure;
@@ -123,7 +125,9 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
                                     .is_live = true,
                                     .is_same_host = true,
                                     .start_unix_ns = job->start_unix_ns,
-                                    .listener = job->listener};
+                                    .listener = job->listener,
+                                    .take_parcel = news_reader_take_parcel,
+                                    .parcel_context = &recorder->reader};
     RES_TRY(res_pipeline_create(&opts, &recorder->pipeline, err));
     for (size_t i = 0; i <= event_count(recorder); i++) {
         bool is_tracker = i == event_count(recorder);
@@ -152,12 +156,13 @@ static res_status end_round(run_recorder *recorder, res_error *err)
 static res_status process_batch(run_recorder *recorder, const res_bytes *batch, res_error *err)
 {
     struct perf_event_header header;
-    for (size_t at = 0; recorder->pipeline && at < batch->count; at += header.size) {
+    RES_TRY(news_reader_preview(&recorder->reader, batch, err));
+    for (size_t at = 0; at < batch->count; at += header.size) {
         memcpy(&header, batch->items + at, sizeof header);
-        if (header.type == QUEUE_ROUND_END)
+        if (header.type != QUEUE_ROUND_END)
+            RES_TRY(news_reader_take(&recorder->reader, batch->items + at, err));
+        else if (recorder->pipeline)
             RES_TRY(end_round(recorder, err));
-        else
-            RES_TRY(res_pipeline_push(recorder->pipeline, batch->items + at, header.size, err));
     }
     return RES_OK;
 }
@@ -171,6 +176,7 @@ static res_status record(run_recorder *recorder, res_error *err)
     RES_TRY(res_writer_flush(recorder->job.file->writer, err));
     if (!recorder->job.options->only_counts)
         RES_TRY(start_pipeline(recorder, err));
+    recorder->reader = (news_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
     RES_AUTO_VEC res_bytes batch = {0};
     while (queue_take(&recorder->queue, &batch))
         RES_TRY(process_batch(recorder, &batch, err));
@@ -228,6 +234,7 @@ void recorder_destroy(run_recorder *recorder)
     for (size_t i = 0; recorder->ids && i <= event_count(recorder); i++)
         res_vec_deinit(&recorder->ids[i]);
     free(recorder->ids);
+    news_reader_deinit(&recorder->reader);
     queue_deinit(&recorder->queue);
     free(recorder);
 }

@@ -3,12 +3,14 @@
 #include "rcollect/collector.h"
 
 #include "common/units.h"
+#include "rcollect/agent_link.h"
 #include "rcollect/recorder.h"
 #include "rcollect/system.h"
 
 #include <poll.h>
 
 #define ROUND_NS (50 * NS_PER_MS)
+#define SHORT_ROUND_NS (4 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
 enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_RINGS };
@@ -20,6 +22,7 @@ typedef struct run_state {
     bool has_command;
     command_process command;
     counter_set counters;
+    agent_link *agent; /* NULL if we run without one */
     run_recorder *recorder;
     RES_VEC(struct pollfd) watched;
 
@@ -36,6 +39,7 @@ static void run_deinit(run_state *run)
     command_cancel(&run->command);
     counters_close(&run->counters);
     recorder_destroy(run->recorder);
+    agent_link_destroy(run->agent);
     res_vec_deinit(&run->watched);
     free(run->ending.totals);
     notes_deinit(&run->ending.notes);
@@ -46,6 +50,18 @@ static void run_deinit(run_state *run)
 static res_status watch(run_state *run, int fd, res_error *err)
 {
     return res_vec_push(&run->watched, ((struct pollfd){.fd = fd, .events = POLLIN}), err);
+}
+
+/* Most programs have no tasks, so the lack of the agent need not stop their recording. */
+static res_status link_agent(run_state *run, res_error *err)
+{
+    const collector_state *collector = run->collector;
+    res_status status = agent_link_create(collector->options, &collector->plan, &run->agent, err);
+    if (status == RES_OK || collector->options->starts_paused)
+        return status;
+    res_listener notes = notes_listener(&run->ending.notes);
+    res_remark(&notes, "tasks and pauses were not recorded: %s", err->message);
+    return RES_OK;
 }
 
 static res_status prepare(run_state *run, const command_side *side, res_error *err)
@@ -60,7 +76,9 @@ static res_status prepare(run_state *run, const command_side *side, res_error *e
         res_listener notes = notes_listener(&run->ending.notes);
         return target_attach(&collector->target, &run->counters, &notes, err);
     }
-    RES_TRY(command_hold(&run->command, side->started, &collector->setting, err));
+    RES_TRY(link_agent(run, err));
+    RES_TRY(command_hold(&run->command, side->started, agent_link_variables(run->agent),
+                         &collector->setting, err));
     signals_start_witness(&collector->signals);
     return counters_open(&run->counters, run->command.pid, err);
 }
@@ -102,6 +120,7 @@ static void begin_sampling(run_state *run)
         target_update(&run->collector->target);
         run->target_at_begin = run->collector->target.used;
     }
+    agent_link_hold(run->agent, false);
     counters_switch_events(&run->counters, true);
     run->phase = PHASE_SAMPLING;
 }
@@ -109,6 +128,7 @@ static void begin_sampling(run_state *run)
 static void end_sampling(run_state *run)
 {
     counters_switch_events(&run->counters, false);
+    agent_link_hold(run->agent, true);
     run->end_ns = system_now_ns(CLOCK_MONOTONIC);
     counters_switch_tracker(&run->counters, false);
     if (run->phase == PHASE_DELAY)
@@ -133,16 +153,19 @@ static void wait_for_news(run_state *run)
                         : run->phase == PHASE_SAMPLING ? run->end_ns
                                                        : NEVER;
     uint64_t wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
-    const struct timespec timeout = {.tv_nsec = (long)(wait_ns < ROUND_NS ? wait_ns : ROUND_NS)};
+    uint64_t round_ns = agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
+    const struct timespec timeout = {.tv_nsec = (long)(wait_ns < round_ns ? wait_ns : round_ns)};
     ppoll(run->watched.items, run->watched.count, &timeout, NULL);
 }
 
 /* Every source of records is drained here. */
-static void drain_round(run_state *run)
+static void drain_round(run_state *run, bool is_last)
 {
     record_queue *queue = recorder_queue(run->recorder);
     queue_begin_round(queue);
+    size_t round_start = queue->waiting.count;
     rings_drain(&run->collector->rings, queue);
+    agent_link_drain(run->agent, queue, round_start, is_last);
     queue_end_round(queue);
 }
 
@@ -158,9 +181,9 @@ static res_status follow(run_state *run, res_error *err)
             run->was_cut_short = !has_ended;
             end_sampling(run);
         }
-        drain_round(run);
-        RES_TRY(recorder_check(run->recorder, err));
         is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
+        drain_round(run, is_done);
+        RES_TRY(recorder_check(run->recorder, err));
     }
     return RES_OK;
 }
@@ -169,6 +192,7 @@ static res_status follow(run_state *run, res_error *err)
 static void outlast_command(run_state *run, const res_error *failure)
 {
     counters_close(&run->counters);
+    agent_link_hold(run->agent, true);
     if (command_has_ended(&run->command))
         return;
     cli_remark("%s; the recording ends here, and the command runs on", failure->message);
@@ -199,7 +223,8 @@ static void describe_command(run_state *run, const res_listener *notes)
     cpu_times used = {timeval_ns(run->command.usage.ru_utime),
                       timeval_ns(run->command.usage.ru_stime)};
     /* Its times cover its whole life, so they would not match the samples of a part of it. */
-    if (run->was_cut_short || run->collector->options->delay_ns)
+    if (run->was_cut_short || run->collector->options->delay_ns ||
+        agent_link_was_paused(run->agent))
         res_remark(notes,
                    "only part of the command was recorded; it took %s of user and %s of "
                    "system time in all",
@@ -218,6 +243,7 @@ static void describe_ending(run_state *run)
         (res_run_outcome){RES_INIT(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
     if (!outcome->elapsed_ns)
         res_remark(&notes, "the run ended before the delay was over");
+    agent_link_describe(run->agent, outcome, &notes);
     if (run->has_command)
         describe_command(run, &notes);
     else if (outcome->elapsed_ns)

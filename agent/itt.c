@@ -1,0 +1,337 @@
+/* The collector side of Intel's ITT API. Each copy of libittnotify in a process loads us, and hands
+ * over a table in which we put the functions that we have. */
+#include "agent/tasks.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_INTERVALS = 1024, SCOPE_HOST = 1 };
+
+#define TIMESTAMP_NONE UINT64_MAX
+
+typedef struct itt_id {
+    uint64_t parts[3];
+} itt_id;
+
+typedef struct itt_domain {
+    int is_enabled; /* the program's macros skip a domain that is not */
+    const char *name;
+    const void *spare[3];
+    struct itt_domain *next;
+} itt_domain;
+
+typedef struct itt_string {
+    const char *text;
+    const void *spare[3];
+    struct itt_string *next;
+} itt_string;
+
+typedef void itt_function(void);
+
+typedef struct itt_entry {
+    const char *name;
+    itt_function **slot;
+    itt_function *first_stub;
+    itt_function *fallback;
+    int group;
+} itt_entry;
+
+typedef struct itt_global {
+    unsigned char magic[8];
+    long versions_and_flags[6];
+    pthread_mutex_t mutex;
+    const void *spare[3];
+    itt_entry *table;
+    const void *unused[2];
+    itt_domain *domains;
+    itt_string *strings;
+} itt_global;
+
+/* A frame or an overlapped task that has begun. Any thread may end it. */
+typedef struct interval {
+    const itt_domain *domain;
+    itt_id id;
+    const char *name;
+    task_moment begin;
+} interval;
+
+static const char frame_name[] = "[frame]";
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all that follows */
+static void *domains;
+static void *strings;
+static interval intervals[MAX_INTERVALS];
+static size_t interval_count;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void start_child(void)
+{
+    interval_count = 0;
+    drop_lock();
+}
+
+static void prepare_for_forks(void)
+{
+    pthread_atfork(take_lock, drop_lock, start_child);
+}
+
+/* ---- Domains and strings: one name, one pointer ---- */
+
+static int compare_domains(const void *a, const void *b)
+{
+    return strcmp(((const itt_domain *)a)->name, ((const itt_domain *)b)->name);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(((const itt_string *)a)->text, ((const itt_string *)b)->text);
+}
+
+/* Finds the equal of `wanted`, or adds a copy. `text` is the name's place within it. */
+static void *intern(void **tree, int (*compare)(const void *, const void *), void *wanted,
+                    size_t size, const char **text)
+{
+    if (!*text)
+        return NULL;
+    int old_errno = errno;
+    take_lock();
+    void **found = tfind(wanted, tree, compare);
+    size_t text_size = strlen(*text) + 1;
+    char *copy = found ? NULL : malloc(size + text_size);
+    if (copy) {
+        *text = memcpy(copy + size, *text, text_size);
+        found = tsearch(memcpy(copy, wanted, size), tree, compare);
+        if (!found)
+            free(copy);
+    }
+    void *object = found ? *found : NULL;
+    drop_lock();
+    errno = old_errno;
+    return object;
+}
+
+static itt_domain *create_domain(const char *name)
+{
+    itt_domain wanted = {.is_enabled = 1, .name = name};
+    return intern(&domains, compare_domains, &wanted, sizeof wanted, &wanted.name);
+}
+
+static itt_string *create_string(const char *text)
+{
+    itt_string wanted = {text};
+    return intern(&strings, compare_strings, &wanted, sizeof wanted, &wanted.text);
+}
+
+/* What the program created before its first task made it load us. */
+static void adopt_early_objects(const itt_global *global)
+{
+    take_lock();
+    for (itt_domain *domain = global->domains; domain; domain = domain->next) {
+        if (domain->name)
+            tsearch(domain, &domains, compare_domains);
+    }
+    for (itt_string *string = global->strings; string; string = string->next) {
+        if (string->text)
+            tsearch(string, &strings, compare_strings);
+    }
+    drop_lock();
+}
+
+static const char *name_of(const itt_domain *domain)
+{
+    return domain && domain->name ? domain->name : "";
+}
+
+/* ---- Nested tasks ---- */
+
+static void begin_task(const itt_domain *domain, itt_id id, itt_id parent, const itt_string *name)
+{
+    (void)id, (void)parent;
+    tasks_begin(name_of(domain), name_of(domain), name ? name->text : NULL);
+}
+
+/* Without a dynamic symbol it goes by its offset, which is the same in every run. */
+static void begin_function_task(const itt_domain *domain, itt_id id, itt_id parent, void *function)
+{
+    (void)id, (void)parent;
+    Dl_info info;
+    if (!dladdr(function, &info))
+        info = (Dl_info){0};
+    char name[32];
+    snprintf(name, sizeof name, "func@0x%zx", (uintptr_t)function - (uintptr_t)info.dli_fbase);
+    tasks_begin(name_of(domain), name_of(domain), info.dli_sname ? info.dli_sname : name);
+}
+
+static void end_task(const itt_domain *domain)
+{
+    tasks_end(name_of(domain));
+}
+
+static void count_foreign_clock(void)
+{
+    board_count(AGENT_FOREIGN_CLOCK);
+}
+
+/* ---- Frames and overlapped tasks ---- */
+
+/* The lock must be held. */
+static interval *find_interval(const itt_domain *domain, itt_id id, bool is_frame)
+{
+    for (size_t i = interval_count; i--;) {
+        if (intervals[i].domain == domain && (intervals[i].name == frame_name) == is_frame &&
+            memcmp(&intervals[i].id, &id, sizeof id) == 0)
+            return &intervals[i];
+    }
+    return NULL;
+}
+
+/* As in ITT, beginning a frame that has begun does nothing. */
+static void begin_interval(const itt_domain *domain, itt_id id, const char *name)
+{
+    thread_get(); /* the cost of a first call stays outside the interval */
+    take_lock();
+    if (interval_count == MAX_INTERVALS) {
+        board_count(AGENT_TOO_MANY_INTERVALS);
+    } else if (name != frame_name || !find_interval(domain, id, true)) {
+        intervals[interval_count++] = (interval){domain, id, name, tasks_now()};
+        atomic_fetch_add(&shared_board->open_intervals, 1);
+    }
+    drop_lock();
+}
+
+static void end_interval(const itt_domain *domain, itt_id id, bool is_frame)
+{
+    task_moment now = tasks_now();
+    take_lock();
+    interval *found = find_interval(domain, id, is_frame);
+    if (found) {
+        tasks_add(name_of(domain), found->name, &found->begin, &now);
+        *found = intervals[--interval_count];
+        atomic_fetch_sub(&shared_board->open_intervals, 1);
+    } else {
+        board_count(AGENT_STRAY_END);
+    }
+    drop_lock();
+}
+
+static void begin_frame(const itt_domain *domain, const itt_id *id)
+{
+    begin_interval(domain, id ? *id : (itt_id){0}, frame_name);
+}
+
+static void end_frame(const itt_domain *domain, const itt_id *id)
+{
+    end_interval(domain, id ? *id : (itt_id){0}, true);
+}
+
+static void begin_overlapped(const itt_domain *domain, itt_id id, itt_id parent,
+                             const itt_string *name)
+{
+    (void)parent;
+    begin_interval(domain, id, name ? name->text : NULL);
+}
+
+static void end_overlapped(const itt_domain *domain, itt_id id)
+{
+    end_interval(domain, id, false);
+}
+
+static uint64_t get_timestamp(void)
+{
+    return agent_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* It counts whole if it is handed in while recording. */
+static void submit_frame(const itt_domain *domain, const itt_id *id, uint64_t begin_ns,
+                         uint64_t end_ns)
+{
+    (void)id;
+    task_moment now = tasks_now();
+    end_ns = end_ns == TIMESTAMP_NONE ? now.time_ns : end_ns;
+    if (begin_ns < shared_board->origin_ns || begin_ns > end_ns || end_ns > now.time_ns)
+        count_foreign_clock();
+    else if (now.is_recording)
+        tasks_add(name_of(domain), frame_name, &(task_moment){begin_ns, begin_ns, 0, true},
+                  &(task_moment){end_ns, end_ns, 0, true});
+}
+
+/* ---- Control ---- */
+
+static void pause_scoped(int scope)
+{
+    if (scope & SCOPE_HOST)
+        tasks_pause();
+}
+
+static void resume_scoped(int scope)
+{
+    if (scope & SCOPE_HOST)
+        tasks_resume();
+}
+
+static void detach(void)
+{
+    agent_set_reason(shared_board, AGENT_DETACHED, true);
+}
+
+static itt_function *find_function(const char *name)
+{
+    static const struct {
+        const char *name;
+        itt_function *function;
+    } ours[] = {{"__itt_domain_create", (itt_function *)create_domain},
+                {"__itt_string_handle_create", (itt_function *)create_string},
+                {"__itt_task_begin", (itt_function *)begin_task},
+                {"__itt_task_begin_fn", (itt_function *)begin_function_task},
+                {"__itt_task_end", (itt_function *)end_task},
+                {"__itt_task_begin_overlapped", (itt_function *)begin_overlapped},
+                {"__itt_task_end_overlapped", (itt_function *)end_overlapped},
+                {"__itt_task_begin_ex", count_foreign_clock},
+                {"__itt_task_begin_fn_ex", count_foreign_clock},
+                {"__itt_task_begin_overlapped_ex", count_foreign_clock},
+                {"__itt_frame_begin_v3", (itt_function *)begin_frame},
+                {"__itt_frame_end_v3", (itt_function *)end_frame},
+                {"__itt_frame_submit_v3", (itt_function *)submit_frame},
+                {"__itt_get_timestamp", (itt_function *)get_timestamp},
+                {"__itt_thread_set_name", (itt_function *)tasks_name_thread},
+                {"__itt_pause", tasks_pause},
+                {"__itt_resume", tasks_resume},
+                {"__itt_pause_scoped", (itt_function *)pause_scoped},
+                {"__itt_resume_scoped", (itt_function *)resume_scoped},
+                {"__itt_detach", detach}};
+    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++) {
+        if (strcmp(ours[i].name, name) == 0)
+            return ours[i].function;
+    }
+    return NULL;
+}
+
+AGENT_EXPORT void itt_connect(itt_global *global, int groups) __asm__("__itt_api_init");
+
+void itt_connect(itt_global *global, int groups)
+{
+    (void)groups;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    bool is_recorded = board_attach();
+    if (is_recorded) {
+        pthread_once(&once, prepare_for_forks);
+        adopt_early_objects(global);
+    }
+    for (itt_entry *entry = global->table; entry->name; entry++) {
+        itt_function *ours = is_recorded ? find_function(entry->name) : NULL;
+        *entry->slot = ours ? ours : entry->fallback;
+    }
+}

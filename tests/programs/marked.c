@@ -1,0 +1,200 @@
+/* marked MODE: runs known numbers of tasks, through result/task.h or, with -DWITH_ITT, through ITT.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef WITH_ITT
+#include <ittnotify.h>
+static __itt_domain *domain;
+#define res_task_begin(unused, name)                                                               \
+    __itt_task_begin(domain, __itt_null, __itt_null, (__itt_string_handle_create(name)))
+#define res_task_end() __itt_task_end(domain)
+#define res_task_pause() __itt_pause()
+#define res_task_resume() __itt_resume()
+#else
+#include <result/task.h>
+#endif
+
+static volatile uint64_t sink;
+
+static int64_t cpu_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+#define WORK(name)                                                                                 \
+    static __attribute__((noinline)) void name(int ms)                                             \
+    {                                                                                              \
+        for (int64_t end = cpu_ms() + ms; cpu_ms() < end;) {                                       \
+            for (int i = 0; i < 20000; i++)                                                        \
+                sink += __LINE__;                                                                  \
+        }                                                                                          \
+    }
+
+WORK(in_outer)
+WORK(in_inner)
+WORK(in_none)
+
+static void repeat(const char *name, int count)
+{
+    for (int i = 0; i < count; i++) {
+        res_task_begin("app", name);
+        res_task_end();
+    }
+}
+
+static void run_nested(void)
+{
+    in_none(60);
+    for (int i = 0; i < 3; i++) {
+        res_task_begin("app", "outer");
+        in_outer(20);
+        res_task_begin("app", "inner");
+        in_inner(20);
+        res_task_end();
+        res_task_end();
+    }
+}
+
+static void run_flood(void)
+{
+    repeat("tiny", 2000000);
+    run_nested();
+}
+
+static void *work(void *unused)
+{
+    repeat("threaded", 100);
+    return unused;
+}
+
+/* More threads in all than there are slots. */
+static void run_family(void)
+{
+    for (int i = 0; i < 4500; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, work, NULL);
+        pthread_join(thread, NULL);
+        if (i % 500 == 0)
+            usleep(50000);
+    }
+    res_task_begin("app", "parent");
+    if (fork() == 0) {
+        res_task_end();
+        repeat("child", 7);
+        _exit(0);
+    }
+    wait(NULL);
+    res_task_end();
+}
+
+static void run_crash(void)
+{
+    repeat("done", 5);
+    res_task_begin("app", "open");
+    raise(SIGKILL);
+}
+
+static void run_pauses(void)
+{
+    repeat("early", 2);
+    in_outer(40);
+    res_task_resume();
+    repeat("wanted", 3);
+    in_inner(40);
+    res_task_pause();
+    repeat("unwanted", 4);
+    in_none(40);
+}
+
+static void run_limits(void)
+{
+    for (int i = 0; i < 300; i++)
+        res_task_begin("app", "deep");
+    for (int i = 0; i < 300; i++)
+        res_task_end();
+    for (int i = 0; i < 1100; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "name %d", i);
+        repeat(name, 1);
+    }
+}
+
+/* A wild write, as a program with a memory bug may make. */
+static void run_scribble(void)
+{
+    repeat("done", 5);
+    usleep(120000);
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (char line[512]; fgets(line, sizeof line, maps);) {
+        char *rest;
+        char *start = (char *)strtoull(line, &rest, 16); /* NOLINT(performance-no-int-to-ptr) */
+        size_t size = strtoull(rest + 1, NULL, 16) - (uintptr_t)start;
+        for (size_t i = 0; strstr(line, "result-agent (deleted)") && i < size; i++)
+            start[i] = (char)((sink = sink * 6364136223846793005U + 1) >> 56);
+    }
+    in_none(60);
+    _exit(0);
+}
+
+#ifdef WITH_ITT
+static void run_itt(void)
+{
+    __itt_string_handle *early = __itt_string_handle_create("early");
+    __itt_thread_set_name("a name of 25 characters..");
+    if ((__itt_string_handle_create("early")) != early || (__itt_domain_create("app")) != domain)
+        exit(1);
+    __itt_domain *late = __itt_domain_create("late");
+    __itt_task_begin(domain, __itt_null, __itt_null, early);
+    __itt_task_begin(late, __itt_null, __itt_null, early);
+    __itt_task_end(domain);
+    in_inner(40);
+    __itt_task_end(late);
+    for (int i = 0; i < 3; i++) {
+        __itt_frame_begin_v3(late, NULL);
+        __itt_frame_end_v3(late, NULL);
+    }
+    __itt_timestamp begin = __itt_get_timestamp();
+    __itt_frame_submit_v3(late, NULL, begin, __itt_timestamp_none);
+    __itt_detach();
+    __itt_resume();
+    repeat("detached", 1);
+}
+#endif
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {{"nested", run_nested},
+                 {"flood", run_flood},
+                 {"family", run_family},
+                 {"crash", run_crash},
+                 {"pauses", run_pauses},
+                 {"limits", run_limits},
+                 {"scribble", run_scribble},
+#ifdef WITH_ITT
+                 {"itt", run_itt}
+#endif
+    };
+#ifdef WITH_ITT
+    domain = __itt_domain_create("app");
+#endif
+    for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
+            modes[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
