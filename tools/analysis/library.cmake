@@ -16,4 +16,3 @@ file(CONFIGURE OUTPUT shipped_analyses.c @ONLY CONTENT
 result_sources(analysis_sources ${CMAKE_CURRENT_LIST_DIR})
 add_library(tools-analysis STATIC ${analysis_sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_analyses.c)
 target_link_libraries(tools-analysis PUBLIC tools-common PkgConfig::libxml2)
-target_link_libraries(tools-common INTERFACE tools-analysis)

@@ -4,7 +4,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/../analysis/library.cmake)
 set(tested counters.c event_names.c events.c kernel.c machine.c queue.c rings.c system.c)
 list(TRANSFORM tested PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 add_library(rcollect-events STATIC ${tested})
-target_link_libraries(rcollect-events PUBLIC tools-common Threads::Threads)
+target_link_libraries(rcollect-events PUBLIC tools-analysis Threads::Threads)
 
 list(REMOVE_ITEM sources ${tested})
 set_target_properties(${tool} PROPERTIES SOURCES "${sources}")

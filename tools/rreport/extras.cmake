@@ -1,1 +1,1 @@
-target_link_libraries(${tool} PRIVATE PkgConfig::libxml2)
+target_link_libraries(${tool} PRIVATE tools-analysis PkgConfig::libxml2)
