@@ -44,8 +44,9 @@ def workers(*options):
     return {name for name in by_function("result.res", *options) if name.startswith("in_")}
 
 
-def test_samples_carry_the_innermost_task(marked):
-    run("rcollect", marked, "nested")
+@pytest.mark.parametrize("sampler", ["perf", "user"])
+def test_samples_carry_the_innermost_task(marked, sampler):
+    run("rcollect", "--sampler", sampler, marked, "nested")
     assert counts() == {"outer": 3, "inner": 3}
     times = {row["task"]: int(row["total_ns"]) for row in tasks()}
     assert times["inner"] > 55 * MS and times["outer"] > times["inner"] + 55 * MS

@@ -193,7 +193,8 @@ def test_a_file_size_limit_ends_the_recording_but_not_the_command(busy):
 
 def test_a_seccomp_filter_is_named():
     deny = compile_program("deny_perf_event.c", "deny")
-    assert "denied by a seccomp filter" in fails(deny, RCOLLECT, "true", status=125)
+    assert "denied by a seccomp filter" in fails(deny, RCOLLECT, "--sampler", "perf", "true",
+                                                 status=125)
     assert not os.path.exists("result.res")
 
 

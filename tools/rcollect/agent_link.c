@@ -1,8 +1,9 @@
 #include "rcollect/agent_link.h"
 
 #include "common/units.h"
-#include "rcollect/agent_slots.h"
 #include "rcollect/system.h"
+#include "rcollect/timer_feed.h"
+#include "rcollect/timer_plan.h"
 #include "support/hash.h"
 
 #include <sys/mman.h>
@@ -26,6 +27,8 @@ typedef struct thread_life {
 struct agent_link {
     slot_context context;
     agent_variables variables;
+    bool uses_timers;
+    timer_feed feed;
     res_map life_by_tid;
     RES_VEC(thread_life) lives;
     RES_VEC(slot_reader) readers; /* by slot */
@@ -49,9 +52,14 @@ res_status agent_link_create(const collect_options *options, const event_plan *p
     RES_TRY(agent_memory_open(
         memory, (link->starts_paused ? AGENT_PAUSED : 0U) | (link->is_held ? AGENT_HELD : 0U),
         err));
-    (void)plan;
-    memory->board->wants_trail = !options->only_counts;
-    RES_TRY(agent_variables_init(&link->variables, memory, false, err));
+    link->uses_timers = plan->uses_timers;
+    memory->board->wants_trail = !options->only_counts && !plan->uses_timers;
+    if (plan->uses_timers) {
+        memory->board->period_ns = timer_plan_period_ns(plan);
+        memory->board->stack_bytes = plan->tracker.attr.sample_stack_user;
+        link->feed = (timer_feed){&link->context, .has_stacks = options->stacks != STACKS_NONE};
+    }
+    RES_TRY(agent_variables_init(&link->variables, memory, plan->uses_timers, err));
     *out = RES_TAKE(link);
     return RES_OK;
 }
@@ -68,6 +76,7 @@ void agent_link_destroy(agent_link *link)
     res_vec_deinit(&link->readers);
     res_vec_deinit(&link->lives);
     res_map_deinit(&link->life_by_tid);
+    timer_feed_deinit(&link->feed);
     agent_variables_deinit(&link->variables);
     res_pool_deinit(&link->context.names);
     agent_memory_close(&link->context.memory);
@@ -225,6 +234,28 @@ static uint64_t end_of(const agent_link *link, const slot_reader *reader)
     return slot_clamp_time(&link->context, end_ns >= reader->first_ns ? end_ns : UINT64_MAX);
 }
 
+/* A slot that exec left behind has a successor, whose thread lives on. */
+static void follow_timer(agent_link *link, slot_reader *reader, bool has_ended)
+{
+    const thread_life *life = known_life(link, reader->source.tid);
+    if (!has_ended)
+        timer_feed_update_maps(&link->feed, reader);
+    else if (life && reader_of(link, life->reader, reader->source.tid) == reader)
+        timer_feed_end_thread(&link->feed, reader);
+}
+
+/* What a thread sent before an exec must be seen before what it sends afterwards. */
+static void drain_timers(agent_link *link)
+{
+    for (int wants_ended = 1; wants_ended >= 0; wants_ended--) {
+        for (size_t i = 0; i < link->readers.count; i++) {
+            slot_reader *reader = &link->readers.items[i];
+            if (reader->slot && (!wants_ended || slot_is_abandoned(reader)))
+                timer_feed_drain(&link->feed, reader);
+        }
+    }
+}
+
 /* A slot is kept for a round after its thread's end, for the kernel's last records of it. */
 static void serve(agent_link *link, size_t index, bool is_last)
 {
@@ -239,6 +270,8 @@ static void serve(agent_link *link, size_t index, bool is_last)
     link->is_pressed |= trail_head - reader->trail_head > AGENT_TRAIL / 64;
     reader->trail_head = trail_head;
     slot_send_news(reader, &link->context);
+    if (link->uses_timers)
+        follow_timer(link, reader, is_due);
     if (is_due)
         slot_send_totals(reader, &link->context);
     if (is_due && !is_last)
@@ -256,6 +289,8 @@ void agent_link_drain(agent_link *link, record_queue *queue, size_t round_start,
         note_life(link, record_at(link, at));
     adopt_new_slots(link);
     label_samples(link, round_start, round_end);
+    if (link->uses_timers)
+        drain_timers(link);
     for (size_t i = 0; i < link->readers.count; i++) {
         if (link->readers.items[i].slot)
             serve(link, i, is_last);
@@ -273,6 +308,13 @@ bool agent_link_was_paused(const agent_link *link)
 {
     return link && (link->starts_paused ||
                     AGENT_PEEK(link->context.memory.board->last_change) != link->own_changes);
+}
+
+double agent_link_timer_hz(const agent_link *link)
+{
+    if (!link || link->feed.sampled_ns <= 0)
+        return 0;
+    return (double)link->feed.samples * (double)NS_PER_SECOND / link->feed.sampled_ns;
 }
 
 static void remark_on(const res_listener *notes, const char *what, uint64_t count)
@@ -296,6 +338,10 @@ void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
         return;
     const slot_context *context = &link->context;
     agent_board *board = context->memory.board;
+    if (link->uses_timers) {
+        timer_feed_describe(&link->feed, notes);
+        outcome->lost_samples += (uint32_t)AGENT_PEEK(board->lost_samples);
+    }
     if (agent_link_was_paused(link)) {
         uint64_t observed_ns = agent_memory_observed_at(&context->memory, UINT64_MAX);
         res_remark(notes, "the recording was paused %s; counted totals include the pauses",

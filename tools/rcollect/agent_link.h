@@ -29,6 +29,9 @@ bool agent_link_is_pressed(const agent_link *link);
 /* After the last round: whether the program left part of the run out. */
 bool agent_link_was_paused(const agent_link *link);
 
+/* The samples that the timers delivered for each second of CPU time; 0 if there were none. */
+double agent_link_timer_hz(const agent_link *link);
+
 /* After the last round: remarks on what is missing, and adds to the outcome's losses. */
 void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
                          const res_listener *notes);

@@ -50,7 +50,7 @@ static res_status prepare(collector_state *collector, res_error *err)
     RES_TRY(check_commands(collector, err));
     RES_TRY(target_open(&collector->target, options, err));
     RES_TRY(plan_init(&collector->plan, options, err));
-    if (!options->only_counts)
+    if (!options->only_counts && !collector->plan.uses_timers)
         RES_TRY(rings_open(&collector->rings, &collector->plan, err));
     /* Opening a pipe waits for its reader, so Ctrl-C must still end us here. */
     RES_TRY(result_file_init(&collector->file, options->output, err));

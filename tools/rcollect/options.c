@@ -12,6 +12,7 @@ enum {
 };
 
 static const char *const stack_methods[] = {"dwarf", "fp", "none", NULL};
+static const char *const samplers[] = {"auto", "perf", "user", NULL};
 
 static const char description[] =
     "Samples a command with its threads and children, a running process or the whole\n"
@@ -118,6 +119,7 @@ void options_parse(collect_options *options, int argc, char **argv)
     *options = (collect_options){.output = "result.res"};
     collect_options *o = options;
     cli_choice stacks = {stack_methods, STACKS_DWARF};
+    cli_choice sampler = {samplers, SAMPLER_AUTO};
     bool is_system_wide = false;
     const char *analysis_name = NULL;
     const cli_option what[] = {
@@ -144,6 +146,8 @@ void options_parse(collect_options *options, int argc, char **argv)
         {'F', "frequency", "HZ", cli_count, &o->frequency_hz, "samples a second (default: 1000)"},
         {'c', "period", "N", cli_count, &o->period, "a sample every N events or nanoseconds"},
         {0, "count", NULL, cli_flag, &o->only_counts, "take exact totals, and no samples"},
+        {0, "sampler", "KIND", cli_choose, &sampler,
+         "perf, user (timers within the command) or auto\n(default: user where perf is forbidden)"},
         {0, "stacks", "METHOD", cli_choose, &stacks, "dwarf (default), fp or none"},
         {0, "stack-size", "BYTES", parse_stack_size, &o->stack_bytes,
          "stack that dwarf can unwind (default: 32K)"},
@@ -169,6 +173,7 @@ void options_parse(collect_options *options, int argc, char **argv)
     size_t word_count;
     options->command = cli_parse(&program, argc, argv, &word_count);
     options->stacks = (stack_method)stacks.chosen;
+    options->sampler = (sampler_choice)sampler.chosen;
     choose_scope(options, word_count > 0, is_system_wide);
     if (analysis_name)
         open_analysis(options, analysis_name);

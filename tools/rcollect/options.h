@@ -7,6 +7,8 @@
 
 typedef enum stack_method { STACKS_DWARF, STACKS_FP, STACKS_NONE } stack_method;
 
+typedef enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_USER } sampler_choice;
+
 typedef enum record_scope {
     SCOPE_COMMAND, /* one that we start, with its threads and children */
     SCOPE_PROCESS, /* one that is running */
@@ -28,6 +30,7 @@ typedef struct collect_options {
     bool spreads_groups;
     uint64_t frequency_hz;
     uint64_t period;
+    sampler_choice sampler;
     stack_method stacks;
     uint32_t stack_bytes;
     bool only_counts;

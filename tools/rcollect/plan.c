@@ -1,22 +1,16 @@
 #include "rcollect/plan.h"
 
+#include "agent/protocol.h"
 #include "rcollect/kernel.h"
 #include "rcollect/plan_analysis.h"
 #include "rcollect/system.h"
+#include "rcollect/timer_plan.h"
 #include "support/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 enum { DEFAULT_FREQUENCY_HZ = 1000, SHORTEST_CLOCK_PERIOD_NS = 10000, HIGHEST_PRECISION = 3 };
-
-#if defined(__x86_64__)
-#define UNWIND_REGISTERS UINT64_C(0xff01ff) /* ax to ip, and r8 to r15 */
-#elif defined(__aarch64__)
-#define UNWIND_REGISTERS UINT64_C(0x1ffffffff) /* x0 to x30, sp and pc */
-#else
-#define UNWIND_REGISTERS UINT64_C(0)
-#endif
 
 #define SAMPLE_BASICS                                                                              \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
@@ -110,7 +104,7 @@ static void ask_for_stacks(struct perf_event_attr *attr, const collect_options *
     if (options->stacks == STACKS_DWARF) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->exclude_callchain_user = 1;
-        attr->sample_regs_user = UNWIND_REGISTERS;
+        attr->sample_regs_user = AGENT_REGISTER_MASK;
         attr->sample_stack_user = options->stack_bytes;
     }
 }
@@ -283,13 +277,18 @@ static res_status choose_events(event_list *events, const collect_options *optio
 res_status plan_init(event_plan *plan, const collect_options *options, res_error *err)
 {
     *plan = (event_plan){.events.sysfs = "/sys"};
-    if (!UNWIND_REGISTERS && options->stacks == STACKS_DWARF && !options->only_counts)
+    if (!AGENT_REGISTER_MASK && options->stacks == STACKS_DWARF && !options->only_counts)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "--stacks dwarf takes x86-64 or AArch64; use --stacks fp");
     plan->machine = machine_detect("");
     if (options->analysis.name)
         RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
+    if (options->sampler == SAMPLER_USER)
+        return timer_plan_settle(plan, options, NULL, err);
+    res_error refusal;
+    if (options->sampler == SAMPLER_AUTO && kernel_check_access(&refusal) != RES_OK)
+        return timer_plan_settle(plan, options, refusal.message, err);
     RES_TRY(kernel_check_access(err));
     RES_TRY(system_online_cpus(&plan->cpus, err));
     plan_tracker(plan, options);

@@ -14,6 +14,7 @@ typedef struct event_plan {
     machine_traits machine;
     const analysis_variant *variant; /* NULL without an analysis */
     res_ids cpus;
+    bool uses_timers; /* the agent takes the samples, and no event is opened */
     bool has_switches;
     bool was_denied_kernel; /* some event fell back to user mode */
     note_list notes;        /* where the plan falls short of the request */

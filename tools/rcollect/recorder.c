@@ -265,6 +265,14 @@ static res_status add_totals(run_recorder *recorder, const res_counter *totals, 
     return RES_OK;
 }
 
+static res_status describe_timers(run_recorder *recorder, double timer_hz, res_error *err)
+{
+    char rate[64];
+    snprintf(rate, sizeof rate, "%.0f Hz", timer_hz);
+    RES_TRY(add_property(recorder, "sampler", "user-mode timers", err));
+    return timer_hz > 0 ? add_property(recorder, "delivered rate", rate, err) : RES_OK;
+}
+
 res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err)
 {
     join_thread(recorder);
@@ -278,7 +286,8 @@ res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *e
     outcome->flags &= ~RES_RUN_SWITCHES;
     if (recorder->job.plan->has_switches && !outcome->lost_samples)
         outcome->flags |= RES_RUN_SWITCHES;
-    RES_TRY(add_totals(recorder, ending->totals, err));
+    RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
+                                            : add_totals(recorder, ending->totals, err));
     RES_TRY(add_notes(recorder, &ending->notes, err));
     RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
     return res_writer_flush(recorder->job.file->writer, err);

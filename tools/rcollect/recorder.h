@@ -24,6 +24,7 @@ typedef struct run_ending {
     res_run_outcome outcome;
     res_counter *totals;    /* for each event; one that never ran has no count */
     uint64_t lost_in_rings; /* by the events' own count, which the records also report, but late */
+    double timer_hz;        /* samples for each second of CPU time, if timers took any */
     note_list notes;
 } run_ending;
 

@@ -57,7 +57,7 @@ static res_status link_agent(run_state *run, res_error *err)
 {
     const collector_state *collector = run->collector;
     res_status status = agent_link_create(collector->options, &collector->plan, &run->agent, err);
-    if (status == RES_OK || collector->options->starts_paused)
+    if (status == RES_OK || collector->options->starts_paused || collector->plan.uses_timers)
         return status;
     res_listener notes = notes_listener(&run->ending.notes);
     res_remark(&notes, "tasks and pauses were not recorded: %s", err->message);
@@ -80,7 +80,8 @@ static res_status prepare(run_state *run, const command_side *side, res_error *e
     RES_TRY(command_hold(&run->command, side->started, agent_link_variables(run->agent),
                          &collector->setting, err));
     signals_start_witness(&collector->signals);
-    return counters_open(&run->counters, run->command.pid, err);
+    return collector->plan.uses_timers ? RES_OK
+                                       : counters_open(&run->counters, run->command.pid, err);
 }
 
 static res_status launch(run_state *run, const command_side *side, recorder_job *job,
@@ -244,6 +245,7 @@ static void describe_ending(run_state *run)
     if (!outcome->elapsed_ns)
         res_remark(&notes, "the run ended before the delay was over");
     agent_link_describe(run->agent, outcome, &notes);
+    run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
         describe_command(run, &notes);
     else if (outcome->elapsed_ns)

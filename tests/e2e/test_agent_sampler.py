@@ -1,0 +1,90 @@
+"""User-mode sampling: right figures without perf_event_open, and an undisturbed program."""
+
+import os
+import re
+
+import pytest
+
+from harness import compile_program, fails, hotspots, run
+from recording import AGENT, MS, RCOLLECT, build_busy, dump, totals, whole
+
+USER = ("rcollect", "--sampler", "user")
+
+
+@pytest.fixture
+def busy(tmp_path_factory):
+    return build_busy(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def deny(tmp_path_factory):
+    return compile_program("deny_perf_event.c", tmp_path_factory.mktemp("deny") / "deny")
+
+
+@pytest.fixture(scope="module")
+def touchy(tmp_path_factory):
+    return compile_program("touchy.c", tmp_path_factory.mktemp("touchy") / "touchy", "-Wl,-z,now")
+
+
+def test_under_seccomp_callers_and_cpu_time_are_right(deny, busy):
+    done = run(deny, RCOLLECT, "-o", "run1.res", busy, "callers", 800)
+    assert "fell back to user-mode sampling: perf_event_open is denied by a seccomp" in done.stderr
+    found = totals("run1.res")
+    share = found["heavy_caller"] / (found["heavy_caller"] + found["light_caller"])
+    assert share == pytest.approx(0.75, abs=0.05)
+    assert found["_start"] > 0.98 * float(whole("run1.res")["self"])
+    assert float(whole("run1.res")["self"]) == pytest.approx(float(done.stdout), rel=0.1)
+    rate = float(re.search(r'"delivered rate"\s+value: "(\d+) Hz"', dump("run1.res"))[1])
+    assert rate == pytest.approx(int(whole("run1.res")["samples"]) / 0.8, rel=0.1)
+
+
+def test_threads_are_sampled_under_their_names(busy):
+    run(*USER, busy, "threads", 200)
+    threads = {row["thread"]: float(row["self"]) for row in hotspots("result.res", "--by", "thread")}
+    for name in ("worker-a", "worker-b", "worker-c"):
+        assert threads[name] == pytest.approx(200 * MS, rel=0.25)
+    assert AGENT.name not in {row["module"] for row in hotspots("result.res")
+                              if float(row["total"]) > 100 * MS}
+
+
+def test_fork_and_exec_are_followed(busy):
+    run(*USER, busy, "fork", 200, busy)
+    found = totals()
+    assert found["in_child"] == pytest.approx(200 * MS, rel=0.25)
+    assert found["run_callers"] == pytest.approx(200 * MS, rel=0.25)
+
+
+def test_stacks_pass_through_a_plugin(busy):
+    plugin = compile_program("busy_plugin.c", "plugin.so", "-shared", "-fPIC")
+    run(*USER, busy, "dlopen", 200, plugin)
+    found = totals()
+    assert found["run_dlopen"] >= found["in_plugin"] >= found["leaf"] > 150 * MS
+
+
+@pytest.mark.parametrize("mode", ["signals", "masks", "sleeps", "altstack", "coroutine", "threads",
+                                  "spawn"])
+def test_the_program_is_sampled_and_not_disturbed(touchy, mode):
+    run(*USER, touchy, mode)
+    assert totals()["work"] > 50 * MS
+
+
+def test_its_own_preload_and_descriptors_stay():
+    shown = run(*USER, "printenv", "LD_PRELOAD", env={
+        **os.environ, "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    assert shown.stdout == f"libm.so.6:{AGENT}\n"
+    assert run(*USER, "ls", "/proc/self/fd").stdout == run("ls", "/proc/self/fd").stdout
+
+
+def test_a_static_program_is_named():
+    static = compile_program("touchy.c", "static", "-static")
+    assert "cannot enter a static" in run(*USER, static, "masks").stderr
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["-e", "page-faults", "true"], "has no event but cpu-clock"),
+    (["--count", "true"], "cannot count"),
+    (["-p", os.getpid()], "cannot attach")], ids=["event", "count", "attach"])
+def test_what_it_cannot_do_is_refused(deny, options, cause):
+    assert cause in fails(*USER, *options, status=125)
+    message = fails(deny, RCOLLECT, *options, status=125)
+    assert cause in message and "seccomp" in message
