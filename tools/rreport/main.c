@@ -210,7 +210,7 @@ static void parse_arguments(request *job, int argc, char **argv)
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
         {0, "analysis", "NAME", cli_text, &r->analysis,
-         "metrics: hotspots, snapshot, uarch, memory or FILE.xml"},
+         "metrics: hotspots, snapshot, uarch, memory or\nFILE.xml"},
         {0, "variant", "NAME", cli_text, &r->variant, "metrics: the formulas of this kind of CPU"},
         {0, "total", NULL, cli_flag, &r->includes_callees, "metrics: include each row's callees"},
         {0, "source-dir", "DIR", cli_word, &r->source_dirs,
