@@ -9,34 +9,75 @@ typedef struct {
 } point;
 enum class colour { red, green };
 
-namespace outer {
+namespace outer
+{
 template <typename T, int N> struct box {
     T items[N];
 };
 
-namespace {
+namespace
+{
 struct widget {
-    INLINE widget(int) { WORK(3); }
-    INLINE ~widget() { WORK(5); }
-    INLINE void draw() { WORK(7); }
-    INLINE void draw() const { WORK(9); }
-    INLINE void operator<<(const widget &) { WORK(11); }
-    INLINE static void reset(widget &&) { WORK(13); }
+    INLINE widget(int)
+    {
+        WORK(3);
+    }
+    INLINE ~widget()
+    {
+        WORK(5);
+    }
+    INLINE void draw()
+    {
+        WORK(7);
+    }
+    INLINE void draw() const
+    {
+        WORK(9);
+    }
+    INLINE void operator<<(const widget &)
+    {
+        WORK(11);
+    }
+    INLINE static void reset(widget &&)
+    {
+        WORK(13);
+    }
     int field;
 };
 } // namespace
 
-INLINE static void overload(int) { WORK(15); }
-INLINE static void overload(const char *const, length, long long) { WORK(17); }
-INLINE static void overload(const box<box<short, 2>, 3> &) { WORK(19); }
-INLINE static void overload(void (*)(int, ...), int (&)[4], int widget::*) { WORK(21); }
-INLINE static void overload(point *, colour, volatile unsigned char **) { WORK(23); }
+INLINE static void overload(int)
+{
+    WORK(15);
+}
+INLINE static void overload(const char *const, length, long long)
+{
+    WORK(17);
+}
+INLINE static void overload(const box<box<short, 2>, 3> &)
+{
+    WORK(19);
+}
+INLINE static void overload(void (*)(int, ...), int (&)[4], int widget::*)
+{
+    WORK(21);
+}
+INLINE static void overload(point *, colour, volatile unsigned char **)
+{
+    WORK(23);
+}
 } // namespace outer
 
-template <typename T, bool B, long N, colour C> INLINE static void constant() { WORK(25); }
+template <typename T, bool B, long N, colour C> INLINE static void constant()
+{
+    WORK(25);
+}
 
 template <typename F> struct caller {
-    INLINE static void call(F function) { function(WORK(27)); }
+    INLINE static void call(F function)
+    {
+        function(WORK(27));
+    }
 };
 
 __attribute__((noinline)) void lambdas(double)
