@@ -179,9 +179,18 @@ def bench_read(rounds: int) -> None:
               verdict("20 million", rate >= 20))
 
 
+def bench_task(rounds: int) -> None:
+    recorded, dormant = (statistics.median(float(output_of(*recorder, "task_pair").split()[0])
+                                           for _ in range(rounds))
+                         for recorder in (("rcollect", "-o", "task.res"), ()))
+    print_row("begin and end a task", f"{recorded:.0f} ns; {dormant:.1f} ns when not recording",
+              "", "", verdict("under 150 ns", recorded < 150))
+
+
 JOBS: dict[str, Callable[[int], None]] = {
     "dwarf": bench_dwarf, "fp": bench_fp, "size": bench_size, "report": bench_report,
-    "merge": bench_merge, "true": bench_true, "overhead": bench_overhead, "read": bench_read}
+    "merge": bench_merge, "true": bench_true, "overhead": bench_overhead, "read": bench_read,
+    "task": bench_task}
 
 
 def run(names: list[str], rounds: int) -> None:

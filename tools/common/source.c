@@ -85,16 +85,13 @@ res_import_opts source_import_opts(const source_options *options, bool needs_tim
 {
     const res_filter *filter = &options->filter;
     needs_timeline |= filter->from_ns || filter->to_ns || filter->thread || filter->process;
-    res_listener listener = cli_listener();
-    if (options->hides_progress)
-        listener.progress = NULL;
     return (res_import_opts){RES_INIT(res_import_opts),
                              .flags = (needs_timeline ? 0 : RES_IMPORT_SUMS_ONLY) |
                                       (options->uses_debuginfod ? RES_IMPORT_DEBUGINFOD : 0),
                              .format = options->format,
                              .symfs = options->symfs,
                              .kallsyms = options->kallsyms,
-                             .listener = listener};
+                             .listener = cli_listener()};
 }
 
 bool source_picks_samples(const source_options *options)

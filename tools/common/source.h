@@ -15,7 +15,6 @@ typedef struct source_options {
     cli_pairs where;
     cli_pairs labels;
     res_filter filter;   /* all but its two lists */
-    bool hides_progress; /* because it is shown over many inputs */
     bool has_met_partial_input;
 } source_options;
 

@@ -1,0 +1,69 @@
+"""The recipes of docs/tasks.md, through rreport tasks and rdiff."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, by_function, fails, hotspots, read_csv, run
+
+POLLING = BUILD / "examples" / "polling"
+SHORT_FUNCTION = BUILD / "examples" / "short_function"
+
+pytestmark = pytest.mark.usefixtures("perf_event")
+
+
+def tasks(path, *options):
+    return read_csv(run("rreport", "tasks", path, "--format", "csv", *options).stdout)
+
+
+def test_wasted_polls():
+    run("rcollect", "-F", 4000, "-o", "poll.res", POLLING, 8000)
+    [task] = tasks("poll.res")
+    assert list(task)[:6] == ["domain", "task", "count", "total_ns", "mean_ns", "max_ns"]
+    assert (task["domain"], task["task"], task["count"]) == ("port 0", "wasted polls", "8000")
+    assert 0 < float(task["thread_percent"]) < 100
+
+    # A stretch holds 99 polls, and a poll costs as much as one of the 32 packets that follow.
+    inside = {row["task"]: int(row["self"]) for row in hotspots("poll.res", "--by", "task")}
+    assert inside["wasted polls"] / sum(inside.values()) == pytest.approx(99 / 132, abs=0.1)
+    wasted = by_function("poll.res", "--label", "task=wasted polls")
+    assert "receive_burst" in wasted and "forward" not in wasted
+
+
+def test_a_short_function():
+    run("rcollect", "-o", "short.res", SHORT_FUNCTION, 5000)
+    [task] = tasks("short.res")
+    figures = {name: float(value) for name, value in list(task.items())[2:]}
+    assert figures["count"] == 5000
+    assert figures["mean_ns"] == pytest.approx(figures["total_ns"] / 5000)
+    # One call in fifty does twenty times the work.
+    assert 8 * figures["p50_ns"] < figures["p99_ns"] <= figures["max_ns"]
+    assert "look up" in run("rreport", "tasks", "short.res").stdout
+
+
+def test_tasks_merge_as_means():
+    for calls in (100, 301):
+        run("rcollect", "-o", f"{calls}.res", SHORT_FUNCTION, calls)
+    total = sum(int(tasks(f"{calls}.res")[0]["total_ns"]) for calls in (100, 301))
+    for options in ([], ["--collapse", "all"]):
+        run("rmerge", "-o", "both.res", *options, "100.res", "301.res")
+        [mean], [summed] = tasks("both.res"), tasks("both.res", "--sum", "--by", "thread")
+        assert (mean["count"], float(mean["total_ns"]), mean["runs"]) == ("200.5", total / 2, "2")
+        assert (summed["count"], summed["thread"]) == ("401", "short_function")
+
+
+def test_rdiff_compares_durations():
+    run("rcollect", "-o", "ab.res", "--repeat", 8, "--versus", f"{SHORT_FUNCTION} 500 40000",
+        SHORT_FUNCTION, 500, 4000)
+    rows = read_csv(run("rdiff", "ab.res", "--by", "task", "--format", "csv", "--fail-above", 50,
+                        status=4).stdout)
+    assert [(row["event"], row["task"], row["verdict"]) for row in rows] == [
+        ("task-time", "[total]", "slower"), ("task-time", "look up", "slower")]
+    assert rows[1]["base"] == tasks("ab.res", "--where", "side=base")[0]["total_ns"]
+
+
+def test_a_result_without_tasks_says_so():
+    Path("typed.csv").write_text("function,cpu_ms\nf,1\n")
+    assert "has no tasks" in run("rreport", "tasks", "typed.csv").stdout
+    assert tasks("typed.csv") == []
+    assert "only --by thread" in fails("rreport", "tasks", "typed.csv", "--by", "line", status=2)
