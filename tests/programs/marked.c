@@ -22,6 +22,8 @@ static __itt_domain *domain;
 #include <result/task.h>
 #endif
 
+enum { BATCHES = 15, BATCH_THREADS = 300 };
+
 static volatile uint64_t sink;
 
 static int64_t cpu_ms(void)
@@ -80,12 +82,13 @@ static void *work(void *unused)
 /* More threads in all than there are slots. */
 static void run_family(void)
 {
-    for (int i = 0; i < 4500; i++) {
-        pthread_t thread;
-        pthread_create(&thread, NULL, work, NULL);
-        pthread_join(thread, NULL);
-        if (i % 500 == 0)
-            usleep(50000);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        pthread_t threads[BATCH_THREADS];
+        for (int i = 0; i < BATCH_THREADS; i++)
+            pthread_create(&threads[i], NULL, work, NULL);
+        for (int i = 0; i < BATCH_THREADS; i++)
+            pthread_join(threads[i], NULL);
+        usleep(50000);
     }
     res_task_begin("app", "parent");
     if (fork() == 0) {
