@@ -68,7 +68,7 @@ typedef struct agent_board {
     uint32_t stack_bytes;
     uint32_t wants_trail;
     _Atomic uint64_t last_change;
-    _Alignas(64) _Atomic uint32_t change_lock;
+    _Atomic uint32_t change_lock;
     _Atomic uint64_t mishaps[AGENT_MISHAPS];
     _Atomic int64_t open_intervals;
     _Atomic uint64_t lost_samples;
@@ -114,7 +114,7 @@ typedef struct agent_slot {
     _Atomic uint64_t trail_head;
     _Atomic uint64_t span_head;
     _Atomic uint64_t message_head;
-    _Alignas(64) _Atomic uint64_t span_tail; /* rcollect moves the tails */
+    _Atomic uint64_t span_tail; /* rcollect moves the tails */
     _Atomic uint64_t message_tail;
     agent_tally tallies[AGENT_TALLIES];
     agent_span spans[AGENT_SPANS];

@@ -6,14 +6,16 @@ import re
 import pytest
 
 from harness import compile_program, fails, hotspots, run
-from recording import AGENT, MS, RCOLLECT, build_busy, dump, totals, whole
+from recording import AGENT, MS, RCOLLECT, dump, totals, whole
 
 USER = ("rcollect", "--sampler", "user")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    return build_busy(tmp_path_factory)
+    """On a crowded CPU, a thread that keeps reading its clock is preempted between the ticks."""
+    return compile_program("busy.c", tmp_path_factory.mktemp("busy") / "busy", "-DSTEP=5000000",
+                           "-ldl")
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +42,8 @@ def test_under_seccomp_callers_and_cpu_time_are_right(deny, busy):
 
 def test_threads_are_sampled_under_their_names(busy):
     run(*USER, busy, "threads", 200)
-    threads = {row["thread"]: float(row["self"]) for row in hotspots("result.res", "--by", "thread")}
+    rows = hotspots("result.res", "--by", "thread")
+    threads = {row["thread"]: float(row["self"]) for row in rows}
     for name in ("worker-a", "worker-b", "worker-c"):
         assert threads[name] == pytest.approx(200 * MS, rel=0.25)
     assert AGENT.name not in {row["module"] for row in hotspots("result.res")
@@ -48,7 +51,7 @@ def test_threads_are_sampled_under_their_names(busy):
 
 
 def test_fork_and_exec_are_followed(busy):
-    run(*USER, busy, "fork", 200, busy)
+    run(*USER, "--analysis", "hotspots", busy, "fork", 200, busy)
     found = totals()
     assert found["in_child"] == pytest.approx(200 * MS, rel=0.25)
     assert found["run_callers"] == pytest.approx(200 * MS, rel=0.25)
@@ -83,7 +86,8 @@ def test_a_static_program_is_named():
 @pytest.mark.parametrize("options, cause", [
     (["-e", "page-faults", "true"], "has no event but cpu-clock"),
     (["--count", "true"], "cannot count"),
-    (["-p", os.getpid()], "cannot attach")], ids=["event", "count", "attach"])
+    (["--analysis", "memory", "true"], "has no analysis but hotspots"),
+    (["-p", os.getpid()], "cannot attach")], ids=["event", "count", "analysis", "attach"])
 def test_what_it_cannot_do_is_refused(deny, options, cause):
     assert cause in fails(*USER, *options, status=125)
     message = fails(deny, RCOLLECT, *options, status=125)

@@ -17,8 +17,8 @@ import pytest
 from pytest import approx
 
 from harness import BUILD, compile_program, fails, hotspots, run
-from recording import (AGENT, MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
-                       wait_for_recording, wait_until, whole)
+from recording import (AGENT, MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started,
+                       totals, wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 

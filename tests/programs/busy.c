@@ -15,6 +15,11 @@
 
 #define KEPT __attribute__((noinline, used))
 
+/* Iterations between two readings of the CPU clock. */
+#ifndef STEP
+#define STEP 50000
+#endif
+
 enum { WORKERS = 3, CROWD = 150, PAGES = 20000 };
 
 static int64_t budget_ns;
@@ -34,7 +39,7 @@ void leaf(int64_t ns)
 {
     for (int64_t end = cpu_ns() + ns; cpu_ns() < end;) {
         uint64_t state = sink | 1;
-        for (int i = 0; i < 50000; i++)
+        for (int i = 0; i < STEP; i++)
             state = state * state + (state >> 7);
         sink = state;
     }

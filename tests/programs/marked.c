@@ -22,7 +22,7 @@ static __itt_domain *domain;
 #include <result/task.h>
 #endif
 
-enum { BATCHES = 15, BATCH_THREADS = 300 };
+enum { BATCHES = 15, BATCH_THREADS = 300, STEP = 5000000 };
 
 static volatile uint64_t sink;
 
@@ -37,8 +37,10 @@ static int64_t cpu_ms(void)
     static __attribute__((noinline)) void name(int ms)                                             \
     {                                                                                              \
         for (int64_t end = cpu_ms() + ms; cpu_ms() < end;) {                                       \
-            for (int i = 0; i < 20000; i++)                                                        \
-                sink += __LINE__;                                                                  \
+            uint64_t state = sink | 1;                                                             \
+            for (int i = 0; i < STEP; i++)                                                         \
+                state = state * state + __LINE__;                                                  \
+            sink = state;                                                                          \
         }                                                                                          \
     }
 

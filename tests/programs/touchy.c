@@ -16,7 +16,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { WORK_MS = 100 };
+/* A step outlasts a tick: on a crowded CPU, a thread that reads its clock is preempted there. */
+enum { WORK_MS = 100, STEP = 5000000 };
 
 static volatile uint64_t sink;
 static volatile sig_atomic_t own_ticks;
@@ -34,8 +35,10 @@ static __attribute__((noinline)) void work(void)
 {
     errno = EDOM;
     for (int64_t end = cpu_ms() + WORK_MS; cpu_ms() < end;) {
-        for (int i = 0; i < 50000; i++)
-            sink++;
+        uint64_t state = sink | 1;
+        for (int i = 0; i < STEP; i++)
+            state = state * state + (state >> 7);
+        sink = state;
     }
     assert(errno == EDOM);
 }

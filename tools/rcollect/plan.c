@@ -281,14 +281,15 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
         return res_fail(err, RES_E_UNSUPPORTED,
                         "--stacks dwarf takes x86-64 or AArch64; use --stacks fp");
     plan->machine = machine_detect("");
+    res_error refusal = {0};
+    if (options->sampler == SAMPLER_USER ||
+        (options->sampler == SAMPLER_AUTO && kernel_check_access(&refusal) != RES_OK)) {
+        RES_TRY(choose_events(&plan->events, options, err));
+        return timer_plan_settle(plan, options, *refusal.message ? refusal.message : NULL, err);
+    }
     if (options->analysis.name)
         RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
-    if (options->sampler == SAMPLER_USER)
-        return timer_plan_settle(plan, options, NULL, err);
-    res_error refusal;
-    if (options->sampler == SAMPLER_AUTO && kernel_check_access(&refusal) != RES_OK)
-        return timer_plan_settle(plan, options, refusal.message, err);
     RES_TRY(kernel_check_access(err));
     RES_TRY(system_online_cpus(&plan->cpus, err));
     plan_tracker(plan, options);

@@ -2,6 +2,7 @@
 
 #include "agent/protocol.h"
 #include "rcollect/system.h"
+#include "support/text.h"
 
 enum { DEFAULT_FREQUENCY_HZ = 1000 };
 
@@ -13,6 +14,8 @@ static const char *find_obstacle(const event_plan *plan, const collect_options *
         return "takes x86-64 or AArch64";
     if (options->scope != SCOPE_COMMAND)
         return "cannot attach: it must start the command";
+    if (options->analysis.name && !res_text_equals(options->analysis.name, "hotspots"))
+        return "has no analysis but hotspots";
     if (options->only_counts)
         return "cannot count events";
     if (plan->events.specs.count > 1 || !event_is_clock(&spec->attr))
@@ -49,6 +52,8 @@ res_status timer_plan_settle(event_plan *plan, const collect_options *options, c
     complete_attr(&plan->events.specs.items[0].attr, options);
     plan->tracker.attr = plan->events.specs.items[0].attr;
     plan->uses_timers = true;
+    if (options->analysis.name)
+        plan->variant = machine_pick_variant(&plan->machine, &options->analysis);
     res_listener notes = notes_listener(&plan->notes);
     if (refusal)
         res_remark(&notes, "fell back to user-mode sampling: %s", refusal);
