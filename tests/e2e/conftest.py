@@ -16,6 +16,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A file's contents make a poor name, and gzip's hold the time: workers would disagree."""
+    return argname if isinstance(val, (bytes, bytearray)) else None
+
+
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     """Every test works in an empty folder, with a home of its own for perf's build-id cache."""
