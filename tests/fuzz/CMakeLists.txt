@@ -1,9 +1,11 @@
 # The targets call importers directly, so they take libresult-convert's objects, not its exports.
-file(GLOB target_sources CONFIGURE_DEPENDS *.c)
+file(GLOB target_sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/tools/rcollect/agent_*.c)
 list(FILTER target_sources EXCLUDE REGEX "/(fuzzer|replay)\\.c$")
 add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c $<TARGET_OBJECTS:result-convert>)
 get_target_property(convert_libraries result-convert LINK_LIBRARIES)
-target_link_libraries(fuzz-targets PUBLIC ${convert_libraries})
+target_link_libraries(fuzz-targets PUBLIC ${convert_libraries} tools-analysis rcollect-events)
+target_compile_definitions(fuzz-targets PRIVATE LIBDIR_FROM_BINDIR="../../lib")
+add_dependencies(fuzz-targets result-agent)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(replay replay.c)

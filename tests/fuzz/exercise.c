@@ -10,7 +10,7 @@
 /* Partial sums may leave 64 bits where values differ in sign; whole sums agree modulo 2^64. */
 typedef uint64_t wrapping_sum;
 
-enum { MAX_EVENTS_TRIED = 4 };
+enum { MAX_EVENTS_TRIED = 4, MAX_SAMPLES_MADE = 10000 };
 
 bool fuzz_is_thorough;
 
@@ -180,8 +180,23 @@ static void read_back(const res_result *result, const char *format, const char *
     }
 }
 
+/* perf.data gets a record for each sample that a sum claims, up to millions. */
+static bool claims_many_samples(const res_result *result)
+{
+    for (uint32_t i = 0; i < res_result_size(result, RES_PART_RUNS); i++) {
+        const res_run *run = res_result_run(result, i);
+        for (uint32_t event = 0; event < res_run_event_count(run); event++) {
+            if (res_run_total(run, event)->count > MAX_SAMPLES_MADE)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void export(const res_result *result, const res_format *format)
 {
+    if (strcmp(format->name, "perf") == 0 && claims_many_samples(result))
+        return;
     char path[32];
     snprintf(path, sizeof path, "exported-%d", getpid());
     res_error err = {0};

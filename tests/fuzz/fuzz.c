@@ -17,6 +17,8 @@ const fuzz_target fuzz_targets[] = {
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},
+    {"analysis", fuzz_analysis},
+    {"agent", fuzz_agent},
     {0},
 };
 

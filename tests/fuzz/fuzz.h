@@ -20,7 +20,7 @@ extern const fuzz_target fuzz_targets[];
 const fuzz_target *fuzz_target_find(const char *name);
 
 fuzz_function fuzz_res, fuzz_chunks, fuzz_perf, fuzz_pprof, fuzz_csv, fuzz_vtune, fuzz_perfstat,
-    fuzz_folded, fuzz_unwind, fuzz_binary, fuzz_symbol_table;
+    fuzz_folded, fuzz_unwind, fuzz_binary, fuzz_symbol_table, fuzz_analysis, fuzz_agent;
 
 _Noreturn void fuzz_fail(const char *what, const char *detail);
 

@@ -83,7 +83,8 @@ def keep_binaries(scratch: Path) -> None:
     for compiler, source, *flags in [
             ("gcc", "symbols/chain.c", "-gdwarf-3"), ("gcc", "symbols/chain.c", "-gdwarf-5", "-gz"),
             ("clang", "symbols/chain.c", "-gdwarf-5"), ("gcc", "symbols/stubs.c"),
-            ("g++", "symbols/names.cpp", "-DINLINE="), ("gcc", "aarch64_frames.s"), ("gcc", "unwinding.c")]:
+            ("g++", "symbols/names.cpp", "-DINLINE="), ("gcc", "aarch64_frames.s"),
+            ("gcc", "unwinding.c")]:
         built = harness.compile_program(source, scratch, *small, *flags, compiler=compiler)
         keep("binary", built.read_bytes())
 
@@ -93,5 +94,11 @@ def pytest_sessionstart() -> None:
         keep_file(path, "")
     keep("symbol-table", b"1000 T _text\n1040 t _ZN1a1bEi\n1080 T _etext\n2000 t f\t[m]\n")
     keep("symbol-table", b"1000 80 JS:*f a.js:1\n0x1040 0x1000 g\r\n")
+    for path in (harness.ROOT / "analyses").glob("*.xml"):
+        keep("analysis", path.read_bytes())
+    for text in (b"max(a - 1.5e3, -b) / min(a * (b + 2), 0)", b"GenuineIntel,6,85,4",
+                 b"0x00000000410fd0c1", b"cpu_core/event=0x3c,umask=0,name=a/u"):
+        keep("analysis", text)
     keep("unwind", bytes(range(256)))
+    keep("agent", bytes(range(256)))
     keep_binaries(Path(os.environ["RESULT_SEEDS"], "built"))
