@@ -130,6 +130,7 @@ res_status res_folded_export(const res_result *result, const res_export_opts *op
     uint32_t index;
     RES_TRY(res_export_catalog(result, opts, &e.catalog, &index, err));
     RES_TRY(res_export_check_sampled(e.catalog, "folded stacks", NULL, err));
+    RES_TRY(res_export_check_depth(e.catalog, true, err));
     const res_event *event = res_catalog_event(e.catalog, index);
     if (event->flags & RES_EVENT_COUNTED_ONLY)
         return res_fail(err, RES_E_UNSUPPORTED, "%s: %s was only counted, so it has no stacks",

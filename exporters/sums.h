@@ -46,6 +46,15 @@ RES_MUST_USE res_status res_fold_divide(const res_fold *fold, const res_catalog 
 RES_MUST_USE res_status res_export_check_sampled(const res_catalog *catalog, const char *format,
                                                  const res_listener *listener, res_error *err);
 
+/* For formats that spell each stack out from its root, as locations or as text. A small file can
+ * hold stacks that take terabytes so. RES_E_LIMIT: they are on average far deeper than real ones.
+ */
+RES_MUST_USE res_status res_export_check_depth(const res_catalog *catalog, bool spells_names,
+                                               res_error *err);
+
+/* For formats whose stacks share their callers. RES_E_LIMIT: inline chains make one too deep. */
+RES_MUST_USE res_status res_export_check_deepest(const res_catalog *catalog, res_error *err);
+
 /* Whether any run in use has tasks. */
 bool res_export_has_tasks(const res_catalog *catalog);
 

@@ -21,6 +21,7 @@ enum {
     ROW_HEIGHT = 18,
     LABEL_PADDING = 4,
     MAX_DEPTH = 512,
+    MAX_TITLE_LETTERS = 4096,
     MAX_FRAMES = 20000
 };
 
@@ -157,7 +158,9 @@ static res_status spell(picture *p, const char *raw)
 /* Writes at most `limit` letters, the last of which is an ellipsis if there were more. */
 static void write_cut(picture *p, const char *raw, int limit)
 {
-    if (spell(p, raw) != RES_OK) {
+    /* A letter takes at most four bytes, so no more than this can show. */
+    RES_AUTO_FREE char *start = strndup(raw, 4 * ((size_t)limit + 1));
+    if (!start || spell(p, start) != RES_OK) {
         p->has_failed = true;
         return;
     }
@@ -210,7 +213,7 @@ static void write_tooltip(picture *p, const res_node *node, const res_symbol *sy
     char self[RES_DECIMAL_SIZE];
     char share[RES_DECIMAL_SIZE];
     open_element(p, "title");
-    write_text(p, "%s", symbol ? symbol->name : "all");
+    write_cut(p, symbol ? symbol->name : "all", MAX_TITLE_LETTERS);
     if (symbol && !res_text_equals(symbol->module, "[unknown]"))
         write_text(p, " (%s)", symbol->module);
     write_text(p, ": total %s %s",

@@ -151,7 +151,9 @@ static res_status import_line(reader *r, const res_lines *lines, res_error *err)
     if (!res_number_to_value(&line.weight, r->decimals, &sum.value, &r->rounded))
         return res_fail(err, RES_E_OVERFLOW, "the weight does not fit in 64 bits");
     RES_TRY(keep_text(r, line.stack, line.stack_size, err));
+    size_t depth = 0;
     for (char *rest = r->text.items; rest && *rest;) {
+        RES_TRY(res_check_room_for_frame(depth++, err));
         res_named_frame frame = {.name = strsep(&rest, ";")};
         RES_TRY(res_add_named_frames(r->writer, &frame, 1, &sum.stack, err));
     }

@@ -202,6 +202,10 @@ res_status res_export(const res_result *result, const char *format, const char *
 
     RES_SCOPED(res_output_close) res_output output = {0};
     RES_TRY(res_output_open(&output, path, false, err));
-    RES_TRY(row->export(result, &own, output.stream, err));
+    res_status status = row->export(result, &own, output.stream, err);
+    if (status == RES_E_OVERFLOW && err &&
+        !res_text_starts_with(err->message, res_result_name(result)))
+        res_error_prefix(err, "%s", res_result_name(result));
+    RES_TRY(status);
     return res_output_commit(&output, err);
 }

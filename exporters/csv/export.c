@@ -345,6 +345,7 @@ res_status res_csv_export(const res_result *result, const res_export_opts *opts,
     /* No listener: the catalog would tell of runs that it leaves out, but all are written. */
     res_export_opts quiet = {RES_INIT(res_export_opts), .flags = opts->flags};
     RES_TRY(res_export_catalog(result, &quiet, &e.catalog, NULL, err));
+    RES_TRY(res_export_check_depth(e.catalog, true, err));
     RES_TRY(res_paths_init(&e.paths, e.catalog, err));
     RES_TRY(res_allocate(&e.stack_marks, res_result_size(result, RES_PART_STACKS), err));
     RES_TRY(res_allocate(&e.module_marks, res_result_size(result, RES_PART_MODULES), err));

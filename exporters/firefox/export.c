@@ -205,6 +205,7 @@ res_status res_firefox_export(const res_result *result, const res_export_opts *o
     RES_TRY(res_export_catalog(result, opts, &profile.catalog, &profile.event, err));
     if (!res_catalog_event(profile.catalog, profile.event)->run_count)
         return fail_for_no_samples(&profile, err);
+    RES_TRY(res_export_check_deepest(profile.catalog, err));
     profile.has_timeline = res_export_has_timeline(profile.catalog);
     choose_weights(&profile);
 

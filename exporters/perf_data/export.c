@@ -188,6 +188,7 @@ res_status res_perf_export(const res_result *result, const res_export_opts *opts
     uint32_t main_event;
     RES_TRY(res_export_catalog(result, opts, &recording.catalog, &main_event, err));
     RES_TRY(res_export_check_sampled(recording.catalog, "perf.data", &opts->listener, err));
+    RES_TRY(res_export_check_depth(recording.catalog, false, err));
     RES_TRY(list_runs(&recording, err));
     RES_TRY(res_perf_lay_out(&recording.layout, recording.catalog, err));
     RES_TRY(check_addresses(&recording, err));

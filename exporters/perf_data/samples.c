@@ -11,6 +11,7 @@ enum {
     NS_PER_SECOND = 1000000000,
     SHORTEST_STEP_NS = 1000, /* perf script shows microseconds */
     MAX_MADE_SAMPLES = 1 << 22,
+    MAX_MADE_FRAMES = 1 << 28,
     ROUND_SAMPLES = 4096
 };
 
@@ -145,6 +146,22 @@ static void sample_maker_deinit(sample_maker *maker)
     res_fold_deinit(&maker->fold);
 }
 
+/* Each sample repeats its whole stack, so fewer of them are made where stacks are deep. */
+static int64_t most_samples(const sample_maker *maker, const res_column *counts, int64_t total)
+{
+    const res_stack *stacks =
+        res_result_stacks(res_catalog_result(maker->records->recording->catalog));
+    double frames = 0;
+    for (size_t row = 0; row < counts->count; row++) {
+        for (uint32_t id = maker->fold.rows.items[row].stack; id && counts->items[row];
+             id = stacks[id].parent)
+            frames += (double)counts->items[row];
+    }
+    if (frames * MAX_MADE_SAMPLES <= (double)total * MAX_MADE_FRAMES)
+        return MAX_MADE_SAMPLES;
+    return (int64_t)((double)total * MAX_MADE_FRAMES / frames) + 1;
+}
+
 /* A mean keeps the samples of all runs, with smaller periods: fewer samples could not keep the
  * proportions for a viewer that only counts them. */
 static res_status fold_event(sample_maker *maker, uint32_t position, res_error *err)
@@ -164,11 +181,13 @@ static res_status fold_event(sample_maker *maker, uint32_t position, res_error *
     int64_t total = 0;
     for (size_t row = 0; row < folded->counts.count; row++)
         RES_TRY(res_add_checked(&total, folded->counts.items[row], err));
-    int64_t thinning = (total - 1) / MAX_MADE_SAMPLES + 1;
+    int64_t most = most_samples(maker, &folded->counts, total);
+    int64_t thinning = (total - 1) / most + 1;
     if (thinning == 1)
         return RES_OK;
-    remark(maker->records, "%s has over %d samples, so each that is written stands for %" PRId64,
-           event->name, MAX_MADE_SAMPLES, thinning);
+    remark(maker->records,
+           "%s has over %" PRId64 " samples, so each that is written stands for %" PRId64,
+           event->name, most, thinning);
     return res_column_divide(&folded->counts, (uint64_t)thinning, err);
 }
 

@@ -259,6 +259,7 @@ res_status res_pprof_export(const res_result *result, const res_export_opts *opt
     res_pprof_profile profile = {result, opts, .fold.flags = RES_FOLD_THREADS | RES_FOLD_LABELS};
     RES_TRY(res_export_catalog(result, opts, &profile.catalog, &profile.main_event, err));
     RES_TRY(res_export_check_sampled(profile.catalog, "pprof", &opts->listener, err));
+    RES_TRY(res_export_check_depth(profile.catalog, false, err));
     if (res_export_has_tasks(profile.catalog))
         res_remark(&opts->listener,
                    "%s: pprof cannot hold the durations of tasks; samples keep their task labels",

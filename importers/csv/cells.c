@@ -1,5 +1,6 @@
 #include "importers/csv/cells.h"
 
+#include "importers/text/frames.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ res_status res_list_split(res_arena *arena, const char *text, char separator, re
     size_t most = 1;
     for (const char *at = text; *at; at++)
         most += *at == separator;
+    RES_TRY(res_check_room_for_frame(most - 1, err));
     char *to;
     RES_TRY(res_arena_allocate(arena, &out->items, most, err));
     RES_TRY(res_arena_allocate(arena, &to, strlen(text) + 1, err));

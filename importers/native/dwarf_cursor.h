@@ -26,7 +26,8 @@ static inline res_dwarf_cursor res_dwarf_take(res_dwarf_cursor *in, uint64_t siz
         in->has_failed = true;
         return *in;
     }
-    res_dwarf_cursor part = {in->at, in->at + size, in->is_big_endian, false};
+    /* A section that is absent has null pointers, to which not even 0 may be added. */
+    res_dwarf_cursor part = {in->at, size ? in->at + size : in->at, in->is_big_endian, false};
     in->at = part.end;
     return part;
 }

@@ -188,10 +188,23 @@ static bool pin_range(const res_elf_view *view, uint64_t offset, uint64_t size)
     return false;
 }
 
+/* The place comes from mmap because ThreadSanitizer does not see mremap. If the twin landed where
+ * another thread's pin_range had just moved a copy from, it would take the two for one memory. */
+static void *map_twin(const res_elf_file *file)
+{
+    void *place = mmap(NULL, file->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (place == MAP_FAILED)
+        return MAP_FAILED;
+    void *twin = mremap(file->mapping, 0, file->size, MREMAP_MAYMOVE | MREMAP_FIXED, place);
+    if (twin == MAP_FAILED)
+        munmap(place, file->size);
+    return twin;
+}
+
 res_elf_view res_elf_file_header_view(const res_elf_file *file)
 {
     res_elf_view view = {0};
-    void *twin = file->mapping ? mremap(file->mapping, 0, file->size, MREMAP_MAYMOVE) : MAP_FAILED;
+    void *twin = file->mapping ? map_twin(file) : MAP_FAILED;
     if (twin == MAP_FAILED)
         return view;
     view.mapping = twin;

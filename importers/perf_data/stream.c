@@ -5,6 +5,14 @@
 /* Twice the largest record, and small enough to stay in the processor's cache. */
 enum { UNPACKED_BYTES = 128 << 10, HEADER_BYTES = sizeof(struct perf_event_header) };
 
+/* Against compression bombs. Real records differ in their times, which takes a byte or more. */
+enum {
+    FREE_RECORDS = 1 << 21,
+    MAX_RECORDS_PER_BYTE = 16,
+    FREE_INFLATED_BYTES = 1 << 30,
+    MAX_INFLATION = 4096
+};
+
 void res_perf_stream_rewind(res_perf_stream *stream)
 {
     ZSTD_freeDStream(stream->inflater);
@@ -62,6 +70,13 @@ static res_status inflate_more(res_perf_stream *stream, res_error *err)
     size_t result = ZSTD_decompressStream(stream->inflater, &out, &stream->packed);
     if (ZSTD_isError(result))
         return res_fail(err, RES_E_CORRUPT, "cannot decompress: %s", ZSTD_getErrorName(result));
+    stream->inflated_bytes += out.pos - unpacked->count;
+    if (stream->inflated_bytes > FREE_INFLATED_BYTES + MAX_INFLATION * stream->packed_bytes ||
+        stream->inflated_records > FREE_RECORDS + MAX_RECORDS_PER_BYTE * stream->packed_bytes)
+        return res_fail(
+            err, RES_E_LIMIT,
+            "it inflates past the limit of %d bytes or %d records for each of its bytes",
+            MAX_INFLATION, MAX_RECORDS_PER_BYTE);
     unpacked->count = out.pos;
     stream->may_hold_more = out.pos == out.size || stream->packed.pos < stream->packed.size;
     return RES_OK;
@@ -74,8 +89,10 @@ static res_status next_unpacked(res_perf_stream *stream, res_perf_item *item, re
         res_perf_cursor in = {stream->unpacked.items + position, stream->unpacked.count - position,
                               stream->is_swapped};
         RES_TRY(split_off(in, item, err));
-        if (item->bytes)
+        if (item->bytes) {
             stream->unpacked_position += item->size;
+            stream->inflated_records++;
+        }
         if (item->bytes || !stream->may_hold_more)
             return RES_OK;
         RES_TRY(inflate_more(stream, err));
@@ -95,6 +112,7 @@ static res_status feed(res_perf_stream *stream, const res_perf_item *item, res_e
     if (body.is_overrun)
         return res_fail(err, RES_E_CORRUPT, "a compressed record is shorter than it says");
     stream->packed = (ZSTD_inBuffer){body.at, body.left};
+    stream->packed_bytes += item->size;
     stream->may_hold_more = true;
     return RES_OK;
 }

@@ -31,6 +31,9 @@ typedef struct res_perf_stream {
     bool may_hold_more; /* the inflater may have output left */
     res_bytes unpacked;
     size_t unpacked_position;
+    uint64_t packed_bytes;
+    uint64_t inflated_bytes;
+    uint64_t inflated_records;
 } res_perf_stream;
 
 /* Goes back to the start, and frees what the stream holds. */

@@ -67,6 +67,14 @@ static res_status add_location(res_writer *writer, const res_named_frame *frames
     return res_writer_add_location(writer, &location, count ? chain : NULL, count, id, err);
 }
 
+res_status res_check_room_for_frame(size_t depth, res_error *err)
+{
+    enum { MAX_DEPTH = 1 << 20 };
+    if (depth >= MAX_DEPTH)
+        return res_fail(err, RES_E_LIMIT, "a stack is past the limit of %d frames", MAX_DEPTH);
+    return RES_OK;
+}
+
 res_status res_add_named_frames(res_writer *writer, const res_named_frame *frames, size_t count,
                                 uint32_t *stack, res_error *err)
 {

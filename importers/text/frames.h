@@ -26,6 +26,9 @@ RES_MUST_USE res_status res_add_named_module(res_writer *writer, const char *nam
                                              const char *build_id, uint32_t flags, uint32_t *id,
                                              res_error *err);
 
+/* RES_E_LIMIT if a stack of this many frames may not get another. */
+RES_MUST_USE res_status res_check_room_for_frame(size_t depth, res_error *err);
+
 /* Extends *stack (0: none) towards the leaf by `frames`, which come root first. */
 RES_MUST_USE res_status res_add_named_frames(res_writer *writer, const res_named_frame *frames,
                                              size_t count, uint32_t *stack, res_error *err);

@@ -3,6 +3,12 @@
 
 #include "support/handles.h"
 
+#include <inttypes.h>
+
+/* A small file can describe a vast tree: by inline chains, or by a sample at every depth of one
+ * deep stack, whose inverse is quadratic. */
+enum { MAX_DEPTH = 1 << 20, FREE_INVERTED_FRAMES = 1 << 22, MAX_MEAN_DEPTH = 4096 };
+
 typedef RES_VEC(res_node) res_nodes;
 
 struct res_tree {
@@ -33,6 +39,8 @@ static res_status descend(builder *b, uint32_t *node, uint32_t symbol, res_error
     if (res_map_get(&b->children, key, node))
         return RES_OK;
     res_node child = {.symbol = symbol, .parent = *node, .depth = b->nodes.items[*node].depth + 1};
+    if (child.depth > MAX_DEPTH)
+        return res_fail(err, RES_E_LIMIT, "a stack is past the limit of %d frames", MAX_DEPTH);
     RES_TRY(res_tables_check_room(b->nodes.count, 1, err));
     *node = (uint32_t)b->nodes.count;
     RES_TRY(res_vec_push(&b->nodes, child, err));
@@ -76,8 +84,28 @@ static res_status grow_top_down(builder *b, const res_catalog *catalog, uint32_t
     return RES_OK;
 }
 
+static res_status check_mean_depth(const res_nodes *top_down, res_error *err)
+{
+    uint64_t stack_count = 0;
+    uint64_t frame_count = 0;
+    for (size_t i = 0; i < top_down->count; i++) {
+        const res_node *node = &top_down->items[i];
+        if (node->self || node->samples) {
+            stack_count++;
+            frame_count += node->depth;
+        }
+    }
+    if (frame_count > FREE_INVERTED_FRAMES + MAX_MEAN_DEPTH * stack_count)
+        return res_fail(err, RES_E_LIMIT,
+                        "its stacks average %" PRIu64
+                        " frames, past the limit of %d for a bottom-up tree",
+                        frame_count / stack_count, MAX_MEAN_DEPTH);
+    return RES_OK;
+}
+
 static res_status invert(builder *b, const res_nodes *top_down, res_error *err)
 {
+    RES_TRY(check_mean_depth(top_down, err));
     for (uint32_t leaf = 1; leaf < top_down->count; leaf++) {
         const res_node *weights = &top_down->items[leaf];
         if (!weights->self && !weights->samples)
@@ -144,18 +172,14 @@ static res_status arrange(res_nodes *nodes, const res_catalog *catalog, res_node
     return RES_OK;
 }
 
-res_status res_tree_create(const res_catalog *catalog, uint32_t event, const res_tree_opts *opts,
-                           res_tree **out, res_error *err)
+static res_status build(const res_catalog *catalog, uint32_t event, uint32_t flags, res_tree **out,
+                        res_error *err)
 {
-    res_tree_opts own;
-    RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
-    RES_TRY(res_flags_check(own.flags, RES_TREE_BOTTOM_UP, err));
-    RES_TRY(res_catalog_check_event(catalog, event, err));
     RES_SCOPED(builder_deinit) builder top_down = {0};
     RES_SCOPED(builder_deinit) builder bottom_up = {0};
     RES_TRY(builder_init(&top_down, err));
     RES_TRY(grow_top_down(&top_down, catalog, event, err));
-    if (own.flags & RES_TREE_BOTTOM_UP) {
+    if (flags & RES_TREE_BOTTOM_UP) {
         RES_TRY(builder_init(&bottom_up, err));
         RES_TRY(invert(&bottom_up, &top_down.nodes, err));
     }
@@ -165,6 +189,19 @@ res_status res_tree_create(const res_catalog *catalog, uint32_t event, const res
                     &tree->nodes, err));
     *out = RES_TAKE(tree);
     return RES_OK;
+}
+
+res_status res_tree_create(const res_catalog *catalog, uint32_t event, const res_tree_opts *opts,
+                           res_tree **out, res_error *err)
+{
+    res_tree_opts own;
+    RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
+    RES_TRY(res_flags_check(own.flags, RES_TREE_BOTTOM_UP, err));
+    RES_TRY(res_catalog_check_event(catalog, event, err));
+    res_status status = build(catalog, event, own.flags, out, err);
+    if (status == RES_E_LIMIT)
+        res_error_prefix(err, "%s", catalog->result->name);
+    return status;
 }
 
 void res_tree_destroy(res_tree *tree)
