@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <time.h>
 #include <unistd.h>
@@ -260,6 +261,9 @@ char **cli_parse(const cli_program *program, int argc, char **argv, size_t *oper
     program_name = program->name;
     usage_status = program->runs_command ? OWN_FAILURE : CLI_USAGE;
     terminal_init();
+    /* A file-size limit is then a failed write, with a message. A command would inherit this. */
+    if (!program->runs_command)
+        signal(SIGXFSZ, SIG_IGN);
 
     bool wants_help = false;
     bool wants_version = false;

@@ -2,9 +2,11 @@
 
 #include "support/text.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -15,6 +17,21 @@ enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1, NARROWEST = 8 };
 void terminal_init(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+bool terminal_is_output(const char *path)
+{
+    struct stat status;
+    if (res_text_equals(path, "-"))
+        return isatty(STDOUT_FILENO);
+    if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_terminal = isatty(fd);
+    close(fd);
+    return is_terminal;
 }
 
 size_t terminal_columns(FILE *stream)

@@ -18,6 +18,9 @@ typedef enum terminal_style {
 /* Makes the C library read text as UTF-8, which results are taken to hold. */
 void terminal_init(void);
 
+/* Whether an output of this path, "-" being standard output, would go to a terminal. */
+bool terminal_is_output(const char *path);
+
 /* The columns that lines must fit: the terminal's, else $COLUMNS, else 0 for no limit. */
 size_t terminal_columns(FILE *stream);
 

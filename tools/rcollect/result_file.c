@@ -1,5 +1,6 @@
 #include "rcollect/result_file.h"
 
+#include "common/terminal.h"
 #include "support/output.h"
 #include "support/text.h"
 
@@ -55,9 +56,9 @@ res_status result_file_init(result_file *file, const char *path, res_error *err)
         .is_stream = names_descriptor(path) || (exists && !S_ISREG(status.st_mode)),
         .is_standard_output = res_text_equals(path, "-") || res_text_equals(path, "/dev/stdout") ||
                               res_text_equals(path, "/dev/fd/1")};
-    if (file->is_standard_output && isatty(STDOUT_FILENO))
-        return res_fail(err, RES_E_INVALID,
-                        "standard output is a terminal, and a result is binary");
+    if (terminal_is_output(path))
+        return res_fail(err, RES_E_INVALID, "%s is a terminal, and a result is binary",
+                        file->is_standard_output ? "standard output" : path);
     if (file->is_stream)
         return result_file_begin(file, err);
     if (is_program(path))

@@ -1,7 +1,9 @@
 /* rconvert: turns a profile into another format. */
 #include "common/source.h"
+#include "common/terminal.h"
 
 #include "support/handles.h"
+#include "support/output.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -77,6 +79,40 @@ static res_status stream_to_res(conversion *job, res_error *err)
     return res_writer_finish(writer, err);
 }
 
+static res_status print_safely(FILE *text, res_output *screen, res_error *err)
+{
+    RES_AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    if (fseek(text, 0, SEEK_SET) != 0)
+        return res_fail_errno(err, "%s: cannot write", screen->name);
+    for (ssize_t size; (size = getline(&line, &capacity, text)) > 0;) {
+        while (size && (line[size - 1] == '\n' || line[size - 1] == '\r'))
+            line[--size] = '\0';
+        RES_AUTO_FREE char *safe = terminal_safe_text(line);
+        if (!safe)
+            return res_fail_memory(err);
+        fprintf(screen->stream, "%s\n", safe);
+    }
+    if (!feof(text))
+        return res_fail_errno(err, "%s: cannot write", screen->name);
+    return res_output_commit(screen, err);
+}
+
+RES_DEFINE_SCOPED(FILE, fclose)
+
+/* Exports keep a name's own bytes, which a terminal would obey. So they go by way of a file. */
+static res_status export_to_terminal(const res_result *result, const char *format, const char *path,
+                                     const res_export_opts *opts, res_error *err)
+{
+    RES_SCOPED(res_output_close) res_output screen = {0};
+    RES_TRY(res_output_open(&screen, path, false, err));
+    RES_SCOPED(fclose_scoped) FILE *text = tmpfile();
+    if (!text || dup2(fileno(text), STDOUT_FILENO) < 0)
+        return res_fail_errno(err, "%s: cannot keep a temporary copy", screen.name);
+    RES_TRY(res_export(result, format, "-", opts, err));
+    return print_safely(text, &screen, err);
+}
+
 static res_status convert(conversion *job, const res_format *format, res_error *err)
 {
     RES_TRY(source_protect(job->input, job->output, err));
@@ -90,6 +126,8 @@ static res_status convert(conversion *job, const res_format *format, res_error *
                             .flags = (job->sums_runs ? RES_EXPORT_SUM : 0) |
                                      (job->folds_inlines ? RES_EXPORT_NO_INLINE : 0),
                             .event = job->event, .listener = cli_listener()};
+    if (terminal_is_output(job->output))
+        return export_to_terminal(result, format->name, job->output, &opts, err);
     return res_export(result, format->name, job->output, &opts, err);
 }
 
@@ -121,8 +159,7 @@ int main(int argc, char **argv)
         cli_remark("out of memory");
         return CLI_FAILED;
     }
-    if (res_text_equals(job.output, "-") && (format->flags & RES_FORMAT_BINARY) &&
-        isatty(STDOUT_FILENO))
+    if ((format->flags & RES_FORMAT_BINARY) && terminal_is_output(job.output))
         cli_usage_error("%s is no text for a terminal; name a file with -o", format->name);
 
     res_status status = convert(&job, format, &err);

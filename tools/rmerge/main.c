@@ -1,11 +1,11 @@
 /* rmerge: joins the runs of many profiles in one result. */
 #include "common/inputs.h"
+#include "common/terminal.h"
 
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 typedef struct merge {
     source_options source;
@@ -47,7 +47,7 @@ static void parse_arguments(merge *job, int argc, char **argv)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
-    if (res_text_equals(output, "-") && isatty(STDOUT_FILENO))
+    if (terminal_is_output(output))
         cli_usage_error("a result is no text for a terminal; name a file with -o");
     const res_format *format = res_format_for_path(output, NULL);
     if (format && !res_text_equals(format->name, "res"))

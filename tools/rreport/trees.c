@@ -64,6 +64,22 @@ static void prune(pruned *p)
     }
 }
 
+/* Every line holds its name, so one long name that recurs would take gigabytes. */
+static res_status check_names(const pruned *p, res_error *err)
+{
+    enum { FREE_BYTES = 64 << 20, MAX_MEAN_BYTES = 16 << 10 };
+    size_t bytes = 0;
+    for (size_t i = 1; i < p->count; i++) {
+        const res_symbol *symbol = res_catalog_symbol(p->r->catalog, p->nodes[i].symbol);
+        bytes += p->states[i].id ? strlen(symbol->name) + strlen(symbol->module) : 0;
+        if (bytes > FREE_BYTES + MAX_MEAN_BYTES * p->count)
+            return res_fail(err, RES_E_LIMIT,
+                            "%s: the names in its tree average more than the limit of %d bytes",
+                            res_result_name(p->r->result), MAX_MEAN_BYTES);
+    }
+    return RES_OK;
+}
+
 static res_status grow(pruned *p, uint32_t event, res_error *err)
 {
     const report *r = p->r;
@@ -83,7 +99,7 @@ static res_status grow(pruned *p, uint32_t event, res_error *err)
     for (size_t i = 0; p->is_bottom_up && (row = res_table_row(p->table, i)); i++)
         p->totals[row->symbol] = row->total;
     prune(p);
-    return RES_OK;
+    return check_names(p, err);
 }
 
 static uint64_t run_count(const pruned *p)
