@@ -1,5 +1,7 @@
 # The targets call importers directly, so they take libresult-convert's objects, not its exports.
-file(GLOB target_sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/tools/rcollect/agent_*.c)
+set(rcollect ${PROJECT_SOURCE_DIR}/tools/rcollect)
+file(GLOB target_sources CONFIGURE_DEPENDS *.c ${rcollect}/agent_*.c ${rcollect}/timer_*.c
+                                           ${rcollect}/notes.c)
 list(FILTER target_sources EXCLUDE REGEX "/(fuzzer|replay)\\.c$")
 add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c $<TARGET_OBJECTS:result-convert>)
 get_target_property(convert_libraries result-convert LINK_LIBRARIES)

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { SLOT_COUNT = 2, MAX_ROUNDS = 4 };
+enum { SLOT_COUNT = 2, MAX_ROUNDS = 4, TID = 7 };
 
 RES_DEFINE_SCOPED(agent_link, agent_link_destroy)
 
@@ -55,8 +55,8 @@ static void add_sample(record_queue *queue)
     sample_start *sample = queue_claim(queue, PERF_RECORD_SAMPLE, sizeof *sample);
     FUZZ_CHECK(sample);
     *sample = (sample_start){{PERF_RECORD_SAMPLE, .size = sizeof *sample},
-                             .pid = 7,
-                             .tid = 7,
+                             .pid = getpid(),
+                             .tid = TID,
                              .time_ns = agent_clock_ns(CLOCK_MONOTONIC)};
 }
 
@@ -78,13 +78,17 @@ static void play(agent_link *link, news_reader *reader, fuzz_bytes in)
 {
     int fd = open_memory(link);
     uint64_t origin_ns = agent_clock_ns(CLOCK_MONOTONIC);
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        poke(fd, agent_slot_offset(i) + (int64_t)offsetof(agent_slot, tid), TID, 4);
     for (size_t round = 1;; round++) {
-        for (size_t i = 0; i < SLOT_COUNT; i++) {
-            poke(fd, (int64_t)(offsetof(agent_board, slot_states) + i), AGENT_SLOT_READY, 1);
-            poke(fd, agent_slot_offset(i) + (int64_t)offsetof(agent_slot, pid), 0x700000007, 8);
-        }
         for (uint64_t count = fuzz_take(&in, 1); count && in.left; count--)
             scribble(fd, &in, origin_ns);
+        /* rcollect reads the maps of a slot's process, so that stays our own. */
+        for (size_t i = 0; i < SLOT_COUNT; i++) {
+            poke(fd, (int64_t)(offsetof(agent_board, slot_states) + i), AGENT_SLOT_READY, 1);
+            poke(fd, agent_slot_offset(i) + (int64_t)offsetof(agent_slot, pid), (uint64_t)getpid(),
+                 4);
+        }
         bool is_last = round == MAX_ROUNDS || !in.left;
         agent_link_hold(link, round == 2);
         read_round(link, reader, is_last);
@@ -100,11 +104,14 @@ void fuzz_agent(const uint8_t *bytes, size_t size)
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_SCOPED(news_reader_deinit) news_reader reader = {0};
-    FUZZ_MUST(agent_link_create(&(collect_options){0}, &(event_plan){0}, &link, &err));
+    fuzz_bytes in = {bytes, size};
+    event_spec clock = {.attr.sample_period = 1000000};
+    event_plan plan = {.events.specs = {&clock, 1}, .uses_timers = fuzz_take(&in, 1) & 1};
+    FUZZ_MUST(agent_link_create(&(collect_options){0}, &plan, &link, &err));
     FUZZ_MUST(res_writer_create_in_memory("recording", NULL, &writer, &err));
     FUZZ_MUST(res_writer_begin_run(writer, NULL, &reader.run, &err));
     reader.writer = writer;
-    play(link, &reader, (fuzz_bytes){bytes, size});
+    play(link, &reader, in);
 
     res_run_outcome outcome = {RES_INIT(res_run_outcome)};
     agent_link_describe(link, &outcome, &(res_listener){0});
