@@ -32,7 +32,7 @@ def test_recording(watched, tmp_path_factory):
 
 
 def test_importing(watched, tmp_path_factory):
-    run("perf", "record", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf",
+    run("perf", "record", "-o", "perf.data", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf",
         build_busy(tmp_path_factory), "threads", 300)
     watched("rconvert", "perf.data")
     assert "leaf" in by_function("perf.res")
