@@ -14,7 +14,7 @@ typedef struct source_options {
     bool uses_debuginfod;
     cli_pairs where;
     cli_pairs labels;
-    res_filter filter;   /* all but its two lists */
+    res_filter filter; /* all but its two lists */
     bool has_met_partial_input;
 } source_options;
 
