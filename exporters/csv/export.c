@@ -338,12 +338,29 @@ static res_status write_run(exporter *e, res_error *err)
     return RES_OK;
 }
 
+/* In the table, only its id tells a run's rows from another's. */
+static res_status check_run_ids(const res_result *result, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool ids = {0};
+    const res_run *run;
+    for (uint32_t i = 0, first; (run = res_result_run(result, i)); i++) {
+        const res_run_id *id = &res_run_get_info(run)->id;
+        char text[RES_RUN_ID_TEXT_SIZE];
+        RES_TRY(res_pool_intern(&ids, id, sizeof *id, &first, err));
+        if (first != i)
+            return res_fail(err, RES_E_MISMATCH, "%s: two runs have the id %s",
+                            res_result_name(result), res_run_id_format(id, text));
+    }
+    return RES_OK;
+}
+
 res_status res_csv_export(const res_result *result, const res_export_opts *opts, FILE *out,
                           res_error *err)
 {
     RES_SCOPED(exporter_deinit) exporter e = {.result = result, .out = out};
     /* No listener: the catalog would tell of runs that it leaves out, but all are written. */
     res_export_opts quiet = {RES_INIT(res_export_opts), .flags = opts->flags};
+    RES_TRY(check_run_ids(result, err));
     RES_TRY(res_export_catalog(result, &quiet, &e.catalog, NULL, err));
     RES_TRY(res_export_check_depth(e.catalog, true, err));
     RES_TRY(res_paths_init(&e.paths, e.catalog, err));

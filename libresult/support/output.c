@@ -47,6 +47,9 @@ static int open_descriptor(res_output *output, const char *path, bool in_place)
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     struct stat old;
     bool exists = stat(path, &old) == 0;
+    /* Whoever opened such a descriptor would not see a file that replaced theirs. */
+    in_place |= res_text_starts_with(path, "/dev/fd/") || res_text_equals(path, "/dev/stderr") ||
+                res_text_starts_with(path, "/proc/self/fd/");
     if (in_place || (exists && !S_ISREG(old.st_mode)))
         return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, FILE_MODE);
     if (exists ? access(path, W_OK) != 0 : errno != ENOENT || !*path)

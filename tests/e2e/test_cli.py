@@ -117,5 +117,12 @@ def test_an_output_keeps_its_mode_and_its_links(result):
     assert stat.S_IMODE(os.stat("private.csv").st_mode) == 0o600
 
 
+def test_a_descriptor_is_written_in_place(result):
+    with open("held.csv", "w+") as held:
+        run("rconvert", result, "--to", "csv", "-o", f"/dev/fd/{held.fileno()}",
+            pass_fds=[held.fileno()])
+        assert "solve" in held.read()
+
+
 def test_an_unknown_event_lists_the_known_ones(result):
     assert "it has cpu" in fails("rreport", "hotspots", result, "--event", "cycles")
