@@ -2,8 +2,8 @@
 
 #include <sys/random.h>
 
-/* Sums are most of what a merge writes, and more effort gains next to nothing on them. */
-enum { USUAL_LEVEL = 6, SUMS_LEVEL = 1, MEMORY_LEVEL = -5 };
+/* Symbols repeat, so effort pays there. On samples and sums it gains a few percent at most. */
+enum { SYMBOL_LEVEL = 6, RUN_LEVEL = 1, MEMORY_LEVEL = -5 };
 
 static res_status put(res_sink *sink, const void *bytes, size_t size, res_error *err)
 {
@@ -87,11 +87,7 @@ res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, 
     wrap(&chunk, &part);
     RES_TRY(pack(sink, &chunk, err));
     res_arena_reset(&sink->scratch);
-    RES_TRY(compress(sink,
-                     sink->memory   ? MEMORY_LEVEL
-                     : chunk.n_sums ? SUMS_LEVEL
-                                    : USUAL_LEVEL,
-                     err));
+    RES_TRY(compress(sink, sink->memory ? MEMORY_LEVEL : run ? RUN_LEVEL : SYMBOL_LEVEL, err));
 
     bool is_timeline = run && (chunk.n_samples || chunk.n_switches || chunk.n_spans);
     res_index_entry entry = {(uint32_t)sink->frame.count,

@@ -141,19 +141,28 @@ def spin(seconds: float, *recorder: str) -> tuple[float, float]:
     return float(rate), float(cpu_seconds)
 
 
+def slowdowns(seconds: int, rounds: int) -> tuple[float, float]:
+    """In percent, under rcollect and under perf at the same rate and stack size."""
+    recorders = ((), ("rcollect", "-o", "spin.res"),
+                 ("perf", "record", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,32768",
+                  "--no-bpf-event", "-o", "spin.data"))
+    rates = [[spin(seconds, *recorder)[0] for recorder in recorders] for _ in range(rounds)]
+    for path in Path().glob("spin.data*"):
+        path.unlink()
+    ours, perf = (100 * (statistics.median(turn[0] / turn[i] for turn in rates) - 1) for i in (1, 2))
+    return ours, perf
+
+
 def bench_overhead(rounds: int) -> None:
-    ours = ("rcollect", "-o", "spin.res")
-    perf = ("perf", "record", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,32768",
-            "--no-bpf-event", "-o", "spin.data")
-    rates = [[spin(1, *recorder)[0] for recorder in ((), ours, perf)] for _ in range(2 * rounds)]
-    slowed = [100 * (statistics.median(turn[0] / turn[i] for turn in rates) - 1) for i in (1, 2)]
-    Path("spin.data").unlink()
-    print_row("slowing of a program that keeps every core busy", f"{slowed[0]:.1f}%",
-              f"perf record: {slowed[1]:.1f}%", "",
-              verdict("no more than perf", slowed[0] <= slowed[1]))
+    # We load symbols while the program runs and perf does not, which shows in a short run.
+    for seconds, count in ((10, min(rounds, 3)), (1, rounds)):
+        ours, perf = slowdowns(seconds, count)
+        print_row(f"slowing of a program that keeps every core busy for {seconds} s",
+                  f"{ours:.1f}%", f"perf record: {perf:.1f}%", "",
+                  verdict("no more than perf", ours <= perf))
 
     before = os.times()
-    _, program = spin(30, *ours)
+    _, program = spin(30, "rcollect", "-o", "spin.res")
     after = os.times()
     own = after.children_user + after.children_system - before.children_user \
         - before.children_system - program
