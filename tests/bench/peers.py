@@ -149,7 +149,7 @@ def slowdowns(seconds: int, rounds: int) -> tuple[float, float]:
     rates = [[spin(seconds, *recorder)[0] for recorder in recorders] for _ in range(rounds)]
     for path in Path().glob("spin.data*"):
         path.unlink()
-    ours, perf = (100 * (statistics.median(turn[0] / turn[i] for turn in rates) - 1) for i in (1, 2))
+    ours, perf = (100 * statistics.median(turn[0] / turn[i] - 1 for turn in rates) for i in (1, 2))
     return ours, perf
 
 
