@@ -45,6 +45,20 @@ static res_status list_runs(res_perf_recording *recording, res_error *err)
 
 /* ---- Events ---- */
 
+/* Whether a step of the event's values is a whole number of nanoseconds, and how many. */
+static bool find_nanoseconds(const res_event *event, int64_t *factor)
+{
+    int64_t size;
+    if (res_unit_dimension(event->unit, &size) != RES_DIMENSION_TIME)
+        return false;
+    for (uint32_t i = 0; i < event->scale; i++, size /= 10) {
+        if (size % 10)
+            return false;
+    }
+    *factor = size;
+    return true;
+}
+
 /* A tracepoint would need its format, and another PMU its driver, or perf gives up. As a raw event
  * either keeps its name and figures. */
 static void choose_type(const res_event *event, res_perf_event *out)
@@ -68,11 +82,8 @@ static void choose_type(const res_event *event, res_perf_event *out)
         return;
     }
     size_t kind = event->kind < RES_COUNT_OF(by_kind) ? event->kind : RES_KIND_OTHER;
-    if (kind == RES_KIND_CPU_TIME &&
-        (event->scale || res_unit_dimension(event->unit, &out->factor) != RES_DIMENSION_TIME)) {
+    if (kind == RES_KIND_CPU_TIME && !find_nanoseconds(event, &out->factor))
         kind = RES_KIND_OTHER;
-        out->factor = 1;
-    }
     out->attr.type = by_kind[kind].type;
     out->attr.config = by_kind[kind].config;
 }
@@ -137,6 +148,12 @@ static res_status choose_events(res_perf_recording *recording, uint32_t main_eve
                        event->name);
         if (found.has_negative || (event->flags & RES_EVENT_COUNTED_ONLY))
             continue;
+        int64_t factor;
+        char step[RES_DECIMAL_SIZE];
+        bool is_clock = event->kind == RES_KIND_CPU_TIME && find_nanoseconds(event, &factor);
+        if (!is_clock && (event->scale || (*event->unit && strcmp(event->unit, "count") != 0)))
+            res_remark(listener, "%s: perf.data has no units; a count of %s is %s %s", name,
+                       event->name, res_decimal_format(1, event->scale, 1, step), event->unit);
         if (found.has_samples && (first == SIZE_MAX || i == main_event))
             first = recording->events.count;
         has_labels |= found.has_labels;

@@ -45,6 +45,9 @@ void fixture_write(const char *path, const void *bytes, size_t size);
 /* A number below `bound` from a seeded sequence. */
 uint32_t fixture_random(uint64_t *state, uint32_t bound);
 
+/* From this seed on, values are above 0, as some formats need them. */
+enum { FIXTURE_POSITIVE_SEED = 1000 };
+
 /* Adds a run that uses every part of the format. Seeds vary its host, build, events and rate. */
 res_status fixture_add_run(res_writer *writer, uint64_t seed, size_t sample_count, res_error *err);
 

@@ -106,7 +106,8 @@ static res_status add_threads_and_labels(maker *m, res_error *err)
 static res_status add_moment(maker *m, uint64_t time_ns, res_error *err)
 {
     res_sample sample = {time_ns};
-    sample.value = (int64_t)fixture_random(&m->random, 1000) - 50;
+    sample.value =
+        (int64_t)fixture_random(&m->random, 1000) + (m->seed < FIXTURE_POSITIVE_SEED ? -50 : 1);
     sample.event = fixture_random(&m->random, m->event_count);
     sample.thread = m->threads[fixture_random(&m->random, THREADS)];
     sample.labels = m->label_sets[fixture_random(&m->random, 3)];
