@@ -78,7 +78,8 @@ const res_event *res_catalog_event(const res_catalog *catalog, uint32_t event)
 const res_source *res_catalog_sources(const res_catalog *catalog, uint32_t event, size_t *count)
 {
     *count = event < catalog->events.count ? catalog->events.items[event].sources.count : 0;
-    return *count ? catalog->events.items[event].sources.items : NULL;
+    static const res_source none;
+    return *count ? catalog->events.items[event].sources.items : &none;
 }
 
 const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,

@@ -278,7 +278,8 @@ const res_run_outcome *res_run_get_outcome(const res_run *run)
 const res_pair *res_run_properties(const res_run *run, size_t *count)
 {
     *count = run->properties.count;
-    return run->properties.items;
+    static const res_pair none;
+    return *count ? run->properties.items : &none;
 }
 
 static const char *find_value(const res_pair *pairs, size_t count, const char *key)
@@ -306,7 +307,8 @@ const char *res_run_value(const res_run *run, const char *key)
 const res_run_id *res_run_members(const res_run *run, size_t *count)
 {
     *count = run->members.count;
-    return run->members.items;
+    static const res_run_id none;
+    return *count ? run->members.items : &none;
 }
 
 uint32_t res_run_event_count(const res_run *run)
@@ -322,7 +324,8 @@ const res_event *res_run_event(const res_run *run, uint32_t event)
 const res_sum *res_run_sums(const res_run *run, uint32_t event, size_t *count)
 {
     *count = event < run->events.count ? run->events.items[event].sums.count : 0;
-    return *count ? run->events.items[event].sums.items : NULL;
+    static const res_sum none;
+    return *count ? run->events.items[event].sums.items : &none;
 }
 
 const res_sum *res_run_total(const res_run *run, uint32_t event)

@@ -72,7 +72,7 @@ static void a_collapsed_run_is_the_same_however_it_was_made(void **state)
     size_t count;
     assert_null(res_result_run(a, 1));
     assert_string_equal(res_run_value(run, "run"), res_run_value(res_result_run(b, 0), "run"));
-    assert_non_null(res_run_members(run, &count));
+    res_run_members(run, &count);
     assert_int_equal(count, RUNS);
     assert_null(res_run_value(run, "build"));
     assert_int_equal(res_run_get_outcome(run)->lost_samples, RUNS);

@@ -128,7 +128,8 @@ static bool has_samples(const res_result *result)
     for (uint32_t i = 0; (run = res_result_run(result, i)); i++) {
         size_t count = 0;
         for (uint32_t event = 0; event < res_run_event_count(run); event++) {
-            if (res_run_sums(run, event, &count))
+            res_run_sums(run, event, &count);
+            if (count)
                 return true;
         }
     }

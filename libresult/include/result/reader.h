@@ -1,6 +1,7 @@
 /* Reads a result. Opening loads its tables and sums; time lines stream from the file.
  *
- * Every id that a result hands out is valid in it. An id out of range gives NULL. */
+ * Every id that a result hands out is valid in it. An id out of range gives NULL. A run's lists
+ * are never NULL, even when they are empty. */
 #ifndef RESULT_READER_H
 #define RESULT_READER_H
 
