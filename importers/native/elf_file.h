@@ -31,7 +31,6 @@ typedef struct res_elf_file {
 
 /* NULL, with errno set, unless the path is a regular file that can be read. Never blocks. */
 FILE *res_open_regular(const char *path);
-RES_DEFINE_SCOPED(FILE, fclose)
 
 /* These return false, and leave *file zeroed, unless they find ELF that can be read. */
 bool res_elf_file_open(res_elf_file *file, const char *path);

@@ -3,6 +3,7 @@
 #define SUPPORT_ERROR_H
 
 #include <result/base.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define RES_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
@@ -26,6 +27,8 @@
         if (*handle)                                                                               \
             end(*handle);                                                                          \
     }
+
+RES_DEFINE_SCOPED(FILE, fclose)
 
 /* Frees a pointer when its scope ends. */
 #define RES_AUTO_FREE RES_SCOPED(res_free_pointer)

@@ -298,8 +298,6 @@ res_status analysis_parse(analysis *a, const char *origin, const void *bytes, si
     return status;
 }
 
-RES_DEFINE_SCOPED(FILE, fclose)
-
 res_status analysis_open(analysis *a, const char *name, res_error *err)
 {
     name_text names = {""};

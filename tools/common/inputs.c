@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 
 RES_DEFINE_SCOPED(FTS, fts_close)
-RES_DEFINE_SCOPED(FILE, fclose)
 
 void inputs_deinit(inputs *list)
 {

@@ -13,7 +13,6 @@
 
 enum { HIGHEST_IN_RANGE = 1 << 16, READ_BYTES = 1 << 16 };
 
-RES_DEFINE_SCOPED(FILE, fclose)
 RES_DEFINE_SCOPED(DIR, closedir)
 
 __attribute__((format(printf, 1, 0))) static FILE *open_path(const char *format, va_list arguments)

@@ -98,8 +98,6 @@ static res_status print_safely(FILE *text, res_output *screen, res_error *err)
     return res_output_commit(screen, err);
 }
 
-RES_DEFINE_SCOPED(FILE, fclose)
-
 /* Exports keep a name's own bytes, which a terminal would obey. So they go by way of a file. */
 static res_status export_to_terminal(const res_result *result, const char *format, const char *path,
                                      const res_export_opts *opts, res_error *err)
