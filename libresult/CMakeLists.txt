@@ -2,7 +2,7 @@
 result_sources(support_sources support)
 add_library(result-support STATIC ${support_sources})
 target_include_directories(result-support PUBLIC . include PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(result-support PRIVATE PkgConfig::protobuf_c ${CSV_LIBRARY})
+target_link_libraries(result-support PRIVATE PkgConfig::protobuf_c PkgConfig::json_c ${CSV_LIBRARY})
 
 result_sources(core_sources model file analysis merge)
 add_library(result SHARED ${core_sources})

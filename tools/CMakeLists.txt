@@ -1,7 +1,7 @@
 result_sources(common_sources common)
 add_library(tools-common STATIC ${common_sources})
 target_include_directories(tools-common PUBLIC .)
-target_link_libraries(tools-common PUBLIC result-convert result-support PkgConfig::json_c m)
+target_link_libraries(tools-common PUBLIC result-convert result-support m)
 
 # Every folder with a main.c is a tool.
 file(GLOB mains CONFIGURE_DEPENDS */main.c)
@@ -27,6 +27,6 @@ foreach(page report diff)
   list(APPEND page_sources ${template})
 endforeach()
 add_library(tools-page STATIC ${page_sources})
-target_link_libraries(tools-page PUBLIC tools-common result-exporters)
+target_link_libraries(tools-page PUBLIC tools-common)
 target_link_libraries(rreport PRIVATE tools-page)
 target_link_libraries(rdiff PRIVATE tools-page)

@@ -2,8 +2,7 @@
 #ifndef EXPORTERS_FIREFOX_TABLES_H
 #define EXPORTERS_FIREFOX_TABLES_H
 
-#include "exporters/firefox/json.h"
-
+#include "support/json.h"
 #include "support/pool.h"
 
 #include <result/catalog.h>

@@ -1,10 +1,9 @@
 #include "common/grid.h"
 
 #include "support/csv.h"
+#include "support/json.h"
 #include "support/text.h"
-#include "support/utf8.h"
 
-#include <json.h>
 #include <math.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -19,8 +18,6 @@ enum {
 };
 
 #define LEFT_OUT SIZE_MAX /* as a column's width */
-
-RES_DEFINE_SCOPED(json_object, json_object_put)
 
 void grid_deinit(grid *g)
 {
@@ -334,22 +331,16 @@ res_status grid_print_markdown(const grid *g, FILE *out, res_error *err)
     return RES_OK;
 }
 
-static res_status add_json_member(json_object *row, grid_column column, const char *text,
-                                  bool is_terminal, res_error *err)
+static void print_json_member(res_json *json, grid_column column, const char *text,
+                              bool is_terminal)
 {
-    json_object *value = NULL;
-    if (column.type != GRID_FIGURE) {
-        RES_AUTO_FREE char *valid = is_terminal ? terminal_safe_text(text) : res_utf8_repair(text);
-        value = valid ? json_object_new_string(valid) : NULL;
-    } else if (*text) {
-        value = json_object_new_double_s(strtod(text, NULL), text);
+    res_json_key(json, column.title);
+    if (column.type == GRID_FIGURE) {
+        res_json_literal(json, NULL, *text ? text : "null");
+        return;
     }
-    bool is_null = column.type == GRID_FIGURE && !*text;
-    if ((!value && !is_null) || json_object_object_add(row, column.title, value) != 0) {
-        json_object_put(value);
-        return res_fail_memory(err);
-    }
-    return RES_OK;
+    RES_AUTO_FREE char *safe = is_terminal ? terminal_safe_text(text) : NULL;
+    res_json_text(json, NULL, is_terminal ? safe : text);
 }
 
 res_status grid_print_json(const grid *g, FILE *out, res_error *err)
@@ -359,16 +350,14 @@ res_status grid_print_json(const grid *g, FILE *out, res_error *err)
     bool is_terminal = isatty(fileno(out));
     putc('[', out);
     for (size_t line = 1; line <= grid_row_count(g); line++) {
-        RES_SCOPED(json_object_put_scoped) json_object *row = json_object_new_object();
-        if (!row)
-            return res_fail_memory(err);
+        res_json row = {out};
+        fputs(line > 1 ? ",\n" : "\n", out);
+        res_json_open(&row, NULL, '{');
         for (size_t c = 0; c < g->columns.count; c++)
-            RES_TRY(add_json_member(row, g->columns.items[c], cell_at(g, line, c).text, is_terminal,
-                                    err));
-        const char *text = json_object_to_json_string_ext(row, JSON_C_TO_STRING_NOSLASHESCAPE);
-        if (!text)
+            print_json_member(&row, g->columns.items[c], cell_at(g, line, c).text, is_terminal);
+        res_json_close(&row, '}');
+        if (row.lacked_memory)
             return res_fail_memory(err);
-        fprintf(out, "%s\n%s", line > 1 ? "," : "", text);
     }
     fputs("\n]\n", out);
     return RES_OK;

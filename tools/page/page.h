@@ -3,8 +3,8 @@
 #ifndef TOOLS_PAGE_H
 #define TOOLS_PAGE_H
 
-#include "exporters/firefox/json.h"
 #include "support/hash.h"
+#include "support/json.h"
 #include "support/vec.h"
 
 #include <result/tree.h>

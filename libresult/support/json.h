@@ -1,7 +1,7 @@
 /* Streams JSON. json-c spells the text; as its objects, the columns of samples would take over
  * a hundred bytes a number. */
-#ifndef EXPORTERS_FIREFOX_JSON_H
-#define EXPORTERS_FIREFOX_JSON_H
+#ifndef SUPPORT_JSON_H
+#define SUPPORT_JSON_H
 
 #include "support/error.h"
 
@@ -23,6 +23,9 @@ void res_json_literal(res_json *json, const char *key, const char *value);
 
 /* NULL is a text for which memory ran out. */
 void res_json_text(res_json *json, const char *key, const char *text);
+
+/* Begins a member whose name is any text. Its value follows, with NULL for a key. */
+void res_json_key(res_json *json, const char *name);
 
 /* Writes value / 10^scale exactly. */
 void res_json_decimal(res_json *json, const char *key, int64_t value, uint32_t scale);

@@ -1,4 +1,4 @@
-#include "exporters/firefox/json.h"
+#include "support/json.h"
 
 #include "support/utf8.h"
 
@@ -37,6 +37,13 @@ void res_json_text(res_json *json, const char *key, const char *text)
         string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
     json->lacked_memory |= !spelled;
     res_json_literal(json, key, spelled ? spelled : "null");
+}
+
+void res_json_key(res_json *json, const char *name)
+{
+    res_json_text(json, NULL, name);
+    putc_unlocked(':', json->out);
+    json->needs_comma = false;
 }
 
 void res_json_decimal(res_json *json, const char *key, int64_t value, uint32_t scale)
