@@ -40,13 +40,13 @@ static res_status measure_stacks(const res_catalog *catalog, bool spells_names, 
     RES_AUTO_FREE size_t *symbol_bytes = NULL;
     RES_AUTO_FREE extent *locations = NULL;
     RES_TRY(res_allocate(&symbol_bytes, res_catalog_symbol_count(catalog), err));
-    RES_TRY(res_allocate(&locations, res_result_size(result, RES_PART_LOCATIONS), err));
+    RES_TRY(res_allocate(&locations, res_result_location_count(result), err));
     for (uint32_t id = 0; spells_names && id < res_catalog_symbol_count(catalog); id++)
         symbol_bytes[id] = strlen(res_catalog_symbol(catalog, id)->name);
-    for (uint32_t id = 0; id < res_result_size(result, RES_PART_LOCATIONS); id++)
+    for (uint32_t id = 0; id < res_result_location_count(result); id++)
         locations[id] = measure_location(catalog, id, spells_names, symbol_bytes);
     const res_stack *stacks = res_result_stacks(result);
-    for (uint32_t id = 1; id < res_result_size(result, RES_PART_STACKS); id++)
+    for (uint32_t id = 1; id < res_result_stack_count(result); id++)
         sizes[id] = plus(sizes[stacks[id].parent], locations[stacks[id].location]);
     return RES_OK;
 }
@@ -55,9 +55,9 @@ res_status res_export_check_deepest(const res_catalog *catalog, res_error *err)
 {
     const res_result *result = res_catalog_result(catalog);
     RES_AUTO_FREE extent *sizes = NULL;
-    RES_TRY(res_allocate(&sizes, res_result_size(result, RES_PART_STACKS), err));
+    RES_TRY(res_allocate(&sizes, res_result_stack_count(result), err));
     RES_TRY(measure_stacks(catalog, true, sizes, err));
-    for (uint32_t id = 1; id < res_result_size(result, RES_PART_STACKS); id++) {
+    for (uint32_t id = 1; id < res_result_stack_count(result); id++) {
         if (sizes[id].frames > MAX_FRAMES)
             return res_fail(err, RES_E_LIMIT, "%s: a stack is past the limit of %d frames",
                             res_result_name(result), MAX_FRAMES);
@@ -69,12 +69,12 @@ res_status res_export_check_depth(const res_catalog *catalog, bool spells_names,
 {
     const res_result *result = res_catalog_result(catalog);
     RES_AUTO_FREE extent *sizes = NULL;
-    RES_TRY(res_allocate(&sizes, res_result_size(result, RES_PART_STACKS), err));
+    RES_TRY(res_allocate(&sizes, res_result_stack_count(result), err));
     RES_TRY(measure_stacks(catalog, spells_names, sizes, err));
 
     extent total = {0};
     double row_count = 0;
-    for (uint32_t index = 0; index < res_result_size(result, RES_PART_RUNS); index++) {
+    for (uint32_t index = 0; index < res_result_run_count(result); index++) {
         const res_run *run = res_result_run(result, index);
         for (uint32_t event = 0; event < res_run_event_count(run); event++) {
             size_t count;

@@ -17,7 +17,7 @@ void res_fold_deinit(res_fold *fold)
 
 static bool uses_several_runs(const res_catalog *catalog)
 {
-    uint32_t run_count = res_result_size(res_catalog_result(catalog), RES_PART_RUNS);
+    uint32_t run_count = res_result_run_count(res_catalog_result(catalog));
     uint32_t used = 0;
     for (uint32_t run = 0; run < run_count && used < 2; run++)
         used += res_catalog_uses_run(catalog, run);
@@ -98,7 +98,7 @@ res_status res_fold_event(res_fold *fold, const res_catalog *catalog, uint32_t e
     RES_AUTO_VEC res_ids threads = {0};
     bool by_name = uses_several_runs(catalog);
     size_t source_count;
-    const res_source *sources = res_catalog_sources(catalog, event, &source_count);
+    const res_event_source *sources = res_catalog_sources(catalog, event, &source_count);
     for (size_t i = 0; i < source_count; i++) {
         const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
         RES_TRY(map_threads(fold, run, by_name, &threads, err));
@@ -215,7 +215,7 @@ res_status res_export_check_sampled(const res_catalog *catalog, const char *form
 bool res_export_has_tasks(const res_catalog *catalog)
 {
     const res_result *result = res_catalog_result(catalog);
-    for (uint32_t run = 0; run < res_result_size(result, RES_PART_RUNS); run++) {
+    for (uint32_t run = 0; run < res_result_run_count(result); run++) {
         if (res_catalog_uses_run(catalog, run) && res_run_task_count(res_result_run(result, run)))
             return true;
     }
@@ -234,7 +234,7 @@ bool res_export_has_timeline(const res_catalog *catalog)
 {
     const res_result *result = res_catalog_result(catalog);
     bool has_any = false;
-    for (uint32_t index = 0; index < res_result_size(result, RES_PART_RUNS); index++) {
+    for (uint32_t index = 0; index < res_result_run_count(result); index++) {
         const res_run *run = res_result_run(result, index);
         if (!res_catalog_uses_run(catalog, index))
             continue;
@@ -264,7 +264,7 @@ res_status res_export_catalog(const res_result *result, const res_export_opts *o
 {
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *made = NULL;
     res_catalog_opts catalog_opts = {
-        RES_INIT(res_catalog_opts),
+        RES_SIZE(res_catalog_opts),
         .flags = opts->flags & RES_EXPORT_NO_INLINE ? RES_CATALOG_NO_INLINE : 0,
         .listener = opts->listener};
     RES_TRY(res_catalog_create(result, &catalog_opts, &made, err));

@@ -164,9 +164,9 @@ res_status res_folded_import(const res_input *input, res_writer *writer, res_err
 {
     RES_SCOPED(reader_deinit) reader r = {.writer = writer};
     RES_TRY(survey(input, &r.decimals, err));
-    res_run_info info = {RES_INIT(res_run_info), .id = res_input_run_id(input)};
+    res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(input)};
     /* The weights are often samples, but may as well be nanoseconds or bytes. */
-    res_event event = {RES_INIT(res_event), .flags = RES_EVENT_NO_COUNTS, .name = "samples",
+    res_event event = {RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS, .name = "samples",
                        .unit = "count", .scale = r.decimals};
     RES_TRY(res_writer_begin_run(writer, &info, &r.run, err));
     RES_TRY(res_writer_add_event(writer, r.run, &event, &r.event, err));

@@ -171,7 +171,7 @@ res_status res_import_open(const char *path, const res_import_opts *opts, res_re
 
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     res_writer_opts writer_opts = {
-        RES_INIT(res_writer_opts),
+        RES_SIZE(res_writer_opts),
         .flags = input.opts.flags & RES_IMPORT_SUMS_ONLY ? RES_WRITE_SUMS_ONLY : 0};
     RES_TRY(res_writer_create_in_memory(input.name, &writer_opts, &writer, err));
     RES_TRY(import(row, &input, writer, err));
@@ -182,7 +182,7 @@ static res_status export_native(const res_result *result, const char *path,
                                 const res_export_opts *opts, res_error *err)
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_copy_opts copy_opts = {RES_INIT(res_copy_opts), .listener = opts->listener};
+    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .listener = opts->listener};
     RES_TRY(res_writer_create(path, NULL, &writer, err));
     RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
     return res_writer_finish(writer, err);

@@ -255,7 +255,7 @@ static res_status assign_total(run_totals *totals, reading *row, res_error *err)
     res_map_get(&totals->repeats, in_place, &repeat);
     RES_TRY(res_map_put(&totals->repeats, in_place, repeat + 1, err));
     if (!res_map_get(&totals->indexes, res_pair_key(event, repeat), &row->total)) {
-        total added = {{RES_INIT(res_event), .flags = RES_EVENT_COUNTED_ONLY | RES_EVENT_NO_COUNTS,
+        total added = {{RES_SIZE(res_event), .flags = RES_EVENT_COUNTED_ONLY | RES_EVENT_NO_COUNTS,
                         .name = row->event, .unit = row->unit}};
         row->total = (uint32_t)totals->all.count;
         RES_TRY(res_vec_push(&totals->all, added, err));
@@ -286,7 +286,7 @@ static res_status write_run(reader *r, reading *rows, size_t count, res_error *e
     for (size_t i = 0; i < count; i++)
         RES_TRY(assign_total(&totals, &rows[i], err));
     uint32_t run;
-    res_run_info info = {RES_INIT(res_run_info), .id = r->next_id, .tool = "perf stat"};
+    res_run_info info = {RES_SIZE(res_run_info), .id = r->next_id, .tool = "perf stat"};
     r->next_id = res_input_next_run_id(r->next_id);
     r->run_count++;
     RES_TRY(res_writer_begin_run(r->writer, &info, &run, err));

@@ -6,12 +6,12 @@
 
 bool res_native_recognise(const res_input *input)
 {
-    return res_result_recognise(input->bytes, input->size);
+    return res_result_recognize(input->bytes, input->size);
 }
 
 res_status res_native_open(const res_input *input, res_result **out, res_error *err)
 {
-    res_reader_opts opts = {RES_INIT(res_reader_opts), .listener = input->opts.listener,
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), .listener = input->opts.listener,
                             .name = input->name};
     return res_result_open_fd(input->fd, &opts, out, err);
 }
@@ -22,6 +22,6 @@ res_status res_native_import(const res_input *input, res_writer *writer, res_err
     RES_TRY(res_native_open(input, &result, err));
     if (res_input_seeks_symbols(input))
         return res_copy_resolving(writer, result, input, err);
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = input->opts.listener};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .listener = input->opts.listener};
     return res_writer_copy(writer, result, &opts, err);
 }

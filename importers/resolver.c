@@ -83,7 +83,7 @@ res_status res_copy_resolving(res_writer *writer, const res_result *result, cons
 {
     RES_SCOPED(resolver_deinit)
     resolver state = {input, {input->opts.symfs, input->opts.flags & RES_IMPORT_DEBUGINFOD}};
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = input->opts.listener,
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .listener = input->opts.listener,
                           .resolve = resolve, .resolve_context = &state};
     RES_TRY(res_writer_copy(writer, result, &opts, err));
     if (state.asked_count)

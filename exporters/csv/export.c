@@ -359,18 +359,18 @@ res_status res_csv_export(const res_result *result, const res_export_opts *opts,
 {
     RES_SCOPED(exporter_deinit) exporter e = {.result = result, .out = out};
     /* No listener: the catalog would tell of runs that it leaves out, but all are written. */
-    res_export_opts quiet = {RES_INIT(res_export_opts), .flags = opts->flags};
+    res_export_opts quiet = {RES_SIZE(res_export_opts), .flags = opts->flags};
     RES_TRY(check_run_ids(result, err));
     RES_TRY(res_export_catalog(result, &quiet, &e.catalog, NULL, err));
     RES_TRY(res_export_check_depth(e.catalog, true, err));
     RES_TRY(res_paths_init(&e.paths, e.catalog, err));
-    RES_TRY(res_allocate(&e.stack_marks, res_result_size(result, RES_PART_STACKS), err));
-    RES_TRY(res_allocate(&e.module_marks, res_result_size(result, RES_PART_MODULES), err));
+    RES_TRY(res_allocate(&e.stack_marks, res_result_stack_count(result), err));
+    RES_TRY(res_allocate(&e.module_marks, res_result_module_count(result), err));
 
     fputs(RES_CSV_HEADER "\r\n", out);
     bool has_tasks = false;
     bool has_timeline = false;
-    uint32_t run_count = res_result_size(result, RES_PART_RUNS);
+    uint32_t run_count = res_result_run_count(result);
     for (e.run_number = 1; e.run_number <= run_count; e.run_number++) {
         e.run = res_result_run(result, e.run_number - 1);
         has_tasks |= res_run_task_count(e.run) > 0;

@@ -6,7 +6,7 @@ static res_status find_paths(res_paths *paths, const res_catalog *catalog, res_e
 {
     const res_result *result = res_catalog_result(catalog);
     const res_stack *stacks = res_result_stacks(result);
-    uint32_t stack_count = res_result_size(result, RES_PART_STACKS);
+    uint32_t stack_count = res_result_stack_count(result);
     res_path empty = {0, res_catalog_unknown_symbol(catalog), false};
     RES_TRY(res_allocate(&paths->of_stack, stack_count, err));
     RES_TRY(res_pool_append(&paths->steps, &empty, sizeof empty, err));
@@ -27,8 +27,7 @@ static res_status find_paths(res_paths *paths, const res_catalog *catalog, res_e
 static void find_marked_homonyms(res_paths *paths, const res_catalog *catalog)
 {
     const res_result *result = res_catalog_result(catalog);
-    for (uint32_t location = 1; location < res_result_size(result, RES_PART_LOCATIONS);
-         location++) {
+    for (uint32_t location = 1; location < res_result_location_count(result); location++) {
         size_t stored_count;
         size_t count;
         const res_frame *stored = res_result_frames(result, location, &stored_count);

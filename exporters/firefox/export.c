@@ -46,7 +46,7 @@ static void choose_weights(res_firefox_profile *profile)
 
 /* ---- Time lines ---- */
 
-static res_status deal_block(const res_firefox_profile *profile, const res_source *source,
+static res_status deal_block(const res_firefox_profile *profile, const res_event_source *source,
                              const res_block *block, track_list *tracks, res_error *err)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
@@ -101,7 +101,7 @@ static res_status move_track(res_firefox_profile *profile, res_firefox_track *tr
     return RES_OK;
 }
 
-static res_status write_run(res_firefox_profile *profile, const res_source *source,
+static res_status write_run(res_firefox_profile *profile, const res_event_source *source,
                             const char *title, res_error *err)
 {
     const res_run *run = res_result_run(profile->result, source->run);
@@ -128,7 +128,7 @@ static res_status write_run(res_firefox_profile *profile, const res_source *sour
 static res_status write_timelines(res_firefox_profile *profile, res_error *err)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(profile->catalog, profile->event, &count);
+    const res_event_source *sources = res_catalog_sources(profile->catalog, profile->event, &count);
     for (size_t i = 0; i < count; i++) {
         char title[32] = "";
         if (count > 1)

@@ -92,7 +92,7 @@ void res_firefox_write_meta(res_firefox_profile *profile)
 {
     res_json *json = &profile->json;
     size_t count;
-    const res_source *sources = res_catalog_sources(profile->catalog, profile->event, &count);
+    const res_event_source *sources = res_catalog_sources(profile->catalog, profile->event, &count);
     const res_run *run = res_result_run(profile->result, sources[0].run);
     const res_run_info *info = res_run_get_info(run);
     const char *name = info->command_count ? info->command[0] : res_result_name(profile->result);

@@ -33,7 +33,7 @@ static res_status look_for_cpus(res_perf_recording *recording, uint32_t run, res
 static res_status list_runs(res_perf_recording *recording, res_error *err)
 {
     recording->has_timeline = res_export_has_timeline(recording->catalog);
-    for (uint32_t run = 0; run < res_result_size(recording->result, RES_PART_RUNS); run++) {
+    for (uint32_t run = 0; run < res_result_run_count(recording->result); run++) {
         if (!res_catalog_uses_run(recording->catalog, run))
             continue;
         RES_TRY(res_vec_push(&recording->runs, run, err));
@@ -119,8 +119,8 @@ static event_survey survey_event(const res_perf_recording *recording, uint32_t e
 {
     event_survey found = {0};
     size_t source_count;
-    const res_source *sources = res_catalog_sources(recording->catalog, event, &source_count);
-    for (const res_source *source = sources; source < sources + source_count; source++) {
+    const res_event_source *sources = res_catalog_sources(recording->catalog, event, &source_count);
+    for (const res_event_source *source = sources; source < sources + source_count; source++) {
         size_t count;
         const res_sum *sums =
             res_run_sums(res_result_run(recording->result, source->run), source->event, &count);

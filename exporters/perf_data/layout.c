@@ -60,10 +60,10 @@ static res_status mark_locations(planner *plan, const res_catalog *catalog, res_
 {
     const res_result *result = plan->result;
     const res_stack *stacks = res_result_stacks(result);
-    uint32_t stack_count = res_result_size(result, RES_PART_STACKS);
+    uint32_t stack_count = res_result_stack_count(result);
     RES_AUTO_FREE bool *uses_stack = NULL;
     RES_TRY(res_allocate(&uses_stack, stack_count, err));
-    for (uint32_t run = 0; run < res_result_size(result, RES_PART_RUNS); run++) {
+    for (uint32_t run = 0; run < res_result_run_count(result); run++) {
         if (res_catalog_uses_run(catalog, run))
             mark_stacks(res_result_run(result, run), uses_stack);
     }
@@ -232,8 +232,8 @@ static void place_location(planner *plan, uint32_t id)
 res_status res_perf_lay_out(res_perf_layout *layout, const res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(planner_deinit) planner plan = {res_catalog_result(catalog), layout};
-    uint32_t module_count = res_result_size(plan.result, RES_PART_MODULES);
-    uint32_t location_count = res_result_size(plan.result, RES_PART_LOCATIONS);
+    uint32_t module_count = res_result_module_count(plan.result);
+    uint32_t location_count = res_result_location_count(plan.result);
     RES_TRY(res_vec_extend(&plan.uses_location, location_count, err));
     RES_TRY(res_vec_extend(&plan.extents, module_count, err));
     RES_TRY(res_vec_extend(&layout->maps, module_count, err));

@@ -54,7 +54,8 @@ static res_status route_events(player *play, uint32_t run, res_error *err)
     for (uint32_t i = 0; i < recording->events.count; i++) {
         size_t count;
         const res_perf_event *event = &recording->events.items[i];
-        const res_source *sources = res_catalog_sources(recording->catalog, event->index, &count);
+        const res_event_source *sources =
+            res_catalog_sources(recording->catalog, event->index, &count);
         for (size_t *next = &play->next_source[i]; *next < count && sources[*next].run == run;
              ++*next) {
             route *to = &play->routes.items[sources[*next].event];

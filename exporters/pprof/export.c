@@ -22,7 +22,7 @@ static void profile_deinit(res_pprof_profile *profile)
 static res_status list_runs(res_pprof_profile *profile, res_error *err)
 {
     profile->is_returning = true;
-    for (uint32_t i = 0; i < res_result_size(profile->result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; i < res_result_run_count(profile->result); i++) {
         if (!res_catalog_uses_run(profile->catalog, i))
             continue;
         const res_run *run = res_result_run(profile->result, i);
@@ -245,7 +245,7 @@ static res_status write_sample(res_pprof_profile *profile, sample_parts *parts, 
 static res_status write_samples(res_pprof_profile *profile, res_error *err)
 {
     RES_SCOPED(sample_parts_deinit) sample_parts parts = {0};
-    size_t location_count = res_result_size(profile->result, RES_PART_LOCATIONS);
+    size_t location_count = res_result_location_count(profile->result);
     RES_TRY(res_vec_extend(&profile->location_ids, location_count + 1, err));
     for (size_t row = 0; row < profile->fold.rows.count; row++)
         RES_TRY(write_sample(profile, &parts, row, err));

@@ -93,7 +93,7 @@ static res_status write_comments(res_pprof_profile *profile, res_error *err)
 {
     RES_SCOPED(commentary_deinit) commentary comments = {profile};
     uint64_t run_count = res_catalog_event(profile->catalog, profile->main_event)->run_count;
-    size_t left_out = res_result_size(profile->result, RES_PART_RUNS) - profile->runs.count;
+    size_t left_out = res_result_run_count(profile->result) - profile->runs.count;
     RES_TRY(say_values(&comments, "Command", "command", err));
     RES_TRY(say_values(&comments, "Host", "host", err));
     if (run_count > 1)
@@ -126,13 +126,11 @@ static res_status set_times(const res_pprof_profile *profile, Pprof__Profile *he
         const res_run *run = profile->runs.items[i];
         int64_t start = res_run_get_info(run)->start_unix_ns;
         uint64_t elapsed = res_run_get_outcome(run)->elapsed_ns;
-        size_t members;
-        res_run_members(run, &members);
         if (start && (!header->time_nanos || start < header->time_nanos))
             header->time_nanos = start;
         RES_TRY(res_add_checked(&header->duration_nanos, elapsed, err));
         if (elapsed)
-            timed_runs += members ? (int64_t)members : 1;
+            timed_runs += (int64_t)res_run_weight(run);
     }
     if (timed_runs && !(profile->opts->flags & RES_EXPORT_SUM))
         header->duration_nanos /= timed_runs;

@@ -68,7 +68,7 @@ static uint32_t find_main_program(const symbol_writer *writer)
 {
     const res_result *result = writer->profile->result;
     uint32_t best = 0;
-    for (uint32_t id = 1; id < res_result_size(result, RES_PART_MODULES); id++) {
+    for (uint32_t id = 1; id < res_result_module_count(result); id++) {
         if ((res_result_module(result, id)->flags & RES_MODULE_EXECUTABLE) &&
             (!best || writer->modules[id].location_count > writer->modules[best].location_count))
             best = id;
@@ -113,7 +113,7 @@ static res_status write_mapping(symbol_writer *writer, uint32_t id, res_error *e
 static res_status write_mappings(symbol_writer *writer, res_error *err)
 {
     const res_pprof_profile *profile = writer->profile;
-    uint32_t module_count = res_result_size(profile->result, RES_PART_MODULES);
+    uint32_t module_count = res_result_module_count(profile->result);
     RES_TRY(res_allocate(&writer->modules, module_count, err));
     for (uint32_t id = 0; id < module_count; id++)
         pprof__mapping__init(&writer->modules[id].mapping);

@@ -51,7 +51,7 @@ static res_status begin_event(reader *r, size_t row, const res_named_column *val
     event added = {.first_row = row,
                    .position = is_long(table) ? (int64_t)r->events.count : (int64_t)values->column};
     res_event *about = &added.stated.event;
-    *about = (res_event){RES_INIT(res_event), .unit = unit ? unit : "count",
+    *about = (res_event){RES_SIZE(res_event), .unit = unit ? unit : "count",
                          .name = is_long(table) ? res_csv_text(table, row, RES_ROLE_EVENT)
                                                 : values->name};
     if (!table->is_ours)

@@ -150,8 +150,8 @@ static res_status describe_run(reader *r, res_csv_rows rows, res_error *err)
     r->command.count = r->labels.count = r->properties.count = r->busy_ns.count = r->members.count =
         0;
     r->run =
-        (res_csv_run){{RES_INIT(res_run_info), .host = res_csv_text(table, row, RES_ROLE_HOST)},
-                      {RES_INIT(res_run_outcome)}};
+        (res_csv_run){{RES_SIZE(res_run_info), .host = res_csv_text(table, row, RES_ROLE_HOST)},
+                      {RES_SIZE(res_run_outcome)}};
     RES_TRY(read_list(r, rows, RES_ROLE_RUN_DETAILS, take_detail, err));
     RES_TRY(read_list(r, rows, RES_ROLE_LABELS, take_label, err));
     RES_TRY(read_list(r, rows, RES_ROLE_PARTIAL, take_mark, err));

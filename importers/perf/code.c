@@ -2,6 +2,7 @@
 
 #include "importers/native/elf_file.h"
 #include "importers/perf/host.h"
+#include "support/notes.h"
 #include "support/text.h"
 
 #include <stdio.h>

@@ -115,7 +115,7 @@ static res_event describe(const res_perf_event *event)
     const struct perf_event_attr *attr = &event->layout.attr;
     bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
                                                          attr->config == PERF_COUNT_SW_TASK_CLOCK);
-    return (res_event){RES_INIT(res_event),
+    return (res_event){RES_SIZE(res_event),
                        .flags = RES_EVENT_PERF | (attr->exclude_kernel ? RES_EVENT_NO_KERNEL : 0) |
                                 (attr->exclude_user ? RES_EVENT_NO_USER : 0),
                        .name = event->name,

@@ -231,7 +231,7 @@ static res_status convert(import *job, const res_input *input, res_error *err)
     if (reader->run_flags)
         RES_TRY(note_fault(job, pipeline, err));
     RES_TRY(note_undecoded(job, pipeline, err));
-    res_run_outcome outcome = {RES_INIT(res_run_outcome), .flags = reader->run_flags};
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = reader->run_flags};
     RES_TRY(res_pipeline_finish(pipeline, &outcome, err));
     if (res_pipeline_latest_ns(pipeline) > reader->earliest_ns)
         outcome.elapsed_ns = res_pipeline_latest_ns(pipeline) - reader->earliest_ns;

@@ -278,7 +278,7 @@ res_status res_perf_recording_open(res_perf_recording *recording, const res_inpu
                                    res_error *err)
 {
     *recording = (res_perf_recording){input, .data_end = input->size,
-                                      .info = {RES_INIT(res_run_info)}, .kernel_build_id = ""};
+                                      .info = {RES_SIZE(res_run_info)}, .kernel_build_id = ""};
     if (is_first_version(input))
         return res_fail(err, RES_E_UNSUPPORTED, "it is in the format of perf before Linux 3.4");
     if (!res_perf_recognise(input))

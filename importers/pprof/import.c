@@ -21,7 +21,7 @@ static res_status read_type(const res_pprof_source *source, const res_wire_field
                             res_event *event, res_error *err)
 {
     uint64_t values[TYPE_FIELD_END] = {0};
-    *event = (res_event){RES_INIT(res_event), .flags = RES_EVENT_NO_COUNTS};
+    *event = (res_event){RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS};
     if (field->number)
         RES_TRY(res_wire_read_flat(field, values, TYPE_FIELD_END, err));
     RES_TRY(res_pprof_text(source, field, values[TYPE_NAME], &event->name, err));
@@ -141,7 +141,7 @@ static res_status read_comments(const res_pprof_source *source, res_error *err)
 static res_status read_profile(res_pprof_source *source, res_error *err)
 {
     RES_TRY(res_pprof_survey(source, err));
-    res_run_info info = {RES_INIT(res_run_info), .id = res_input_run_id(source->input),
+    res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(source->input),
                          .start_unix_ns = (int64_t)source->last[PROFILE_TIME].value,
                          .tool = "pprof"};
     RES_TRY(res_writer_begin_run(source->writer, &info, &source->run, err));
@@ -150,7 +150,7 @@ static res_status read_profile(res_pprof_source *source, res_error *err)
     RES_TRY(res_pprof_read_symbols(source, err));
     RES_TRY(res_pprof_read_samples(source, err));
     uint64_t duration = source->last[PROFILE_DURATION].value;
-    res_run_outcome outcome = {RES_INIT(res_run_outcome),
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome),
                                .elapsed_ns = duration <= INT64_MAX ? duration : 0};
     return res_writer_end_run(source->writer, source->run, &outcome, err);
 }

@@ -89,7 +89,7 @@ static res_status add_mapping(void *context, const res_wire_field *field, res_er
 {
     symbol_reader *reader = context;
     uint64_t values[MAPPING_FIELD_END];
-    res_module module = {RES_INIT(res_module),
+    res_module module = {RES_SIZE(res_module),
                          .flags = reader->mappings.count ? 0 : RES_MODULE_EXECUTABLE};
     RES_TRY(res_wire_read_flat(field, values, MAPPING_FIELD_END, err));
     RES_TRY(add_row(reader, &reader->mapping_rows, field, "mapping", values[MAPPING_ID], err));
@@ -227,7 +227,7 @@ static res_status add_function(void *context, const res_wire_field *field, res_e
     symbol_reader *reader = context;
     const res_pprof_source *source = reader->source;
     uint64_t values[FUNCTION_FIELD_END];
-    res_function function = {RES_INIT(res_function)};
+    res_function function = {RES_SIZE(res_function)};
     RES_TRY(res_wire_read_flat(field, values, FUNCTION_FIELD_END, err));
     RES_TRY(list_function(reader, field, values[FUNCTION_ID], err));
     RES_TRY(res_pprof_text(source, field, values[FUNCTION_NAME], &function.name, err));

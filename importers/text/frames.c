@@ -22,7 +22,7 @@ res_status res_add_named_module(res_writer *writer, const char *name, const char
         return RES_OK;
     if (res_text_equals(name, "[kernel.kallsyms]"))
         flags |= RES_MODULE_KERNEL;
-    res_module module = {RES_INIT(res_module), .flags = flags, .path = name,
+    res_module module = {RES_SIZE(res_module), .flags = flags, .path = name,
                          .build_id = or_empty(build_id), .anchor = ""};
     return res_writer_add_module(writer, &module, id, err);
 }
@@ -43,7 +43,7 @@ static res_status add_frame(res_writer *writer, const res_named_frame *named, re
                             res_error *err)
 {
     res_function function = {
-        RES_INIT(res_function),
+        RES_SIZE(res_function),
         .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
         .name = or_empty(named->name), .linkage_name = or_empty(named->linkage_name),
         .file = or_empty(named->function_file)};

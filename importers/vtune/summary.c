@@ -82,7 +82,7 @@ static res_status add_counter(reader *r, const char *name, const char *unit, con
                         "column 3: '%.60s' has lost digits, probably in a spreadsheet", text);
     res_scale scale = {0};
     res_scale_include(&scale, &number);
-    counter added = {{RES_INIT(res_event), .flags = RES_EVENT_COUNTED_ONLY | RES_EVENT_NO_COUNTS,
+    counter added = {{RES_SIZE(res_event), .flags = RES_EVENT_COUNTED_ONLY | RES_EVENT_NO_COUNTS,
                       .name = name, .unit = unit, .scale = res_scale_decimals(&scale),
                       .kind = res_vtune_kind(name)}};
     uint64_t rounded = 0;
@@ -212,8 +212,8 @@ res_status res_vtune_import_summary(const res_header *header, res_writer *writer
         .input = input,
         .separator = header->separator,
         .section = "table",
-        .info = {RES_INIT(res_run_info), .id = res_input_run_id(input), .tool = RES_VTUNE_TOOL},
-        .outcome = {RES_INIT(res_run_outcome)}};
+        .info = {RES_SIZE(res_run_info), .id = res_input_run_id(input), .tool = RES_VTUNE_TOOL},
+        .outcome = {RES_SIZE(res_run_outcome)}};
     while (res_lines_next(&lines)) {
         RES_TRY(res_record_split(&r.row, &lines, r.separator, err));
         res_status status = r.row.cells.count ? take_row(&r, &lines, err) : RES_OK;

@@ -134,7 +134,7 @@ static res_status choose_metrics(reader *r, res_error *err)
         about->has_values = true;
         about->is_whole = !res_text_equals(about->unit, "seconds");
         metric added = {column,
-                        {RES_INIT(res_event), .flags = RES_EVENT_NO_COUNTS, .name = about->name,
+                        {RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS, .name = about->name,
                          .unit = about->unit, .kind = res_vtune_kind(about->name)}};
         RES_TRY(res_vec_push(&r->metrics, added, err));
     }
@@ -272,7 +272,7 @@ res_status res_vtune_import_table(const res_header *header, res_writer *writer, 
         RES_TRY(res_sheet_drop_totals(&r.sheet, &columns, err));
     }
 
-    res_run_info info = {RES_INIT(res_run_info), .id = res_input_run_id(input),
+    res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(input),
                          .tool = RES_VTUNE_TOOL};
     RES_TRY(res_writer_begin_run(writer, &info, &r.run, err));
     for (size_t i = 0; i < r.metrics.count; i++)

@@ -75,10 +75,11 @@ const res_event *res_catalog_event(const res_catalog *catalog, uint32_t event)
     return event < catalog->events.count ? &catalog->events.items[event].event : NULL;
 }
 
-const res_source *res_catalog_sources(const res_catalog *catalog, uint32_t event, size_t *count)
+const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
+                                            size_t *count)
 {
     *count = event < catalog->events.count ? catalog->events.items[event].sources.count : 0;
-    static const res_source none;
+    static const res_event_source none;
     return *count ? catalog->events.items[event].sources.items : &none;
 }
 

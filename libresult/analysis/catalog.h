@@ -6,7 +6,7 @@
 
 #include <result/catalog.h>
 
-typedef RES_VEC(res_source) res_sources;
+typedef RES_VEC(res_event_source) res_sources;
 
 typedef struct res_matched_event {
     res_event event;
@@ -54,7 +54,8 @@ RES_MUST_USE res_status res_run_find_siblings(const res_run *run, res_sibling **
 RES_MUST_USE res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event,
                                                 res_error *err);
 
-static inline const res_event_data *res_source_data(const res_catalog *catalog, res_source source)
+static inline const res_event_data *res_source_data(const res_catalog *catalog,
+                                                    res_event_source source)
 {
     return &catalog->result->runs.items[source.run]->events.items[source.event];
 }

@@ -42,7 +42,7 @@ res_status res_run_find_siblings(const res_run *run, res_sibling **out, res_erro
 }
 
 typedef struct candidate {
-    res_source source;
+    res_event_source source;
     uint32_t family;
     uint32_t occurrence;
 } candidate;
@@ -128,7 +128,7 @@ static res_status choose_unit(const res_catalog *catalog, res_matched_event *mat
     for (event->scale = 0; event->scale <= RES_MAX_SCALE; event->scale++) {
         bool is_exact = true;
         for (size_t i = 0; is_exact && i < matched->members.count; i++) {
-            res_source *member = &matched->members.items[i];
+            res_event_source *member = &matched->members.items[i];
             is_exact =
                 find_factor(&res_source_data(catalog, *member)->event, event, &member->factor);
         }
@@ -179,7 +179,7 @@ static res_status choose_sources(const res_catalog *catalog, res_matched_event *
     res_event *event = &matched->event;
     event->run_count = 0;
     for (size_t i = 0; i < matched->members.count; i++) {
-        res_source member = matched->members.items[i];
+        res_event_source member = matched->members.items[i];
         const res_event_data *data = res_source_data(catalog, member);
         if (data->is_counted)
             RES_TRY(add_counter(matched, data, member.factor, err));
@@ -294,13 +294,16 @@ static unsigned __int128 magnitude_of(int64_t value, int64_t factor)
 
 res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event, res_error *err)
 {
+    if (event == RES_NOT_FOUND)
+        return res_fail(err, RES_E_INVALID, "%s has no %s", catalog->result->name,
+                        catalog->events.count ? "such event" : "events");
     if (event >= catalog->events.count)
         return res_fail(err, RES_E_INVALID, "%s has no event %u", catalog->result->name, event);
     const res_matched_event *matched = &catalog->events.items[event];
     unsigned __int128 magnitude = 0;
     unsigned __int128 count = 0;
     for (size_t i = 0; i < matched->sources.count; i++) {
-        res_source source = matched->sources.items[i];
+        res_event_source source = matched->sources.items[i];
         const res_event_data *data = res_source_data(catalog, source);
         count += data->total.count;
         if (data->event.flags & RES_EVENT_COUNTED_ONLY)

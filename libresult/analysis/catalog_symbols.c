@@ -63,7 +63,7 @@ static res_status describe_use(matcher *m, uint32_t function_id, use *out, res_e
     const char *name = function_id == LOST ? RES_LOST_NAME : res_function_shown_name(function);
     const char *linkage = function->linkage_name;
     res_symbol *symbol = &out->symbol;
-    *symbol = (res_symbol){RES_INIT(res_symbol), .file = function->file,
+    *symbol = (res_symbol){RES_SIZE(res_symbol), .file = function->file,
                            .module = res_module_name(&m->tables->modules.items[out->module]),
                            .start_line = function->start_line};
     RES_AUTO_FREE char *stand_in = NULL;

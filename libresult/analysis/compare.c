@@ -100,7 +100,7 @@ static bool find_means(const res_comparison *c, res_change *change)
         change->sum[r.trial->side] += r.value;
         change->mean[r.trial->side] += r.trial->weight * r.scaled;
     }
-    bool is_plain = !(e->design.flags & (RES_DESIGN_WEIGHTED | RES_DESIGN_NORMALISED));
+    bool is_plain = !(e->design.flags & (RES_DESIGN_WEIGHTED | RES_DESIGN_NORMALIZED));
     for (size_t side = 0; side < 2 && is_plain; side++)
         change->mean[side] = (double)change->sum[side] / (double)e->design.runs[side];
     change->flags = (is_present[RES_SIDE_BASE] ? 0 : RES_CHANGE_APPEARED) |
@@ -110,7 +110,7 @@ static bool find_means(const res_comparison *c, res_change *change)
 
 static res_status add_change(res_comparison *c, const res_row *row, res_error *err)
 {
-    res_change change = {RES_INIT(res_change), .row = row};
+    res_change change = {RES_SIZE(res_change), .row = row};
     change.difference_ci95 = change.change_ci95 = change.detectable_percent = NAN;
     change.p = change.p_adjusted = NAN;
     if (!find_means(c, &change))
@@ -118,7 +118,7 @@ static res_status add_change(res_comparison *c, const res_row *row, res_error *e
     change.difference = change.mean[RES_SIDE_NEW] - change.mean[RES_SIDE_BASE];
     change.change_percent = res_percent_of(change.difference, change.mean[RES_SIDE_BASE]);
     const double *whole = c->changes.count ? c->changes.items[0].mean : change.mean;
-    bool is_scaled = c->changes.count && (c->experiment.design.flags & RES_DESIGN_NORMALISED);
+    bool is_scaled = c->changes.count && (c->experiment.design.flags & RES_DESIGN_NORMALIZED);
     for (size_t side = 0; side < 2; side++)
         change.share_percent[side] =
             res_percent_of(change.mean[side], whole[is_scaled ? RES_SIDE_BASE : side]);
@@ -169,7 +169,7 @@ static bool is_testable(const res_comparison *c, const res_change *change, doubl
         *step = samples[side] > 0 ? fmax(*step, sizes[side] / samples[side]) : *step;
     if (change->row == &c->program)
         return (e->design.flags & RES_DESIGN_COUNTERS) ||
-               (sizes[0] + sizes[1] > 0 && !(e->design.flags & RES_DESIGN_NORMALISED));
+               (sizes[0] + sizes[1] > 0 && !(e->design.flags & RES_DESIGN_NORMALIZED));
     if (!e->has_counts)
         return holds(change, SMALLEST_SHARE_PERCENT);
     double all_samples = samples[0] * e->sample_worth[0] + samples[1] * e->sample_worth[1];
@@ -215,12 +215,12 @@ static res_status test_changes(res_comparison *c, res_error *err)
 static res_status check_opts(res_compare_opts *own, const res_compare_opts *opts, res_error *err)
 {
     RES_TRY(res_struct_copy(own, sizeof *own, opts, err));
-    RES_TRY(res_flags_check(own->flags, RES_COMPARE_TOTAL | RES_COMPARE_NORMALISE, err));
+    RES_TRY(res_flags_check(own->flags, RES_COMPARE_TOTAL | RES_COMPARE_NORMALIZE, err));
     RES_TRY(res_flags_check(own->reserved, 0, err));
     if (own->by == RES_BY_RUN || own->by == RES_BY_HOST)
         return res_fail(err, RES_E_INVALID, "rows by run or host cannot be compared");
     if (own->by == RES_BY_EVENT)
-        own->flags &= ~RES_COMPARE_NORMALISE;
+        own->flags &= ~RES_COMPARE_NORMALIZE;
     return RES_OK;
 }
 
@@ -234,8 +234,8 @@ res_status res_comparison_create(const res_catalog *catalog, uint32_t event, con
     c->flags = own.flags;
     c->run_count = (uint32_t)catalog->result->runs.count;
     RES_TRY(res_experiment_init(&c->experiment, catalog, event, sides, own.flags, err));
-    const res_design *design = &c->experiment.design;
-    res_table_opts by = {RES_INIT(res_table_opts), .by = own.by, .label = own.label};
+    const res_compare_design *design = &c->experiment.design;
+    res_table_opts by = {RES_SIZE(res_table_opts), .by = own.by, .label = own.label};
     if (own.by != RES_BY_EVENT && !(design->flags & RES_DESIGN_COUNTERS))
         RES_TRY(res_table_create(catalog, event, &by, &c->table, err));
     RES_TRY(list_changes(c, err));
@@ -245,7 +245,7 @@ res_status res_comparison_create(const res_catalog *catalog, uint32_t event, con
     return RES_OK;
 }
 
-const res_design *res_comparison_design(const res_comparison *comparison)
+const res_compare_design *res_comparison_design(const res_comparison *comparison)
 {
     return &comparison->experiment.design;
 }

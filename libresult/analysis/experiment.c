@@ -57,7 +57,8 @@ static res_status survey_sides(res_experiment *e, roster *r, res_error *err)
     return RES_OK;
 }
 
-static res_status add_trial(res_experiment *e, const roster *r, res_source source, res_error *err)
+static res_status add_trial(res_experiment *e, const roster *r, res_event_source source,
+                            res_error *err)
 {
     const res_event_data *data = res_source_data(r->catalog, source);
     uint32_t side = r->sides[source.run];
@@ -141,7 +142,7 @@ static res_basis find_basis(const res_experiment *e, const roster *r, uint32_t f
     }
     if (e->design.runs[0] < 2 || e->design.runs[1] < 2)
         return RES_BASIS_ONE_RUN;
-    if (r->matched->event.kind != RES_KIND_SAMPLES || (flags & RES_COMPARE_NORMALISE))
+    if (r->matched->event.kind != RES_KIND_SAMPLES || (flags & RES_COMPARE_NORMALIZE))
         return RES_BASIS_TESTED;
     double ratio = clock_period(e, result, 0) / clock_period(e, result, 1);
     return ratio > CLOCK_TOLERANCE || 1 / ratio > CLOCK_TOLERANCE ? RES_BASIS_RATES
@@ -312,7 +313,7 @@ static double weigh_trials(res_experiment *e)
 
 static void normalise(res_experiment *e)
 {
-    e->design.flags |= RES_DESIGN_NORMALISED;
+    e->design.flags |= RES_DESIGN_NORMALIZED;
     double reference = base_mean(e);
     for (size_t i = 0; i < e->trials.count; i++) {
         res_trial *trial = &e->trials.items[i];
@@ -384,7 +385,7 @@ res_status res_experiment_init(res_experiment *experiment, const res_catalog *ca
     compare_circumstances(e, result);
 
     double precision = weigh_trials(e);
-    if ((flags & RES_COMPARE_NORMALISE) && !(e->design.flags & RES_DESIGN_COUNTERS))
+    if ((flags & RES_COMPARE_NORMALIZE) && !(e->design.flags & RES_DESIGN_COUNTERS))
         normalise(e);
     scale_blocks(e, precision);
     if (e->design.basis == RES_BASIS_TESTED)

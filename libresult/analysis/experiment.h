@@ -27,7 +27,7 @@ typedef struct res_block_of_runs {
 } res_block_of_runs;
 
 typedef struct res_experiment {
-    res_design design;
+    res_compare_design design;
     RES_VEC(res_trial) trials;
     RES_VEC(res_block_of_runs) blocks;
     uint32_t *trial_of_run; /* RES_NOT_FOUND for a run that takes no part */

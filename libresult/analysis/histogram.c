@@ -6,7 +6,7 @@
 enum { POOR_PERCENT = 50, OK_PERCENT = 85 };
 
 typedef struct owned_histogram {
-    res_histogram shown; /* first, so that its address is ours */
+    res_cpu_histogram shown; /* first, so that its address is ours */
     RES_VEC(uint64_t) busy_ns;
 } owned_histogram;
 
@@ -19,25 +19,13 @@ res_usage res_usage_of(uint64_t busy_cpus, uint32_t cpu_count)
     return busy_cpus <= (uint64_t)cpu_count * OK_PERCENT / 100 ? RES_USAGE_OK : RES_USAGE_IDEAL;
 }
 
-const char *res_usage_name(res_usage usage)
+const char *res_usage_name(uint32_t usage)
 {
     static const char *const names[RES_USAGE_COUNT] = {"idle", "poor", "ok", "ideal"};
     return usage < RES_USAGE_COUNT ? names[usage] : "";
 }
 
-uint64_t res_run_weight(const res_run *run)
-{
-    size_t member_count;
-    res_run_members(run, &member_count);
-    uint64_t weight = member_count ? member_count : 1;
-    for (uint32_t i = 0; i < res_run_event_count(run); i++) {
-        uint64_t run_count = res_run_event(run, i)->run_count;
-        weight = run_count > weight ? run_count : weight;
-    }
-    return weight;
-}
-
-void res_histogram_destroy(res_histogram *histogram)
+void res_cpu_histogram_destroy(res_cpu_histogram *histogram)
 {
     if (!histogram)
         return;
@@ -45,7 +33,7 @@ void res_histogram_destroy(res_histogram *histogram)
     free(histogram);
 }
 
-RES_DEFINE_SCOPED(res_histogram, res_histogram_destroy)
+RES_DEFINE_SCOPED(res_cpu_histogram, res_cpu_histogram_destroy)
 
 static res_status add_time(owned_histogram *h, size_t busy, uint64_t time_ns, uint32_t cpu_count,
                            res_error *err)
@@ -114,14 +102,15 @@ static res_status add_run(owned_histogram *h, const res_result *result, uint32_t
     return res_add_checked(&h->shown.run_count, res_run_weight(run), err);
 }
 
-res_status res_histogram_create(const res_catalog *catalog, res_histogram **out, res_error *err)
+res_status res_cpu_histogram_create(const res_catalog *catalog, res_cpu_histogram **out,
+                                    res_error *err)
 {
     const res_result *result = res_catalog_result(catalog);
     owned_histogram *h;
     RES_TRY(res_allocate(&h, 1, err));
-    RES_SCOPED(res_histogram_destroy_scoped) res_histogram *shown = &h->shown;
+    RES_SCOPED(res_cpu_histogram_destroy_scoped) res_cpu_histogram *shown = &h->shown;
     shown->struct_size = sizeof *shown;
-    for (uint32_t i = 0; i < res_result_size(result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; i < res_result_run_count(result); i++) {
         res_status status = res_catalog_uses_run(catalog, i) ? add_run(h, result, i, err) : RES_OK;
         if (status == RES_E_OVERFLOW)
             res_error_prefix(err, "%s: CPU utilization", res_result_name(result));

@@ -2,7 +2,7 @@
 
 #include "support/text.h"
 
-const res_row res_blank_row = {RES_INIT(res_row), .symbol = RES_NOT_FOUND, .name = "", .module = "",
+const res_row res_blank_row = {RES_SIZE(res_row), .symbol = RES_NOT_FOUND, .name = "", .module = "",
                                .file = "",        .number = RES_NO_ID};
 
 void res_keys_deinit(res_keys *keys)
@@ -133,6 +133,8 @@ res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_t
         return res_fail(err, RES_E_TOO_NEW, "key %u needs a later libresult", by);
     if (by == RES_BY_LABEL && !keys->opts.label)
         return res_fail(err, RES_E_INVALID, "grouping by label needs the label's key");
+    if (keys->opts.label)
+        RES_TRY(res_pool_intern_text(&keys->texts, &keys->opts.label, err));
     if (by != RES_BY_FUNCTION && by != RES_BY_MODULE && by != RES_BY_LINE)
         return RES_OK;
     RES_TRY(key_frames(keys, err));

@@ -1,7 +1,7 @@
 /* Splits a table's self values by how well the CPUs were used at each sample. */
 #include "analysis/cpu_load.h"
 #include "analysis/keys.h"
-
+#include "analysis/table.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -10,10 +10,9 @@
 #define NO_TIMELINE "the result has no time line"
 #define SHORT_TIMELINE "part of the time line is missing"
 
-struct res_split {
-    res_shares *rows;
+struct res_usage_split {
+    res_usage_shares *rows;
     size_t row_count;
-    res_shares whole;
     uint32_t flags;
     uint32_t cpu_count;
     const char *obstacle;
@@ -26,17 +25,17 @@ typedef struct phase {
 } phase;
 
 typedef struct splitter {
-    res_split *split;
+    res_usage_split *split;
     const res_catalog *catalog;
     const res_table *table;
     res_table_opts opts;
     res_usage *steady; /* by run: its only kind of utilization, or idle if it has several */
     res_keys keys;     /* set up for the first time line */
-    RES_VEC(res_shares) by_key;
+    RES_VEC(res_usage_shares) by_key;
 
     /* The run whose time line is being read. */
     const res_run *run;
-    res_source source;
+    res_event_source source;
     uint32_t run_key;
     res_map running; /* tids */
     RES_VEC(phase) phases;
@@ -44,14 +43,14 @@ typedef struct splitter {
     RES_VEC(res_sample) waiting; /* samples that the switches have not reached yet */
 } splitter;
 
-void res_split_destroy(res_split *split)
+void res_usage_split_destroy(res_usage_split *split)
 {
     if (split)
         free(split->rows);
     free(split);
 }
 
-RES_DEFINE_SCOPED(res_split, res_split_destroy)
+RES_DEFINE_SCOPED(res_usage_split, res_usage_split_destroy)
 
 static void splitter_deinit(splitter *s)
 {
@@ -180,7 +179,7 @@ static res_status read_timeline(splitter *s, bool has_switches, res_error *err)
     return place_waiting(s, UINT64_MAX, err);
 }
 
-static res_status split_run(splitter *s, res_source source, res_error *err)
+static res_status split_run(splitter *s, res_event_source source, res_error *err)
 {
     s->source = source;
     s->run = s->catalog->result->runs.items[source.run];
@@ -220,7 +219,7 @@ static res_usage steady_usage(const res_run *run)
 static void survey_runs(splitter *s, const res_matched_event *matched)
 {
     const res_sources *sources = &matched->sources;
-    res_split *split = s->split;
+    res_usage_split *split = s->split;
     bool lacks_cpu_count = false;
     if (!sources->count || (matched->event.flags & RES_EVENT_COUNTED_ONLY))
         split->obstacle = "the event was not sampled";
@@ -269,7 +268,7 @@ static res_status move_keys_to_rows(splitter *s, res_error *err)
     RES_AUTO_VEC res_bytes text = {0};
     uint32_t id;
     for (uint32_t key = 0; key < s->by_key.count; key++) {
-        if (memcmp(&s->by_key.items[key], &(res_shares){0}, sizeof(res_shares)) == 0)
+        if (memcmp(&s->by_key.items[key], &(res_usage_shares){0}, sizeof(res_usage_shares)) == 0)
             continue;
         RES_TRY(identify(s, &s->keys.rows.items[key], &text, err));
         RES_TRY(res_pool_intern(&ids, text.items, text.count, &id, err));
@@ -285,7 +284,8 @@ static res_status move_keys_to_rows(splitter *s, res_error *err)
 }
 
 /* Adds the steady runs, and checks that the time lines account for the rest. */
-static res_status finish_row(splitter *s, const res_row *row, res_shares *shares, res_error *err)
+static res_status finish_row(splitter *s, const res_row *row, res_usage_shares *shares,
+                             res_error *err)
 {
     for (size_t i = 0; i < row->cell_count; i++) {
         res_usage steady = s->steady[row->cells[i].run];
@@ -293,29 +293,26 @@ static res_status finish_row(splitter *s, const res_row *row, res_shares *shares
             RES_TRY(res_add_checked(&shares->self[steady], row->cells[i].self, err));
     }
     int64_t self = 0;
-    for (size_t usage = 0; usage < RES_USAGE_COUNT; usage++) {
+    for (size_t usage = 0; usage < RES_USAGE_COUNT; usage++)
         RES_TRY(res_add_checked(&self, shares->self[usage], err));
-        RES_TRY(res_add_checked(&s->split->whole.self[usage], shares->self[usage], err));
-    }
     if (self != row->self)
         s->split->obstacle = SHORT_TIMELINE;
     return RES_OK;
 }
 
-res_status res_split_create(const res_catalog *catalog, uint32_t event, const res_table_opts *opts,
-                            const res_table *table, res_split **out, res_error *err)
+res_status res_usage_split_create(const res_table *table, res_usage_split **out, res_error *err)
 {
-    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
-    if (event >= catalog->events.count)
-        return res_fail(err, RES_E_INVALID, "%s has no event %u", catalog->result->name, event);
+    res_table_origin origin = res_table_get_origin(table);
+    const res_catalog *catalog = origin.catalog;
+    const res_matched_event *matched = &catalog->events.items[origin.event];
+    RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(res_allocate(&split, 1, err));
-    RES_SCOPED(splitter_deinit) splitter s = {split, catalog, table};
-    RES_TRY(res_struct_copy(&s.opts, sizeof s.opts, opts, err));
-    const res_sources *sources = &catalog->events.items[event].sources;
+    RES_SCOPED(splitter_deinit) splitter s = {split, catalog, table, *origin.opts};
+    const res_sources *sources = &matched->sources;
     split->row_count = res_table_row_count(table);
     RES_TRY(res_allocate(&split->rows, split->row_count, err));
     RES_TRY(res_allocate(&s.steady, catalog->result->runs.count, err));
-    survey_runs(&s, &catalog->events.items[event]);
+    survey_runs(&s, matched);
     for (size_t i = 0; i < sources->count && !split->obstacle; i++) {
         if (s.steady[sources->items[i].run] == RES_USAGE_IDLE)
             RES_TRY(split_run(&s, sources->items[i], err));
@@ -330,27 +327,22 @@ res_status res_split_create(const res_catalog *catalog, uint32_t event, const re
     return RES_OK;
 }
 
-const char *res_split_obstacle(const res_split *split)
+const char *res_usage_split_obstacle(const res_usage_split *split)
 {
     return split->obstacle;
 }
 
-uint32_t res_split_flags(const res_split *split)
+uint32_t res_usage_split_flags(const res_usage_split *split)
 {
     return split->flags;
 }
 
-uint32_t res_split_cpu_count(const res_split *split)
+uint32_t res_usage_split_cpu_count(const res_usage_split *split)
 {
     return split->cpu_count;
 }
 
-const res_shares *res_split_row(const res_split *split, size_t index)
+const res_usage_shares *res_usage_split_row(const res_usage_split *split, size_t index)
 {
     return !split->obstacle && index < split->row_count ? &split->rows[index] : NULL;
-}
-
-const res_shares *res_split_whole(const res_split *split)
-{
-    return split->obstacle ? NULL : &split->whole;
 }

@@ -1,7 +1,8 @@
 /* Adds sums up into rows, run by run. res_catalog_check_event has ruled out overflow. */
+#include "analysis/table.h"
+
 #include "analysis/keys.h"
 #include "analysis/student.h"
-
 #include "support/handles.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ typedef struct tally {
 } tally;
 
 struct res_table {
+    uint32_t event;
     res_keys keys;
     RES_VEC(tally) tallies; /* by key */
     tally whole_tally;
@@ -96,7 +98,7 @@ static res_status add_totals(res_table *table, reach *r, uint32_t run, res_error
     return RES_OK;
 }
 
-static res_status add_sums(res_table *table, reach *r, res_source source, res_error *err)
+static res_status add_sums(res_table *table, reach *r, res_event_source source, res_error *err)
 {
     res_keys *keys = &table->keys;
     const res_result *result = keys->catalog->result;
@@ -116,7 +118,7 @@ static res_status add_sums(res_table *table, reach *r, res_source source, res_er
     return res_keys_follow_stacks(keys) ? add_totals(table, r, source.run, err) : RES_OK;
 }
 
-static res_status add_whole_run(tally *t, const res_event_data *data, res_source source,
+static res_status add_whole_run(tally *t, const res_event_data *data, res_event_source source,
                                 res_error *err)
 {
     bool is_counter = data->event.flags & RES_EVENT_COUNTED_ONLY;
@@ -126,7 +128,7 @@ static res_status add_whole_run(tally *t, const res_event_data *data, res_source
     return add_to(t, (res_cell){value, value, data->total.count, source.run}, err);
 }
 
-static res_status add_source(res_table *table, reach *r, res_source source, res_error *err)
+static res_status add_source(res_table *table, reach *r, res_event_source source, res_error *err)
 {
     res_keys *keys = &table->keys;
     const res_event_data *data = res_source_data(keys->catalog, source);
@@ -228,6 +230,7 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
     RES_SCOPED(reach_deinit) reach r = {0};
     RES_TRY(res_catalog_check_event(catalog, event, err));
     RES_TRY(res_allocate(&table, 1, err));
+    table->event = event;
     RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
     RES_TRY(res_allocate(&r.states, catalog->result->tables.stacks.count, err));
     const res_sources *sources = &catalog->events.items[event].sources;
@@ -236,6 +239,16 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
     finish_rows(table);
     *out = RES_TAKE(table);
     return RES_OK;
+}
+
+res_table_origin res_table_get_origin(const res_table *table)
+{
+    return (res_table_origin){table->keys.catalog, table->event, &table->keys.opts};
+}
+
+const res_event *res_table_event(const res_table *table)
+{
+    return res_catalog_event(table->keys.catalog, table->event);
 }
 
 size_t res_table_row_count(const res_table *table)

@@ -68,7 +68,7 @@ res_status res_task_table_create(const res_catalog *catalog, const res_task_tabl
     }
     for (size_t i = 0; i < table->sums->tasks.count; i++) {
         const res_task *task = &table->sums->tasks.items[i];
-        res_task_row row = {RES_INIT(res_task_row),
+        res_task_row row = {RES_SIZE(res_task_row),
                             .domain = task->domain,
                             .name = task->name,
                             .thread = table->thread_names.entries.items[task->thread],
@@ -84,6 +84,11 @@ res_status res_task_table_create(const res_catalog *catalog, const res_task_tabl
     res_vec_sort(&table->rows, by_total);
     *out = RES_TAKE(table);
     return RES_OK;
+}
+
+size_t res_task_table_row_count(const res_task_table *table)
+{
+    return table->rows.count;
 }
 
 const res_task_row *res_task_table_row(const res_task_table *table, size_t index)
@@ -123,7 +128,7 @@ static res_status add_task_sum(res_writer *writer, uint32_t run, const res_task 
 static res_status add_task_run(res_writer *writer, const res_run *source, res_error *err)
 {
     /* Instances are not samples: one that lasts a minute is measured as well as a million. */
-    res_event event = {RES_INIT(res_event), RES_EVENT_NO_COUNTS, RES_TASK_TIME_EVENT, "nanoseconds",
+    res_event event = {RES_SIZE(res_event), RES_EVENT_NO_COUNTS, RES_TASK_TIME_EVENT, "nanoseconds",
                        .run_count = runs_in(source)};
     uint32_t run;
     uint32_t index;

@@ -13,6 +13,7 @@ typedef RES_VEC(res_node) res_nodes;
 
 struct res_tree {
     res_nodes nodes;
+    res_ids node_of; /* by stack, and 0 for none; empty if the tree is bottom-up */
 };
 
 /* Nodes in order of creation: parents before their children. */
@@ -63,24 +64,24 @@ static res_status place_stack(builder *b, const res_catalog *catalog, uint32_t s
 }
 
 static res_status grow_top_down(builder *b, const res_catalog *catalog, uint32_t event,
-                                res_error *err)
+                                uint32_t *node_of, res_error *err)
 {
-    RES_AUTO_FREE uint32_t *node_of = NULL;
     RES_AUTO_VEC res_ids path = {0};
-    RES_TRY(res_allocate(&node_of, catalog->result->tables.stacks.count, err));
+    uint32_t stackless = 0;
     const res_sources *sources = &catalog->events.items[event].sources;
     for (size_t s = 0; s < sources->count; s++) {
         const res_event_data *data = res_source_data(catalog, sources->items[s]);
         for (size_t i = 0; i < data->sums.count; i++) {
             const res_sum *sum = &data->sums.items[i];
             RES_TRY(place_stack(b, catalog, sum->stack, node_of, &path, err));
-            uint32_t node = node_of[sum->stack];
-            if (!sum->stack)
-                RES_TRY(descend(b, &node, catalog->unknown_symbol, err));
+            if (!sum->stack && !stackless)
+                RES_TRY(descend(b, &stackless, catalog->unknown_symbol, err));
+            uint32_t node = sum->stack ? node_of[sum->stack] : stackless;
             b->nodes.items[node].self += sum->value * sources->items[s].factor;
             b->nodes.items[node].samples += sum->count;
         }
     }
+    node_of[0] = stackless;
     return RES_OK;
 }
 
@@ -137,7 +138,7 @@ static int by_parent_then_total(const void *left, const void *right, void *conte
 }
 
 /* Adds the totals up, and puts the nodes in depth-first order. */
-static res_status arrange(res_nodes *nodes, const res_catalog *catalog, res_nodes *out,
+static res_status arrange(res_nodes *nodes, const res_catalog *catalog, res_tree *tree,
                           res_error *err)
 {
     RES_AUTO_FREE uint32_t *sorted = NULL;
@@ -147,7 +148,7 @@ static res_status arrange(res_nodes *nodes, const res_catalog *catalog, res_node
     } *places = NULL;
     RES_TRY(res_allocate(&sorted, nodes->count, err));
     RES_TRY(res_allocate(&places, nodes->count, err));
-    RES_TRY(res_vec_extend(out, nodes->count, err));
+    RES_TRY(res_vec_extend(&tree->nodes, nodes->count, err));
     /* Until a node has its place, `end` counts its descendants. */
     for (uint32_t id = (uint32_t)nodes->count - 1; id > 0; id--) {
         res_node *node = &nodes->items[id];
@@ -167,8 +168,10 @@ static res_status arrange(res_nodes *nodes, const res_catalog *catalog, res_node
         places[node.parent].next_child = node.end;
         places[sorted[i]] = (struct place){index, index + 1};
         node.parent = places[node.parent].index;
-        out->items[index] = node;
+        tree->nodes.items[index] = node;
     }
+    for (size_t i = 0; i < tree->node_of.count; i++)
+        tree->node_of.items[i] = places[tree->node_of.items[i]].index;
     return RES_OK;
 }
 
@@ -177,16 +180,18 @@ static res_status build(const res_catalog *catalog, uint32_t event, uint32_t fla
 {
     RES_SCOPED(builder_deinit) builder top_down = {0};
     RES_SCOPED(builder_deinit) builder bottom_up = {0};
+    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
+    RES_TRY(res_allocate(&tree, 1, err));
+    RES_TRY(res_vec_extend(&tree->node_of, catalog->result->tables.stacks.count, err));
     RES_TRY(builder_init(&top_down, err));
-    RES_TRY(grow_top_down(&top_down, catalog, event, err));
+    RES_TRY(grow_top_down(&top_down, catalog, event, tree->node_of.items, err));
     if (flags & RES_TREE_BOTTOM_UP) {
+        res_vec_deinit(&tree->node_of);
         RES_TRY(builder_init(&bottom_up, err));
         RES_TRY(invert(&bottom_up, &top_down.nodes, err));
     }
-    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
-    RES_TRY(res_allocate(&tree, 1, err));
-    RES_TRY(arrange(bottom_up.nodes.count ? &bottom_up.nodes : &top_down.nodes, catalog,
-                    &tree->nodes, err));
+    RES_TRY(
+        arrange(bottom_up.nodes.count ? &bottom_up.nodes : &top_down.nodes, catalog, tree, err));
     *out = RES_TAKE(tree);
     return RES_OK;
 }
@@ -209,6 +214,7 @@ void res_tree_destroy(res_tree *tree)
     if (!tree)
         return;
     res_vec_deinit(&tree->nodes);
+    res_vec_deinit(&tree->node_of);
     free(tree);
 }
 
@@ -216,4 +222,10 @@ const res_node *res_tree_nodes(const res_tree *tree, size_t *count)
 {
     *count = tree->nodes.count;
     return tree->nodes.items;
+}
+
+uint32_t res_tree_find_stack(const res_tree *tree, uint32_t stack)
+{
+    uint32_t node = stack < tree->node_of.count ? tree->node_of.items[stack] : 0;
+    return node ? node : RES_NOT_FOUND;
 }

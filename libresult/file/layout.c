@@ -51,7 +51,7 @@ static bool is_sealed(const uint8_t *frame, size_t size)
     return res_load_u32(frame + size - 4) == res_layout_check(frame, size - 4);
 }
 
-bool res_result_recognise(const void *start, size_t size)
+bool res_result_recognize(const void *start, size_t size)
 {
     return size >= sizeof(uint32_t) &&
            memcmp(start, signature, size < sizeof signature ? size : sizeof signature) == 0;

@@ -36,7 +36,7 @@ static res_status decode_info(const Result__V1__RunBegin *part, res_arena *arena
         return res_fail(err, RES_E_CORRUPT, "run %u has no id", part->run);
     RES_TRY(res_arena_allocate(arena, &command, part->n_command, err));
     RES_TRY(res_arena_allocate(arena, &labels, part->n_labels, err));
-    *info = (res_run_info){RES_INIT(res_run_info),
+    *info = (res_run_info){RES_SIZE(res_run_info),
                            .cpu_count = part->cpu_count,
                            .start_unix_ns = part->start_unix_ns,
                            .origin_ns = part->origin_ns,
@@ -59,7 +59,7 @@ static res_status decode_info(const Result__V1__RunBegin *part, res_arena *arena
 static res_status load_event(res_run *run, const Result__V1__Event *stored, res_arena *arena,
                              res_error *err)
 {
-    res_event event = {RES_INIT(res_event),
+    res_event event = {RES_SIZE(res_event),
                        .flags = stored->flags,
                        .scale = stored->scale,
                        .kind = stored->kind,
@@ -152,7 +152,7 @@ static res_status load_end(res_loader *loader, res_loading_run *loading,
                                           total->counter->running_ns};
     }
     res_run_outcome outcome = {
-        RES_INIT(res_run_outcome),          .flags = part->flags,
+        RES_SIZE(res_run_outcome),          .flags = part->flags,
         .elapsed_ns = part->elapsed_ns,     .user_ns = part->user_ns,
         .system_ns = part->system_ns,       .exit_status = part->exit_status,
         .thread_count = part->thread_count, .lost_samples = part->lost_samples,
@@ -248,7 +248,7 @@ static res_status load_task(res_loader *loader, res_run *run, const Result__V1__
         if (i > 0 && buckets[i].limit_ns < buckets[i - 1].limit_ns)
             return res_fail(err, RES_E_CORRUPT, "a task's buckets are out of order");
     }
-    res_task task = {RES_INIT(res_task),       .thread = stored->thread,
+    res_task task = {RES_SIZE(res_task),       .thread = stored->thread,
                      .count = stored->count,   .total_ns = stored->total_ns,
                      .max_ns = stored->max_ns, .thread_ns = stored->thread_ns,
                      .buckets = buckets,       .bucket_count = stored->n_bucket_limit_ns};

@@ -107,7 +107,7 @@ static res_status load_modules(res_loader *loader, const Result__V1__Modules *pa
     RES_TRY(res_columns_check(&part->base, err));
     RES_TRY(continue_table(loader, RES_MODULES, part->first_id, part->n_path, err));
     for (size_t i = 0; i < part->n_path; i++) {
-        res_module module = {RES_INIT(res_module), .flags = RES_COLUMN_AT(part, flags, i)};
+        res_module module = {RES_SIZE(res_module), .flags = RES_COLUMN_AT(part, flags, i)};
         RES_TRY(res_loader_string(loader, part->path[i], &module.path, err));
         RES_TRY(res_loader_string(loader, RES_COLUMN_AT(part, build_id, i), &module.build_id, err));
         RES_TRY(res_loader_string(loader, RES_COLUMN_AT(part, anchor, i), &module.anchor, err));
@@ -123,7 +123,7 @@ static res_status load_functions(res_loader *loader, const Result__V1__Functions
     RES_TRY(continue_table(loader, RES_FUNCTIONS, part->first_id, part->n_name, err));
     uint64_t name = 0;
     for (size_t i = 0; i < part->n_name; i++) {
-        res_function function = {RES_INIT(res_function), .flags = RES_COLUMN_AT(part, flags, i),
+        res_function function = {RES_SIZE(res_function), .flags = RES_COLUMN_AT(part, flags, i),
                                  .start_line = RES_COLUMN_AT(part, start_line, i)};
         name += (uint64_t)part->name[i];
         RES_TRY(res_loader_string(loader, name, &function.name, err));

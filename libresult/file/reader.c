@@ -69,7 +69,7 @@ static res_status read_header(reader *r, res_error *err)
     if (size == 0)
         return res_fail(err, RES_E_FORMAT, "%s: the file is empty", name);
     RES_TRY(res_unpacker_read(&r->unpacker, 0, header_size, &bytes, err));
-    if (!res_result_recognise(bytes, header_size))
+    if (!res_result_recognize(bytes, header_size))
         return res_fail(err, RES_E_FORMAT, "%s: not a .res file", name);
     if (header_size < RES_HEADER_BYTES)
         return res_fail(err, RES_E_CORRUPT, "%s: cut at byte %zu, inside its header", name,
@@ -262,7 +262,7 @@ static res_status scan_frame(reader *r, scan *s, res_error *err)
     if (left < RES_SIGNATURE_BYTES)
         return res_fail(err, RES_E_CORRUPT, "a chunk is incomplete");
     RES_TRY(res_unpacker_read(&r->unpacker, s->offset, RES_SIGNATURE_BYTES, &bytes, err));
-    if (res_result_recognise(bytes, RES_SIGNATURE_BYTES)) {
+    if (res_result_recognize(bytes, RES_SIGNATURE_BYTES)) {
         end_bad_stretch(r, s);
         note_fault(r, "another result starts at byte %" PRIu64 " (join results with rmerge)",
                    s->offset);
@@ -288,7 +288,7 @@ static res_status scan_frame(reader *r, scan *s, res_error *err)
                               left < RES_SIGNATURE_BYTES ? left : RES_SIGNATURE_BYTES, &bytes,
                               err));
     bool is_joined =
-        left >= RES_SIGNATURE_BYTES && res_result_recognise(bytes, RES_SIGNATURE_BYTES);
+        left >= RES_SIGNATURE_BYTES && res_result_recognize(bytes, RES_SIGNATURE_BYTES);
     note_fault(r, "%" PRIu64 " byte%s after its end at byte %" PRIu64 " %s not read%s", left,
                res_plural(left), s->offset, left == 1 ? "was" : "were",
                is_joined ? " (join results with rmerge)" : "");
@@ -306,7 +306,7 @@ static res_status search_frame(reader *r, scan *s, res_error *err)
         for (size_t i = 0; i + 4 <= size; i++, s->offset++) {
             uint32_t magic = res_load_u32(bytes + i);
             if (magic == ZSTD_MAGICNUMBER || magic == RES_INDEX_MAGIC ||
-                res_result_recognise(bytes + i, sizeof magic))
+                res_result_recognize(bytes + i, sizeof magic))
                 return RES_OK;
         }
     }

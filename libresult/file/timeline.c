@@ -62,7 +62,7 @@ res_status res_timeline_next(res_timeline *timeline, const res_block **block, re
         res_error_prefix(err, "%s: byte %" PRIu64, timeline->unpacker.result->name, extent.offset);
     RES_TRY(status);
     const res_block_buffer *buffer = &timeline->buffer;
-    timeline->block = (res_block){RES_INIT(res_block),
+    timeline->block = (res_block){RES_SIZE(res_block),
                                   .samples = buffer->samples.items,
                                   .sample_count = buffer->samples.count,
                                   .switches = buffer->switches.items,

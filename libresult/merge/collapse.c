@@ -69,7 +69,7 @@ static res_status append_text(res_bytes *key, const char *text, res_error *err)
 
 static res_status begin_group(res_collapser *collapser, const res_run *first, res_error *err)
 {
-    group g = {.outcome = {RES_INIT(res_run_outcome), .flags = first->outcome.flags,
+    group g = {.outcome = {RES_SIZE(res_run_outcome), .flags = first->outcome.flags,
                            .exit_status = first->outcome.exit_status}};
     res_run_info info = first->info;
     info.origin_ns = 0;

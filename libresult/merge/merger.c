@@ -39,7 +39,7 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
 {
     RES_SCOPED(res_copier_deinit) res_copier copier = {0};
     RES_SCOPED(res_module_survey_destroy_scoped) res_module_survey *survey = NULL;
-    res_copy_opts copy_opts = {RES_INIT(res_copy_opts), .filter = merger->opts.filter,
+    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = merger->opts.filter,
                                .listener = merger->opts.listener};
     RES_TRY(res_copier_init(&copier, merger->writer, source, &copy_opts, err));
     if (merger->collapser)

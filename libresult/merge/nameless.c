@@ -1,5 +1,6 @@
 #include "merge/nameless.h"
 
+#include "support/notes.h"
 #include "support/text.h"
 
 #include <stdio.h>

@@ -5,9 +5,12 @@
 
 #include <unistd.h>
 
+#define QUOTED(word) #word
+#define TEXT_OF(macro) QUOTED(macro)
+
 const char *res_version(void)
 {
-    return RESULT_VERSION;
+    return TEXT_OF(RES_VERSION_MAJOR) "." TEXT_OF(RES_VERSION_MINOR) "." TEXT_OF(RES_VERSION_PATCH);
 }
 
 res_status res_result_create(const char *name, res_result **out, res_error *err)
@@ -48,17 +51,39 @@ uint32_t res_result_flags(const res_result *result)
     return result->flags;
 }
 
-uint32_t res_result_size(const res_result *result, res_part part)
+uint32_t res_result_module_count(const res_result *result)
 {
-    const res_tables *tables = &result->tables;
-    const size_t sizes[] = {[RES_PART_MODULES] = tables->modules.count,
-                            [RES_PART_FUNCTIONS] = tables->functions.count,
-                            [RES_PART_LOCATIONS] = tables->locations.count,
-                            [RES_PART_STACKS] = tables->stacks.count,
-                            [RES_PART_LABEL_SETS] = tables->label_sets.count,
-                            [RES_PART_ATTACHMENTS] = tables->attachments.count,
-                            [RES_PART_RUNS] = result->runs.count};
-    return (size_t)part < RES_COUNT_OF(sizes) ? (uint32_t)sizes[part] : 0;
+    return (uint32_t)result->tables.modules.count;
+}
+
+uint32_t res_result_function_count(const res_result *result)
+{
+    return (uint32_t)result->tables.functions.count;
+}
+
+uint32_t res_result_location_count(const res_result *result)
+{
+    return (uint32_t)result->tables.locations.count;
+}
+
+uint32_t res_result_stack_count(const res_result *result)
+{
+    return (uint32_t)result->tables.stacks.count;
+}
+
+uint32_t res_result_label_set_count(const res_result *result)
+{
+    return (uint32_t)result->tables.label_sets.count;
+}
+
+uint32_t res_result_attachment_count(const res_result *result)
+{
+    return (uint32_t)result->tables.attachments.count;
+}
+
+uint32_t res_result_run_count(const res_result *result)
+{
+    return (uint32_t)result->runs.count;
 }
 
 #define ROW(vec, id) ((id) < (vec).count ? &(vec).items[id] : NULL)

@@ -72,7 +72,7 @@ res_status res_run_create(const res_run_info *info, const res_tables *tables, re
     RES_TRY(res_struct_copy(&run->info, sizeof run->info, info, err));
     RES_TRY(keep_info(run, err));
     res_run_set_id(run, run->info.id);
-    run->outcome = (res_run_outcome){RES_INIT(res_run_outcome)};
+    run->outcome = (res_run_outcome){RES_SIZE(res_run_outcome)};
     const char *empty = res_tables_empty_text(tables);
     RES_TRY(res_vec_push(&run->threads, ((res_thread){RES_NO_ID, RES_NO_ID, empty, empty}), err));
     *out = RES_TAKE(run);
@@ -183,7 +183,7 @@ static res_status merge_buckets(res_run *run, res_task *into, const res_task *ta
 
 res_status res_run_add_task(res_run *run, res_task task, res_error *err)
 {
-    res_task fresh = {RES_INIT(res_task), .thread = task.thread,
+    res_task fresh = {RES_SIZE(res_task), .thread = task.thread,
                       .domain = task.domain ? task.domain : "", .name = task.name ? task.name : ""};
     RES_AUTO_VEC res_bytes key = {0};
     uint32_t index;
@@ -309,6 +309,17 @@ const res_run_id *res_run_members(const res_run *run, size_t *count)
     *count = run->members.count;
     static const res_run_id none;
     return *count ? run->members.items : &none;
+}
+
+uint64_t res_run_weight(const res_run *run)
+{
+    /* An import may know how many runs an event adds up, but not their ids. */
+    uint64_t weight = run->members.count ? run->members.count : 1;
+    for (size_t i = 0; i < run->events.count; i++) {
+        uint64_t run_count = run->events.items[i].event.run_count;
+        weight = run_count > weight ? run_count : weight;
+    }
+    return weight;
 }
 
 uint32_t res_run_event_count(const res_run *run)

@@ -7,8 +7,8 @@ res_status res_tables_init(res_tables *tables, res_error *err)
     *tables = (res_tables){0};
     const char *empty = "";
     RES_TRY(res_pool_intern_text(&tables->strings, &empty, err));
-    res_module module = {RES_INIT(res_module), .path = empty, .build_id = empty, .anchor = empty};
-    res_function function = {RES_INIT(res_function), .name = empty, .linkage_name = empty,
+    res_module module = {RES_SIZE(res_module), .path = empty, .build_id = empty, .anchor = empty};
+    res_function function = {RES_SIZE(res_function), .name = empty, .linkage_name = empty,
                              .file = empty};
     RES_TRY(res_vec_push(&tables->modules, module, err));
     RES_TRY(res_vec_push(&tables->functions, function, err));

@@ -69,7 +69,7 @@ res_status res_struct_copy(void *ours, size_t our_size, const void *theirs, res_
     if (theirs) {
         uint32_t their_size = *(const uint32_t *)theirs;
         if (their_size < 2 * sizeof(uint32_t))
-            return res_fail(err, RES_E_INVALID, "struct_size is not set; use RES_INIT");
+            return res_fail(err, RES_E_INVALID, "struct_size is not set; use RES_SIZE");
         for (size_t i = our_size; i < their_size; i++) {
             if (((const uint8_t *)theirs)[i])
                 return res_fail(err, RES_E_TOO_NEW, "a field that is set needs a later libresult");

@@ -52,10 +52,10 @@ void res_error_set_errno(res_error *err, const char *format, ...) RES_PRINTF(2);
 void res_error_prefix(res_error *err, const char *format, ...) RES_PRINTF(2);
 
 /* These are macros so that compilers and analysers see which status comes back. */
-#define res_fail(err, status, ...) (res_error_set(err, status, __VA_ARGS__), (status))
+#define res_fail(err, status, ...) (res_error_set(err, status, __VA_ARGS__), (res_status)(status))
 #define res_fail_memory(err) res_fail(err, RES_E_NO_MEMORY, "out of memory")
 /* Appends ": " and the text of errno. */
-#define res_fail_errno(err, ...) (res_error_set_errno(err, __VA_ARGS__), RES_E_IO)
+#define res_fail_errno(err, ...) (res_error_set_errno(err, __VA_ARGS__), (res_status)RES_E_IO)
 
 void res_remark(const res_listener *listener, const char *format, ...) RES_PRINTF(2);
 void res_progress(const res_listener *listener, uint64_t done, uint64_t total);
@@ -79,7 +79,7 @@ RES_MUST_USE res_status res_flags_check(uint32_t flags, uint32_t known, res_erro
         __typeof__(*(sum)) added_;                                                                 \
         __builtin_add_overflow(*(sum), value, &added_)                                             \
             ? res_fail(err, RES_E_OVERFLOW, "a sum does not fit in 64 bits")                       \
-            : (*(sum) = added_, RES_OK);                                                           \
+            : (*(sum) = added_, (res_status)RES_OK);                                               \
     })
 
 #define res_multiply_checked(product, factor, err)                                                 \
@@ -87,7 +87,7 @@ RES_MUST_USE res_status res_flags_check(uint32_t flags, uint32_t known, res_erro
         __typeof__(*(product)) multiplied_;                                                        \
         __builtin_mul_overflow(*(product), factor, &multiplied_)                                   \
             ? res_fail(err, RES_E_OVERFLOW, "a value does not fit in 64 bits")                     \
-            : (*(product) = multiplied_, RES_OK);                                                  \
+            : (*(product) = multiplied_, (res_status)RES_OK);                                      \
     })
 
 /* -1, 0 or 1, for sorting. */

@@ -113,7 +113,7 @@ void fuzz_agent(const uint8_t *bytes, size_t size)
     reader.writer = writer;
     play(link, &reader, in);
 
-    res_run_outcome outcome = {RES_INIT(res_run_outcome)};
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome)};
     agent_link_describe(link, &outcome, &(res_listener){0});
     FUZZ_MUST(res_writer_end_run(writer, reader.run, &outcome, &err));
     FUZZ_MUST(res_writer_take_result(writer, &result, &err));

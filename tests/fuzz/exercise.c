@@ -14,8 +14,8 @@ enum { MAX_EVENTS_TRIED = 4, MAX_SAMPLES_MADE = 10000 };
 
 bool fuzz_is_thorough;
 
-RES_DEFINE_SCOPED(res_split, res_split_destroy)
-RES_DEFINE_SCOPED(res_histogram, res_histogram_destroy)
+RES_DEFINE_SCOPED(res_usage_split, res_usage_split_destroy)
+RES_DEFINE_SCOPED(res_cpu_histogram, res_cpu_histogram_destroy)
 
 /* Whether a call that names `&err` succeeded. */
 #define WORKS(call) fuzz_accepts(call, &err)
@@ -29,7 +29,7 @@ static uint32_t events_to_try(const res_catalog *catalog)
 static wrapping_sum event_total(const res_catalog *catalog, uint32_t event)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(catalog, event, &count);
+    const res_event_source *sources = res_catalog_sources(catalog, event, &count);
     wrapping_sum total = 0;
     for (size_t i = 0; i < count; i++) {
         const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
@@ -42,7 +42,7 @@ static wrapping_sum event_total(const res_catalog *catalog, uint32_t event)
 static wrapping_sum grand_total(const res_result *result)
 {
     wrapping_sum total = 0;
-    for (uint32_t i = 0; i < res_result_size(result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; i < res_result_run_count(result); i++) {
         const res_run *run = res_result_run(result, i);
         for (uint32_t event = 0; event < res_run_event_count(run); event++)
             total += (uint64_t)res_run_total(run, event)->value;
@@ -50,11 +50,11 @@ static wrapping_sum grand_total(const res_result *result)
     return total;
 }
 
-static void check_table(const res_catalog *catalog, uint32_t event, res_key key)
+static void check_table(const res_catalog *catalog, uint32_t event, res_table_key key)
 {
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
-    res_table_opts opts = {RES_INIT(res_table_opts), key, key == RES_BY_LABEL ? "task" : NULL};
+    RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
+    res_table_opts opts = {RES_SIZE(res_table_opts), key, key == RES_BY_LABEL ? "task" : NULL};
     res_error err = {0};
     if (!WORKS(res_table_create(catalog, event, &opts, &table, &err)))
         return;
@@ -64,13 +64,13 @@ static void check_table(const res_catalog *catalog, uint32_t event, res_key key)
     if (!(res_catalog_event(catalog, event)->flags & RES_EVENT_COUNTED_ONLY))
         FUZZ_CHECK(total == event_total(catalog, event));
     if (key == RES_BY_FUNCTION || key == RES_BY_THREAD)
-        WORKS(res_split_create(catalog, event, &opts, table, &split, &err));
+        WORKS(res_usage_split_create(table, &split, &err));
 }
 
 static void try_tables(const res_catalog *catalog)
 {
     for (uint32_t event = 0; event < events_to_try(catalog); event++) {
-        for (res_key key = RES_BY_FUNCTION; key <= RES_BY_LABEL; key++)
+        for (res_table_key key = RES_BY_FUNCTION; key <= RES_BY_LABEL; key++)
             check_table(catalog, event, key);
     }
 }
@@ -78,7 +78,7 @@ static void try_tables(const res_catalog *catalog)
 static void check_tree(const res_catalog *catalog, uint32_t event, uint32_t flags)
 {
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
-    res_tree_opts opts = {RES_INIT(res_tree_opts), flags};
+    res_tree_opts opts = {RES_SIZE(res_tree_opts), flags};
     res_error err = {0};
     if (!WORKS(res_tree_create(catalog, event, &opts, &tree, &err)))
         return;
@@ -98,21 +98,21 @@ static void try_trees(const res_catalog *catalog)
         check_tree(catalog, event, 0);
         check_tree(catalog, event, RES_TREE_BOTTOM_UP);
     }
-    RES_SCOPED(res_histogram_destroy_scoped) res_histogram *histogram = NULL;
+    RES_SCOPED(res_cpu_histogram_destroy_scoped) res_cpu_histogram *histogram = NULL;
     res_error err = {0};
-    WORKS(res_histogram_create(catalog, &histogram, &err));
+    WORKS(res_cpu_histogram_create(catalog, &histogram, &err));
 }
 
 static void try_comparison(const res_catalog *catalog)
 {
-    uint32_t run_count = res_result_size(res_catalog_result(catalog), RES_PART_RUNS);
+    uint32_t run_count = res_result_run_count(res_catalog_result(catalog));
     RES_AUTO_FREE uint8_t *sides = malloc(run_count + 1);
     FUZZ_CHECK(sides);
     for (uint32_t run = 0; run < run_count; run++)
         sides[run] = run % 2;
     for (uint32_t event = 0; event < events_to_try(catalog); event++) {
         RES_SCOPED(res_comparison_destroy_scoped) res_comparison *comparison = NULL;
-        res_compare_opts opts = {RES_INIT(res_compare_opts), event % 2 * RES_COMPARE_NORMALISE};
+        res_compare_opts opts = {RES_SIZE(res_compare_opts), event % 2 * RES_COMPARE_NORMALIZE};
         res_error err = {0};
         WORKS(res_comparison_create(catalog, event, sides, &opts, &comparison, &err));
     }
@@ -120,7 +120,7 @@ static void try_comparison(const res_catalog *catalog)
 
 static bool has_repeated_run(const res_result *result)
 {
-    uint32_t count = res_result_size(result, RES_PART_RUNS);
+    uint32_t count = res_result_run_count(result);
     for (uint32_t i = 0; i < count; i++) {
         const res_run *run = res_result_run(result, i);
         size_t member_count;
@@ -141,7 +141,7 @@ static void merge(const res_result *result, const char *collapse, const res_filt
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
     RES_SCOPED(res_result_close_scoped) res_result *merged = NULL;
-    res_merger_opts opts = {RES_INIT(res_merger_opts), .collapse = collapse, .filter = filter};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = collapse, .filter = filter};
     FUZZ_MUST(res_writer_create_in_memory("merged", NULL, &writer, &err));
     FUZZ_MUST(res_merger_create(writer, &opts, &merger, &err));
     res_error err = {0};
@@ -163,19 +163,19 @@ static void try_collapse(const res_catalog *catalog)
 
 static void try_filter(const res_catalog *catalog)
 {
-    merge(res_catalog_result(catalog), NULL, &(res_filter){RES_INIT(res_filter), .function = "a"});
+    merge(res_catalog_result(catalog), NULL, &(res_filter){RES_SIZE(res_filter), .function = "a"});
 }
 
 static void read_back(const res_result *result, const char *format, const char *path)
 {
     RES_SCOPED(res_result_close_scoped) res_result *back = NULL;
-    res_import_opts opts = {RES_INIT(res_import_opts), .format = format};
+    res_import_opts opts = {RES_SIZE(res_import_opts), .format = format};
     res_error err = {0};
     if (!WORKS(res_import_open(path, &opts, &back, &err))) {
         if (err.status == RES_E_CORRUPT || err.status == RES_E_TOO_NEW)
             fuzz_fail("our own export is malformed", err.message);
     } else if (strcmp(format, "res") == 0 && !res_run_has_timeline(res_result_run(back, 0)) &&
-               res_result_size(result, RES_PART_RUNS) == 1) {
+               res_result_run_count(result) == 1) {
         FUZZ_CHECK(grand_total(back) == grand_total(result));
     }
 }
@@ -183,7 +183,7 @@ static void read_back(const res_result *result, const char *format, const char *
 /* perf.data gets a record for each sample that a sum claims, up to millions. */
 static bool claims_many_samples(const res_result *result)
 {
-    for (uint32_t i = 0; i < res_result_size(result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; i < res_result_run_count(result); i++) {
         const res_run *run = res_result_run(result, i);
         for (uint32_t event = 0; event < res_run_event_count(run); event++) {
             if (res_run_total(run, event)->count > MAX_SAMPLES_MADE)
@@ -217,7 +217,7 @@ void fuzz_exercise(const res_result *result, uint64_t choice)
     size_t chosen = choice % (RES_COUNT_OF(trials) + format_count);
 
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
-    res_catalog_opts opts = {RES_INIT(res_catalog_opts), (uint32_t)(choice >> 32 & 3)};
+    res_catalog_opts opts = {RES_SIZE(res_catalog_opts), (uint32_t)(choice >> 32 & 3)};
     res_error err = {0};
     if (WORKS(res_catalog_create(result, &opts, &catalog, &err))) {
         for (size_t i = 0; i < RES_COUNT_OF(trials); i++) {

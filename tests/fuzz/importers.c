@@ -45,7 +45,7 @@ static void import(res_recogniser *recognise, res_importer *importer, const uint
                        .fd = file.fd,
                        .bytes = map_guarded(file.fd, size),
                        .size = size,
-                       .opts = {RES_INIT(res_import_opts), .listener = listener}};
+                       .opts = {RES_SIZE(res_import_opts), .listener = listener}};
     recognise(&input);
 
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
@@ -96,7 +96,7 @@ void fuzz_res(const uint8_t *bytes, size_t size)
         if (!fuzz_is_thorough && verifies != choice >> 63)
             continue;
         RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
-        res_reader_opts opts = {RES_INIT(res_reader_opts), .flags = verifies * RES_READ_VERIFY,
+        res_reader_opts opts = {RES_SIZE(res_reader_opts), .flags = verifies * RES_READ_VERIFY,
                                 .listener = listener};
         res_error err = {0};
         if (fuzz_accepts(res_result_open_fd(file.fd, &opts, &result, &err), &err))

@@ -39,7 +39,7 @@ static void must(res_status status)
 
 static res_frame frame(const char *name, const char *file, uint32_t start_line, uint32_t line)
 {
-    res_function function = {RES_INIT(res_function), .name = name, .file = file,
+    res_function function = {RES_SIZE(res_function), .name = name, .file = file,
                              .start_line = start_line};
     res_frame made = {file, 0, line};
     must(res_writer_add_function(writer, &function, &made.function, &err));
@@ -49,7 +49,7 @@ static res_frame frame(const char *name, const char *file, uint32_t start_line, 
 static uint32_t call(uint32_t parent, const char *path, const res_frame *frames, size_t count)
 {
     static uint64_t offset;
-    res_module module = {RES_INIT(res_module), .path = path};
+    res_module module = {RES_SIZE(res_module), .path = path};
     res_location location = {.file_offset = offset += 16};
     uint32_t id;
     must(res_writer_add_module(writer, &module, &location.module, &err));
@@ -114,15 +114,15 @@ int main(int argc, char **argv)
     bool has_switches = true;
     must(res_writer_create(argv[1], NULL, &writer, &err));
     for (int i = 2; i < argc; i++) {
-        res_attachment source = {RES_INIT(res_attachment), RES_ATTACHMENT_SOURCE, SOURCE, text,
+        res_attachment source = {RES_SIZE(res_attachment), RES_ATTACHMENT_SOURCE, SOURCE, text,
                                  strlen(text)};
         has_switches &= strcmp(argv[i], "no-switches") != 0;
         if (strcmp(argv[i], "embed") == 0)
             must(res_writer_add_attachment(writer, &source, &err));
     }
-    res_run_info info = {RES_INIT(res_run_info), .cpu_count = 4, .origin_ns = ORIGIN_NS,
+    res_run_info info = {RES_SIZE(res_run_info), .cpu_count = 4, .origin_ns = ORIGIN_NS,
                          .start_unix_ns = INT64_C(1700000000000000000), .host = "alpha"};
-    res_event clock = {RES_INIT(res_event), RES_EVENT_PERF | RES_EVENT_NO_KERNEL, "cpu-clock:u",
+    res_event clock = {RES_SIZE(res_event), RES_EVENT_PERF | RES_EVENT_NO_KERNEL, "cpu-clock:u",
                        "nanoseconds", .period = PERIOD_NS};
     uint32_t event;
     actor actors[ACTORS];
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
     cast(actors);
     play(actors, has_switches);
     res_run_outcome outcome = {
-        RES_INIT(res_run_outcome), RES_RUN_CPU_TIMES | (has_switches ? RES_RUN_SWITCHES : 0),
+        RES_SIZE(res_run_outcome), RES_RUN_CPU_TIMES | (has_switches ? RES_RUN_SWITCHES : 0),
         .elapsed_ns = 400 * MS,    .user_ns = 800 * MS,
         .system_ns = 200 * MS,     .thread_count = ACTORS,
         .lost_samples = 7,         .throttles = 2,

@@ -20,7 +20,7 @@ static uint32_t task_labels;
 static uint32_t add_module(uint32_t flags, const char *path, const char *id, const char *anchor)
 {
     uint32_t module;
-    res_module record = {RES_INIT(res_module), flags, path, id, anchor};
+    res_module record = {RES_SIZE(res_module), flags, path, id, anchor};
     CHECK(res_writer_add_module(writer, &record, &module, &err));
     return module;
 }
@@ -28,7 +28,7 @@ static uint32_t add_module(uint32_t flags, const char *path, const char *id, con
 static res_frame frame(const char *name, const char *file, uint32_t start_line, uint32_t line)
 {
     res_frame made = {file, 0, line};
-    res_function record = {RES_INIT(res_function), 0, name, "", file, start_line};
+    res_function record = {RES_SIZE(res_function), 0, name, "", file, start_line};
     CHECK(res_writer_add_function(writer, &record, &made.function, &err));
     return made;
 }
@@ -66,11 +66,11 @@ static void add_tables(void)
 static void add_events(uint32_t run)
 {
     const res_event events[] = {
-        {RES_INIT(res_event), .name = "cpu-clock", .unit = "nanoseconds", .frequency_hz = 1000},
-        {RES_INIT(res_event), RES_EVENT_PERF, "sched:sched_wakeup", "count", .period = 1,
+        {RES_SIZE(res_event), .name = "cpu-clock", .unit = "nanoseconds", .frequency_hz = 1000},
+        {RES_SIZE(res_event), RES_EVENT_PERF, "sched:sched_wakeup", "count", .period = 1,
          .perf_type = 2, .perf_config = 316},
-        {RES_INIT(res_event), .name = "wait", .unit = "seconds", .scale = 6},
-        {RES_INIT(res_event), RES_EVENT_COUNTED_ONLY, .name = "branches", .unit = "count"}};
+        {RES_SIZE(res_event), .name = "wait", .unit = "seconds", .scale = 6},
+        {RES_SIZE(res_event), RES_EVENT_COUNTED_ONLY, .name = "branches", .unit = "count"}};
     uint32_t index;
     for (size_t i = 0; i < sizeof events / sizeof events[0]; i++)
         CHECK(res_writer_add_event(writer, run, &events[i], &index, &err));
@@ -81,7 +81,7 @@ static void add_run(uint32_t number)
 {
     const char *command[] = {"./app", "--fast"};
     res_run_info info = {
-        RES_INIT(res_run_info), .cpu_count = 2,          .start_unix_ns = 1700000000000000000,
+        RES_SIZE(res_run_info), .cpu_count = 2,          .start_unix_ns = 1700000000000000000,
         .origin_ns = ORIGIN_NS, .command = command,      .command_count = 2,
         .host = "box",          .architecture = "x86_64"};
     uint32_t run;
@@ -107,10 +107,10 @@ static void add_run(uint32_t number)
     }
 
     res_span span = {ORIGIN_NS + 500000, 4250000, threads[1], task_labels, 0, 0};
-    res_task task = {RES_INIT(res_task),        .thread = threads[1], .domain = "app",
+    res_task task = {RES_SIZE(res_task),        .thread = threads[1], .domain = "app",
                      .name = "parse",           .count = 1,           .total_ns = span.duration_ns,
                      .max_ns = span.duration_ns};
-    res_run_outcome outcome = {RES_INIT(res_run_outcome), .elapsed_ns = 40000000,
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome), .elapsed_ns = 40000000,
                                .lost_samples = 1};
     CHECK(res_writer_add_span(writer, run, &span, &err));
     CHECK(res_writer_add_task(writer, run, &task, &err));

@@ -90,7 +90,7 @@ res_status fixture_merge(res_result *const *inputs, size_t count, const char *co
 {
     AUTO_WRITER res_writer *writer = NULL;
     RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
-    res_merger_opts opts = {RES_INIT(res_merger_opts), .collapse = collapse};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = collapse};
     RES_TRY(res_writer_create("merged.res", NULL, &writer, err));
     RES_TRY(res_merger_create(writer, &opts, &merger, err));
     for (size_t i = 0; i < count; i++)
@@ -102,8 +102,8 @@ res_status fixture_merge(res_result *const *inputs, size_t count, const char *co
 
 static uint32_t spell_frame(res_writer *writer, char *text)
 {
-    res_module module = {RES_INIT(res_module), .path = strsep(&text, "!")};
-    res_function function = {RES_INIT(res_function)};
+    res_module module = {RES_SIZE(res_module), .path = strsep(&text, "!")};
+    res_function function = {RES_SIZE(res_function)};
     function.name = strsep(&text, "|");
     function.linkage_name = strsep(&text, "|");
     function.file = strsep(&text, "|");

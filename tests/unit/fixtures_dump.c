@@ -153,7 +153,7 @@ static void report_table(FILE *out, const res_catalog *catalog, uint32_t event, 
                          bool means_only)
 {
     AUTO_TABLE res_table *table = NULL;
-    res_table_opts opts = {RES_INIT(res_table_opts), by, RES_LABEL_TASK};
+    res_table_opts opts = {RES_SIZE(res_table_opts), by, RES_LABEL_TASK};
     MUST(res_table_create(catalog, event, &opts, &table, &err));
     const res_row *row;
     for (size_t i = 0; (row = res_table_row(table, i)); i++) {

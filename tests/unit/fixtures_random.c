@@ -18,12 +18,12 @@ static res_status begin(maker *m, res_error *err)
 {
     static const char *const hosts[] = {"alpha", "beta", "gamma"};
     static const res_event clocks[] = {
-        {RES_INIT(res_event), .name = "cpu-clock", .unit = "nanoseconds", .frequency_hz = 1000},
-        {RES_INIT(res_event), .name = "task-clock:u", .unit = "nanoseconds", .period = 250000},
-        {RES_INIT(res_event), .name = "CPU Time", .unit = "seconds", .scale = 6}};
+        {RES_SIZE(res_event), .name = "cpu-clock", .unit = "nanoseconds", .frequency_hz = 1000},
+        {RES_SIZE(res_event), .name = "task-clock:u", .unit = "nanoseconds", .period = 250000},
+        {RES_SIZE(res_event), .name = "CPU Time", .unit = "seconds", .scale = 6}};
     const char *command[] = {"./app", "--size", "caf\xc3\xa9"};
     res_pair labels[] = {{"build", m->seed % 2 ? "odd" : "even"}};
-    res_run_info info = {RES_INIT(res_run_info),
+    res_run_info info = {RES_SIZE(res_run_info),
                          .cpu_count = 4,
                          .start_unix_ns = 1700000000000000000 + (int64_t)m->seed,
                          .origin_ns = 5000000,
@@ -44,7 +44,7 @@ static res_status begin(maker *m, res_error *err)
     RES_TRY(res_writer_add_event(m->writer, m->run, &clocks[fixture_random(&m->random, 3)], &index,
                                  err));
     m->event_count = 1 + fixture_random(&m->random, 2);
-    res_event faults = {RES_INIT(res_event), RES_EVENT_PERF, "page-faults",   "count",
+    res_event faults = {RES_SIZE(res_event), RES_EVENT_PERF, "page-faults",   "count",
                         .group = 1,          .perf_type = 1, .perf_config = 2};
     return m->event_count > 1 ? res_writer_add_event(m->writer, m->run, &faults, &index, err)
                               : RES_OK;
@@ -62,17 +62,17 @@ static res_status add_locations(maker *m, res_error *err)
                                                     {"memcpy"}};
     bool is_odd = m->seed % 2;
     res_module modules[] = {
-        {RES_INIT(res_module), RES_MODULE_EXECUTABLE, is_odd ? "/opt/app-new" : "/usr/bin/app",
+        {RES_SIZE(res_module), RES_MODULE_EXECUTABLE, is_odd ? "/opt/app-new" : "/usr/bin/app",
          is_odd ? "0a0b" : "0c0d"},
-        {RES_INIT(res_module), 0, m->seed % 3 ? "/lib/libc.so.6" : "/lib/libc-2.31.so", "ff"},
-        {RES_INIT(res_module), RES_MODULE_KERNEL, "[kernel.kallsyms]", "", "_text"}};
+        {RES_SIZE(res_module), 0, m->seed % 3 ? "/lib/libc.so.6" : "/lib/libc-2.31.so", "ff"},
+        {RES_SIZE(res_module), RES_MODULE_KERNEL, "[kernel.kallsyms]", "", "_text"}};
     uint32_t module_ids[RES_COUNT_OF(modules)];
     uint32_t functions[FUNCTIONS];
     for (size_t i = 0; i < RES_COUNT_OF(modules); i++)
         RES_TRY(res_writer_add_module(m->writer, &modules[i], &module_ids[i], err));
     const char *file = is_odd ? "/build/app.c" : "/home/app.c";
     for (size_t i = 0; i < FUNCTIONS; i++) {
-        res_function function = {RES_INIT(res_function), 0, names[i][0], names[i][1], file, 10 * i};
+        res_function function = {RES_SIZE(res_function), 0, names[i][0], names[i][1], file, 10 * i};
         RES_TRY(res_writer_add_function(m->writer, &function, &functions[i], err));
     }
     for (uint32_t i = 0; i < LOCATIONS; i++) {
@@ -127,10 +127,10 @@ static res_status end(maker *m, uint64_t elapsed_ns, res_error *err)
 {
     res_bucket buckets[] = {{512, 2}, {1024 << m->seed % 2, 3}};
     res_task task = {
-        RES_INIT(res_task), m->threads[1], "io", "load", 5, 3100, 900, 9000, buckets, 2};
-    res_attachment source = {RES_INIT(res_attachment), RES_ATTACHMENT_SOURCE, "/home/app.c",
+        RES_SIZE(res_task), m->threads[1], "io", "load", 5, 3100, 900, 9000, buckets, 2};
+    res_attachment source = {RES_SIZE(res_attachment), RES_ATTACHMENT_SOURCE, "/home/app.c",
                              "int main;\n", 10};
-    res_run_outcome outcome = {RES_INIT(res_run_outcome),
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome),
                                RES_RUN_EXITED | RES_RUN_CPU_TIMES | RES_RUN_SWITCHES,
                                .elapsed_ns = elapsed_ns,
                                .user_ns = 700,

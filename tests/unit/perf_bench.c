@@ -34,7 +34,7 @@ static void start(perf_bench *bench, bool is_live)
 {
     struct utsname machine;
     uname(&machine);
-    res_run_info info = {RES_INIT(res_run_info)};
+    res_run_info info = {RES_SIZE(res_run_info)};
     res_pipeline_opts opts = {.architecture = machine.machine, .is_live = is_live};
     bench_check(bench, res_writer_create_in_memory("bench", NULL, &bench->writer, &bench->error));
     bench_check(bench, res_writer_begin_run(bench->writer, &info, &opts.run, &bench->error));
@@ -51,7 +51,7 @@ void bench_add_event(perf_bench *bench, bool is_live, struct perf_event_attr att
     attr.sample_type |= BENCH_SAMPLE_TYPE;
     attr.sample_id_all = attr.comm_exec = 1;
     res_pipeline_attr layout = {attr, &id, 1};
-    res_event event = {RES_INIT(res_event), .name = id == 1 ? "first" : "other", .unit = "count"};
+    res_event event = {RES_SIZE(res_event), .name = id == 1 ? "first" : "other", .unit = "count"};
     bench_check(bench,
                 res_writer_add_event(bench->writer, 0, &event, &layout.event, &bench->error));
     bench_check(bench, res_pipeline_add_attr(bench->pipeline, &layout, &bench->error));

@@ -23,7 +23,7 @@ static res_result *merge(res_result **runs)
 }
 
 /* `expected` has a line for each row: event, name, module, self, total and runs. */
-static void assert_rows(res_result **runs, res_key by, const char *expected)
+static void assert_rows(res_result **runs, res_table_key by, const char *expected)
 {
     AUTO_RESULT res_result *result = merge(runs);
     AUTO_CATALOG res_catalog *catalog = NULL;
@@ -204,9 +204,9 @@ static int64_t walk_total(const res_catalog *catalog, uint32_t symbol)
     const res_result *result = res_catalog_result(catalog);
     const res_stack *stacks = res_result_stacks(result);
     size_t source_count;
-    const res_source *sources = res_catalog_sources(catalog, 0, &source_count);
+    const res_event_source *sources = res_catalog_sources(catalog, 0, &source_count);
     int64_t total = 0;
-    for (const res_source *source = sources; source < sources + source_count; source++) {
+    for (const res_event_source *source = sources; source < sources + source_count; source++) {
         size_t count;
         const res_sum *sums =
             res_run_sums(res_result_run(result, source->run), source->event, &count);
@@ -231,7 +231,7 @@ static void totals_agree_with_walking_every_stack(void **state)
         AUTO_RESULT res_result *result = fixture_result(seed, 3, 150);
         AUTO_CATALOG res_catalog *catalog = NULL;
         AUTO_TABLE res_table *table = NULL;
-        res_catalog_opts opts = {RES_INIT(res_catalog_opts), seed % 2 ? RES_CATALOG_NO_INLINE : 0};
+        res_catalog_opts opts = {RES_SIZE(res_catalog_opts), seed % 2 ? RES_CATALOG_NO_INLINE : 0};
         MUST(res_catalog_create(result, &opts, &catalog, &err));
         MUST(res_table_create(catalog, 0, NULL, &table, &err));
         int64_t self = 0;

@@ -27,15 +27,15 @@ static res_status write_runs(fixture *f)
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_TRY(res_writer_create_in_memory("runs", NULL, &writer, NULL));
     for (uint32_t i = 0, run, index; i < RES_COUNT_OF(runs); i++) {
-        res_run_info info = {RES_INIT(res_run_info), .host = runs[i].host};
-        res_run_outcome outcome = {RES_INIT(res_run_outcome), .flags = runs[i].flags};
-        res_event event = {RES_INIT(res_event), .name = "cycles", .unit = "count"};
+        res_run_info info = {RES_SIZE(res_run_info), .host = runs[i].host};
+        res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = runs[i].flags};
+        res_event event = {RES_SIZE(res_event), .name = "cycles", .unit = "count"};
         RES_TRY(res_writer_begin_run(writer, &info, &run, NULL));
         RES_TRY(res_writer_add_event(writer, run, &event, &index, NULL));
         RES_TRY(res_writer_add_sum(writer, run, index, &(res_sum){runs[i].value, 1000}, NULL));
         RES_TRY(res_writer_end_run(writer, run, &outcome, NULL));
     }
-    res_catalog_opts opts = {RES_INIT(res_catalog_opts), .flags = RES_CATALOG_KEEP_PARTIAL};
+    res_catalog_opts opts = {RES_SIZE(res_catalog_opts), .flags = RES_CATALOG_KEEP_PARTIAL};
     RES_TRY(res_writer_take_result(writer, &f->result, NULL));
     RES_TRY(res_catalog_create(f->result, NULL, &f->plain, NULL));
     return res_catalog_create(f->result, &opts, &f->with_partial, NULL);
@@ -68,7 +68,7 @@ static void weights_and_sides_explain_the_means(void **state)
         assert_float_equal(res_comparison_weight(c, run), weights[run], 1e-6);
         assert_int_equal(res_comparison_side(c, run), weights[run] > 0 ? sides[run] : NEITHER);
     }
-    const res_design *design = res_comparison_design(c);
+    const res_compare_design *design = res_comparison_design(c);
     assert_int_equal(design->flags, RES_DESIGN_WEIGHTED);
     assert_int_equal(design->partial_runs[BASE], 1);
     assert_int_equal(design->stray_runs[NEW], 1);
@@ -99,8 +99,8 @@ static void wrong_calls_are_refused(void **state)
     const uint8_t one_side[RES_COUNT_OF(runs)] = {BASE};
     const uint8_t no_side[RES_COUNT_OF(runs)] = {NEW, 3};
     const uint8_t sides[RES_COUNT_OF(runs)] = {NEW};
-    res_compare_opts by_host = {RES_INIT(res_compare_opts), .by = RES_BY_HOST};
-    res_compare_opts later = {RES_INIT(res_compare_opts), .flags = 1U << 30};
+    res_compare_opts by_host = {RES_SIZE(res_compare_opts), .by = RES_BY_HOST};
+    res_compare_opts later = {RES_SIZE(res_compare_opts), .flags = 1U << 30};
     res_comparison *c = NULL;
     assert_int_equal(res_comparison_create(f->plain, 0, one_side, NULL, &c, NULL), RES_E_MISMATCH);
     assert_int_equal(res_comparison_create(f->plain, 0, no_side, NULL, &c, NULL), RES_E_INVALID);

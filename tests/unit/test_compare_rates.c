@@ -54,8 +54,8 @@ static FILE *open_recordings(void)
 
 static uint32_t add_leaf(res_writer *writer, const char *path, const char *name)
 {
-    res_module module = {RES_INIT(res_module), .path = path};
-    res_function function = {RES_INIT(res_function), .name = name};
+    res_module module = {RES_SIZE(res_module), .path = path};
+    res_function function = {RES_SIZE(res_function), .name = name};
     res_location location = {.flags = RES_LOCATION_NO_ADDRESS};
     res_frame frame = {""};
     uint32_t id;
@@ -69,8 +69,8 @@ static uint32_t add_leaf(res_writer *writer, const char *path, const char *name)
 static void add_set(res_writer *writer, const char *set, uint32_t host)
 {
     FILE *file = open_recordings();
-    res_run_info info = {RES_INIT(res_run_info), .host = hosts[host].name};
-    res_event event = {RES_INIT(res_event), .name = "cpu-clock", .unit = "nanoseconds"};
+    res_run_info info = {RES_SIZE(res_run_info), .host = hosts[host].name};
+    res_event event = {RES_SIZE(res_event), .name = "cpu-clock", .unit = "nanoseconds"};
     uint32_t runs[RUNS];
     for (uint32_t i = 0, index; i < RUNS; i++) {
         succeed(res_writer_begin_run(writer, &info, &runs[i], NULL));
@@ -173,7 +173,7 @@ static uint32_t count_findings(bench *b, void (*deal)(bench *, uint32_t), uint32
         memset(b->sides, RES_SIDE_NEITHER, sizeof b->sides);
         deal(b, runs_a_side);
         succeed(res_comparison_create(b->catalog, 0, b->sides, NULL, &comparison, NULL));
-        const res_design *design = res_comparison_design(comparison);
+        const res_compare_design *design = res_comparison_design(comparison);
         assert_int_equal(design->runs[RES_SIDE_NEW], runs_a_side);
         assert_int_equal(design->block_count, b->host_count);
         assert_true(design->tested_rows > 10);

@@ -47,7 +47,7 @@ static void check_what_is_left(const res_result *result, bool tries_every_use)
         return;
     AUTO_WRITER res_writer *writer = NULL;
     AUTO_RESULT res_result *salvaged = NULL;
-    res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY};
     free(fixture_dump(result));
     MUST(res_writer_create("salvaged.res", NULL, &writer, &err));
     MUST(res_writer_copy(writer, result, NULL, &err));
@@ -64,7 +64,7 @@ static fixture_remarks assert_noticed(const res_bytes *bytes, size_t size, bool 
 {
     AUTO_RESULT res_result *result = NULL;
     fixture_remarks remarks = {""};
-    res_reader_opts opts = {RES_INIT(res_reader_opts), .listener = fixture_listener(&remarks)};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), .listener = fixture_listener(&remarks)};
     res_error err;
     fixture_write("broken.res", bytes->items, size);
     res_status status = res_result_open("broken.res", &opts, &result, &err);
@@ -158,7 +158,7 @@ static void damage_to_one_run_spares_the_others(void **state)
         fixture_write("broken.res", o.bytes.items, o.bytes.count);
         o.bytes.items[o.starts[i] + 9] ^= 1;
         MUST(res_result_open("broken.res", NULL, &result, &err));
-        const res_run *last = res_result_run(result, res_result_size(result, RES_PART_RUNS) - 1);
+        const res_run *last = res_result_run(result, res_result_run_count(result) - 1);
         RES_AUTO_FREE char *dump = fixture_dump(result);
         bool is_marked = res_run_get_outcome(last)->flags & RES_RUN_PARTIAL;
         /* The last run's sums stand after the damage, and are there in any case. */

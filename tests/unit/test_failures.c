@@ -39,9 +39,9 @@ static res_status copy_filtered(const res_result *source, res_error *err)
     AUTO_WRITER res_writer *writer = NULL;
     AUTO_RESULT res_result *copy = NULL;
     res_pair label = {RES_LABEL_TASK, "load"};
-    res_filter filter = {RES_INIT(res_filter), .thread = "worker", .labels = &label,
+    res_filter filter = {RES_SIZE(res_filter), .thread = "worker", .labels = &label,
                          .label_count = 1, .from_ns = 1000};
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .filter = &filter};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .filter = &filter};
     RES_TRY(res_writer_create_in_memory("copy", NULL, &writer, err));
     RES_TRY(res_writer_copy(writer, source, &opts, err));
     return res_writer_take_result(writer, &copy, err);
@@ -54,13 +54,13 @@ static res_status add_up(const res_result *result, int64_t *digest, res_error *e
     RES_TRY(res_catalog_create(result, NULL, &catalog, err));
     for (uint32_t by = RES_BY_FUNCTION; by <= RES_BY_LABEL; by++) {
         AUTO_TABLE res_table *table = NULL;
-        res_table_opts opts = {RES_INIT(res_table_opts), by, RES_LABEL_TASK};
+        res_table_opts opts = {RES_SIZE(res_table_opts), by, RES_LABEL_TASK};
         RES_TRY(res_table_create(catalog, 0, &opts, &table, err));
         for (size_t i = 0; i < res_table_row_count(table); i++)
             *digest += res_table_row(table, i)->total * (int64_t)(i + by + 1);
     }
     size_t node_count;
-    res_tree_opts opts = {RES_INIT(res_tree_opts), RES_TREE_BOTTOM_UP};
+    res_tree_opts opts = {RES_SIZE(res_tree_opts), RES_TREE_BOTTOM_UP};
     RES_TRY(res_tree_create(catalog, 0, &opts, &tree, err));
     *digest += res_tree_nodes(tree, &node_count)->total + (int64_t)node_count;
     return RES_OK;
@@ -73,7 +73,7 @@ static res_status use_everything(int64_t *digest, res_error *err)
     AUTO_RESULT res_result *damaged = NULL;
     AUTO_RESULT res_result *merged = NULL;
     AUTO_RESULT res_result *collapsed = NULL;
-    res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY};
     RES_TRY(fixture_save("whole.res", 1, 2, 8, err));
     RES_TRY(res_result_open("whole.res", &opts, &whole, err));
     RES_TRY(res_result_open("damaged.res", &opts, &damaged, err));

@@ -19,7 +19,7 @@ static void a_file_holds_what_memory_holds(void **state)
         size_t samples = seed * seed % 97;
         AUTO_RESULT res_result *expected = fixture_result(seed, runs, samples);
         AUTO_RESULT res_result *found = NULL;
-        res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+        res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY};
         MUST(fixture_save("a.res", seed, runs, samples, &err));
         MUST(res_result_open("a.res", &opts, &found, &err));
         assert_int_equal(res_result_flags(found), 0);
@@ -46,8 +46,8 @@ static void tables_span_chunks_and_depth_is_no_limit(void **state)
     (void)state;
     enum { DEPTH = 150000 };
     AUTO_WRITER res_writer *writer = NULL;
-    res_event event = {RES_INIT(res_event), .name = "e"};
-    res_function function = {RES_INIT(res_function), .name = "recurse"};
+    res_event event = {RES_SIZE(res_event), .name = "e"};
+    res_function function = {RES_SIZE(res_function), .name = "recurse"};
     res_frame frame = {0};
     res_sample sample = {.value = 2};
     uint32_t run;
@@ -68,7 +68,7 @@ static void tables_span_chunks_and_depth_is_no_limit(void **state)
     AUTO_RESULT res_result *merged = NULL;
     AUTO_CATALOG res_catalog *catalog = NULL;
     AUTO_TABLE res_table *table = NULL;
-    res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY};
     MUST(res_result_open("deep.res", &opts, &result, &err));
     assert_int_equal(res_result_flags(result), 0);
     MUST(fixture_merge(&result, 1, NULL, &merged, &err));
@@ -96,8 +96,8 @@ static void a_live_file_reads_up_to_its_last_flush(void **state)
     (void)state;
     AUTO_WRITER res_writer *writer = NULL;
     AUTO_RESULT res_result *result = NULL;
-    res_writer_opts opts = {RES_INIT(res_writer_opts), RES_WRITE_LIVE};
-    res_event event = {RES_INIT(res_event), .name = "e"};
+    res_writer_opts opts = {RES_SIZE(res_writer_opts), RES_WRITE_LIVE};
+    res_event event = {RES_SIZE(res_event), .name = "e"};
     res_sample sample = {.value = 21};
     uint32_t run;
     MUST(res_writer_create("live.res", &opts, &writer, &err));
@@ -133,7 +133,7 @@ static void switches_add_up_to_busy_times(void **state)
     MUST(res_writer_add_thread(writer, 0, &(res_thread){1, 2}, &id, &err));
     for (size_t i = 0; i < RES_COUNT_OF(switches); i++)
         MUST(res_writer_add_switch(writer, 0, &switches[i], &err));
-    res_run_outcome outcome = {RES_INIT(res_run_outcome), RES_RUN_SWITCHES, .elapsed_ns = 100};
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome), RES_RUN_SWITCHES, .elapsed_ns = 100};
     MUST(res_writer_end_run(writer, 0, &outcome, &err));
     MUST(res_writer_take_result(writer, &result, &err));
     outcome = *res_run_get_outcome(res_result_run(result, 0));
@@ -145,14 +145,14 @@ static void misuse_is_refused(void **state)
 {
     (void)state;
     AUTO_WRITER res_writer *writer = NULL;
-    res_event event = {RES_INIT(res_event), .name = "e"};
+    res_event event = {RES_SIZE(res_event), .name = "e"};
     uint32_t id;
     MUST(res_writer_create("misused.res", NULL, &writer, &err));
     MUST_FAIL(RES_E_INVALID, "run 0 is not open",
               res_writer_add_event(writer, 0, &event, &id, &err));
     MUST(res_writer_begin_run(writer, NULL, &id, &err));
     MUST_FAIL(RES_E_INVALID, "no event 0", res_writer_add_sum(writer, 0, 0, &(res_sum){0}, &err));
-    MUST_FAIL(RES_E_INVALID, "RES_INIT",
+    MUST_FAIL(RES_E_INVALID, "RES_SIZE",
               res_writer_add_event(writer, 0, &(res_event){0}, &id, &err));
     MUST(res_writer_add_event(writer, 0, &event, &id, &err));
     MUST_FAIL(RES_E_INVALID, "no stack 9", res_writer_add_stack(writer, 9, 0, &id, &err));

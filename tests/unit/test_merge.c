@@ -91,11 +91,11 @@ static void a_run_met_twice_counts_once(void **state)
     AUTO_RESULT res_result *plain = NULL;
     AUTO_RESULT res_result *twice = NULL;
     MUST(fixture_merge(inputs, 2, NULL, &plain, &err));
-    assert_int_equal(res_result_size(plain, RES_PART_RUNS), 3);
+    assert_int_equal(res_result_run_count(plain), 3);
     MUST(fixture_merge(inputs, 2, "all", &inputs[2], &err));
     MUST(fixture_merge(&plain, 1, "all", &inputs[3], &err));
     MUST(fixture_merge(inputs + 2, 2, NULL, &twice, &err));
-    assert_int_equal(res_result_size(twice, RES_PART_RUNS), 1);
+    assert_int_equal(res_result_run_count(twice), 1);
     close_all(inputs, 4);
 }
 
@@ -140,7 +140,7 @@ static res_result *filtered(const res_result *source, res_filter filter)
     AUTO_WRITER res_writer *writer = NULL;
     res_result *result;
     filter.struct_size = sizeof filter;
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .filter = &filter};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .filter = &filter};
     MUST(res_writer_create_in_memory("filtered", NULL, &writer, &err));
     MUST(res_writer_copy(writer, source, &opts, &err));
     MUST(res_writer_take_result(writer, &result, &err));

@@ -20,7 +20,7 @@ static uint64_t digest(const res_result *result, const char *event_name, const t
 {
     AUTO_CATALOG res_catalog *catalog = NULL;
     AUTO_TABLE res_table *table = NULL;
-    res_table_opts opts = {RES_INIT(res_table_opts),
+    res_table_opts opts = {RES_SIZE(res_table_opts),
                            way->keeps_names ? RES_BY_FUNCTION : RES_BY_EVENT};
     MUST(res_catalog_create(result, NULL, &catalog, &err));
     uint32_t index = res_catalog_find_event(catalog, event_name);
@@ -49,7 +49,7 @@ static void check_trips(trip way)
     for (uint64_t seed = way.first_seed; seed < way.first_seed + TRIALS; seed++) {
         AUTO_RESULT res_result *source = fixture_result(seed, 1 + seed % 3, 20 + seed % 7 * 30);
         AUTO_RESULT res_result *back = NULL;
-        res_export_opts opts = {RES_INIT(res_export_opts), RES_EXPORT_SUM};
+        res_export_opts opts = {RES_SIZE(res_export_opts), RES_EXPORT_SUM};
         MUST(res_export(source, way.format, "exported", &opts, &err));
         MUST(res_import_open("exported", NULL, &back, &err));
         assert_int_not_equal(digest(source, NULL, &way), 0);

@@ -6,7 +6,7 @@ static void check_table(const res_result *result)
 {
     AUTO_CATALOG res_catalog *catalog = NULL;
     RES_SCOPED(res_task_table_destroy_scoped) res_task_table *table = NULL;
-    res_task_table_opts opts = {RES_INIT(res_task_table_opts), RES_TASKS_BY_THREAD};
+    res_task_table_opts opts = {RES_SIZE(res_task_table_opts), RES_TASKS_BY_THREAD};
     MUST(res_catalog_create(result, NULL, &catalog, &err));
     MUST(res_task_table_create(catalog, &opts, &table, &err));
     res_task_row row = *res_task_table_row(table, 0);
@@ -36,7 +36,7 @@ static void check_event(const res_result *result)
     AUTO_RESULT res_result *times = NULL;
     AUTO_CATALOG res_catalog *catalog = NULL;
     AUTO_TABLE res_table *table = NULL;
-    res_table_opts opts = {RES_INIT(res_table_opts), RES_BY_LABEL, RES_LABEL_TASK};
+    res_table_opts opts = {RES_SIZE(res_table_opts), RES_BY_LABEL, RES_LABEL_TASK};
     MUST(res_result_of_tasks(result, &times, &err));
     MUST(res_catalog_create(times, NULL, &catalog, &err));
     MUST(res_table_create(catalog, 0, &opts, &table, &err));

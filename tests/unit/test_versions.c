@@ -13,7 +13,7 @@ static void golden_files_read_as_they_always_did(void **state)
     assert_int_equal(glob(SOURCE_DIR "/tests/golden/*.res", 0, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         AUTO_RESULT res_result *result = NULL;
-        res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY};
+        res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY};
         MUST(res_result_open(found.gl_pathv[i], &opts, &result, &err));
         assert_int_equal(res_result_flags(result),
                          strstr(found.gl_pathv[i], "unfinished") ? RES_RESULT_PARTIAL : 0);
@@ -37,7 +37,7 @@ static res_status open_forgery(const forgery *f, fixture_remarks *remarks, res_r
                                res_error *err)
 {
     RES_AUTO_VEC res_bytes bytes = forge_assemble(f, true);
-    res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY, fixture_listener(remarks)};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY, fixture_listener(remarks)};
     fixture_write("forged.res", bytes.items, bytes.count);
     return res_result_open("forged.res", &opts, out, err);
 }
@@ -66,7 +66,7 @@ static void additions_are_skipped_and_a_copy_says_so(void **state)
     fixture_assert_same_text(found, expected);
     assert_string_equal(remarks.text, "");
 
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .listener = fixture_listener(&remarks)};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .listener = fixture_listener(&remarks)};
     MUST(res_writer_create_in_memory("copy", NULL, &writer, &err));
     MUST(res_writer_copy(writer, later, &opts, &err));
     assert_non_null(strstr(remarks.text, "forged.res: parts that a later libresult wrote"));
@@ -107,7 +107,7 @@ static void assert_stacks_refused(uint32_t overlap, uint32_t location, uint32_t 
     AUTO_RESULT res_result *real = fixture_result(1, 1, 20);
     AUTO_RESULT res_result *result = NULL;
     Result__V1__Stacks part = RESULT__V1__STACKS__INIT;
-    part.first_id = res_result_size(real, RES_PART_STACKS) - overlap;
+    part.first_id = res_result_stack_count(real) - overlap;
     part.n_location = 3;
     part.location = (uint32_t[]){location, 1, 1};
     part.n_parent_distance = distance_count;

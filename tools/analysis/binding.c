@@ -23,7 +23,7 @@ typedef RES_VEC(event_match) match_list;
 static double amount_of(const res_catalog *catalog, uint32_t matched)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(catalog, matched, &count);
+    const res_event_source *sources = res_catalog_sources(catalog, matched, &count);
     double amount = count ? 0 : -1;
     for (size_t i = 0; i < count; i++) {
         const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
@@ -88,7 +88,8 @@ static const event_match *find_anchor(const match_list *matches, bool needs_pmu)
 
 /* ---- Feeds ---- */
 
-static event_feed feed_of(const res_catalog *catalog, const event_match *match, res_source source)
+static event_feed feed_of(const res_catalog *catalog, const event_match *match,
+                          res_event_source source)
 {
     const res_run *run = res_result_run(res_catalog_result(catalog), source.run);
     const res_event *shared = res_catalog_event(catalog, match->matched);
@@ -119,7 +120,7 @@ static res_status add_feeds(analysis_binding *b, const res_catalog *catalog,
                             const event_match *match, res_error *err)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(catalog, match->matched, &count);
+    const res_event_source *sources = res_catalog_sources(catalog, match->matched, &count);
     for (size_t i = 0; i < count; i++) {
         event_feed feed = feed_of(catalog, match, sources[i]);
         if (i == 0 || sources[i - 1].run != feed.run) {
@@ -219,9 +220,7 @@ static void measure_runs(analysis_binding *b, const res_catalog *catalog)
     for (size_t first = 0; first < b->feeds.count; first = run_end(b, first)) {
         const res_run *run = res_result_run(res_catalog_result(catalog), b->feeds.items[first].run);
         uint64_t elapsed_ns = res_run_get_outcome(run)->elapsed_ns;
-        size_t members;
-        res_run_members(run, &members);
-        b->run_count += members ? (double)members : 1;
+        b->run_count += (double)res_run_weight(run);
         b->elapsed_ns += elapsed_ns ? (double)elapsed_ns : NAN;
     }
     b->elapsed_ns = b->feeds.count ? b->elapsed_ns / b->run_count : NAN;

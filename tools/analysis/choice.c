@@ -23,7 +23,7 @@ static const char *property_of(const res_catalog *catalog, uint32_t run, const c
 
 static uint32_t count_runs(const res_catalog *catalog)
 {
-    return res_result_size(res_catalog_result(catalog), RES_PART_RUNS);
+    return res_result_run_count(res_catalog_result(catalog));
 }
 
 /* "" if no run has it, and NULL if they differ. */

@@ -7,14 +7,14 @@
 
 #define LABEL_PREFIX "label:"
 
-/* In the order of res_key. */
+/* In the order of res_table_key. */
 static const char *const names[] = {"function", "module", "line", "thread",    "process", "run",
                                     "host",     "event",  "task", "label:KEY", NULL};
 
 const char *grouping_parse(char *text, void *target)
 {
     res_table_opts *by = target;
-    *by = (res_table_opts){RES_INIT(res_table_opts), .by = RES_BY_LABEL, .label = RES_LABEL_TASK};
+    *by = (res_table_opts){RES_SIZE(res_table_opts), .by = RES_BY_LABEL, .label = RES_LABEL_TASK};
     if (res_text_starts_with(text, LABEL_PREFIX) && text[strlen(LABEL_PREFIX)]) {
         by->label = text + strlen(LABEL_PREFIX);
         return NULL;

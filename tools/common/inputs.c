@@ -190,7 +190,7 @@ static res_status merge_all(inputs *list, source_options *source, res_merger *me
 res_status inputs_merge(inputs *list, source_options *source, const char *collapse,
                         res_writer *writer, uint64_t *run_count, res_error *err)
 {
-    res_merger_opts opts = {RES_INIT(res_merger_opts), .collapse = collapse,
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = collapse,
                             .filter = source_filter(source), .listener = cli_listener()};
     RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
     RES_TRY(res_merger_create(writer, &opts, &merger, err));

@@ -85,7 +85,7 @@ res_import_opts source_import_opts(const source_options *options, bool needs_tim
 {
     const res_filter *filter = &options->filter;
     needs_timeline |= filter->from_ns || filter->to_ns || filter->thread || filter->process;
-    return (res_import_opts){RES_INIT(res_import_opts),
+    return (res_import_opts){RES_SIZE(res_import_opts),
                              .flags = (needs_timeline ? 0 : RES_IMPORT_SUMS_ONLY) |
                                       (options->uses_debuginfod ? RES_IMPORT_DEBUGINFOD : 0),
                              .format = options->format,
@@ -139,13 +139,13 @@ static bool has_samples(const res_result *result)
 res_status source_open(source_options *options, const char *path, bool needs_timeline,
                        res_result **out, res_error *err)
 {
-    res_copy_opts copy_opts = {RES_INIT(res_copy_opts), .filter = source_filter(options)};
+    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = source_filter(options)};
     if (!copy_opts.filter)
         return source_open_whole(options, path, needs_timeline, out, err);
 
     RES_SCOPED(res_result_close_scoped) res_result *whole = NULL;
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_writer_opts opts = {RES_INIT(res_writer_opts),
+    res_writer_opts opts = {RES_SIZE(res_writer_opts),
                             .flags = needs_timeline ? 0 : RES_WRITE_SUMS_ONLY};
     RES_TRY(source_open_whole(options, path, needs_timeline, &whole, err));
     RES_TRY(res_writer_create_in_memory(res_result_name(whole), &opts, &writer, err));

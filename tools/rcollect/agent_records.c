@@ -68,7 +68,7 @@ static res_status add_totals(news_reader *reader, uint32_t thread, const task_to
 {
     const agent_tally *tally = &totals->tally;
     res_bucket buckets[AGENT_BUCKETS];
-    res_task task = {RES_INIT(res_task),      .thread = thread,
+    res_task task = {RES_SIZE(res_task),      .thread = thread,
                      .domain = tally->domain, .name = tally->name,
                      .count = totals->count,  .total_ns = tally->total_ns,
                      .max_ns = tally->max_ns, .thread_ns = totals->thread_ns,

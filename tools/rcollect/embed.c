@@ -11,7 +11,7 @@
 static res_status list_hot_files(const res_catalog *catalog, uint32_t event, cli_words *paths,
                                  res_error *err)
 {
-    const res_table_opts opts = {RES_INIT(res_table_opts), .by = RES_BY_FUNCTION};
+    const res_table_opts opts = {RES_SIZE(res_table_opts), .by = RES_BY_FUNCTION};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_TRY(res_table_create(catalog, event, &opts, &table, err));
     double least = HOT_SHARE * (double)res_table_whole(table)->total;
@@ -44,7 +44,7 @@ static res_status store_files(collector_state *collector, const cli_words *paths
             missing++;
             continue;
         }
-        const res_attachment source = {RES_INIT(res_attachment), RES_ATTACHMENT_SOURCE, path,
+        const res_attachment source = {RES_SIZE(res_attachment), RES_ATTACHMENT_SOURCE, path,
                                        content.items, content.count};
         RES_TRY(res_writer_add_attachment(collector->file.writer, &source, err));
         stored++;

@@ -317,7 +317,7 @@ res_event plan_describe_event(const event_plan *plan, size_t index, bool only_co
     const struct perf_event_attr *attr = &spec->attr;
     /* A clock's counter runs in both modes; only its samples are picked by mode. */
     bool honours_modes = !only_counts || !event_is_clock(attr);
-    return (res_event){RES_INIT(res_event),
+    return (res_event){RES_SIZE(res_event),
                        .flags = RES_EVENT_PERF | (index == 0 ? RES_EVENT_DEFAULT : 0) |
                                 (only_counts ? RES_EVENT_COUNTED_ONLY : 0) |
                                 (honours_modes && attr->exclude_kernel ? RES_EVENT_NO_KERNEL : 0) |

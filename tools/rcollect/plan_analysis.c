@@ -118,7 +118,7 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
     char name[128];
     snprintf(name, sizeof name, "%.64s-%016" PRIx64 ".xml", a->name,
              res_hash_bytes(a->source.items, a->source.count, 0));
-    const res_attachment definition = {RES_INIT(res_attachment), .kind = RES_ATTACHMENT_ANALYSIS,
+    const res_attachment definition = {RES_SIZE(res_attachment), .kind = RES_ATTACHMENT_ANALYSIS,
                                        .name = name, .content = a->source.items,
                                        .content_bytes = a->source.count};
     RES_TRY(res_writer_add_attachment(writer, &definition, err));

@@ -48,7 +48,7 @@ static res_status begin_run(run_recorder *recorder, res_error *err)
         RES_TRY(res_vec_push(&labels, ((res_pair){"side", job->side}), err));
     system_text cpu_model;
     system_cpu_model(&cpu_model);
-    res_run_info info = {RES_INIT(res_run_info),
+    res_run_info info = {RES_SIZE(res_run_info),
                          .cpu_count = (uint32_t)job->plan->cpus.count,
                          .start_unix_ns = job->start_unix_ns,
                          .origin_ns = job->origin_ns,

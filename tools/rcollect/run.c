@@ -241,7 +241,7 @@ static void describe_ending(run_state *run)
     res_run_outcome *outcome = &run->ending.outcome;
     res_listener notes = notes_listener(&run->ending.notes);
     *outcome =
-        (res_run_outcome){RES_INIT(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
+        (res_run_outcome){RES_SIZE(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
     if (!outcome->elapsed_ns)
         res_remark(&notes, "the run ended before the delay was over");
     agent_link_describe(run->agent, outcome, &notes);

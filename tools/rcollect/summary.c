@@ -60,7 +60,7 @@ static uint32_t index_in_run(const event_plan *plan, const res_run *run, uint32_
 static event_sums sum_event(const summary *s, uint32_t event)
 {
     event_sums sums = {0};
-    for (uint32_t i = 0; s->result && i < res_result_size(s->result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; s->result && i < res_result_run_count(s->result); i++) {
         const res_run *run = res_result_run(s->result, i);
         uint32_t index = index_in_run(&s->collector->plan, run, event);
         const res_sum *total = res_run_total(run, index);
@@ -131,7 +131,7 @@ static res_status print_top_functions(const summary *s, res_error *err)
 {
     uint32_t index = res_catalog_find_event(s->catalog, NULL);
     const res_event *event = res_catalog_event(s->catalog, index);
-    const res_table_opts opts = {RES_INIT(res_table_opts), .by = RES_BY_FUNCTION};
+    const res_table_opts opts = {RES_SIZE(res_table_opts), .by = RES_BY_FUNCTION};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_TRY(res_table_create(s->catalog, index, &opts, &table, err));
     if (!res_table_whole(table)->self)

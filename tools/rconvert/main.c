@@ -120,7 +120,7 @@ static res_status convert(conversion *job, const res_format *format, res_error *
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_TRY(
         source_open(&job->source, job->input, format->flags & RES_FORMAT_TIMELINE, &result, err));
-    res_export_opts opts = {RES_INIT(res_export_opts),
+    res_export_opts opts = {RES_SIZE(res_export_opts),
                             .flags = (job->sums_runs ? RES_EXPORT_SUM : 0) |
                                      (job->folds_inlines ? RES_EXPORT_NO_INLINE : 0),
                             .event = job->event, .listener = cli_listener()};

@@ -53,7 +53,7 @@ bool diff_fails_gate(const diff *d, const res_change *change)
 
 static res_status compare_event(diff *d, uint32_t index, res_error *err)
 {
-    res_compare_opts opts = {RES_INIT(res_compare_opts), .flags = d->flags, .by = d->by.by,
+    res_compare_opts opts = {RES_SIZE(res_compare_opts), .flags = d->flags, .by = d->by.by,
                              .label = d->by.label};
     diff_event compared = {index, res_catalog_event(d->catalog, index)};
     RES_TRY(res_vec_reserve(&d->events, 1, err));
@@ -114,7 +114,7 @@ static res_status compare_every_event(diff *d, res_error *err)
 static res_status note_runs_of(diff *d, res_side side, res_error *err)
 {
     const res_comparison *comparison = d->events.items[0].comparison;
-    const res_design *design = res_comparison_design(comparison);
+    const res_compare_design *design = res_comparison_design(comparison);
     const char *name = d->names[side];
     uint64_t partial = design->partial_runs[side];
     uint64_t stray = design->stray_runs[side];
@@ -169,7 +169,7 @@ static res_status note_shared_runs(diff *d, res_error *err)
 
 static res_status note_design(diff *d, res_error *err)
 {
-    const res_design *design = res_comparison_design(d->events.items[0].comparison);
+    const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
     if (design->flags & RES_DESIGN_HOSTS_APART)
         RES_TRY(diff_note(d, err,
                           "warning: the sides share no host, or too few runs on one, so a change "

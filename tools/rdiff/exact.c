@@ -34,10 +34,10 @@ static void add_columns(const diff *d, grid *g)
 
 static void add_mean(grid *g, const diff_event *compared, const res_change *change, res_side side)
 {
-    const res_design *design = res_comparison_design(compared->comparison);
+    const res_compare_design *design = res_comparison_design(compared->comparison);
     uint32_t scale = compared->event->scale;
     char text[RES_DECIMAL_SIZE];
-    if (design->flags & (RES_DESIGN_WEIGHTED | RES_DESIGN_NORMALISED))
+    if (design->flags & (RES_DESIGN_WEIGHTED | RES_DESIGN_NORMALIZED))
         grid_add_real(g, change->mean[side] / pow(10, scale));
     else
         grid_add(g, res_decimal_format(change->sum[side], scale, design->runs[side], text));
@@ -50,7 +50,7 @@ static void add_p(grid *g, double p)
 
 static void add_row(const diff *d, grid *g, const diff_event *compared, const res_change *change)
 {
-    const res_design *design = res_comparison_design(compared->comparison);
+    const res_compare_design *design = res_comparison_design(compared->comparison);
     double unit = pow(10, compared->event->scale);
     grid_add(g, compared->event->name);
     grid_add(g, compared->event->unit);

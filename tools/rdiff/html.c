@@ -15,62 +15,26 @@ enum { NODES_FOR_A_ROW = 10 }; /* the budget of rows, from that of a tree */
 typedef struct sided_tree {
     const res_catalog *catalog;
     res_tree *tree;
-    res_map children;   /* by parent and symbol */
-    uint32_t *node_of;  /* by stack; 0 until it is known */
-    res_ids path;       /* stacks whose nodes are being looked up */
     double (*means)[2]; /* each node's total, by res_side */
 } sided_tree;
 
 static void sided_tree_deinit(sided_tree *t)
 {
     res_tree_destroy(t->tree);
-    res_map_deinit(&t->children);
-    free(t->node_of);
-    res_vec_deinit(&t->path);
     free(t->means);
 }
 
-/* The tree was made from the same sums, so it has every child that is asked for. */
-static uint32_t child_of(const sided_tree *t, uint32_t node, uint32_t symbol)
-{
-    res_map_get(&t->children, res_pair_key(node, symbol), &node);
-    return node;
-}
-
-static res_status find_node(sided_tree *t, uint32_t stack, uint32_t *node, res_error *err)
-{
-    const res_stack *stacks = res_result_stacks(res_catalog_result(t->catalog));
-    if (!stack) {
-        *node = child_of(t, 0, res_catalog_unknown_symbol(t->catalog));
-        return RES_OK;
-    }
-    for (; stack && !t->node_of[stack]; stack = stacks[stack].parent)
-        RES_TRY(res_vec_push(&t->path, stack, err));
-    for (*node = t->node_of[stack]; t->path.count; t->node_of[stack] = *node) {
-        size_t count;
-        stack = t->path.items[--t->path.count];
-        const res_frame *frames = res_catalog_frames(t->catalog, stacks[stack].location, &count);
-        while (count--)
-            *node = child_of(t, *node, frames[count].function);
-    }
-    return RES_OK;
-}
-
 /* Runs weigh what they do in the comparison, so that frames agree with its rows. */
-static res_status add_source(sided_tree *t, const res_comparison *comparison, res_source source,
-                             res_error *err)
+static void add_source(sided_tree *t, const res_comparison *comparison, res_event_source source)
 {
     res_side side = res_comparison_side(comparison, source.run);
     double weight = res_comparison_weight(comparison, source.run) * (double)source.factor;
     size_t count;
     const res_sum *sums = res_run_sums(res_result_run(res_catalog_result(t->catalog), source.run),
                                        source.event, &count);
-    for (size_t i = 0; i < count && side != RES_SIDE_NEITHER; i++) {
-        uint32_t node;
-        RES_TRY(find_node(t, sums[i].stack, &node, err));
-        t->means[node][side] += weight * (double)sums[i].value;
-    }
-    return RES_OK;
+    for (size_t i = 0; i < count && side != RES_SIDE_NEITHER; i++)
+        t->means[res_tree_find_stack(t->tree, sums[i].stack)][side] +=
+            weight * (double)sums[i].value;
 }
 
 static res_status split_tree(sided_tree *t, const diff_event *of, res_error *err)
@@ -79,16 +43,12 @@ static res_status split_tree(sided_tree *t, const diff_event *of, res_error *err
     size_t source_count;
     RES_TRY(res_tree_create(t->catalog, of->index, NULL, &t->tree, err));
     const res_node *nodes = res_tree_nodes(t->tree, &count);
-    const res_source *sources = res_catalog_sources(t->catalog, of->index, &source_count);
-    uint32_t stack_count = res_result_size(res_catalog_result(t->catalog), RES_PART_STACKS);
+    const res_event_source *sources = res_catalog_sources(t->catalog, of->index, &source_count);
     RES_TRY(res_allocate(&t->means, count, err));
-    RES_TRY(res_allocate(&t->node_of, stack_count, err));
-    for (uint32_t i = 1; i < count; i++)
-        RES_TRY(res_map_put(&t->children, res_pair_key(nodes[i].parent, nodes[i].symbol), i, err));
     if (res_comparison_design(of->comparison)->flags & RES_DESIGN_COUNTERS)
         return RES_OK;
     for (size_t i = 0; i < source_count; i++)
-        RES_TRY(add_source(t, of->comparison, sources[i], err));
+        add_source(t, of->comparison, sources[i]);
     for (size_t i = count; i-- > 1;) {
         for (size_t side = 0; side < 2; side++)
             t->means[nodes[i].parent][side] += t->means[i][side];
@@ -175,13 +135,13 @@ static void add_changes(page *p, const diff *d, const diff_event *of)
 
 static res_status add_event(page *p, const diff *d, const diff_event *of, res_error *err)
 {
-    const res_design *design = res_comparison_design(of->comparison);
+    const res_compare_design *design = res_comparison_design(of->comparison);
     const char *why_untested = diff_why_untested(of->comparison);
     page_open_object(p, NULL);
     page_add_event_names(p, of->event);
     page_add_count(p, "baseRuns", design->runs[RES_SIDE_BASE]);
     page_add_count(p, "newRuns", design->runs[RES_SIDE_NEW]);
-    page_add_flag(p, "isNormalised", design->flags & RES_DESIGN_NORMALISED);
+    page_add_flag(p, "isNormalised", design->flags & RES_DESIGN_NORMALIZED);
     page_add_text(p, "whyUntested", why_untested ? why_untested : "");
     add_changes(p, d, of);
     RES_TRY(add_tree(p, d, of, err));

@@ -85,7 +85,7 @@ static void parse_arguments(request *job, int argc, char **argv)
         "an input, 4 --fail-above found a regression."};
     job->sides.paths = cli_parse(&program, argc, argv, &job->input_count);
     job->print = outputs[format.chosen];
-    d->flags = (takes_totals ? RES_COMPARE_TOTAL : 0) | (normalises ? RES_COMPARE_NORMALISE : 0);
+    d->flags = (takes_totals ? RES_COMPARE_TOTAL : 0) | (normalises ? RES_COMPARE_NORMALIZE : 0);
     check_usage(job);
 }
 
@@ -122,7 +122,7 @@ static res_status run(request *job, res_error *err)
     RES_SCOPED(res_output_close) res_output output = {0};
     diff *d = &job->diff;
     /* A comparison leaves partial runs out side by side. */
-    res_catalog_opts opts = {RES_INIT(res_catalog_opts),
+    res_catalog_opts opts = {RES_SIZE(res_catalog_opts),
                              .flags = RES_CATALOG_KEEP_PARTIAL |
                                       (job->folds_inlines ? RES_CATALOG_NO_INLINE : 0)};
     RES_TRY(job->input_count == 2 ? sides_read_two(d, &job->sides, err)
@@ -169,7 +169,7 @@ static bool name_regressions(const diff *d)
 
 int main(int argc, char **argv)
 {
-    request job = {.diff = {.by = {RES_INIT(res_table_opts)}, .fail_above = NAN},
+    request job = {.diff = {.by = {RES_SIZE(res_table_opts)}, .fail_above = NAN},
                    .sides.output = "-"};
     res_error err;
     parse_arguments(&job, argc, argv);

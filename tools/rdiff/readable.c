@@ -316,7 +316,7 @@ static void print_gate(const page *p)
 
 static void print_legend(const page *p)
 {
-    const res_design *design = res_comparison_design(p->d->events.items[0].comparison);
+    const res_compare_design *design = res_comparison_design(p->d->events.items[0].comparison);
     bool is_tested = design->basis == RES_BASIS_TESTED;
     if (p->columns & SHOWS_REACH) {
         say(p, STYLE_DIM, "Detects: the smallest change that these runs would reliably find.");
@@ -328,7 +328,7 @@ static void print_legend(const page *p)
             ADVISED_RUNS);
     if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
-    if (design->flags & RES_DESIGN_NORMALISED)
+    if (design->flags & RES_DESIGN_NORMALIZED)
         say(p, STYLE_DIM, "Rows are scaled to the base's total, which hides a uniform change.");
     if (design->block_count > 1)
         say(p, STYLE_DIM, "The sides are compared within each of %u hosts.", design->block_count);

@@ -14,7 +14,7 @@ static res_status start_result(const char *name, res_writer **writer, res_error 
 {
     if (!name)
         return res_fail_memory(err);
-    res_writer_opts opts = {RES_INIT(res_writer_opts), .flags = RES_WRITE_SUMS_ONLY};
+    res_writer_opts opts = {RES_SIZE(res_writer_opts), .flags = RES_WRITE_SUMS_ONLY};
     return res_writer_create_in_memory(name, &opts, writer, err);
 }
 
@@ -24,7 +24,7 @@ static res_status add_side(diff *d, res_side side, res_writer *merged, res_write
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_TRY(res_writer_take_result(merged, &result, err));
-    for (uint32_t i = 0; i < res_result_size(result, RES_PART_RUNS); i++)
+    for (uint32_t i = 0; i < res_result_run_count(result); i++)
         RES_TRY(res_vec_push(&d->sides, (uint8_t)side, err));
     return res_writer_copy(both, result, NULL, err);
 }
@@ -57,7 +57,7 @@ static res_status gather(sides_request *request, res_result **out, res_error *er
 {
     RES_SCOPED(inputs_deinit) inputs list = {.output = request->output};
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_copy_opts opts = {RES_INIT(res_copy_opts), .filter = source_filter(&request->source)};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .filter = source_filter(&request->source)};
     RES_TRY(inputs_add(&list, request->paths[0], err));
     RES_TRY(start_result(request->paths[0], &writer, err));
     bool has_runs = false;
@@ -142,8 +142,8 @@ static res_status add_group(diff *d, res_side side, const res_result *all, res_p
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *merged = NULL;
     RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
-    res_filter filter = {RES_INIT(res_filter), .where = &group, .where_count = 1};
-    res_merger_opts opts = {RES_INIT(res_merger_opts), .filter = &filter,
+    res_filter filter = {RES_SIZE(res_filter), .where = &group, .where_count = 1};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .filter = &filter,
                             .listener = cli_listener()};
     d->names[side] = res_arena_printf(&d->texts, "%s=%s", group.key, group.value);
     RES_TRY(start_result(d->names[side], &merged, err));

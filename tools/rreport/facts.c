@@ -39,7 +39,7 @@ void facts_deinit(facts *f)
 {
     for (size_t i = 0; i < FACTS_TOPIC_COUNT; i++)
         res_vec_deinit(&f->groups[i].facts);
-    res_histogram_destroy(f->histogram);
+    res_cpu_histogram_destroy(f->histogram);
     res_table_destroy(f->hotspots);
     res_arena_deinit(&f->texts);
     *f = (facts){0};
@@ -214,7 +214,7 @@ static void add_cpu_time(survey *s, tally sampled, tally counted)
 
 static void add_busy_cpus(survey *s)
 {
-    const res_histogram *h = s->f->histogram;
+    const res_cpu_histogram *h = s->f->histogram;
     if (!h->run_count)
         return;
     double mean = (double)h->cpu_ns / (double)h->elapsed_ns;
@@ -342,7 +342,7 @@ static void add_unresolved(survey *s)
 static void add_kernel(survey *s, tally sampled)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(s->r->catalog, s->r->event, &count);
+    const res_event_source *sources = res_catalog_sources(s->r->catalog, s->r->event, &count);
     uint64_t runs = 0;
     bool is_known = false;
     for (size_t i = 0; i < count; i++) {
@@ -573,7 +573,7 @@ res_status facts_gather(facts *f, const report *r, res_error *err)
                             [FACTS_PLATFORM] = {"platform", "Platform"},
                             [FACTS_DETAILS] = {"details", "Details"}}};
     RES_SCOPED(survey_deinit) survey s = {f, r};
-    RES_TRY(res_histogram_create(r->catalog, &f->histogram, err));
+    RES_TRY(res_cpu_histogram_create(r->catalog, &f->histogram, err));
     RES_TRY(res_table_create(r->catalog, r->event, NULL, &f->hotspots, err));
     res_status status = gather(&s, err);
     if (status == RES_E_OVERFLOW)
@@ -581,7 +581,7 @@ res_status facts_gather(facts *f, const report *r, res_error *err)
     return status;
 }
 
-const char *facts_explain_histogram(const res_histogram *histogram)
+const char *facts_explain_histogram(const res_cpu_histogram *histogram)
 {
     if (!histogram->run_count)
         return "Not known: the result has neither thread switches nor a time line of CPU time.";

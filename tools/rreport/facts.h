@@ -34,7 +34,7 @@ typedef enum fact_topic {
 /* A zeroed one is empty. */
 typedef struct facts {
     fact_group groups[FACTS_TOPIC_COUNT];
-    res_histogram *histogram;
+    res_cpu_histogram *histogram;
     res_table *hotspots; /* of the report's event, by function */
     res_arena texts;
     bool has_failed;
@@ -47,6 +47,6 @@ void facts_deinit(facts *f);
 RES_MUST_USE res_status facts_gather(facts *f, const report *r, res_error *err);
 
 /* One sentence on where the histogram comes from, or why there is none. */
-const char *facts_explain_histogram(const res_histogram *histogram);
+const char *facts_explain_histogram(const res_cpu_histogram *histogram);
 
 #endif

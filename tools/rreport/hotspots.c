@@ -21,13 +21,12 @@ enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_TOTAL_SHARE = 6 };
 static const char *const shades[RES_USAGE_COUNT] = {"", "\u2591", "\u2592", "\u2588"};
 
 /* Only time is split. *split stays NULL for other events. */
-static res_status split_time(const report *r, uint32_t index, const res_table *table,
-                             res_split **split, res_error *err)
+static res_status split_time(const res_table *table, res_usage_split **split, res_error *err)
 {
-    const res_event *event = res_catalog_event(r->catalog, index);
+    const res_event *event = res_table_event(table);
     if (event->kind != RES_KIND_CPU_TIME && event->kind != RES_KIND_CYCLES)
         return RES_OK;
-    return res_split_create(r->catalog, index, &r->by, table, split, err);
+    return res_usage_split_create(table, split, err);
 }
 
 /* ---- For programs ---- */
@@ -69,17 +68,17 @@ static void add_exact_row(const report *r, grid *g, const res_event *event, cons
                          pow(10, event->scale));
 }
 
-static void add_exact_shares(grid *g, const res_event *event, const res_split *split, size_t row,
-                             uint64_t divisor)
+static void add_exact_shares(grid *g, const res_event *event, const res_usage_split *split,
+                             size_t row, uint64_t divisor)
 {
-    const res_shares *shares = split ? res_split_row(split, row) : NULL;
+    const res_usage_shares *shares = split ? res_usage_split_row(split, row) : NULL;
     for (size_t usage = RES_USAGE_POOR; usage < RES_USAGE_COUNT; usage++) {
         if (shares)
             report_add_exact(g, event, shares->self[usage], divisor);
         else
             grid_add(g, "");
     }
-    bool is_estimate = shares && (res_split_flags(split) & RES_UTILIZATION_ESTIMATED);
+    bool is_estimate = shares && (res_usage_split_flags(split) & RES_UTILIZATION_ESTIMATED);
     grid_add(g, is_estimate ? "estimated" : shares ? "measured" : "");
 }
 
@@ -99,13 +98,13 @@ static res_status add_exact_rows(const report *r, grid *g, uint32_t index, res_e
 {
     const res_event *event = res_catalog_event(r->catalog, index);
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
+    RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(res_table_create(r->catalog, index, &r->by, &table, err));
     if (r->by.by == RES_BY_EVENT) {
         add_exact_event(r, g, index, res_table_whole(table));
         return RES_OK;
     }
-    RES_TRY(split_time(r, index, table, &split, err));
+    RES_TRY(split_time(table, &split, err));
     const res_row *row;
     for (size_t i = 0; (!r->row_limit || i < r->row_limit) && (row = res_table_row(table, i));
          i++) {
@@ -158,7 +157,7 @@ static void add_interval(const report *r, grid *g, const res_event *event, const
     grid_decorate(g, STYLE_DIM, NULL);
 }
 
-static void add_bar(grid *g, const res_shares *shares, int64_t self)
+static void add_bar(grid *g, const res_usage_shares *shares, int64_t self)
 {
     char bar[BAR_CELLS * sizeof "\u2588"] = "";
     char *end = bar;
@@ -175,7 +174,7 @@ static void add_bar(grid *g, const res_shares *shares, int64_t self)
     grid_decorate(g, report_usage_style(most), NULL);
 }
 
-static void add_percentages(grid *g, const res_shares *shares, int64_t self)
+static void add_percentages(grid *g, const res_usage_shares *shares, int64_t self)
 {
     for (res_usage usage = RES_USAGE_POOR; usage < RES_USAGE_COUNT; usage++) {
         if (self > 0)
@@ -206,7 +205,8 @@ static void add_readable_columns(const layout *l, grid *g)
     grouping_add_readable_columns(g, &l->r->by);
 }
 
-static void add_readable_row(const layout *l, grid *g, const res_row *row, const res_shares *shares)
+static void add_readable_row(const layout *l, grid *g, const res_row *row,
+                             const res_usage_shares *shares)
 {
     double self = report_shown(l->r, (double)row->self, row->run_count);
     double total = report_shown(l->r, (double)row->total, row->run_count);
@@ -256,11 +256,11 @@ static res_status choose_rows(const report *r, const res_table *table, res_ids *
     return RES_OK;
 }
 
-res_status report_print_rows(const report *r, const res_table *table, const res_split *split,
+res_status report_print_rows(const report *r, const res_table *table, const res_usage_split *split,
                              const res_ids *rows, bool has_margin, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
-    bool is_split = split && !res_split_obstacle(split);
+    bool is_split = split && !res_usage_split_obstacle(split);
     layout l = {r,
                 res_catalog_event(r->catalog, r->event),
                 res_table_whole(table),
@@ -278,21 +278,22 @@ res_status report_print_rows(const report *r, const res_table *table, const res_
     add_readable_columns(&l, &g);
     for (size_t i = 0; i < rows->count; i++)
         add_readable_row(&l, &g, res_table_row(table, rows->items[i]),
-                         is_split ? res_split_row(split, rows->items[i]) : NULL);
+                         is_split ? res_usage_split_row(split, rows->items[i]) : NULL);
     return report_print(r, &g, err);
 }
 
-static void explain_split(const report *r, const res_split *split)
+static void explain_split(const report *r, const res_usage_split *split)
 {
-    if (res_split_obstacle(split)) {
-        report_print_line(r, STYLE_DIM, "No split by CPU use: %s.", res_split_obstacle(split));
+    if (res_usage_split_obstacle(split)) {
+        report_print_line(r, STYLE_DIM, "No split by CPU use: %s.",
+                          res_usage_split_obstacle(split));
         return;
     }
-    uint32_t flags = res_split_flags(split);
+    uint32_t flags = res_usage_split_flags(split);
     char cpus[64] = "each run's CPUs";
     if (!(flags & RES_UTILIZATION_MIXED_CPUS))
-        snprintf(cpus, sizeof cpus, "the %u CPU%s", res_split_cpu_count(split),
-                 res_plural(res_split_cpu_count(split)));
+        snprintf(cpus, sizeof cpus, "the %u CPU%s", res_usage_split_cpu_count(split),
+                 res_plural(res_usage_split_cpu_count(split)));
     bool has_bars = !has_room(r, COLUMNS_FOR_PERCENTAGES);
     report_print_line(r, STYLE_DIM,
                       "CPU use meanwhile%s: %s up to 50%% of %s busy%s, %s up to 85%%, %s above.",
@@ -322,10 +323,10 @@ static void explain_missing_key(const report *r, const res_table *table)
 static res_status print_table(const report *r, res_error *err)
 {
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
+    RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
     if (has_room(r, COLUMNS_FOR_BARS))
-        RES_TRY(split_time(r, r->event, table, &split, err));
+        RES_TRY(split_time(table, &split, err));
     RES_AUTO_VEC res_ids rows = {0};
     RES_TRY(choose_rows(r, table, &rows, err));
     size_t hidden = res_table_row_count(table) - rows.count;

@@ -31,7 +31,7 @@ static void add_facts(page *p, const facts *f)
     page_close_array(p);
 }
 
-static void add_histogram(page *p, const report *r, const res_histogram *h)
+static void add_histogram(page *p, const report *r, const res_cpu_histogram *h)
 {
     bool is_graded = h->cpu_count && !(h->flags & RES_UTILIZATION_MIXED_CPUS);
     uint64_t bar_count = h->cpu_count < MAX_EMPTY_BARS ? h->cpu_count + 1 : 0;

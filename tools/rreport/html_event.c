@@ -54,7 +54,7 @@ static void add_interval(page *p, const subject *s, const char *key, double of_m
 static void list_runs(subject *s)
 {
     size_t count;
-    const res_source *sources = res_catalog_sources(s->r->catalog, s->index, &count);
+    const res_event_source *sources = res_catalog_sources(s->r->catalog, s->index, &count);
     for (size_t i = 0; i < count; i++) {
         bool is_new = i == 0 || sources[i].run != sources[i - 1].run;
         if (is_new && s->listed_runs < MAX_RUNS)
@@ -125,7 +125,7 @@ static res_status add_tree(page *p, const subject *s, const char *key, uint32_t 
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
     RES_AUTO_FREE double *weights = NULL;
     RES_AUTO_VEC res_ids kept = {0};
-    const res_tree_opts opts = {RES_INIT(res_tree_opts), .flags = flags};
+    const res_tree_opts opts = {RES_SIZE(res_tree_opts), .flags = flags};
     size_t count;
     RES_TRY(res_tree_create(s->r->catalog, s->index, &opts, &tree, err));
     const res_node *nodes = res_tree_nodes(tree, &count);
@@ -148,8 +148,8 @@ static res_status add_tree(page *p, const subject *s, const char *key, uint32_t 
 
 /* ---- Functions ---- */
 
-static void add_function(page *p, const subject *s, const res_row *row, const res_shares *shares,
-                         bool shows_runs)
+static void add_function(page *p, const subject *s, const res_row *row,
+                         const res_usage_shares *shares, bool shows_runs)
 {
     page_open_object(p, NULL);
     page_add_symbol(p, "symbol", res_catalog_symbol(s->r->catalog, row->symbol));
@@ -176,9 +176,9 @@ static void add_function(page *p, const subject *s, const res_row *row, const re
 /* The first rows and, since a frame leads to its function, all that the trees have. */
 static res_status add_functions(page *p, const subject *s, res_error *err)
 {
-    RES_SCOPED(res_split_destroy_scoped) res_split *split = NULL;
+    RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     if (s->event->kind == RES_KIND_CPU_TIME)
-        RES_TRY(res_split_create(s->r->catalog, s->index, NULL, s->table, &split, err));
+        RES_TRY(res_usage_split_create(s->table, &split, err));
     size_t count = 0;
     const res_row *row;
     page_open_array(p, "functions");
@@ -187,7 +187,7 @@ static res_status add_functions(page *p, const subject *s, res_error *err)
             !page_has_symbol(p, res_catalog_symbol(s->r->catalog, row->symbol)))
             continue;
         bool shows_runs = s->listed_runs > 1 && count * s->listed_runs < s->budget;
-        add_function(p, s, row, split ? res_split_row(split, i) : NULL, shows_runs);
+        add_function(p, s, row, split ? res_usage_split_row(split, i) : NULL, shows_runs);
         count++;
     }
     page_close_array(p);

@@ -34,8 +34,8 @@ typedef struct chart {
     size_t lane_limit;
     size_t span_limit;
 
-    res_source *sources; /* by the run's own event, with the catalog's event in `event` */
-    uint32_t *lane_of;   /* by thread */
+    res_event_source *sources; /* by the run's own event, with the catalog's event in `event` */
+    uint32_t *lane_of;         /* by thread */
     RES_VEC(lane) lanes;
     res_ids shown;     /* lanes, by position */
     size_t rest_count; /* the threads that share the position after those */
@@ -80,10 +80,10 @@ static res_status match_events(chart *c, const res_run *run, res_error *err)
     RES_TRY(res_allocate(&c->sources, res_run_event_count(run), err));
     for (uint32_t event = 0; event < c->event_count; event++) {
         size_t count;
-        const res_source *sources = res_catalog_sources(c->r->catalog, event, &count);
+        const res_event_source *sources = res_catalog_sources(c->r->catalog, event, &count);
         for (size_t i = 0; i < count && sources[i].run <= c->run; i++) {
             if (sources[i].run == c->run)
-                c->sources[sources[i].event] = (res_source){c->run, event, sources[i].factor};
+                c->sources[sources[i].event] = (res_event_source){c->run, event, sources[i].factor};
         }
     }
     return RES_OK;
@@ -212,7 +212,7 @@ static res_status bin_block(chart *c, const res_block *block, res_error *err)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
         const res_sample *sample = &block->samples[i];
-        res_source source = c->sources[sample->event];
+        res_event_source source = c->sources[sample->event];
         size_t bin = (sample->time_ns - c->first_ns) / c->bin_ns;
         /* The file may have grown since it was surveyed. */
         if (!source.factor || bin >= c->bin_count)
@@ -340,7 +340,7 @@ static res_status add_timeline(page *p, chart *c, res_error *err)
 res_status html_add_timelines(page *p, const report *r, const html_series *series, res_error *err)
 {
     RES_AUTO_VEC res_ids runs = {0};
-    for (uint32_t i = 0; i < res_result_size(r->result, RES_PART_RUNS); i++) {
+    for (uint32_t i = 0; i < res_result_run_count(r->result); i++) {
         if (res_catalog_uses_run(r->catalog, i) &&
             res_run_has_timeline(res_result_run(r->result, i)))
             RES_TRY(res_vec_push(&runs, i, err));

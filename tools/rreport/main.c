@@ -270,7 +270,7 @@ static res_status show_view(request *job, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
-    res_catalog_opts opts = {RES_INIT(res_catalog_opts),
+    res_catalog_opts opts = {RES_SIZE(res_catalog_opts),
                              .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0,
                              .listener = cli_listener()};
     report r = job->report;

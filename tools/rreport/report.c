@@ -32,7 +32,7 @@ double report_shown(const report *r, double sum, uint64_t run_count)
 
 res_status report_event_total(const report *r, uint32_t event, report_total *total, res_error *err)
 {
-    const res_table_opts by_event = {RES_INIT(res_table_opts), .by = RES_BY_EVENT};
+    const res_table_opts by_event = {RES_SIZE(res_table_opts), .by = RES_BY_EVENT};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_TRY(res_table_create(r->catalog, event, &by_event, &table, err));
     const res_row *whole = res_table_whole(table);

@@ -48,8 +48,8 @@ report_view report_html;
 RES_MUST_USE res_status report_verify(const report *r, source_options *source, const char *input,
                                       res_error *err);
 
-RES_DEFINE_SCOPED(res_histogram, res_histogram_destroy)
-RES_DEFINE_SCOPED(res_split, res_split_destroy)
+RES_DEFINE_SCOPED(res_cpu_histogram, res_cpu_histogram_destroy)
+RES_DEFINE_SCOPED(res_usage_split, res_usage_split_destroy)
 
 /* ---- Figures ---- */
 
@@ -101,7 +101,7 @@ void report_print_heading(const report *r, const res_event *event, const res_row
 /* Prints these rows of a table of the report's event, as the hotspots view does. `split` may be
  * NULL. */
 RES_MUST_USE res_status report_print_rows(const report *r, const res_table *table,
-                                          const res_split *split, const res_ids *rows,
+                                          const res_usage_split *split, const res_ids *rows,
                                           bool has_margin, res_error *err);
 
 /* Says why the report's event has no rows. */

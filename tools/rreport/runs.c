@@ -95,7 +95,7 @@ static res_status mark_outliers(figure *const *figures, size_t count, res_error 
 
 static res_status add_matched_event(roster *all, uint32_t event, res_error *err)
 {
-    const res_table_opts by_event = {RES_INIT(res_table_opts), .by = RES_BY_EVENT};
+    const res_table_opts by_event = {RES_SIZE(res_table_opts), .by = RES_BY_EVENT};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_AUTO_VEC RES_VEC(figure *) whole_runs = {0};
     RES_TRY(res_table_create(all->r->catalog, event, &by_event, &table, err));
@@ -109,7 +109,7 @@ static res_status add_matched_event(roster *all, uint32_t event, res_error *err)
             RES_TRY(res_vec_push(&whole_runs, last_figure(all, cell.run), err));
     }
     size_t count;
-    const res_source *sources = res_catalog_sources(all->r->catalog, event, &count);
+    const res_event_source *sources = res_catalog_sources(all->r->catalog, event, &count);
     for (size_t i = 0; i < count; i++) {
         const res_run *run = all->entries[sources[i].run].run;
         last_figure(all, sources[i].run)->run_count +=
@@ -160,7 +160,7 @@ static int by_start(const void *left, const void *right)
 static res_status gather(roster *all, res_error *err)
 {
     const report *r = all->r;
-    uint32_t count = res_result_size(r->result, RES_PART_RUNS);
+    uint32_t count = res_result_run_count(r->result);
     RES_TRY(res_allocate(&all->entries, count, err));
     for (; all->count < count; all->count++)
         all->entries[all->count].run = res_result_run(r->result, (uint32_t)all->count);

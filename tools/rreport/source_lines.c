@@ -51,7 +51,7 @@ static res_status find_line(gatherer *g, res_frame frame, source_line **out, res
 
 static res_status add_totals(gatherer *g, uint32_t event, res_error *err)
 {
-    const res_table_opts by_line = {RES_INIT(res_table_opts), .by = RES_BY_LINE};
+    const res_table_opts by_line = {RES_SIZE(res_table_opts), .by = RES_BY_LINE};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_TRY(res_table_create(g->catalog, event, &by_line, &table, err));
     g->all->run_count = res_table_whole(table)->run_count;
@@ -72,7 +72,7 @@ static void add_leaves(gatherer *g, uint32_t event)
     const res_result *result = res_catalog_result(g->catalog);
     const res_stack *stacks = res_result_stacks(result);
     size_t source_count;
-    const res_source *sources = res_catalog_sources(g->catalog, event, &source_count);
+    const res_event_source *sources = res_catalog_sources(g->catalog, event, &source_count);
     for (size_t s = 0; s < source_count; s++) {
         size_t count;
         const res_sum *sums =
@@ -178,7 +178,7 @@ res_status source_lines_gather(source_lines *all, const res_catalog *catalog, ui
                                res_error *err)
 {
     RES_SCOPED(gatherer_deinit) gatherer g = {all, catalog};
-    uint32_t location_count = res_result_size(res_catalog_result(catalog), RES_PART_LOCATIONS);
+    uint32_t location_count = res_result_location_count(res_catalog_result(catalog));
     uint32_t symbol_count = res_catalog_symbol_count(catalog);
     RES_TRY(res_allocate(&all->functions, symbol_count, err));
     RES_TRY(res_allocate(&g.marks, symbol_count, err));

@@ -27,7 +27,7 @@ size_t summary_hotspot_count(const report *r, const facts *f)
     return count;
 }
 
-bool summary_can_judge(const res_histogram *histogram)
+bool summary_can_judge(const res_cpu_histogram *histogram)
 {
     return histogram->cpu_count && histogram->cpu_count <= MOST_CPUS &&
            !(histogram->flags & RES_UTILIZATION_MIXED_CPUS);
@@ -106,18 +106,18 @@ typedef struct bin {
     uint64_t time_ns;
 } bin;
 
-static res_usage usage_of(const res_histogram *h, size_t busy)
+static res_usage usage_of(const res_cpu_histogram *h, size_t busy)
 {
     return summary_can_judge(h) || busy == 0 ? res_usage_of(busy, h->cpu_count) : RES_USAGE_OK;
 }
 
-static size_t most_cpus(const res_histogram *h)
+static size_t most_cpus(const res_cpu_histogram *h)
 {
     return summary_can_judge(h) && h->cpu_count >= h->busy_count ? h->cpu_count : h->busy_count - 1;
 }
 
 /* On a large machine neighbours share a row, as do the counts that were never reached. */
-static bin bin_from(const res_histogram *h, size_t first)
+static bin bin_from(const res_cpu_histogram *h, size_t first)
 {
     size_t width = (h->busy_count + HISTOGRAM_ROWS - 3) / HISTOGRAM_ROWS;
     bin b = {first, first};
@@ -140,7 +140,8 @@ static void add_bar(grid *g, double cells)
     grid_add(g, bar);
 }
 
-static void add_bin(const report *r, grid *g, const res_histogram *h, bin b, uint64_t longest_ns)
+static void add_bin(const report *r, grid *g, const res_cpu_histogram *h, bin b,
+                    uint64_t longest_ns)
 {
     static const res_event clock = {.unit = "nanoseconds"};
     size_t columns = terminal_columns(r->out);
@@ -163,7 +164,7 @@ static void add_bin(const report *r, grid *g, const res_histogram *h, bin b, uin
     grid_decorate(g, style, NULL);
 }
 
-static res_status print_bins(const report *r, const res_histogram *h, res_error *err)
+static res_status print_bins(const report *r, const res_cpu_histogram *h, res_error *err)
 {
     static const grid_column columns[] = {{"", GRID_TEXT},    {"CPUs busy", GRID_FIGURE},
                                           {"Use", GRID_TEXT}, {"Elapsed", GRID_FIGURE},
@@ -178,7 +179,7 @@ static res_status print_bins(const report *r, const res_histogram *h, res_error 
     return report_print(r, &g, err);
 }
 
-static res_status print_histogram(const report *r, const res_histogram *h, res_error *err)
+static res_status print_histogram(const report *r, const res_cpu_histogram *h, res_error *err)
 {
     char text[512];
     char left_out[160] = "";

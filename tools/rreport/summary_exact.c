@@ -46,7 +46,7 @@ static void add_hotspots(const report *r, grid *g, const facts *f)
     }
 }
 
-static void add_time(const report *r, grid *g, const res_histogram *h, const char *key,
+static void add_time(const report *r, grid *g, const res_cpu_histogram *h, const char *key,
                      const char *name, uint64_t time_ns, const char *text)
 {
     char value[RES_DECIMAL_SIZE];
@@ -55,7 +55,7 @@ static void add_time(const report *r, grid *g, const res_histogram *h, const cha
         g, (const char *[FIELD_COUNT]){"utilization", key, name, "", value, "nanoseconds", text});
 }
 
-static void add_histogram(const report *r, grid *g, const res_histogram *h)
+static void add_histogram(const report *r, grid *g, const res_cpu_histogram *h)
 {
     const char *source = !h->run_count                          ? "unknown"
                          : h->flags & RES_UTILIZATION_ESTIMATED ? "estimated"

@@ -133,7 +133,7 @@ static void explain_absence(const report *r)
 res_status report_tasks(const report *r, res_error *err)
 {
     RES_SCOPED(res_task_table_destroy_scoped) res_task_table *table = NULL;
-    res_task_table_opts opts = {RES_INIT(res_task_table_opts),
+    res_task_table_opts opts = {RES_SIZE(res_task_table_opts),
                                 is_by_thread(r) ? RES_TASKS_BY_THREAD : 0};
     RES_TRY(res_task_table_create(r->catalog, &opts, &table, err));
     bool is_empty = !res_task_table_row(table, 0);

@@ -83,9 +83,9 @@ static res_status check_names(const pruned *p, res_error *err)
 static res_status grow(pruned *p, uint32_t event, res_error *err)
 {
     const report *r = p->r;
-    const res_table_opts by = {RES_INIT(res_table_opts),
+    const res_table_opts by = {RES_SIZE(res_table_opts),
                                .by = p->is_bottom_up ? RES_BY_FUNCTION : RES_BY_EVENT};
-    const res_tree_opts opts = {RES_INIT(res_tree_opts), p->is_bottom_up ? RES_TREE_BOTTOM_UP : 0};
+    const res_tree_opts opts = {RES_SIZE(res_tree_opts), p->is_bottom_up ? RES_TREE_BOTTOM_UP : 0};
     p->event = res_catalog_event(r->catalog, event);
     p->threshold_percent = r->threshold_percent >= 0  ? r->threshold_percent
                            : r->format == FORMAT_TEXT ? TEXT_THRESHOLD_PERCENT
@@ -273,7 +273,7 @@ static res_status draw(const pruned *p, drawing *d, res_error *err)
 static bool has_callers(const res_result *result)
 {
     const res_stack *stacks = res_result_stacks(result);
-    for (uint32_t id = 1; id < res_result_size(result, RES_PART_STACKS); id++) {
+    for (uint32_t id = 1; id < res_result_stack_count(result); id++) {
         if (stacks[id].parent)
             return true;
     }

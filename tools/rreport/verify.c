@@ -85,10 +85,10 @@ static res_status read_input(audit *a, const source_options *source, const char 
     char start[SIGNATURE_ROOM];
     ssize_t size = pread(a->fd, start, sizeof start, 0);
     a->is_native = source->format ? res_text_equals(source->format, "res")
-                                  : size > 0 && res_result_recognise(start, (size_t)size);
+                                  : size > 0 && res_result_recognize(start, (size_t)size);
     const res_listener listener = {keep_finding, NULL, a};
     if (a->is_native) {
-        const res_reader_opts opts = {RES_INIT(res_reader_opts), RES_READ_VERIFY, listener,
+        const res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY, listener,
                                       a->name};
         return res_result_open_fd(a->fd, &opts, &a->result, err);
     }
@@ -161,9 +161,9 @@ static void add_findings(audit *a, bool is_partial)
                  "a later release added parts, of which only the checksums were checked");
 }
 
-static units_text count_rows(const res_result *result, res_part part)
+static units_text count_rows(uint32_t count)
 {
-    return units_count((double)res_result_size(result, part) - 1);
+    return units_count((double)count - 1);
 }
 
 static void add_checks(audit *a, census c)
@@ -174,10 +174,10 @@ static void add_checks(audit *a, census c)
              units_bytes((double)status.st_size).text);
     add_line(a, "checked", STYLE_PLAIN,
              "the references among modules (%s), functions (%s), locations (%s) and stacks (%s)",
-             count_rows(a->result, RES_PART_MODULES).text,
-             count_rows(a->result, RES_PART_FUNCTIONS).text,
-             count_rows(a->result, RES_PART_LOCATIONS).text,
-             count_rows(a->result, RES_PART_STACKS).text);
+             count_rows(res_result_module_count(a->result)).text,
+             count_rows(res_result_function_count(a->result)).text,
+             count_rows(res_result_location_count(a->result)).text,
+             count_rows(res_result_stack_count(a->result)).text);
     uint64_t whole = c.runs - c.damaged - c.unfinished;
     if (whole)
         add_line(a, "checked", STYLE_PLAIN, "the stored sums of %s run%s against %s totals",

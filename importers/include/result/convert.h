@@ -39,7 +39,9 @@ typedef struct res_import_opts {
     res_listener listener;
 } res_import_opts;
 
-/* Opens a file of any importable format; "-" is standard input. The caller closes *out. */
+/* Opens a file of any importable format; "-" is standard input. The caller closes *out, whose
+ * flags say whether the input was whole. RES_E_FORMAT: no format knows it. RES_E_CORRUPT: it is
+ * malformed. */
 RES_API RES_MUST_USE res_status res_import_open(const char *path, const res_import_opts *opts,
                                                 res_result **out, res_error *err);
 
@@ -61,7 +63,8 @@ typedef struct res_export_opts {
     res_listener listener;
 } res_export_opts;
 
-/* Writes `result` to `path` ("-" is standard output), which appears only if all goes well. */
+/* Writes `result` to `path` ("-" is standard output), which appears only if all goes well.
+ * RES_E_UNSUPPORTED: the result lacks what the format needs. */
 RES_API RES_MUST_USE res_status res_export(const res_result *result, const char *format,
                                            const char *path, const res_export_opts *opts,
                                            res_error *err);

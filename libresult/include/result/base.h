@@ -1,10 +1,15 @@
-/* Status codes, errors, callbacks and limits. */
+/* The version, status codes, errors, callbacks and limits. */
 #ifndef RESULT_BASE_H
 #define RESULT_BASE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* The release that these headers belong to. res_version gives that of the library in use. */
+#define RES_VERSION_MAJOR 1
+#define RES_VERSION_MINOR 0
+#define RES_VERSION_PATCH 0
 
 #ifdef __cplusplus
 #define RES_LINKAGE extern "C"
@@ -21,9 +26,14 @@
 #endif
 
 /* Starts the initialiser of a struct that carries its size:
- *     res_event event = {RES_INIT(res_event), .name = "cycles"}; */
-#define RES_INIT(type) .struct_size = sizeof(type)
+ *     res_event event = {RES_SIZE(res_event), .name = "cycles"};
+ * C++ has such initialisers from C++20 on. Before that, assign the size:
+ *     res_event event = {};
+ *     event.struct_size = sizeof event; */
+#define RES_SIZE(type) .struct_size = sizeof(type)
 
+/* What this release takes; more gives RES_E_LIMIT. A later one may take and hand out more, so size
+ * no buffer by them. */
 #define RES_MAX_TEXT_BYTES (1U << 20)       /* one name, path, label or property */
 #define RES_MAX_ATTACHMENT_BYTES (8U << 20) /* one attachment */
 #define RES_MAX_CHUNK_BYTES (16U << 20)     /* one inflated chunk of a file */
@@ -54,20 +64,22 @@ typedef struct res_error {
 } res_error;
 
 /* Receives what is worth telling a user but is no failure. Either function may be NULL.
- * They are called on the thread that made the call which they were passed to. */
+ * They are called only during calls of the library, on the thread that made the call. A remark is
+ * one line without its end, and lives until the function returns. Progress is in any unit. */
 typedef struct res_listener {
     void (*remark)(void *context, const char *text);
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
 } res_listener;
 
-/* The library's release, as "MAJOR.MINOR.PATCH". */
+/* The release of the library in use, as "MAJOR.MINOR.PATCH". */
 RES_API const char *res_version(void);
 
 #define RES_DECIMAL_SIZE 64
 
 /* Writes value / 10^scale / divisor as a plain decimal and returns `text`. The text is exact when
- * `divisor` is 1, and otherwise rounded to six decimals, or to `scale` if that is more. */
+ * `divisor` is 1, and otherwise rounded to six decimals, or to `scale` if that is more.
+ * An event's mean is its sum with the event's scale and the number of runs. */
 RES_API const char *res_decimal_format(int64_t value, uint32_t scale, uint64_t divisor,
                                        char text[RES_DECIMAL_SIZE]);
 

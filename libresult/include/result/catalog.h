@@ -44,16 +44,16 @@ RES_API const res_event *res_catalog_event(const res_catalog *catalog, uint32_t 
 RES_API uint32_t res_catalog_find_event(const res_catalog *catalog, const char *name);
 
 /* What one event of one run adds to a matched event. */
-typedef struct res_source {
+typedef struct res_event_source {
     uint32_t run;
     uint32_t event; /* the run's own index */
     int64_t factor; /* turns its values into the matched event's unit and scale */
-} res_source;
+} res_event_source;
 
 /* An event's sources, by rising run. Only a collapsed run can have more than one. A run that only
  * counted the event is a source only if no run sampled it. */
-RES_API const res_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
-                                              size_t *count);
+RES_API const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
+                                                    size_t *count);
 
 /* The sum of the event's whole-run counters, and the number of runs behind it. NULL if none. */
 RES_API const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,

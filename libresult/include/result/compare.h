@@ -13,12 +13,12 @@ typedef struct res_comparison res_comparison;
 typedef enum res_side { RES_SIDE_BASE = 0, RES_SIDE_NEW = 1, RES_SIDE_NEITHER = 2 } res_side;
 
 #define RES_COMPARE_TOTAL 1U     /* compare values with callees, not self values */
-#define RES_COMPARE_NORMALISE 2U /* scale each run to the base's mean, and so compare shares */
+#define RES_COMPARE_NORMALIZE 2U /* scale each run to the base's mean, and so compare shares */
 
 typedef struct res_compare_opts {
     uint32_t struct_size;
     uint32_t flags;    /* RES_COMPARE_* */
-    uint32_t by;       /* a res_key other than RES_BY_RUN and RES_BY_HOST */
+    uint32_t by;       /* a res_table_key other than RES_BY_RUN and RES_BY_HOST */
     uint32_t reserved; /* 0 */
     const char *label; /* for RES_BY_LABEL */
 } res_compare_opts;
@@ -51,9 +51,9 @@ typedef enum res_basis {
 #define RES_DESIGN_OTHER_CPU 8U        /* one side has a CPU model that the other lacks */
 #define RES_DESIGN_OTHER_PRIVILEGE 16U /* the same for user and kernel mode */
 #define RES_DESIGN_SEQUENTIAL 32U      /* one side was recorded after the other */
-#define RES_DESIGN_NORMALISED 64U      /* rows are scaled; the program's is not, and is untested */
+#define RES_DESIGN_NORMALIZED 64U      /* rows are scaled; the program's is not, and is untested */
 
-typedef struct res_design {
+typedef struct res_compare_design {
     uint32_t struct_size;
     uint32_t flags;           /* RES_DESIGN_* */
     uint32_t basis;           /* a res_basis */
@@ -62,9 +62,9 @@ typedef struct res_design {
     uint64_t partial_runs[2]; /* left out as damaged or unfinished */
     uint64_t stray_runs[2];   /* left out because the other side lacks their host */
     uint64_t tested_rows;     /* the family over which p-values are adjusted */
-} res_design;
+} res_compare_design;
 
-RES_API const res_design *res_comparison_design(const res_comparison *comparison);
+RES_API const res_compare_design *res_comparison_design(const res_comparison *comparison);
 
 /* The side that a run counts for, or RES_SIDE_NEITHER if it was left out. */
 RES_API res_side res_comparison_side(const res_comparison *comparison, uint32_t run);
@@ -99,7 +99,7 @@ typedef struct res_change {
     const res_row *row;
     int64_t sum[2];
     /* The sum over the number of runs, except that with RES_DESIGN_WEIGHTED both means weigh the
-     * hosts alike, and with RES_DESIGN_NORMALISED they are of scaled runs. */
+     * hosts alike, and with RES_DESIGN_NORMALIZED they are of scaled runs. */
     double mean[2];
     double share_percent[2]; /* of the whole program */
     double difference;       /* new less base */
@@ -118,7 +118,7 @@ typedef struct res_change {
 RES_API size_t res_comparison_row_count(const res_comparison *comparison);
 RES_API const res_change *res_comparison_row(const res_comparison *comparison, size_t index);
 
-/* "slower", "faster", "same" or "inconclusive". */
+/* A res_verdict as "slower", "faster", "same" or "inconclusive". */
 RES_API const char *res_verdict_name(uint32_t verdict);
 
 #define RES_GATE_SHARE_PERCENT 1.0

@@ -9,7 +9,7 @@
  * applies to gets a new id, and loses its whole-run counters. */
 typedef struct res_filter {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags; /* none yet */
     /* Runs, by res_run_value. Of several values for one key, any may match. */
     const res_pair *where;
     uint64_t where_count;
@@ -23,17 +23,18 @@ typedef struct res_filter {
 } res_filter;
 
 /* Gives frames to a location of the source that has none, adding their functions to `writer`.
- * The frames must live until the next call. It leaves *count at 0 if it has none either. */
+ * The frames must live until the next call. It leaves *count at 0 if it has none either. A status
+ * other than RES_OK ends the copy; `err` may be NULL. */
 typedef res_status res_resolver(void *context, const res_module *module,
                                 const res_location *location, res_writer *writer,
                                 const res_frame **frames, size_t *count, res_error *err);
 
 typedef struct res_copy_opts {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags; /* none yet */
     const res_filter *filter;
     res_listener listener;
-    res_resolver *resolve;
+    res_resolver *resolve; /* may be NULL */
     void *resolve_context;
 } res_copy_opts;
 
@@ -46,7 +47,7 @@ typedef struct res_merger res_merger;
 
 typedef struct res_merger_opts {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags; /* none yet */
     /* Keys of res_run_value, separated by commas: runs that agree on them become one run.
      * "all" makes one run of all. */
     const char *collapse;

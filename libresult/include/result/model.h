@@ -58,7 +58,8 @@ typedef struct res_stack {
     uint32_t location;
 } res_stack;
 
-/* A sample's label: text if `text` is not NULL, else a number with a unit. */
+/* A sample's label: text if `text` is not NULL, else a number with a unit. Here alone, a reader
+ * hands out NULL text. */
 typedef struct res_label {
     const char *key;
     const char *text;
@@ -116,8 +117,6 @@ typedef struct res_run_info {
 
 /* The key of a property that tells users what was lost, skipped or guessed. It may repeat. */
 #define RES_PROPERTY_NOTE "note"
-/* How the note begins that lists modules without names. A copy that finds names renews it. */
-#define RES_NOTE_NO_NAMES "no function names for "
 
 typedef enum res_event_kind {
     RES_KIND_OTHER = 0, /* a writer looks the name up in its list of well-known events */
@@ -207,13 +206,13 @@ typedef struct res_thread {
 } res_thread;
 
 typedef struct res_sample {
-    uint64_t time_ns;
-    int64_t value; /* its weight: the period */
+    uint64_t time_ns; /* on the clock of the run's origin_ns */
+    int64_t value;    /* its weight: the period */
     uint32_t event;
     uint32_t thread;
     uint32_t stack;
     uint32_t labels;
-    int32_t cpu;
+    int32_t cpu;       /* or RES_NO_ID */
     uint32_t reserved; /* 0 */
 } res_sample;
 

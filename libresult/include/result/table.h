@@ -6,7 +6,7 @@
 
 typedef struct res_table res_table;
 
-typedef enum res_key {
+typedef enum res_table_key {
     RES_BY_FUNCTION = 0, /* sets a row's name, module, file and symbol */
     RES_BY_MODULE = 1,   /* module */
     RES_BY_LINE = 2,     /* name (the function), module, file, symbol and number (the line) */
@@ -16,12 +16,12 @@ typedef enum res_key {
     RES_BY_HOST = 6,     /* name */
     RES_BY_EVENT = 7,    /* nothing: one row holds the whole event */
     RES_BY_LABEL = 8     /* name (the value of the samples' label `label`) */
-} res_key;
+} res_table_key;
 
 typedef struct res_table_opts {
     uint32_t struct_size;
-    uint32_t by; /* a res_key */
-    const char *label;
+    uint32_t by;       /* a res_table_key */
+    const char *label; /* for RES_BY_LABEL */
 } res_table_opts;
 
 /* A row's figures in one run. */
@@ -52,12 +52,16 @@ typedef struct res_row {
     uint64_t cell_count;
 } res_row;
 
-/* The catalog must outlive the table. */
+/* `event` is the catalog's. Without options, rows are functions. The catalog must outlive the
+ * table. */
 RES_API RES_MUST_USE res_status res_table_create(const res_catalog *catalog, uint32_t event,
                                                  const res_table_opts *opts, res_table **out,
                                                  res_error *err);
 
 RES_API void res_table_destroy(res_table *table);
+
+/* The catalog's event that was added up, which has the unit and scale of the values. */
+RES_API const res_event *res_table_event(const res_table *table);
 
 /* Rows come by falling mean of self, then by name. */
 RES_API size_t res_table_row_count(const res_table *table);

@@ -25,7 +25,7 @@ typedef struct res_node {
     uint32_t end;   /* the index after its last descendant */
 } res_node;
 
-/* The catalog must outlive the tree. */
+/* `event` is the catalog's. The catalog must outlive the tree. */
 RES_API RES_MUST_USE res_status res_tree_create(const res_catalog *catalog, uint32_t event,
                                                 const res_tree_opts *opts, res_tree **out,
                                                 res_error *err);
@@ -34,5 +34,9 @@ RES_API void res_tree_destroy(res_tree *tree);
 
 /* The nodes depth first, from the root at index 0. Siblings come by falling total, then name. */
 RES_API const res_node *res_tree_nodes(const res_tree *tree, size_t *count);
+
+/* The node of a top-down tree at which a stack of the result ends. RES_NOT_FOUND if no sum of the
+ * event reaches the stack, and in a bottom-up tree. */
+RES_API uint32_t res_tree_find_stack(const res_tree *tree, uint32_t stack);
 
 #endif

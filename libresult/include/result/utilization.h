@@ -16,8 +16,8 @@ typedef enum res_usage {
 
 RES_API res_usage res_usage_of(uint64_t busy_cpus, uint32_t cpu_count);
 
-/* "idle", "poor", "ok" or "ideal". */
-RES_API const char *res_usage_name(res_usage usage);
+/* A res_usage as "idle", "poor", "ok" or "ideal". */
+RES_API const char *res_usage_name(uint32_t usage);
 
 #define RES_UTILIZATION_ESTIMATED 1U  /* some run has no thread switches, so its samples served */
 #define RES_UTILIZATION_MIXED_CPUS 2U /* the runs' CPU counts differ, or some are unknown */
@@ -25,7 +25,7 @@ RES_API const char *res_usage_name(res_usage usage);
 /* ---- Elapsed time by the number of CPUs busy ---- */
 
 /* Times are sums over the runs in use that have thread switches or a time line of CPU time. */
-typedef struct res_histogram {
+typedef struct res_cpu_histogram {
     uint32_t struct_size;
     uint32_t flags;          /* RES_UTILIZATION_* */
     const uint64_t *busy_ns; /* entry N is the time with exactly N CPUs busy; the last is not 0 */
@@ -38,45 +38,40 @@ typedef struct res_histogram {
     uint64_t left_out_runs; /* those in use that have nothing to make one from */
     uint32_t cpu_count;     /* the largest of any run; 0 if unknown */
     uint32_t reserved;
-} res_histogram;
+} res_cpu_histogram;
 
-/* Reads time lines only where it has to estimate. The caller destroys *out. */
-RES_API RES_MUST_USE res_status res_histogram_create(const res_catalog *catalog,
-                                                     res_histogram **out, res_error *err);
+/* Reads time lines only where it has to estimate. The histogram may outlive the catalog. */
+RES_API RES_MUST_USE res_status res_cpu_histogram_create(const res_catalog *catalog,
+                                                         res_cpu_histogram **out, res_error *err);
 
-RES_API void res_histogram_destroy(res_histogram *histogram);
+RES_API void res_cpu_histogram_destroy(res_cpu_histogram *histogram);
 
 /* ---- A table's self values, split by utilization ---- */
 
-typedef struct res_split res_split;
+typedef struct res_usage_split res_usage_split;
 
 /* Sums over all runs, by res_usage. They add up to the row's `self`; idle is always 0. */
-typedef struct res_shares {
+typedef struct res_usage_shares {
     int64_t self[RES_USAGE_COUNT];
-} res_shares;
+} res_usage_shares;
 
-/* `table` must have been made from the same catalog, event and options. A run's time line is read
- * unless the run had one kind of utilization throughout. Where a run lacks what it takes, the call
- * succeeds and res_split_obstacle says so. */
-RES_API RES_MUST_USE res_status res_split_create(const res_catalog *catalog, uint32_t event,
-                                                 const res_table_opts *opts, const res_table *table,
-                                                 res_split **out, res_error *err);
+/* A run's time line is read unless the run had one kind of utilization throughout. Where a run
+ * lacks what it takes, the call succeeds and res_usage_split_obstacle says so. The split may
+ * outlive the table. */
+RES_API RES_MUST_USE res_status res_usage_split_create(const res_table *table,
+                                                       res_usage_split **out, res_error *err);
 
-RES_API void res_split_destroy(res_split *split);
+RES_API void res_usage_split_destroy(res_usage_split *split);
 
 /* NULL if there is a split. Else why not, as a phrase: "the result has no time line". */
-RES_API const char *res_split_obstacle(const res_split *split);
+RES_API const char *res_usage_split_obstacle(const res_usage_split *split);
 
-RES_API uint32_t res_split_flags(const res_split *split); /* RES_UTILIZATION_* */
+RES_API uint32_t res_usage_split_flags(const res_usage_split *split); /* RES_UTILIZATION_* */
 
 /* The CPU count by which the runs were judged; the largest, if they differ. */
-RES_API uint32_t res_split_cpu_count(const res_split *split);
+RES_API uint32_t res_usage_split_cpu_count(const res_usage_split *split);
 
-/* For the table's row of this index, and for its whole. NULL if there is no split. */
-RES_API const res_shares *res_split_row(const res_split *split, size_t index);
-RES_API const res_shares *res_split_whole(const res_split *split);
-
-/* The number of runs that a run stands for: more than 1 only if it is collapsed. */
-RES_API uint64_t res_run_weight(const res_run *run);
+/* For the table's row of this index. NULL if there is no split. */
+RES_API const res_usage_shares *res_usage_split_row(const res_usage_split *split, size_t index);
 
 #endif

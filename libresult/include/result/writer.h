@@ -1,14 +1,14 @@
 /* Writes a result as a stream: memory follows the distinct stacks, not the samples.
  *
  * The res_writer_add_* calls that give an id give the same id for equal records. After a failure
- * other than RES_E_INVALID, only res_writer_destroy is of use. */
+ * other than RES_E_INVALID, only res_writer_destroy is of use. A writer takes one thread at a time,
+ * and no call of it is safe in a signal handler. */
 #ifndef RESULT_WRITER_H
 #define RESULT_WRITER_H
 
-#include <result/model.h>
+#include <result/reader.h>
 
 typedef struct res_writer res_writer;
-typedef struct res_result res_result;
 
 #define RES_WRITE_LIVE 1U      /* write in place, so that a crash leaves what was flushed */
 #define RES_WRITE_SUMS_ONLY 2U /* add samples up, and keep no time line */
@@ -34,10 +34,12 @@ RES_API void res_writer_destroy(res_writer *writer);
 /* Hands all that was added to the system, so that a reader or a crash finds it. */
 RES_API RES_MUST_USE res_status res_writer_flush(res_writer *writer, res_error *err);
 
-/* Writes the index and commits the file. Every run must have ended. */
+/* Writes the index and commits the file. Every run must have ended. Destroy the writer afterwards.
+ */
 RES_API RES_MUST_USE res_status res_writer_finish(res_writer *writer, res_error *err);
 
-/* Finishes a writer in memory and gives its result, which the caller closes. */
+/* Finishes a writer in memory and gives its result, which the caller closes. It may outlive the
+ * writer. */
 RES_API RES_MUST_USE res_status res_writer_take_result(res_writer *writer, res_result **out,
                                                        res_error *err);
 
@@ -64,6 +66,7 @@ RES_API RES_MUST_USE res_status res_writer_add_pending_location(res_writer *writ
                                                                 const res_location *location,
                                                                 uint32_t *id, res_error *err);
 
+/* Gives a pending location its inline chain, once, at any time before the writer finishes. */
 RES_API RES_MUST_USE res_status res_writer_resolve_location(res_writer *writer, uint32_t location,
                                                             const res_frame *frames,
                                                             size_t frame_count, res_error *err);
@@ -72,6 +75,20 @@ RES_API RES_MUST_USE res_status res_writer_resolve_location(res_writer *writer, 
 RES_API RES_MUST_USE res_status res_writer_add_stack(res_writer *writer, uint32_t parent,
                                                      uint32_t location, uint32_t *id,
                                                      res_error *err);
+
+/* A level of a stack that is known by names, not by an address. Only `function` is needed. */
+typedef struct res_call {
+    const char *function;
+    const char *module; /* a path or a name */
+    const char *file;
+    uint64_t line; /* where the code was; 0 if unknown */
+} res_call;
+
+/* Adds a whole stack, innermost call first, with the modules, functions and locations that it
+ * needs. It looks every name up, so keep the id of a stack that returns often. No calls give 0. */
+RES_API RES_MUST_USE res_status res_writer_add_named_stack(res_writer *writer,
+                                                           const res_call *calls, size_t count,
+                                                           uint32_t *id, res_error *err);
 
 /* Adds a label set. The order of different keys does not matter; a key may repeat. */
 RES_API RES_MUST_USE res_status res_writer_add_labels(res_writer *writer, const res_label *labels,
@@ -84,6 +101,7 @@ RES_API RES_MUST_USE res_status res_writer_add_attachment(res_writer *writer,
 
 /* ---- Runs. Several may be open at once. ---- */
 
+/* Starts a run, and gives the number by which the calls below name it. `info` may be NULL. */
 RES_API RES_MUST_USE res_status res_writer_begin_run(res_writer *writer, const res_run_info *info,
                                                      uint32_t *run, res_error *err);
 
@@ -122,9 +140,12 @@ RES_API RES_MUST_USE res_status res_writer_add_counter(res_writer *writer, uint3
                                                        uint32_t event, const res_counter *counter,
                                                        res_error *err);
 
+/* Adds a thread switch to the time line, in order of time. If the run ends with RES_RUN_SWITCHES
+ * and no busy times, the writer works those out from the switches. */
 RES_API RES_MUST_USE res_status res_writer_add_switch(res_writer *writer, uint32_t run,
                                                       const res_switch *change, res_error *err);
 
+/* Adds one instance of a task to the time line. */
 RES_API RES_MUST_USE res_status res_writer_add_span(res_writer *writer, uint32_t run,
                                                     const res_span *span, res_error *err);
 

@@ -1,6 +1,6 @@
-/* The tasks that a program marked, added up over threads and runs. */
-#ifndef RESULT_TASKS_H
-#define RESULT_TASKS_H
+/* The tasks that a program marked (see task.h), added up over threads and runs. */
+#ifndef RESULT_TASK_TABLE_H
+#define RESULT_TASK_TABLE_H
 
 #include <result/catalog.h>
 
@@ -36,7 +36,8 @@ RES_API RES_MUST_USE res_status res_task_table_create(const res_catalog *catalog
 
 RES_API void res_task_table_destroy(res_task_table *table);
 
-/* Rows come by falling total, then by name. NULL after the last. */
+/* Rows come by falling total, then by name. */
+RES_API size_t res_task_table_row_count(const res_task_table *table);
 RES_API const res_task_row *res_task_table_row(const res_task_table *table, size_t index);
 
 /* A duration that at least `percent` of the instances did not exceed: the limit of a bucket, or the
