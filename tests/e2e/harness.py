@@ -1,10 +1,13 @@
 """Runs the built tools and the independent judges for the end-to-end tests."""
 
 import csv
+import functools
 import io
 import os
+import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,12 @@ BUILD = Path(os.environ.get("RESULT_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
 SHARED = ROOT.parent / "shared"
 CORPUS = SHARED / "corpus"
+SANITIZERS = "".join(re.findall("^RESULT_SANITIZE:STRING=(.*)",
+                                (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+MS = 1_000_000
+
+_kept = tempfile.TemporaryDirectory()
+KEPT = Path(_kept.name)  # for what several tests share
 
 csv.field_size_limit(1 << 30)
 
@@ -68,9 +77,12 @@ def read_tsv(path):
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
+def table(view, path, *options, status=0):
+    return read_csv(run("rreport", view, path, "--format", "csv", *options, status=status).stdout)
+
+
 def hotspots(path, *options, status=0):
-    return read_csv(run("rreport", "hotspots", path, "--format", "csv", *options,
-                        status=status).stdout)
+    return table("hotspots", path, *options, status=status)
 
 
 def by_function(path, *options):
@@ -82,6 +94,14 @@ def compile_program(source, output, *flags, compiler="gcc"):
     run(compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE",
         PROGRAMS / source, "-o", output, *flags)
     return Path(output).resolve()
+
+
+@functools.cache
+def library_client(source):
+    """Builds a file of tests/programs against the libresult under test, once."""
+    return compile_program(source, KEPT / Path(source).stem, f"-I{ROOT}/libresult/include",
+                           f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lresult",
+                           *([f"-fsanitize={SANITIZERS}"] if SANITIZERS else []))
 
 
 def pprof(*arguments):

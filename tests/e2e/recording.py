@@ -12,7 +12,6 @@ from harness import BUILD, ROOT, by_function, compile_program, hotspots, run
 
 RCOLLECT = BUILD / "bin" / "rcollect"
 AGENT = BUILD / "lib" / "libresult-agent.so"
-MS = 1_000_000
 
 _built = {}
 

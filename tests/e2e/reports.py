@@ -2,39 +2,19 @@
 
 import errno
 import fcntl
-import functools
 import os
 import pty
-import re
 import struct
 import subprocess
-import tempfile
 import termios
-from pathlib import Path
 
-from harness import BUILD, ROOT, compile_program, read_csv, run
-
-MS = 1_000_000
-
-
-@functools.cache
-def phases_writer():
-    folder = tempfile.TemporaryDirectory()
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    flags = [f"-fsanitize={names}" for names in re.findall("RESULT_SANITIZE:STRING=(.+)", cache)]
-    flags += [f"-I{ROOT}/libresult/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib"]
-    program = Path(folder.name) / "write_phases"
-    return compile_program("write_phases.c", program, *flags, "-lresult"), folder
+from harness import BUILD, MS, library_client, run, table
 
 
 def phases(*words, name="phases.res"):
     """Writes the run that tests/programs/write_phases.c describes."""
-    run(phases_writer()[0], name, *words)
+    run(library_client("write_phases.c"), name, *words)
     return name
-
-
-def table(view, path, *options, status=0):
-    return read_csv(run("rreport", view, path, "--format", "csv", *options, status=status).stdout)
 
 
 def text(*words, status=0):

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from harness import compile_program, fails, hotspots, run
-from recording import AGENT, MS, RCOLLECT, dump, totals, whole
+from harness import MS, compile_program, fails, hotspots, run
+from recording import AGENT, RCOLLECT, dump, totals, whole
 
 USER = ("rcollect", "--sampler", "user")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, absent, by_function, compile_program, hotspots, read_csv, run
-from recording import MS, fields
+from harness import MS, ROOT, absent, by_function, compile_program, hotspots, run, table
+from recording import fields
 
 HEADERS = f"-I{ROOT / 'agent' / 'include'}"
 
@@ -33,7 +33,7 @@ def marked(request):
 
 
 def tasks():
-    return read_csv(run("rreport", "tasks", "result.res", "--format", "csv").stdout)
+    return table("tasks", "result.res")
 
 
 def counts():

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import absent, fails, hotspots, need_program, run
-from recording import (MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
+from harness import MS, absent, fails, hotspots, need_program, run
+from recording import (RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
                        wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import (PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
+from harness import (MS, PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
                      need_program, need_shared, pprof_top, run)
-from recording import (MS, RCOLLECT, build_busy, dump, fields, finish, go_on, sees_kernel, started,
+from recording import (RCOLLECT, build_busy, dump, fields, finish, go_on, sees_kernel, started,
                        totals, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")

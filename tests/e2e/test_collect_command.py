@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import BUILD, compile_program, fails, hotspots, run
-from recording import (AGENT, MS, RCOLLECT, build_busy, fields, finish, go_on, setting, started,
+from harness import BUILD, MS, compile_program, fails, hotspots, run
+from recording import (AGENT, RCOLLECT, build_busy, fields, finish, go_on, setting, started,
                        totals, wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, hotspots, need_program, run
-from recording import MS, RCOLLECT, build_busy, finish, go_on, started, wait_until, whole
+from harness import BUILD, MS, hotspots, need_program, run
+from recording import RCOLLECT, build_busy, finish, go_on, started, wait_until, whole
 from scene import scene
 
 FORMATS = ["res", "perf", "pprof", "csv", "folded", "firefox", "svg"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import fails, hotspots, run
-from reports import MS, facts, histogram, phases, table, text
+from harness import MS, fails, hotspots, run, table
+from reports import facts, histogram, phases, text
 from tables import save
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, fails, run
+from harness import BUILD, ROOT, SANITIZERS, fails, run
 from perf_files import USER_CONTEXT, PerfFile
 
 VIEWS = ["summary", "hotspots", "top-down", "bottom-up", "source", "runs", "html", "verify",
@@ -29,7 +29,6 @@ USES = {
     "diff": ["rdiff", "in", "in"],
     "diff-html": ["rdiff", "in", "in", "--format", "html"],
 }
-IS_SANITIZED = bool(re.search("RESULT_SANITIZE:STRING=.", (BUILD / "CMakeCache.txt").read_text()))
 HUGE = 2**63 - 1
 
 
@@ -37,7 +36,7 @@ def cap():
     """CPU time does not grow with the machine's load. A sanitizer reserves terabytes."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
-    if not IS_SANITIZED:
+    if not SANITIZERS:
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
         resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 

@@ -3,13 +3,13 @@
 import os
 import resource
 import shutil
-import subprocess
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CORPUS, ROOT, by_function, fails, hotspots, need_shared, run
+from harness import BUILD, CORPUS, by_function, fails, hotspots, library_client, need_shared, run
+from recording import dump
 
 
 def profile(path, rows, host="alpha", event="cpu_ms"):
@@ -55,12 +55,10 @@ def test_the_merged_mean_is_the_mean_of_the_separate_reports(recordings, key):
 
 
 def test_protoc_dumps_a_recording(recordings):
-    inflated = run("zstd", "-dc", recordings[0], text=False).stdout
-    dump = run("protoc", "--decode=result.v1.Chunk", "-I", ROOT / "proto", "result.proto",
-               input=inflated, text=False).stdout.decode()
-    assert 'text: "multiply"' in dump
+    dumped = dump(recordings[0])
+    assert 'text: "multiply"' in dumped
     [event] = hotspots(recordings[0], "--by", "event")
-    assert f"count: {event['samples']}\n    value: {event['self']}\n" in dump
+    assert f"count: {event['samples']}\n    value: {event['self']}\n" in dumped
 
 
 def test_the_interval_is_students():
@@ -168,12 +166,7 @@ def test_an_unfinished_run_stays_marked_and_is_left_out(recordings):
 @pytest.mark.full
 def test_ten_thousand_results_collapse_in_little_memory():
     os.mkdir("in")
-    for number in range(10000):
-        rows = "".join(f"host{number % 7},main;f{(number + i) % 300};g{i},{i + 1}\n"
-                       for i in range(40))
-        Path("one.csv").write_text(f"# {number}\nhost,stack,cpu_ms\n{rows}")
-        subprocess.run([BUILD / "bin" / "rconvert", "one.csv", "-o", f"in/{number}.res"],
-                       check=True, stderr=subprocess.DEVNULL)
+    run(library_client("write_fleet.c"), "in", 10000)
     limit = 256 << 20
     run("rmerge", "-o", "fleet.res", "--collapse", "host", "in",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)))

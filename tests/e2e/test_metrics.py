@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CORPUS, ROOT, fails, hotspots, need_shared, read_csv, read_tsv, run
+from harness import CORPUS, ROOT, fails, hotspots, need_shared, read_csv, read_tsv, run, table
 from recording import build_busy, whole
 
 SHARES = ["retiring", "front_end_bound", "bad_speculation", "back_end_bound"]
@@ -58,7 +58,7 @@ def perf_stat(*groups, name="stat.csv"):
 
 
 def report(path, *options):
-    return read_csv(run("rreport", "metrics", path, "--format", "csv", *options).stdout)
+    return table("metrics", path, *options)
 
 
 def figures(rows, scope="counted", kind="metric", **keys):

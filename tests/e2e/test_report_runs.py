@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import fails, run
-from reports import phases, table, text
+from harness import fails, run, table
+from reports import phases, text
 from tables import save
 
 

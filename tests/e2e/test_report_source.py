@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import fails, run
-from reports import MS, phases, table, text
+from harness import MS, fails, run, table
+from reports import phases, text
 from tables import save
 
 APP = """void serial(void)

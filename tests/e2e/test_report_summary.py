@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import CORPUS, ROOT, by_function, compile_program, hotspots, need_shared, run
-from reports import MS, facts, histogram, phases, table, text
+from harness import (CORPUS, MS, ROOT, by_function, compile_program, hotspots, need_shared, run,
+                     table)
+from reports import facts, histogram, phases, text
 from tables import save
 
 SPLIT = {"serial": [100, 0, 0], "helper": [0, 200, 200], "leaf": [0, 100, 100],

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import fails, run
-from reports import on_terminal, phases, table, text
+from harness import fails, run, table
+from reports import on_terminal, phases, text
 from tables import save
 
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from harness import run
-from reports import MS, phases, table, text
+from harness import MS, run, table
+from reports import phases, text
 from tables import save
 
 STACKS = "main;parse;read 30\nmain;solve;step;read 10\nmain;solve;step 55\nmain;tiny 1\nidle 4\n"

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, by_function, fails, hotspots, read_csv, run
+from comparing import diff_rows
+from harness import BUILD, by_function, fails, hotspots, run, table
 
 POLLING = BUILD / "examples" / "polling"
 SHORT_FUNCTION = BUILD / "examples" / "short_function"
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("perf_event")
 
 
 def tasks(path, *options):
-    return read_csv(run("rreport", "tasks", path, "--format", "csv", *options).stdout)
+    return table("tasks", path, *options)
 
 
 def test_wasted_polls():
@@ -55,8 +56,7 @@ def test_tasks_merge_as_means():
 def test_rdiff_compares_durations():
     run("rcollect", "-o", "ab.res", "--repeat", 8, "--versus", f"{SHORT_FUNCTION} 500 40000",
         SHORT_FUNCTION, 500, 4000)
-    rows = read_csv(run("rdiff", "ab.res", "--by", "task", "--format", "csv", "--fail-above", 50,
-                        status=4).stdout)
+    rows = diff_rows("ab.res", "--by", "task", "--fail-above", 50, status=4)
     assert [(row["event"], row["task"], row["verdict"]) for row in rows] == [
         ("task-time", "[total]", "slower"), ("task-time", "look up", "slower")]
     assert rows[1]["base"] == tasks("ab.res", "--where", "side=base")[0]["total_ns"]

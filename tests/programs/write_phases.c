@@ -5,9 +5,8 @@
  *   200 to 400 ms   three workers of app in solve(): two in helper(), which is inlined there,
  *                   and one in leaf(), which it calls                    label phase=solve
  *   300 to 400 ms   the process aide in assist() as well */
-#include <result/result.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "must.h"
+
 #include <string.h>
 
 #define SOURCE "/build/project/src/app.c"
@@ -26,16 +25,7 @@ typedef struct actor {
 } actor;
 
 static res_writer *writer;
-static res_error err;
 static uint32_t run;
-
-static void must(res_status status)
-{
-    if (status != RES_OK) {
-        fprintf(stderr, "%s\n", err.message);
-        exit(1);
-    }
-}
 
 static res_frame frame(const char *name, const char *file, uint32_t start_line, uint32_t line)
 {

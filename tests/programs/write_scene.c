@@ -3,16 +3,10 @@
  *     write_scene OUTPUT RUNS
  *
  * Run N, from 0, has 30 + N samples of the clock. All runs use the same ids and times. */
-#include <result/result.h>
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "must.h"
 
 enum { ORIGIN_NS = 2000000000, NS_PER_MS = 1000000, PID = 100, WORKER_TID = 101 };
 
-#define CHECK(call) ((call) == RES_OK ? (void)0 : (fprintf(stderr, "%s\n", err.message), exit(1)))
-
-static res_error err;
 static res_writer *writer;
 static uint32_t stacks[3];
 static uint32_t task_labels;
@@ -21,7 +15,7 @@ static uint32_t add_module(uint32_t flags, const char *path, const char *id, con
 {
     uint32_t module;
     res_module record = {RES_SIZE(res_module), flags, path, id, anchor};
-    CHECK(res_writer_add_module(writer, &record, &module, &err));
+    must(res_writer_add_module(writer, &record, &module, &err));
     return module;
 }
 
@@ -29,15 +23,15 @@ static res_frame frame(const char *name, const char *file, uint32_t start_line, 
 {
     res_frame made = {file, 0, line};
     res_function record = {RES_SIZE(res_function), 0, name, "", file, start_line};
-    CHECK(res_writer_add_function(writer, &record, &made.function, &err));
+    must(res_writer_add_function(writer, &record, &made.function, &err));
     return made;
 }
 
 static uint32_t push(uint32_t parent, res_location location, const res_frame *frames, size_t count)
 {
     uint32_t id;
-    CHECK(res_writer_add_location(writer, &location, frames, count, &id, &err));
-    CHECK(res_writer_add_stack(writer, parent, id, &id, &err));
+    must(res_writer_add_location(writer, &location, frames, count, &id, &err));
+    must(res_writer_add_stack(writer, parent, id, &id, &err));
     return id;
 }
 
@@ -60,7 +54,7 @@ static void add_tables(void)
     stacks[2] = push(bare, (res_location){0x500, kernel, 0}, &system_call, 1);
 
     res_label labels[] = {{RES_LABEL_TASK, "parse", "", 0}, {RES_LABEL_TASK_DOMAIN, "app", "", 0}};
-    CHECK(res_writer_add_labels(writer, labels, 2, &task_labels, &err));
+    must(res_writer_add_labels(writer, labels, 2, &task_labels, &err));
 }
 
 static void add_events(uint32_t run)
@@ -73,8 +67,8 @@ static void add_events(uint32_t run)
         {RES_SIZE(res_event), RES_EVENT_COUNTED_ONLY, .name = "branches", .unit = "count"}};
     uint32_t index;
     for (size_t i = 0; i < sizeof events / sizeof events[0]; i++)
-        CHECK(res_writer_add_event(writer, run, &events[i], &index, &err));
-    CHECK(res_writer_add_counter(writer, run, index, &(res_counter){.value = 77}, &err));
+        must(res_writer_add_event(writer, run, &events[i], &index, &err));
+    must(res_writer_add_counter(writer, run, index, &(res_counter){.value = 77}, &err));
 }
 
 static void add_run(uint32_t number)
@@ -86,24 +80,24 @@ static void add_run(uint32_t number)
         .host = "box",          .architecture = "x86_64"};
     uint32_t run;
     uint32_t threads[2];
-    CHECK(res_writer_begin_run(writer, &info, &run, &err));
+    must(res_writer_begin_run(writer, &info, &run, &err));
     add_events(run);
-    CHECK(res_writer_add_thread(writer, run, &(res_thread){PID, PID, "app", "app"}, &threads[0],
-                                &err));
-    CHECK(res_writer_add_thread(writer, run, &(res_thread){PID, WORKER_TID, "worker", "app"},
-                                &threads[1], &err));
+    must(res_writer_add_thread(writer, run, &(res_thread){PID, PID, "app", "app"}, &threads[0],
+                               &err));
+    must(res_writer_add_thread(writer, run, &(res_thread){PID, WORKER_TID, "worker", "app"},
+                               &threads[1], &err));
 
     res_sample sample = {.time_ns = ORIGIN_NS};
     for (uint32_t i = 0; i < 30 + number; i++) {
         sample = (res_sample){
             sample.time_ns + NS_PER_MS, NS_PER_MS + i,  0, threads[i % 2], stacks[i % 3],
             i < 4 ? task_labels : 0,    (int32_t)i % 2, 0};
-        CHECK(res_writer_add_sample(writer, run, &sample, &err));
+        must(res_writer_add_sample(writer, run, &sample, &err));
     }
     for (uint32_t event = 1; event <= 2; event++) {
         sample = (res_sample){
             sample.time_ns + 1, event == 1 ? 1 : 1500001, event, threads[0], stacks[1], 0, 0, 0};
-        CHECK(res_writer_add_sample(writer, run, &sample, &err));
+        must(res_writer_add_sample(writer, run, &sample, &err));
     }
 
     res_span span = {ORIGIN_NS + 500000, 4250000, threads[1], task_labels, 0, 0};
@@ -112,20 +106,20 @@ static void add_run(uint32_t number)
                      .max_ns = span.duration_ns};
     res_run_outcome outcome = {RES_SIZE(res_run_outcome), .elapsed_ns = 40000000,
                                .lost_samples = 1};
-    CHECK(res_writer_add_span(writer, run, &span, &err));
-    CHECK(res_writer_add_task(writer, run, &task, &err));
-    CHECK(res_writer_end_run(writer, run, &outcome, &err));
+    must(res_writer_add_span(writer, run, &span, &err));
+    must(res_writer_add_task(writer, run, &task, &err));
+    must(res_writer_end_run(writer, run, &outcome, &err));
 }
 
 int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    CHECK(res_writer_create(argv[1], NULL, &writer, &err));
+    must(res_writer_create(argv[1], NULL, &writer, &err));
     add_tables();
     for (uint32_t number = 0; number < strtoul(argv[2], NULL, 10); number++)
         add_run(number);
-    CHECK(res_writer_finish(writer, &err));
+    must(res_writer_finish(writer, &err));
     res_writer_destroy(writer);
     return 0;
 }
