@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #define NOINLINE __attribute__((noinline))
 
@@ -43,7 +44,7 @@ static NOINLINE void multiply(const band *rows)
 
 static void *work(void *rows)
 {
-    pthread_setname_np(pthread_self(), "worker");
+    prctl(PR_SET_NAME, "worker");
     multiply(rows);
     return NULL;
 }

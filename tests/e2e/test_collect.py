@@ -219,6 +219,12 @@ def test_versus_interleaves_in_random_order():
     assert fields("command") == [word for side in order for word in ("echo", side)]
 
 
+def test_versus_points_to_rdiff_and_shows_no_mean_of_both_sides(busy):
+    done = run("rcollect", "--repeat", 1, "--versus", "true", busy, "callers", 50)
+    assert "rdiff result.res compares the two commands" in done.stderr
+    assert "leaf" in totals() and "leaf" not in done.stderr
+
+
 @pytest.mark.parametrize("versus, has_shell", [("./app callers 1", False),
                                                ("./app 'callers' 1 </dev/null", True)])
 def test_versus_starts_both_sides_alike(busy, versus, has_shell):

@@ -218,8 +218,9 @@ def ordinary_user(busy, monkeypatch):
 
 def test_an_ordinary_user_is_told_that_kernel_time_is_left_out(ordinary_user):
     done = run(Path.cwd() / "rcollect", "-F", 250, "./busy", "callers", 400, **ordinary_user)
-    assert re.search(r"kernel time is left out \(.*s, .* of the CPU time\): "
-                     r"kernel.perf_event_paranoid is 2", done.stderr)
+    amount = ".*s, .*% of the CPU time" if fields("system_ns") else "too little to measure"
+    assert re.search(rf"kernel time is left out \({amount}\): kernel.perf_event_paranoid is 2",
+                     done.stderr)
     assert "[kernel.kallsyms]" not in {row["module"] for row in hotspots("result.res")}
     lost = sum(map(int, fields("lost_samples")))
     assert totals()["run_callers"] == approx(400 * MS, abs=(40 + 4 * lost) * MS)
@@ -231,6 +232,12 @@ def test_an_ordinary_user_is_told_that_kernel_time_is_left_out(ordinary_user):
     (["-a", "-d", "0.1"], "kernel.perf_event_paranoid is 2, and it takes 0")])
 def test_refusals_name_their_setting(ordinary_user, arguments, message):
     assert message in fails(Path.cwd() / "rcollect", *arguments, status=125, **ordinary_user)
+
+
+def test_an_analysis_names_the_right_cause_for_an_event_of_the_kernel(ordinary_user):
+    done = run(Path.cwd() / "rcollect", "--analysis", "snapshot", "true", **ordinary_user)
+    assert "goes without context-switches: this user may not record the kernel" in done.stderr
+    assert "counts other than clocks leave the kernel out" in done.stderr
 
 
 def test_a_process_of_another_user_is_refused(ordinary_user):

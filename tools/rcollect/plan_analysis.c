@@ -8,11 +8,13 @@
 
 #define WHAT_WORKS "--analysis hotspots, snapshot and memory work here with software events"
 
+typedef enum event_gap { GAP_NONE, GAP_COUNTER, GAP_PRIVILEGE } event_gap;
+
 typedef struct chooser {
     event_plan *plan;
     const collect_options *options;
     const char *obstacle; /* why no hardware event can be used; NULL if they can */
-    bool is_missing[ANALYSIS_MAX_ITEMS];
+    event_gap gaps[ANALYSIS_MAX_ITEMS];
 } chooser;
 
 static const char *find_obstacle(const event_plan *plan, record_scope scope)
@@ -22,6 +24,13 @@ static const char *find_obstacle(const event_plan *plan, record_scope scope)
     if (!plan_can_count("cycles", scope))
         return "this machine has no hardware counters (no PMU), as is usual in virtual machines";
     return NULL;
+}
+
+/* Every kernel has the software events. Appends the event to `scratch`. */
+static bool is_software(event_list *scratch, const char *name)
+{
+    return event_list_parse(scratch, name, NULL) == RES_OK &&
+           scratch->specs.items[scratch->specs.count - 1].attr.type == PERF_TYPE_SOFTWARE;
 }
 
 static res_status add_member(chooser *c, uint32_t index, res_error *err)
@@ -44,8 +53,9 @@ static res_status add_member(chooser *c, uint32_t index, res_error *err)
     if (is_missing && !event->is_optional)
         return res_fail(err, RES_E_UNSUPPORTED, "it needs %s, but %s; " WHAT_WORKS, event->label,
                         c->obstacle);
+    if (is_missing)
+        c->gaps[index] = is_software(events, event->perf) ? GAP_PRIVILEGE : GAP_COUNTER;
     events->specs.count = first + !is_missing;
-    c->is_missing[index] = is_missing;
     return RES_OK;
 }
 
@@ -75,20 +85,31 @@ static res_status add_groups(chooser *c, res_error *err)
     return RES_OK;
 }
 
+static bool remark_on_gap(const chooser *c, event_gap gap, const char *cause)
+{
+    const analysis_variant *variant = c->plan->variant;
+    res_listener notes = notes_listener(&c->plan->notes);
+    name_text missing = {""};
+    for (size_t i = 0; i < variant->events.count; i++) {
+        if (c->gaps[i] == gap)
+            name_text_add(&missing, variant->events.items[i].label);
+    }
+    if (*missing.text)
+        res_remark(&notes, "%s goes without %s: %s", c->options->analysis.name, missing.text,
+                   cause);
+    return *missing.text;
+}
+
 static void remark_on_gaps(const chooser *c)
 {
     const analysis *a = &c->options->analysis;
     const analysis_variant *variant = c->plan->variant;
     res_listener notes = notes_listener(&c->plan->notes);
-    name_text missing = {""};
-    for (size_t i = 0; i < variant->events.count; i++) {
-        if (c->is_missing[i])
-            name_text_add(&missing, variant->events.items[i].label);
-    }
-    if (*missing.text)
-        res_remark(&notes, "%s goes without %s: %s", a->name, missing.text,
-                   c->obstacle ? c->obstacle : "this machine does not offer them to this user");
-    else if (a->variants.count > 1 && !variant->cpus.count)
+    remark_on_gap(c, GAP_PRIVILEGE, "this user may not record the kernel");
+    bool lacks_counters =
+        remark_on_gap(c, GAP_COUNTER,
+                      c->obstacle ? c->obstacle : "this machine does not offer them to this user");
+    if (!lacks_counters && a->variants.count > 1 && !variant->cpus.count)
         res_remark(&notes, "%s does not know this CPU (%s), and took its variant for %s", a->name,
                    c->plan->machine.cpu_id, variant->title);
 }

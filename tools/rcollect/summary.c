@@ -193,16 +193,17 @@ static void remark_on_kernel(const collector_state *collector)
 {
     const res_run_outcome *sums = &collector->sums;
     char amount[256] = "";
-    if (sums->flags & RES_RUN_CPU_TIMES)
-        snprintf(amount, sizeof amount, " (%s, %s of the CPU time)",
-                 units_duration((double)sums->system_ns).text,
-                 sums->system_ns ? units_share((double)sums->system_ns,
-                                               (double)(sums->user_ns + sums->system_ns))
-                                       .text
-                                 : "none");
-    cli_remark("%s left out%s: kernel.perf_event_paranoid is %" PRId64 ", and 1 would allow it",
-               collector->options->only_counts ? "kernel mode is, but for the clocks,"
-                                               : "kernel time is",
+    /* The kernel counts system time in ticks, so 0 only means that there was little. */
+    if ((sums->flags & RES_RUN_CPU_TIMES) && !sums->system_ns)
+        snprintf(amount, sizeof amount, " (too little to measure)");
+    else if (sums->flags & RES_RUN_CPU_TIMES)
+        snprintf(
+            amount, sizeof amount, " (%s, %s of the CPU time)",
+            units_duration((double)sums->system_ns).text,
+            units_share((double)sums->system_ns, (double)(sums->user_ns + sums->system_ns)).text);
+    cli_remark("%s%s: kernel.perf_event_paranoid is %" PRId64 ", and 1 would allow it",
+               collector->options->only_counts ? "counts other than clocks leave the kernel out"
+                                               : "kernel time is left out",
                amount, system_perf_setting("paranoid", 2));
 }
 
@@ -271,7 +272,10 @@ res_status collector_print_summary(const collector_state *collector, res_error *
         RES_TRY(res_catalog_create(s.result, NULL, &s.catalog, err));
     }
     print_headline(&s);
-    if (s.result)
+    /* A mean over both sides would describe neither command. */
+    if (s.result && collector->options->versus)
+        cli_remark("rdiff %s compares the two commands", collector->file.path);
+    else if (s.result)
         RES_TRY(only_counts ? print_counts(&s, err) : print_top_functions(&s, err));
     if (collector->plan.was_denied_kernel)
         remark_on_kernel(collector);
