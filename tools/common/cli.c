@@ -244,6 +244,14 @@ static const cli_option *option_with_code(const option_list *list, int code)
     return NULL;
 }
 
+/* getopt_long takes abbreviations, whose meaning a later release's options would change. */
+static void refuse_abbreviation(const cli_option *option, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    if (length != strlen("--") + strlen(option->name))
+        cli_usage_error("unknown option %.*s; write --%s in full", (int)length, word, option->name);
+}
+
 static _Noreturn void refuse_option(const option_list *list, const char *word)
 {
     const cli_option *option = option_with_code(list, optopt);
@@ -277,10 +285,14 @@ char **cli_parse(const cli_program *program, int argc, char **argv, size_t *oper
         list_options(&list, section->options);
     list_options(&list, standard);
 
-    for (int code; (code = getopt_long(argc, argv, list.letters, list.names, NULL)) != -1;) {
+    for (int code, long_index = -1;
+         (code = getopt_long(argc, argv, list.letters, list.names, &long_index)) != -1;
+         long_index = -1) {
         const cli_option *option = option_with_code(&list, code);
         if (!option)
             refuse_option(&list, argv[optind - 1]);
+        if (long_index >= 0)
+            refuse_abbreviation(option, argv[optind - (optarg == argv[optind - 1] ? 2 : 1)]);
         const char *expected = option->parse(optarg, option->target);
         if (expected)
             cli_usage_error("--%s takes %s, not '%s'", option->name, expected, optarg);
