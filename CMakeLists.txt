@@ -1,33 +1,49 @@
-cmake_minimum_required(VERSION 3.18)
-project(result VERSION 1.0.0 LANGUAGES C
+cmake_minimum_required(VERSION 3.21)
+
+set(version_header libresult/include/result/base.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define RES_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(result VERSION ${version} LANGUAGES C
         DESCRIPTION "A profile file format, its library and its tools")
 
+include(CMakeDependentOption)
+option(RESULT_CONVERT "Build libresult-convert, which needs libdw and more" ON)
+cmake_dependent_option(RESULT_TOOLS "Build the tools" ${PROJECT_IS_TOP_LEVEL} RESULT_CONVERT OFF)
+cmake_dependent_option(RESULT_TESTS "Build the unit tests, which need cmocka" OFF RESULT_TOOLS OFF)
+option(RESULT_INSTALL "Build and install everything, used or not" ${PROJECT_IS_TOP_LEVEL})
 option(RESULT_WERROR "Treat warnings as errors" OFF)
-option(RESULT_TESTS "Build the unit tests, which need cmocka" OFF)
 set(RESULT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "libresult needs 64-bit Linux")
+endif()
+
+# Within another project, these choices are that project's.
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+                      -Wformat=2 -Wvla $<$<BOOL:${RESULT_WERROR}>:-Werror>)
+elseif(NOT RESULT_INSTALL)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-
-include(GNUInstallDirs)
-include(cmake/dependencies.cmake)
-include(cmake/helpers.cmake)
-
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 RESULT_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
-                    -Wformat=2 -Wvla -Wno-missing-field-initializers
-                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
-                    $<$<BOOL:${RESULT_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+# objcopy cannot hide the static libraries' internals in objects made for link-time optimisation.
+add_compile_options(-fno-lto -Wno-missing-field-initializers
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
 add_link_options(LINKER:--as-needed)
 if(RESULT_SANITIZE)
   add_compile_options(-fsanitize=${RESULT_SANITIZE} -fno-sanitize-recover=all
@@ -35,14 +51,28 @@ if(RESULT_SANITIZE)
   add_link_options(-fsanitize=${RESULT_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
 add_subdirectory(proto)
 add_subdirectory(libresult)
-add_subdirectory(exporters)
-add_subdirectory(importers)
-add_subdirectory(tools)
-add_subdirectory(agent)
-add_subdirectory(examples)
+if(RESULT_CONVERT)
+  add_subdirectory(importers)
+endif()
+if(RESULT_TOOLS)
+  set(agent_folder ${CMAKE_INSTALL_LIBDIR}/libresult)
+  add_subdirectory(agent)
+  add_subdirectory(tools)
+endif()
+if(RESULT_TOOLS AND PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples)
+endif()
 if(RESULT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
 endif()

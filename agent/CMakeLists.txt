@@ -12,11 +12,7 @@ target_include_directories(result-agent PRIVATE include ${PROJECT_SOURCE_DIR})
 target_compile_options(result-agent PRIVATE -O2 -fno-sanitize=all)
 # Its handlers outlive any dlclose, and must not enter the dynamic linker.
 target_link_options(result-agent PRIVATE -fno-sanitize=all LINKER:-z,nodelete,-z,now)
-target_link_libraries(result-agent PRIVATE Threads::Threads ${CMAKE_DL_LIBS} rt)
+target_link_libraries(result-agent PRIVATE -pthread dl rt)
 
-install(TARGETS result-agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(FILES include/result/task.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/result)
-
-file(RELATIVE_PATH from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-add_dependencies(rcollect result-agent)
-target_compile_definitions(rcollect PRIVATE LIBDIR_FROM_BINDIR="${from_bin}")
+install(TARGETS result-agent LIBRARY DESTINATION ${agent_folder})
+install(DIRECTORY include/ TYPE INCLUDE)

@@ -1,15 +1,33 @@
+# The cache is shared with a parent project, so every name here has our prefix.
 find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
+find_program(RESULT_PROTOC protoc-c REQUIRED)
+find_path(RESULT_XXHASH_DIR xxhash.h REQUIRED)
 
-pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
-pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(json_c REQUIRED IMPORTED_TARGET json-c)
-pkg_check_modules(libxml2 REQUIRED IMPORTED_TARGET libxml-2.0)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_program(PROTOC_C protoc-c REQUIRED)
+# result_find(NAME MODULES name... FLAGS flag...): the target PkgConfig::NAME, and the linker flags
+# NAME_LDFLAGS and NAME_STATIC_LDFLAGS. FLAGS are for what pkg-config does not know.
+function(result_find name)
+  cmake_parse_arguments(PARSE_ARGV 1 needed "" "" "MODULES;FLAGS")
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${needed_MODULES})
+  target_link_libraries(PkgConfig::${name} INTERFACE ${needed_FLAGS})
+  # Debian's libxml2 names ICU, but not the C++ library that ICU needs.
+  if(-licuuc IN_LIST ${name}_STATIC_LDFLAGS)
+    list(APPEND ${name}_STATIC_LDFLAGS -lstdc++)
+  endif()
+  list(TRANSFORM CMAKE_C_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE implicit)
+  foreach(flags ${name}_LDFLAGS ${name}_STATIC_LDFLAGS)
+    list(APPEND ${flags} ${needed_FLAGS})
+    list(REMOVE_ITEM ${flags} ${implicit} "")
+    set(${flags} ${${flags}} PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+result_find(result_needs MODULES libprotobuf-c libzstd FLAGS -lm -pthread)
+
+if(RESULT_CONVERT)
+  find_library(RESULT_IBERTY iberty REQUIRED)
+  find_library(RESULT_CSV csv REQUIRED)
+  cmake_path(GET RESULT_CSV PARENT_PATH csv_folder)
+  result_find(result_convert_needs
+              MODULES libdw libelf libxml-2.0 json-c libprotobuf-c libzstd libdeflate liblzma zlib
+              FLAGS -L${csv_folder} -lcsv -ldl -lm -pthread)
+endif()

@@ -1,30 +1,31 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
+# Like bin, this folder is beside lib, so that the collector finds its agent from here too.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 # Each test_*.c is a program; the other files beside them are what they share.
 file(GLOB tests CONFIGURE_DEPENDS unit/test_*.c)
 result_sources(fixtures unit)
 list(REMOVE_ITEM fixtures ${tests})
 add_library(unit-fixtures STATIC ${fixtures})
-target_link_libraries(unit-fixtures PUBLIC rcollect-events result-pipeline tools-common result-schema
-                                           PkgConfig::zstd PkgConfig::cmocka Threads::Threads)
+target_link_libraries(unit-fixtures PUBLIC tools-collector result-schema PkgConfig::cmocka)
 
 foreach(source ${tests})
-  get_filename_component(name ${source} NAME_WE)
+  cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE unit-fixtures)
   target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
 # The programs that ./dev bench measures with.
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
 foreach(source ${bench_sources})
-  get_filename_component(name ${source} NAME_WE)
+  cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE result Threads::Threads)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/agent/include)
+  target_link_libraries(${name} PRIVATE result -pthread dl)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()
-target_include_directories(task_pair PRIVATE ${PROJECT_SOURCE_DIR}/agent/include)
 
 add_subdirectory(fuzz)

@@ -1,15 +1,9 @@
 # The targets call importers directly, so they take libresult-convert's objects, not its exports.
-set(rcollect ${PROJECT_SOURCE_DIR}/tools/rcollect)
-file(GLOB target_sources CONFIGURE_DEPENDS *.c ${rcollect}/agent_*.c ${rcollect}/timer_*.c
-                                           ${rcollect}/notes.c)
+file(GLOB target_sources CONFIGURE_DEPENDS *.c)
 list(FILTER target_sources EXCLUDE REGEX "/(fuzzer|replay)\\.c$")
-add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c $<TARGET_OBJECTS:result-convert>)
-get_target_property(convert_libraries result-convert LINK_LIBRARIES)
-target_link_libraries(fuzz-targets PUBLIC ${convert_libraries} tools-analysis rcollect-events)
-target_compile_definitions(fuzz-targets PRIVATE LIBDIR_FROM_BINDIR="../../lib")
-add_dependencies(fuzz-targets result-agent)
+add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c)
+target_link_libraries(fuzz-targets PUBLIC result-convert-objects tools-collector result-schema)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE fuzz-targets)
 file(GLOB findings CONFIGURE_DEPENDS findings/*/*)

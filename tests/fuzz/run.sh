@@ -33,7 +33,7 @@ fuzz() {
     mkdir -p "inputs/$target" "findings/$target"
     # ASan's usual quarantine would take a quarter of the memory that is allowed.
     if ASAN_OPTIONS=quarantine_size_mb=32 UBSAN_OPTIONS=print_stacktrace=1 nice -n 19 \
-        tests/fuzz/fuzzer --target="$target" -max_total_time="$DURATION" -rss_limit_mb=1024 \
+        tests/fuzzer --target="$target" -max_total_time="$DURATION" -rss_limit_mb=1024 \
         -timeout=10 -max_len=24576 -len_control=50 -print_final_stats=1 \
         -artifact_prefix="findings/$target/" "${folders[@]}" &>"$log"; then
         printf '%-14s %10d executions\n' "$target" "$(awk '/executed_units/ { print $2 }' "$log")"
@@ -47,7 +47,7 @@ build
 make_seeds
 cd "$FOLDER"
 targets=("${@:2}")
-((${#targets[@]})) || mapfile -t targets < <(tests/fuzz/replay)
+((${#targets[@]})) || mapfile -t targets < <(tests/replay)
 status=0
 for target in "${targets[@]}"; do
     fuzz "$target" || status=1

@@ -13,11 +13,6 @@
 
 #define AGENT_FILE "libresult-agent.so"
 
-/* A build that links this file on its own has no install folders. */
-#ifndef LIBDIR_FROM_BINDIR
-#define LIBDIR_FROM_BINDIR "."
-#endif
-
 static void *map_shared(int fd, int64_t offset, size_t size)
 {
     void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
@@ -91,7 +86,7 @@ uint64_t agent_memory_observed_at(const agent_memory *memory, uint64_t time_ns)
 /* libittnotify fails silently on a wrong path, and frees what the program goes on to use. */
 static res_status find_agent(char path[PATH_MAX], res_error *err)
 {
-    static const char *const folders[] = {LIBDIR_FROM_BINDIR, "../lib", "."};
+    static const char *const folders[] = {INSTALLED_AGENT_FOLDER, "../lib", "."};
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own))
         return res_fail_errno(err, "cannot find " AGENT_FILE ": /proc/self/exe");

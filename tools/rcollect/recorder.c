@@ -48,6 +48,8 @@ static res_status begin_run(run_recorder *recorder, res_error *err)
         RES_TRY(res_vec_push(&labels, ((res_pair){"side", job->side}), err));
     system_text cpu_model;
     system_cpu_model(&cpu_model);
+    char tool[32];
+    snprintf(tool, sizeof tool, "rcollect %s", res_version());
     res_run_info info = {RES_SIZE(res_run_info),
                          .cpu_count = (uint32_t)job->plan->cpus.count,
                          .start_unix_ns = job->start_unix_ns,
@@ -57,7 +59,7 @@ static res_status begin_run(run_recorder *recorder, res_error *err)
                          .architecture = recorder->host.machine,
                          .cpu_model = cpu_model.text,
                          .kernel = recorder->host.release,
-                         .tool = "rcollect " RESULT_VERSION,
+                         .tool = tool,
                          .labels = labels.items,
                          .label_count = labels.count};
     while (job->command[info.command_count])

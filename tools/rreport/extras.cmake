@@ -1,1 +1,0 @@
-target_link_libraries(${tool} PRIVATE tools-analysis PkgConfig::libxml2)
