@@ -18,8 +18,14 @@ set(CPACK_OBJCOPY ${CMAKE_OBJCOPY})
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack's own shlibs file would take the agent for a public library.
+file(CONFIGURE OUTPUT debian/shlibs CONTENT "\
+libresult ${PROJECT_VERSION_MAJOR} libresult (>= ${PROJECT_VERSION})
+libresult-convert ${PROJECT_VERSION_MAJOR} libresult (>= ${PROJECT_VERSION})\n")
+file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/shlibs
+                                       ${PROJECT_BINARY_DIR}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 if(RESULT_TOOLS)
   # librsync's tool has the same name as ours.
   set(CPACK_DEBIAN_PACKAGE_CONFLICTS rdiff)
