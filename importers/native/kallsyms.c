@@ -64,6 +64,7 @@ static res_status read_line(kallsyms *table, char *line, res_error *err)
         return RES_OK;
     bool is_code = strchr("tTwW", type) != NULL;
     table->is_hidden = address == 0 && (type == 't' || type == 'T');
+    table->base.is_passing |= module != NULL;
 
     if (anchor[0] == '[' && !(module && res_text_equals(module, anchor)))
         return RES_OK;
@@ -129,6 +130,7 @@ static res_status read_past(kallsyms *table, uint64_t offset, res_error *err)
         if (ferror(table->stream))
             return res_fail_errno(err, "%s: cannot read", table->path);
         fclose(RES_TAKE(table->stream));
+        table->base.is_passing = true; /* a module may yet be loaded */
         sort_symbols(table);
     }
     return RES_OK;

@@ -14,6 +14,7 @@ struct res_symbols {
     void (*deinit)(res_symbols *symbols);
     res_named_frames frames;
     res_arena text;
+    bool is_passing; /* see res_symbols_is_passing */
 };
 
 RES_DEFINE_SCOPED(res_symbols, res_symbols_close)

@@ -18,6 +18,11 @@ void res_symbols_close(res_symbols *symbols)
     free(symbols);
 }
 
+bool res_symbols_is_passing(const res_symbols *symbols)
+{
+    return symbols->is_passing;
+}
+
 res_status res_symbols_look_up(res_symbols *symbols, uint64_t offset,
                                const res_named_frame **frames, size_t *count, res_error *err)
 {

@@ -10,16 +10,47 @@
 
 static const uint64_t NO_FILES_INODE = UINT64_MAX;
 
-void res_codebase_deinit(res_codebase *codebase)
+/* Two commands that take turns in shuffled pairs sit out two runs at most. */
+enum { MOST_IDLE_RUNS = 2 };
+
+static void code_deinit(res_code *code)
 {
+    res_cfi_close(code->cfi);
+    res_binary_close(code->binary);
+    res_map_deinit(&code->sites);
+}
+
+static void close_folders(res_codebase *codebase)
+{
+    while (codebase->held_folders.count)
+        close(codebase->held_folders.items[--codebase->held_folders.count]);
+}
+
+void res_codebase_end_run(res_codebase *codebase)
+{
+    size_t kept = 0;
     for (size_t i = 0; i < codebase->all.count; i++) {
         res_code *code = codebase->all.items[i];
-        res_cfi_close(code->cfi);
-        res_binary_close(code->binary);
-        res_map_deinit(&code->sites);
+        code->sample_count = 0;
+        if (code->binary && code->symbols && code->idle_runs++ <= MOST_IDLE_RUNS) {
+            codebase->all.items[kept++] = code;
+            continue;
+        }
+        if (code->kind == RES_CODE_FILE && codebase->files.items[code->file_key] == code)
+            codebase->files.items[code->file_key] = NULL;
+        res_symbolizer_remove_source(codebase->symbolizer, code->symbols);
+        code_deinit(code);
     }
-    for (size_t i = 0; i < codebase->held_folders.count; i++)
-        close(codebase->held_folders.items[i]);
+    codebase->all.count = kept;
+    codebase->kernel = NULL;
+    close_folders(codebase);
+}
+
+void res_codebase_deinit(res_codebase *codebase)
+{
+    for (size_t i = 0; i < codebase->all.count; i++)
+        code_deinit(codebase->all.items[i]);
+    close_folders(codebase);
     res_vec_deinit(&codebase->held_folders);
     res_vec_deinit(&codebase->sites);
     res_vec_deinit(&codebase->listed_build_ids);
@@ -96,8 +127,8 @@ static res_status seek_binary(res_codebase *codebase, res_code *code, res_error 
     return RES_OK;
 }
 
-static res_status create_file(res_codebase *codebase, const res_record *record, res_code **out,
-                              res_error *err)
+static res_status create_file(res_codebase *codebase, const res_record *record, uint32_t key,
+                              res_code **out, res_error *err)
 {
     static const char DELETED[] = " (deleted)";
     char build_id[RES_BUILD_ID_CAPACITY];
@@ -117,7 +148,8 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
                                        .recorded_unix_ns = codebase->opts->start_unix_ns,
                                        .is_same_host = codebase->opts->is_same_host};
     (*out)->inode_generation = map->inode_generation;
-    return res_vec_push(&codebase->files, *out, err);
+    (*out)->file_key = key;
+    return RES_OK;
 }
 
 res_status res_codebase_add_file(res_codebase *codebase, const res_record *record, res_code **out,
@@ -136,9 +168,12 @@ res_status res_codebase_add_file(res_codebase *codebase, const res_record *recor
     uint32_t id;
     RES_TRY(res_pool_intern(&codebase->text, path, strlen(path), &key.path, err));
     RES_TRY(res_pool_intern(&codebase->file_keys, &key, sizeof key, &id, err));
-    if (id == codebase->files.count)
-        RES_TRY(create_file(codebase, record, out, err));
+    RES_TRY(res_vec_extend(&codebase->files, id + 1, err));
+    const res_code *known = codebase->files.items[id];
+    if (!known || (known->idle_runs && !res_binary_is_intact(known->binary)))
+        RES_TRY(create_file(codebase, record, id, &codebase->files.items[id], err));
     res_code *code = *out = codebase->files.items[id];
+    code->idle_runs = 0;
     if (code->binary || code->module_id)
         return RES_OK;
     code->query.map_start = map->start;
@@ -258,20 +293,22 @@ static res_status ask_for_name(res_codebase *codebase, res_code *code, uint64_t 
                                uint32_t location, res_error *err)
 {
     res_symbol_origin origin = {.binary = code->binary, .jit_map = code->jit_map};
+    res_symbol_source **source = &code->symbols;
     if (code->kind == RES_CODE_KERNEL && has_kernel_table(codebase, code)) {
-        /* Within one boot, the kernel's copy of the table serves its modules too. */
+        /* Within one boot, one copy of the table serves the kernel and its modules. */
         if (codebase->opts->is_live && codebase->kernel) {
             offset += code->anchor_addr - codebase->kernel->anchor_addr;
             code = codebase->kernel;
+            source = &codebase->live_kernel_symbols;
         }
         origin = (res_symbol_origin){.kallsyms = codebase->opts->kallsyms,
                                      .anchor = code->module.anchor};
     }
     if (!origin.binary && !origin.jit_map && !origin.kallsyms)
         return RES_OK;
-    if (!code->symbols)
-        RES_TRY(res_symbolizer_add_source(codebase->symbolizer, &origin, &code->symbols, err));
-    return res_symbolizer_ask(codebase->symbolizer, code->symbols, offset, location, err);
+    if (!*source)
+        RES_TRY(res_symbolizer_add_source(codebase->symbolizer, &origin, source, err));
+    return res_symbolizer_ask(codebase->symbolizer, *source, offset, location, err);
 }
 
 static res_status add_site(res_codebase *codebase, res_code *code, uint64_t key, uint32_t *index,

@@ -24,8 +24,10 @@ typedef struct res_code {
     const char *jit_map;
     uint64_t anchor_addr; /* for the kernel; 0 if unknown */
     res_symbol_source *symbols;
-    res_map sites; /* by offset and return flag */
-    uint64_t sample_count;
+    res_map sites;         /* by offset and return flag */
+    uint64_t sample_count; /* in this run */
+    uint32_t file_key;
+    uint32_t idle_runs; /* that have begun since it was last mapped */
 } res_code;
 
 typedef struct res_site {
@@ -41,18 +43,22 @@ typedef struct res_codebase {
     res_arena arena;
     res_pool text;
     res_pool file_keys;
-    RES_VEC(res_code *) files; /* by key */
+    RES_VEC(res_code *) files; /* by key; NULL where one was dropped */
     RES_VEC(res_code *) all;
     res_pool listed_paths;
     RES_VEC(const char *) listed_build_ids; /* by listed path */
     RES_VEC(res_site) sites;
     RES_VEC(int) held_folders;
     res_code *kernel;
+    res_symbol_source *live_kernel_symbols;
     uint32_t unknown_location;
 } res_codebase;
 
 /* Destroy the symbolizer first. */
 void res_codebase_deinit(res_codebase *codebase);
+
+/* After a run, keeps the files that the next may map again, and drops all other code. */
+void res_codebase_end_run(res_codebase *codebase);
 
 RES_MUST_USE res_status res_codebase_list_build_id(res_codebase *codebase, const char *path,
                                                    const char *build_id, res_error *err);

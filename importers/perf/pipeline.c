@@ -13,10 +13,12 @@ enum { RECORDS_PER_WAKEUP = 256 };
 
 struct res_pipeline {
     res_pipeline_opts opts;
-    res_decoder decoder;
-    res_queue queue;
     res_symbolizer *symbolizer;
     res_codebase codebase;
+
+    /* The rest is of one run. */
+    res_decoder decoder;
+    res_queue queue;
     res_tasks tasks;
     res_space kernel_space;
     res_stack_builder stacks;
@@ -55,12 +57,8 @@ static res_status keep_options(res_pipeline *pipeline, const res_pipeline_opts *
     return res_pool_intern_text(text, &opts->architecture, err);
 }
 
-res_status res_pipeline_create(const res_pipeline_opts *opts, res_pipeline **out, res_error *err)
+static res_status begin_run(res_pipeline *pipeline, const res_pipeline_opts *opts, res_error *err)
 {
-    RES_SCOPED(res_pipeline_destroy_scoped) res_pipeline *pipeline = NULL;
-    RES_TRY(res_allocate(&pipeline, 1, err));
-    RES_TRY(res_symbolizer_create(&pipeline->symbolizer, err));
-    pipeline->codebase = (res_codebase){&pipeline->opts, pipeline->symbolizer};
     RES_TRY(keep_options(pipeline, opts, err));
     pipeline->tasks = (res_tasks){&pipeline->opts, &pipeline->codebase};
     const char *architecture = pipeline->opts.architecture;
@@ -69,8 +67,38 @@ res_status res_pipeline_create(const res_pipeline_opts *opts, res_pipeline **out
         .machines = {res_machine_find(architecture, false), res_machine_find(architecture, true)}};
     pipeline->decoder.is_byte_swapped = opts->is_byte_swapped;
     pipeline->must_map_kernel = opts->is_live;
+    return RES_OK;
+}
+
+static void forget_run(res_pipeline *pipeline)
+{
+    res_vec_deinit(&pipeline->last_readings);
+    res_pool_deinit(&pipeline->counters);
+    res_stack_builder_deinit(&pipeline->stacks);
+    res_space_deinit(&pipeline->kernel_space);
+    res_tasks_deinit(&pipeline->tasks);
+    res_queue_deinit(&pipeline->queue);
+    res_decoder_deinit(&pipeline->decoder);
+    *pipeline = (res_pipeline){.symbolizer = pipeline->symbolizer, .codebase = pipeline->codebase};
+}
+
+res_status res_pipeline_create(const res_pipeline_opts *opts, res_pipeline **out, res_error *err)
+{
+    RES_SCOPED(res_pipeline_destroy_scoped) res_pipeline *pipeline = NULL;
+    RES_TRY(res_allocate(&pipeline, 1, err));
+    RES_TRY(res_symbolizer_create(&pipeline->symbolizer, err));
+    pipeline->codebase = (res_codebase){&pipeline->opts, pipeline->symbolizer};
+    RES_TRY(begin_run(pipeline, opts, err));
     *out = RES_TAKE(pipeline);
     return RES_OK;
+}
+
+res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts *opts,
+                                res_error *err)
+{
+    forget_run(pipeline);
+    res_codebase_end_run(&pipeline->codebase);
+    return begin_run(pipeline, opts, err);
 }
 
 void res_pipeline_destroy(res_pipeline *pipeline)
@@ -78,14 +106,8 @@ void res_pipeline_destroy(res_pipeline *pipeline)
     if (!pipeline)
         return;
     res_symbolizer_destroy(pipeline->symbolizer);
-    res_vec_deinit(&pipeline->last_readings);
-    res_pool_deinit(&pipeline->counters);
-    res_stack_builder_deinit(&pipeline->stacks);
-    res_space_deinit(&pipeline->kernel_space);
-    res_tasks_deinit(&pipeline->tasks);
+    forget_run(pipeline);
     res_codebase_deinit(&pipeline->codebase);
-    res_queue_deinit(&pipeline->queue);
-    res_decoder_deinit(&pipeline->decoder);
     free(pipeline);
 }
 
@@ -280,15 +302,9 @@ res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t 
 }
 
 res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record, size_t size,
-                                     res_error *err)
+                                     uint32_t labels, res_error *err)
 {
-    return push(pipeline, record, size, true, 0, err);
-}
-
-res_status res_pipeline_push_labelled(res_pipeline *pipeline, const void *record, size_t size,
-                                      uint32_t labels, res_error *err)
-{
-    return push(pipeline, record, size, false, labels, err);
+    return push(pipeline, record, size, true, labels, err);
 }
 
 res_status res_pipeline_push_insert(res_pipeline *pipeline, const res_pipeline_insert *insert,

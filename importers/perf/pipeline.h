@@ -67,6 +67,11 @@ RES_MUST_USE res_status res_pipeline_create(const res_pipeline_opts *opts, res_p
 
 void res_pipeline_destroy(res_pipeline *pipeline);
 
+/* After res_pipeline_finish, goes on to another run of the same writer and machine. Binaries that
+ * it maps too are not read again. */
+RES_MUST_USE res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts *opts,
+                                             res_error *err);
+
 /* Declares an event before its first record. It may be called again for further ids. */
 RES_MUST_USE res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr *attr,
                                               res_error *err);
@@ -83,13 +88,10 @@ RES_MUST_USE res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32
 RES_MUST_USE res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,
                                           res_error *err);
 
-/* The same for a record that stays where it is until the end, so that its stack is not copied. */
+/* The same for a record that stays where it is until it has been processed, so that its stack is
+ * not copied. If it is a sample, it gets this label set. */
 RES_MUST_USE res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record,
-                                                  size_t size, res_error *err);
-
-/* Like res_pipeline_push; if the record is a sample, it gets this label set. */
-RES_MUST_USE res_status res_pipeline_push_labelled(res_pipeline *pipeline, const void *record,
-                                                   size_t size, uint32_t labels, res_error *err);
+                                                  size_t size, uint32_t labels, res_error *err);
 
 /* It copies the bytes. */
 RES_MUST_USE res_status res_pipeline_push_insert(res_pipeline *pipeline,

@@ -24,6 +24,7 @@ typedef struct answers {
 
 struct res_symbol_source {
     res_symbol_origin origin;
+    size_t index; /* among the symbolizer's */
     /* Under the lock. */
     questions waiting;
     bool is_claimed; /* it stands in line, or a thread works on it */
@@ -167,7 +168,26 @@ static void close_line(res_symbolizer *symbolizer)
     pthread_mutex_unlock(&symbolizer->lock);
     if (symbolizer->has_thread)
         pthread_join(symbolizer->thread, NULL);
-    symbolizer->has_thread = false;
+    symbolizer->has_thread = symbolizer->is_closing = false;
+}
+
+static void close_source(res_symbol_source *source)
+{
+    res_symbols_close(RES_TAKE(source->symbols));
+    source->is_opened = false;
+}
+
+void res_symbolizer_remove_source(res_symbolizer *symbolizer, res_symbol_source *source)
+{
+    if (!source)
+        return;
+    res_symbol_source *last = symbolizer->sources.items[--symbolizer->sources.count];
+    symbolizer->sources.items[source->index] = last;
+    last->index = source->index;
+    close_source(source);
+    res_vec_deinit(&source->waiting);
+    res_vec_deinit(&source->unanswered);
+    free(source);
 }
 
 void res_symbolizer_destroy(res_symbolizer *symbolizer)
@@ -176,14 +196,8 @@ void res_symbolizer_destroy(res_symbolizer *symbolizer)
         return;
     symbolizer->is_cancelled = true;
     close_line(symbolizer);
-    for (size_t i = 0; i < symbolizer->sources.count; i++) {
-        res_symbol_source *source = symbolizer->sources.items[i];
-        if (source->symbols)
-            res_symbols_close(source->symbols);
-        res_vec_deinit(&source->waiting);
-        res_vec_deinit(&source->unanswered);
-        free(source);
-    }
+    while (symbolizer->sources.count)
+        res_symbolizer_remove_source(symbolizer, symbolizer->sources.items[0]);
     res_vec_deinit(&symbolizer->sources);
     answers_deinit(&symbolizer->ready);
     pthread_cond_destroy(&symbolizer->wakeup);
@@ -196,7 +210,7 @@ res_status res_symbolizer_add_source(res_symbolizer *symbolizer, const res_symbo
 {
     RES_TRY(res_vec_reserve(&symbolizer->sources, 1, err));
     RES_TRY(res_allocate(out, 1, err));
-    (*out)->origin = *origin;
+    **out = (res_symbol_source){*origin, symbolizer->sources.count};
     symbolizer->sources.items[symbolizer->sources.count++] = *out;
     return RES_OK;
 }
@@ -288,5 +302,11 @@ res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
         if (again.items)
             RES_TRY(answer_batch(symbolizer, source, again, err));
     }
-    return res_symbolizer_deliver(symbolizer, writer, err);
+    RES_TRY(res_symbolizer_deliver(symbolizer, writer, err));
+    for (size_t i = 0; i < symbolizer->sources.count; i++) {
+        res_symbol_source *source = symbolizer->sources.items[i];
+        if (source->symbols && res_symbols_is_passing(source->symbols))
+            close_source(source);
+    }
+    return RES_OK;
 }

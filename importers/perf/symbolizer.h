@@ -29,6 +29,9 @@ RES_MUST_USE res_status res_symbolizer_add_source(res_symbolizer *symbolizer,
                                                   const res_symbol_origin *origin,
                                                   res_symbol_source **out, res_error *err);
 
+/* Between runs only. It takes NULL. */
+void res_symbolizer_remove_source(res_symbolizer *symbolizer, res_symbol_source *source);
+
 /* Asks for the names of a pending location; `offset` is as res_symbols_look_up takes it. */
 RES_MUST_USE res_status res_symbolizer_ask(res_symbolizer *symbolizer, res_symbol_source *source,
                                            uint64_t offset, uint32_t location, res_error *err);
@@ -40,7 +43,8 @@ void res_symbolizer_wake(res_symbolizer *symbolizer);
 RES_MUST_USE res_status res_symbolizer_deliver(res_symbolizer *symbolizer, res_writer *writer,
                                                res_error *err);
 
-/* Shares the remaining work with the thread, and resolves every location that has a name. */
+/* Ends a run: shares the remaining work with the thread, and resolves every location that has a
+ * name. What has been loaded serves later runs too, as far as it cannot go out of date. */
 RES_MUST_USE res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
                                               res_error *err);
 

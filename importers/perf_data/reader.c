@@ -262,8 +262,9 @@ static res_status play_item(res_perf_reader *reader, const res_perf_item *item,
                             res_pipeline *pipeline, res_error *err)
 {
     if (item->type < RES_PERF_FIRST_OWN_RECORD)
-        return item->is_lasting ? res_pipeline_push_lasting(pipeline, item->bytes, item->size, err)
-                                : res_pipeline_push(pipeline, item->bytes, item->size, err);
+        return item->is_lasting
+                   ? res_pipeline_push_lasting(pipeline, item->bytes, item->size, 0, err)
+                   : res_pipeline_push(pipeline, item->bytes, item->size, err);
     reader->has_aux_traces |= item->type == RES_PERF_RECORD_AUXTRACE;
     reader->has_counts |= item->type == RES_PERF_RECORD_STAT;
     if (item->type != RES_PERF_RECORD_FINISHED_ROUND || !reader->follows_rounds)

@@ -305,3 +305,23 @@ def test_node_names_its_compiled_code():
     os.remove(f"/tmp/perf-{pid}.map")
     hot = sum(float(row["self"]) for row in hotspots("result.res") if "hot.js" in row["function"])
     assert hot > 250 * MS
+
+
+def test_repeat_reads_a_binary_once(busy):
+    run("strace", "-f", "-qq", "-e", "trace=openat", "-o", "calls", RCOLLECT, "--repeat", 4,
+        "--versus", "true", busy, "callers", 30)
+    assert Path("calls").read_text().count(f'"{busy}"') == 1
+    runs = hotspots("result.res", "--by", "run", "--where", "side=base", "--function", "leaf")
+    assert len(runs) == 4 and all(float(row["self"]) > 20 * MS for row in runs)
+
+
+@pytest.mark.parametrize("build_id", ["none", "sha1"])
+def test_repeat_sees_a_program_that_changed_between_runs(build_id):
+    """cp writes into the old file, which keeps its inode."""
+    for name in ("first", "second"):
+        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    shutil.copy("first", "app")
+    run("rcollect", "--repeat", 2, "sh", "-c",
+        "[ ! -e seen ] || cp second app; touch seen; ./app callers 200")
+    names = totals("result.res", "--sum")
+    assert names["first"] == approx(names["second"], rel=0.2)

@@ -128,5 +128,5 @@ res_status news_reader_take(news_reader *reader, const void *record, res_error *
         return RES_OK;
     uint32_t task = header->type == PERF_RECORD_SAMPLE ? ((const sample_start *)record)->task : 0;
     uint32_t labels = task == RES_PIPELINE_PAUSED ? task : labels_of(reader, task);
-    return res_pipeline_push_labelled(reader->pipeline, record, header->size, labels, err);
+    return res_pipeline_push_lasting(reader->pipeline, record, header->size, labels, err);
 }

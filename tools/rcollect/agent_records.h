@@ -63,7 +63,8 @@ void news_reader_deinit(news_reader *reader);
 RES_MUST_USE res_status news_reader_preview(news_reader *reader, const res_bytes *batch,
                                             res_error *err);
 
-/* Takes any record of the queue, ours or the kernel's, but for the end of a round. */
+/* Takes any record of the queue, ours or the kernel's, but for the end of a round. It must stay
+ * where it is until the pipeline has processed it. */
 RES_MUST_USE res_status news_reader_take(news_reader *reader, const void *record, res_error *err);
 
 /* For the pipeline's options, with the reader as its context. */

@@ -2,6 +2,7 @@
 #ifndef RCOLLECT_COLLECTOR_H
 #define RCOLLECT_COLLECTOR_H
 
+#include "importers/perf/pipeline.h"
 #include "rcollect/command.h"
 #include "rcollect/result_file.h"
 #include "rcollect/sides.h"
@@ -14,6 +15,7 @@ typedef struct collector_state {
     event_plan plan;
     ring_set rings;
     result_file file;
+    res_pipeline *pipeline; /* NULL until a run takes samples */
     signal_watch signals;
     command_setting setting;
 

@@ -21,6 +21,7 @@ static void occupy_standard_descriptors(void)
 static void collector_deinit(collector_state *collector)
 {
     signals_deinit(&collector->signals);
+    res_pipeline_destroy(collector->pipeline);
     result_file_deinit(&collector->file);
     rings_close(&collector->rings);
     plan_deinit(&collector->plan);

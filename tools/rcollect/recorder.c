@@ -1,6 +1,5 @@
 #include "rcollect/recorder.h"
 
-#include "importers/perf/pipeline.h"
 #include "rcollect/agent_records.h"
 #include "rcollect/kernel.h"
 #include "rcollect/plan_analysis.h"
@@ -22,6 +21,8 @@ struct run_recorder {
     id_list *ids; /* of each event, and then of the tracker */
     struct utsname host;
     record_queue queue;
+    res_bytes
+        batches[2]; /* stacks wait here for their turn: a copy would cost as much as unwinding */
     pthread_t thread;
     bool has_thread;
     uint32_t run;
@@ -130,7 +131,9 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
                                     .listener = job->listener,
                                     .take_parcel = news_reader_take_parcel,
                                     .parcel_context = &recorder->reader};
-    RES_TRY(res_pipeline_create(&opts, &recorder->pipeline, err));
+    RES_TRY(*job->pipeline ? res_pipeline_restart(*job->pipeline, &opts, err)
+                           : res_pipeline_create(&opts, job->pipeline, err));
+    recorder->pipeline = *job->pipeline;
     for (size_t i = 0; i <= event_count(recorder); i++) {
         bool is_tracker = i == event_count(recorder);
         const res_pipeline_attr attr = {.attr = is_tracker ? job->plan->tracker.attr
@@ -155,9 +158,11 @@ static res_status end_round(run_recorder *recorder, res_error *err)
     return res_pipeline_flush(recorder->pipeline, err);
 }
 
+/* Afterwards, the pipeline points into no earlier batch. */
 static res_status process_batch(run_recorder *recorder, const res_bytes *batch, res_error *err)
 {
     struct perf_event_header header;
+    uint64_t earlier_ns = recorder->pipeline ? res_pipeline_latest_ns(recorder->pipeline) : 0;
     RES_TRY(news_reader_preview(&recorder->reader, batch, err));
     for (size_t at = 0; at < batch->count; at += header.size) {
         memcpy(&header, batch->items + at, sizeof header);
@@ -166,7 +171,9 @@ static res_status process_batch(run_recorder *recorder, const res_bytes *batch, 
         else if (recorder->pipeline)
             RES_TRY(end_round(recorder, err));
     }
-    return RES_OK;
+    /* The end of any round has seen to this, but a full queue leaves those unmarked. */
+    return recorder->pipeline ? res_pipeline_process_until(recorder->pipeline, earlier_ns, err)
+                              : RES_OK;
 }
 
 static res_status record(run_recorder *recorder, res_error *err)
@@ -179,9 +186,8 @@ static res_status record(run_recorder *recorder, res_error *err)
     if (!recorder->job.options->only_counts)
         RES_TRY(start_pipeline(recorder, err));
     recorder->reader = (news_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
-    RES_AUTO_VEC res_bytes batch = {0};
-    while (queue_take(&recorder->queue, &batch))
-        RES_TRY(process_batch(recorder, &batch, err));
+    for (size_t turn = 0; queue_take(&recorder->queue, &recorder->batches[turn]); turn ^= 1)
+        RES_TRY(process_batch(recorder, &recorder->batches[turn], err));
     return RES_OK;
 }
 
@@ -231,13 +237,13 @@ void recorder_destroy(run_recorder *recorder)
     if (!recorder)
         return;
     join_thread(recorder);
-    if (recorder->pipeline)
-        res_pipeline_destroy(recorder->pipeline);
     for (size_t i = 0; recorder->ids && i <= event_count(recorder); i++)
         res_vec_deinit(&recorder->ids[i]);
     free(recorder->ids);
     news_reader_deinit(&recorder->reader);
     queue_deinit(&recorder->queue);
+    for (size_t i = 0; i < RES_COUNT_OF(recorder->batches); i++)
+        res_vec_deinit(&recorder->batches[i]);
     free(recorder);
 }
 

@@ -3,14 +3,19 @@
 #ifndef RCOLLECT_RECORDER_H
 #define RCOLLECT_RECORDER_H
 
+#include "importers/perf/pipeline.h"
 #include "rcollect/counters.h"
 #include "rcollect/result_file.h"
 
-/* Until recorder_end or recorder_destroy, its thread owns `file` and calls `listener`. */
+/* Until recorder_end or recorder_destroy, its thread owns `file` and `pipeline`, and calls
+ * `listener`.
+ */
 typedef struct recorder_job {
     const collect_options *options;
     const event_plan *plan;
     result_file *file;
+    res_pipeline *
+        *pipeline;    /* the first run that samples creates it, and later ones go on with it */
     const char *side; /* the value of that label; NULL for none */
     char *const *command;
     pid_t running_pid; /* a process that ran before us, KERNEL_ANY for all, or 0 */

@@ -95,6 +95,7 @@ static res_status launch(run_state *run, const command_side *side, recorder_job 
         .options = options,
         .plan = &collector->plan,
         .file = &collector->file,
+        .pipeline = &collector->pipeline,
         .side = side->label,
         .command = run->has_command ? side->shown : collector->target.command.items,
         .running_pid = run->has_command ? 0 : collector->target.pid,
