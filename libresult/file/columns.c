@@ -43,6 +43,19 @@ void res_columns_shrink(ProtobufCMessage *part)
     }
 }
 
+size_t res_columns_most_bytes(const ProtobufCMessage *part)
+{
+    enum { LONGEST_VARINT = 10, CHUNK_FIELDS = 3 };
+    /* Every field has a tag, and a number or a length. */
+    size_t varints = 2 * ((size_t)part->descriptor->n_fields + CHUNK_FIELDS);
+    for (unsigned i = 0; i < part->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &part->descriptor->fields[i];
+        if (entry_size(field))
+            varints += FIELD(const size_t, part, field->quantifier_offset);
+    }
+    return varints * LONGEST_VARINT;
+}
+
 res_status res_columns_check(const ProtobufCMessage *part, res_error *err)
 {
     size_t row_count = SIZE_MAX;

@@ -23,6 +23,9 @@ RES_MUST_USE res_status res_columns_allocate(ProtobufCMessage *part, size_t row_
 /* Shrinks the columns whose rows are all the same. */
 void res_columns_shrink(ProtobufCMessage *part);
 
+/* A bound on the packed size of a chunk that holds only `part`, which has only numbers. */
+size_t res_columns_most_bytes(const ProtobufCMessage *part);
+
 /* RES_E_CORRUPT unless every column fits the first. */
 RES_MUST_USE res_status res_columns_check(const ProtobufCMessage *part, res_error *err);
 

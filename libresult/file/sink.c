@@ -47,9 +47,12 @@ static void wrap(res_chunk *chunk, ProtobufCMessage **part)
     }
 }
 
-static res_status pack(res_sink *sink, const res_chunk *chunk, res_error *err)
+/* `most_bytes` is 0 if the size has to be measured, which takes as long as packing. */
+static res_status pack(res_sink *sink, const res_chunk *chunk, size_t most_bytes, res_error *err)
 {
-    size_t size = protobuf_c_message_get_packed_size(&chunk->base);
+    size_t size = most_bytes && most_bytes <= RES_MAX_CHUNK_BYTES
+                      ? most_bytes
+                      : protobuf_c_message_get_packed_size(&chunk->base);
     if (size > RES_MAX_CHUNK_BYTES)
         return res_fail(err, RES_E_LIMIT, "a record is past the limit of %u bytes",
                         RES_MAX_CHUNK_BYTES);
@@ -79,13 +82,14 @@ static res_status compress(res_sink *sink, int level, res_error *err)
     return RES_OK;
 }
 
-res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, res_error *err)
+static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most_bytes,
+                             res_run *run, res_error *err)
 {
     res_chunk chunk = RESULT__V1__CHUNK__INIT;
     chunk.file_id = sink->file_id;
     chunk.sequence = sink->entries.count;
     wrap(&chunk, &part);
-    RES_TRY(pack(sink, &chunk, err));
+    RES_TRY(pack(sink, &chunk, most_bytes, err));
     res_arena_reset(&sink->scratch);
     RES_TRY(compress(sink, sink->memory ? MEMORY_LEVEL : run ? RUN_LEVEL : SYMBOL_LEVEL, err));
 
@@ -99,11 +103,16 @@ res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, 
     return put(sink, sink->frame.items, sink->frame.count, err);
 }
 
+res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, res_error *err)
+{
+    return write_part(sink, part, 0, run, err);
+}
+
 res_status res_sink_write_columns(res_sink *sink, ProtobufCMessage *part, res_run *run,
                                   res_error *err)
 {
     res_columns_shrink(part);
-    return res_sink_write(sink, part, run, err);
+    return write_part(sink, part, res_columns_most_bytes(part), run, err);
 }
 
 res_status res_sink_finish(res_sink *sink, res_error *err)

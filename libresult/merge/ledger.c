@@ -20,17 +20,22 @@ res_status res_ledger_enter(res_ledger *ledger, const res_result *result, res_er
 {
     const res_tables *tables = &result->tables;
     free(RES_TAKE(ledger->leaf_hashes));
+    RES_AUTO_FREE uint64_t *name_hashes = NULL;
+    RES_TRY(res_allocate(&name_hashes, tables->functions.count, err));
     RES_TRY(res_allocate(&ledger->leaf_hashes, tables->locations.count, err));
-    for (size_t id = 0; id < tables->locations.count; id++) {
-        res_range chain = tables->chains.items[id];
-        /* The outermost frame, which an export without inlines keeps too. */
-        uint32_t leaf =
-            chain.count ? tables->frames.items[chain.first + chain.count - 1].function : 0;
-        const res_function *function = &tables->functions.items[leaf];
+    for (size_t id = 0; id < tables->functions.count; id++) {
+        const res_function *function = &tables->functions.items[id];
         const char *name = res_function_shown_name(function);
         /* Stand-ins such as [libc.so.6] are names in an export, and no names here. */
         size_t length = *name == '[' ? 0 : res_function_stem_length(function, name);
-        ledger->leaf_hashes[id] = length ? res_hash_bytes(name, length, 0) : 0;
+        name_hashes[id] = length ? res_hash_bytes(name, length, 0) : 0;
+    }
+    for (size_t id = 0; id < tables->locations.count; id++) {
+        res_range chain = tables->chains.items[id];
+        /* The outermost frame, which an export without inlines keeps too. */
+        if (chain.count)
+            ledger->leaf_hashes[id] =
+                name_hashes[tables->frames.items[chain.first + chain.count - 1].function];
     }
     return RES_OK;
 }

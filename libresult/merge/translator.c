@@ -9,6 +9,7 @@ res_status res_translator_init(res_translator *t, res_writer *writer, const res_
     RES_TRY(res_allocate(&t->functions, t->tables->functions.count, err));
     RES_TRY(res_allocate(&t->locations, t->tables->locations.count, err));
     RES_TRY(res_allocate(&t->stacks, t->tables->stacks.count, err));
+    RES_TRY(res_allocate(&t->path, t->tables->stacks.count, err));
     return res_allocate(&t->label_sets, t->tables->label_sets.count, err);
 }
 
@@ -19,12 +20,14 @@ void res_translator_deinit(res_translator *t)
     free(t->locations);
     free(t->stacks);
     free(t->label_sets);
-    res_vec_deinit(&t->path);
+    free(t->path);
+    res_vec_deinit(&t->frames);
 }
 
-static res_status translate_frames(res_translator *t, res_range chain, res_frame *frames,
-                                   res_error *err)
+static res_status translate_frames(res_translator *t, res_range chain, res_error *err)
 {
+    RES_TRY(res_vec_reserve(&t->frames, chain.count, err));
+    res_frame *frames = t->frames.items;
     for (uint32_t i = 0; i < chain.count; i++) {
         frames[i] = t->tables->frames.items[chain.first + i];
         uint32_t *function = &t->functions[frames[i].function];
@@ -40,10 +43,9 @@ static res_status translate_location(res_translator *t, uint32_t id, res_error *
 {
     res_location location = t->tables->locations.items[id];
     const res_module *module = &t->tables->modules.items[location.module];
-    res_frame own_frames[RES_MAX_INLINE_DEPTH];
-    const res_frame *frames = own_frames;
+    RES_TRY(translate_frames(t, t->tables->chains.items[id], err));
+    const res_frame *frames = t->frames.items;
     size_t count = t->tables->chains.items[id].count;
-    RES_TRY(translate_frames(t, t->tables->chains.items[id], own_frames, err));
     if (!count && t->resolve && location.module && !(location.flags & RES_LOCATION_NO_ADDRESS))
         RES_TRY(t->resolve(t->resolve_context, module, &location, t->writer, &frames, &count, err));
     if (location.module && !t->modules[location.module])
@@ -52,31 +54,28 @@ static res_status translate_location(res_translator *t, uint32_t id, res_error *
     return res_writer_add_location(t->writer, &location, frames, count, &t->locations[id], err);
 }
 
-res_status res_translate_stack(res_translator *t, uint32_t *id, res_error *err)
+res_status res_translator_carry_stack(res_translator *t, uint32_t id, res_error *err)
 {
     const res_stack *stacks = t->tables->stacks.items;
-    for (uint32_t caller = *id; caller && !t->stacks[caller]; caller = stacks[caller].parent)
-        RES_TRY(res_vec_push(&t->path, caller, err));
-    while (t->path.count) {
-        uint32_t next = t->path.items[--t->path.count];
+    size_t depth = 0;
+    for (; id && !t->stacks[id]; id = stacks[id].parent)
+        t->path[depth++] = id;
+    while (depth) {
+        uint32_t next = t->path[--depth];
         res_stack stack = stacks[next];
         if (stack.location && !t->locations[stack.location])
             RES_TRY(translate_location(t, stack.location, err));
         RES_TRY(res_writer_add_stack(t->writer, t->stacks[stack.parent],
                                      t->locations[stack.location], &t->stacks[next], err));
     }
-    *id = t->stacks[*id];
     return RES_OK;
 }
 
-res_status res_translate_labels(res_translator *t, uint32_t *id, res_error *err)
+res_status res_translator_carry_labels(res_translator *t, uint32_t id, res_error *err)
 {
-    res_range set = t->tables->label_sets.items[*id];
-    if (set.count && !t->label_sets[*id])
-        RES_TRY(res_writer_add_labels(t->writer, t->tables->labels.items + set.first, set.count,
-                                      &t->label_sets[*id], err));
-    *id = t->label_sets[*id];
-    return RES_OK;
+    res_range set = t->tables->label_sets.items[id];
+    return res_writer_add_labels(t->writer, t->tables->labels.items + set.first, set.count,
+                                 &t->label_sets[id], err);
 }
 
 res_status res_translate_attachments(res_translator *t, res_error *err)

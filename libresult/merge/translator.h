@@ -17,7 +17,8 @@ typedef struct res_translator {
     uint32_t *locations;
     uint32_t *stacks;
     uint32_t *label_sets;
-    res_ids path;
+    uint32_t *path; /* the callers that a stack waits for */
+    RES_VEC(res_frame) frames;
 } res_translator;
 
 /* The translator must be zeroed. */
@@ -25,9 +26,29 @@ RES_MUST_USE res_status res_translator_init(res_translator *t, res_writer *write
                                             const res_result *source, res_error *err);
 void res_translator_deinit(res_translator *t);
 
+/* These carry a row that has not been carried yet. */
+RES_MUST_USE res_status res_translator_carry_stack(res_translator *t, uint32_t id, res_error *err);
+RES_MUST_USE res_status res_translator_carry_labels(res_translator *t, uint32_t id, res_error *err);
+
 /* These replace an id of the source by the writer's. */
-RES_MUST_USE res_status res_translate_stack(res_translator *t, uint32_t *id, res_error *err);
-RES_MUST_USE res_status res_translate_labels(res_translator *t, uint32_t *id, res_error *err);
+
+static inline RES_MUST_USE res_status res_translate_stack(res_translator *t, uint32_t *id,
+                                                          res_error *err)
+{
+    if (*id && !t->stacks[*id])
+        RES_TRY(res_translator_carry_stack(t, *id, err));
+    *id = t->stacks[*id];
+    return RES_OK;
+}
+
+static inline RES_MUST_USE res_status res_translate_labels(res_translator *t, uint32_t *id,
+                                                           res_error *err)
+{
+    if (*id && !t->label_sets[*id])
+        RES_TRY(res_translator_carry_labels(t, *id, err));
+    *id = t->label_sets[*id];
+    return RES_OK;
+}
 
 RES_MUST_USE res_status res_translate_attachments(res_translator *t, res_error *err);
 

@@ -49,8 +49,9 @@ res_status res_tables_intern(res_tables *tables, const char **text, res_error *e
     if (size > RES_MAX_TEXT_BYTES)
         return res_fail(err, RES_E_LIMIT, "the name '%.40s...' is past the limit of %u bytes",
                         *text, RES_MAX_TEXT_BYTES);
-    uint32_t id;
-    RES_TRY(res_pool_intern(&tables->strings, *text, size, &id, err));
+    uint32_t id = 0;
+    if (size)
+        RES_TRY(res_pool_intern(&tables->strings, *text, size, &id, err));
     *text = tables->strings.entries.items[id];
     return RES_OK;
 }

@@ -140,7 +140,8 @@ def test_an_older_kernel(busy):
     done = run("rcollect", "-e", "{cpu-clock,page-faults/period=10/}", busy, "faults", 100,
                env={**os.environ, "LD_PRELOAD": shim, "ASAN_OPTIONS": "verify_asan_link_order=0"})
     assert "each event of a group took its own samples" in done.stderr
-    assert totals()["light_caller"] == approx(100 * MS, rel=0.15)
+    times = totals("result.res", "--event", "cpu-clock")
+    assert times["light_caller"] == approx(100 * MS, rel=0.15)
     assert float(whole(event="page-faults")["counted"]) == approx(20_100, abs=100)
     assert totals("result.res", "--event", "page-faults")["touch_pages"] > 0
 

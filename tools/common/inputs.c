@@ -1,15 +1,16 @@
 #include "common/inputs.h"
 
+#include "common/read_ahead.h"
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <errno.h>
 #include <fts.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 RES_DEFINE_SCOPED(FTS, fts_close)
+RES_DEFINE_SCOPED(read_ahead, read_ahead_destroy)
 
 void inputs_deinit(inputs *list)
 {
@@ -95,72 +96,17 @@ res_status inputs_add_listed(inputs *list, const char *list_path, res_error *err
     return ferror(file) ? res_fail_errno(err, "%s: cannot read", list_path) : RES_OK;
 }
 
-/* An input that is read on a thread of its own, while the one before it is merged. */
-typedef struct reading {
-    const char *path;
-    res_import_opts opts;
-    pthread_t thread;
-    bool has_thread;
-    res_bytes remarks; /* held back, so that they come in the order of the inputs */
-    res_status status;
-    res_error error;
-    res_result *result;
-} reading;
-
-static void hold_remark(void *context, const char *text)
+static res_status merge_next(inputs *list, source_options *source, read_ahead *ahead,
+                             res_merger *merger, res_error *err)
 {
-    reading *r = context;
-    if (res_vec_append(&r->remarks, text, strlen(text) + 1, NULL) != RES_OK)
-        cli_remark("%s", text);
-}
-
-static void *read_input(void *context)
-{
-    reading *r = context;
-    r->status = res_import_open(r->path, &r->opts, &r->result, &r->error);
-    return NULL;
-}
-
-static void reading_start(reading *r, const char *path, const source_options *source, bool is_alone)
-{
-    *r = (reading){path, source_import_opts(source, false)};
-    if (!is_alone) {
-        r->opts.listener = (res_listener){hold_remark, NULL, r};
-        r->has_thread = pthread_create(&r->thread, NULL, read_input, r) == 0;
-    }
-    if (!r->has_thread)
-        read_input(r);
-}
-
-static void reading_wait(reading *r)
-{
-    if (r->has_thread)
-        pthread_join(r->thread, NULL);
-    r->has_thread = false;
-}
-
-static void reading_deinit(reading *r)
-{
-    reading_wait(r);
-    res_vec_deinit(&r->remarks);
-    res_result_close(RES_TAKE(r->result));
-}
-
-static res_status merge_one(inputs *list, source_options *source, const reading *r,
-                            res_merger *merger, res_error *err)
-{
-    const char *remarks = (const char *)r->remarks.items;
-    for (size_t at = 0; at < r->remarks.count; at += strlen(remarks + at) + 1)
-        cli_remark("%s", remarks + at);
-    if (r->status != RES_OK && (!list->skips_bad || r->status == RES_E_NO_MEMORY)) {
-        *err = r->error;
-        return r->status;
-    }
-    source->has_met_partial_input |=
-        !r->result || (res_result_flags(r->result) & RES_RESULT_PARTIAL);
-    if (r->result)
-        return res_merger_add(merger, r->result, err);
-    cli_remark("skipped %s", r->error.message);
+    const res_result *result = NULL;
+    res_status status = read_ahead_next(ahead, &result, err);
+    if (status != RES_OK && (!list->skips_bad || status == RES_E_NO_MEMORY))
+        return status;
+    source->has_met_partial_input |= !result || (res_result_flags(result) & RES_RESULT_PARTIAL);
+    if (result)
+        return res_merger_add(merger, result, err);
+    cli_remark("skipped %s", err->message);
     list->skipped++;
     return RES_OK;
 }
@@ -168,20 +114,13 @@ static res_status merge_one(inputs *list, source_options *source, const reading 
 static res_status merge_all(inputs *list, source_options *source, res_merger *merger,
                             res_error *err)
 {
-    RES_SCOPED(reading_deinit) reading even = {0};
-    RES_SCOPED(reading_deinit) reading odd = {0};
+    const res_import_opts opts = source_import_opts(source, false);
+    RES_SCOPED(read_ahead_destroy_scoped) read_ahead *ahead = NULL;
+    RES_TRY(read_ahead_create(&list->paths, &opts, &ahead, err));
     res_listener listener = cli_listener();
-    size_t count = list->paths.count;
-    if (count)
-        reading_start(&even, list->paths.items[0], source, count == 1);
-    for (size_t i = 0; i < count; i++) {
-        reading *current = i % 2 ? &odd : &even;
-        res_progress(&listener, i, count);
-        if (i + 1 < count)
-            reading_start(i % 2 ? &even : &odd, list->paths.items[i + 1], source, false);
-        reading_wait(current);
-        RES_TRY(merge_one(list, source, current, merger, err));
-        reading_deinit(current);
+    for (size_t i = 0; i < list->paths.count; i++) {
+        res_progress(&listener, i, list->paths.count);
+        RES_TRY(merge_next(list, source, ahead, merger, err));
     }
     cli_clear_progress();
     return RES_OK;
