@@ -94,8 +94,9 @@ def test_a_name_must_match_one_process(app):
         refusal = fails("rcollect", "--process", app.name, status=125)
         assert "2 processes match" in refusal
         assert f"{first.pid} (app-" in refusal and f"{second.pid} (app-" in refusal
-        assert re.search(r"no process is named '.*-x'; .*: \d+ \(",
-                         fails("rcollect", "--process", f"{app.name}-x", status=125))
+        refusal = fails("rcollect", "--process", f"{app.name}-x", status=125)
+        assert re.search(r"no process is named '.*-x'; .*: \d+ \(", refusal)
+        assert not re.search(r"\((kworker/|ksoftirqd/|rcu_)", refusal)
     assert not os.path.exists("result.res")
 
 

@@ -11,11 +11,19 @@
 enum { COMM_LENGTH = 15, MAX_CANDIDATES_SHOWN = 8, MAX_COMMAND_BYTES = 8 << 20 };
 
 /* Columns of /proc/PID/stat, counted from 1 as proc(5) does. */
-enum { STAT_PARENT = 4, STAT_USER = 14, STAT_SYSTEM = 15, STAT_THREADS = 20, STAT_START = 22 };
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_THREADS = 20,
+    STAT_START = 22
+};
 
 /* Columns of the first line of /proc/stat. */
 enum { ALL_USER, ALL_NICE, ALL_SYSTEM, ALL_IRQ = 5, ALL_SOFTIRQ, ALL_COLUMNS };
 
+#define FLAG_KERNEL_THREAD 0x200000U /* PF_KTHREAD */
 #define ATTACH_PATIENCE_NS (500 * NS_PER_MS)
 
 typedef struct process_stat {
@@ -106,6 +114,17 @@ static int compare_by_cpu_time(const void *a, const void *b)
                        first[STAT_USER] + first[STAT_SYSTEM]);
 }
 
+/* They have run since the machine started, and would crowd the user's programs out. */
+static void drop_kernel_threads(candidate_list *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!(list->items[i].stat.columns[STAT_FLAGS] & FLAG_KERNEL_THREAD))
+            list->items[kept++] = list->items[i];
+    }
+    list->count = kept;
+}
+
 /* A part of a name will do if only one process has it: "testpmd" finds dpdk-testpmd. */
 static res_status find_by_name(const char *name, pid_t *pid, const res_listener *listener,
                                res_error *err)
@@ -124,6 +143,7 @@ static res_status find_by_name(const char *name, pid_t *pid, const res_listener 
         return RES_OK;
     }
     RES_TRY(list_candidates("", &similar, &similar, err));
+    drop_kernel_threads(&similar);
     res_vec_sort(&similar, compare_by_cpu_time);
     return res_fail(err, RES_E_INVALID, "no process is named '%s'; those with most CPU time: %s",
                     name, describe_candidates(&similar).text);
