@@ -135,17 +135,29 @@ static itt_string *create_string(const char *text)
     return intern(&strings, compare_strings, &wanted, sizeof wanted, &wanted.text);
 }
 
-/* What the program created before its first task made it load us. */
-static void adopt_early_objects(const itt_global *global)
+/* False if the tree has an equal one, or memory is short. */
+static bool adopt(void *object, void **tree, int (*compare)(const void *, const void *))
+{
+    void **found = tsearch(object, tree, compare);
+    return found && *found == object;
+}
+
+/* What the program created before its first task made it load us. Those that we take leave its
+ * lists, since __itt_release_resources frees whatever is on them. */
+static void adopt_early_objects(itt_global *global)
 {
     take_lock();
-    for (itt_domain *domain = global->domains; domain; domain = domain->next) {
-        if (domain->name)
-            tsearch(domain, &domains, compare_domains);
+    for (itt_domain **at = &global->domains; *at;) {
+        if ((*at)->name && adopt(*at, &domains, compare_domains))
+            *at = (*at)->next;
+        else
+            at = &(*at)->next;
     }
-    for (itt_string *string = global->strings; string; string = string->next) {
-        if (string->text)
-            tsearch(string, &strings, compare_strings);
+    for (itt_string **at = &global->strings; *at;) {
+        if ((*at)->text && adopt(*at, &strings, compare_strings))
+            *at = (*at)->next;
+        else
+            at = &(*at)->next;
     }
     drop_lock();
 }

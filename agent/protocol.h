@@ -58,6 +58,7 @@ typedef enum agent_mishap {
     AGENT_TOO_MANY_INTERVALS,
     AGENT_FOREIGN_CLOCK,
     AGENT_NO_TIMER,
+    AGENT_INTERRUPTED,
     AGENT_MISHAPS
 } agent_mishap;
 

@@ -14,11 +14,17 @@ task_moment tasks_now(void)
     return (task_moment){now_ns, agent_observe(change, now_ns), last, !change->reasons};
 }
 
-static inline agent_thread *enter(void)
+/* NULL if the thread has no slot, or if this is a signal handler that interrupted it here. */
+static inline agent_thread *enter(bool brings_task)
 {
     agent_thread *thread = thread_get();
-    if (!thread || thread->is_busy)
+    if (!thread)
         return NULL;
+    if (thread->is_busy) {
+        if (brings_task)
+            board_count(AGENT_INTERRUPTED);
+        return NULL;
+    }
     thread->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
@@ -138,7 +144,7 @@ static inline void show_innermost(agent_thread *thread, uint64_t now_ns)
 
 void tasks_begin(const char *scope, const char *domain, const char *name)
 {
-    agent_thread *thread = enter();
+    agent_thread *thread = enter(true);
     if (!thread)
         return;
     if (thread->depth++ < AGENT_DEPTH) {
@@ -178,7 +184,7 @@ static inline void end_in_scope(agent_thread *thread, const char *scope)
 
 void tasks_end(const char *scope)
 {
-    agent_thread *thread = enter();
+    agent_thread *thread = enter(false);
     if (!thread)
         return;
     if (thread->depth > AGENT_DEPTH)
@@ -191,7 +197,7 @@ void tasks_end(const char *scope)
 void tasks_add(const char *domain, const char *name, const task_moment *begin,
                const task_moment *end)
 {
-    agent_thread *thread = enter();
+    agent_thread *thread = enter(true);
     if (!thread)
         return;
     finish(thread, find_task(thread, domain, name), 0, begin, end);

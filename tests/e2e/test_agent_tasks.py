@@ -32,12 +32,12 @@ def marked(request):
     return request.getfixturevalue(request.param)
 
 
-def tasks():
-    return table("tasks", "result.res")
+def tasks(*options):
+    return table("tasks", "result.res", *options)
 
 
-def counts():
-    return {row["task"]: int(row["count"]) for row in tasks()}
+def counts(*options):
+    return {row["task"]: int(row["count"]) for row in tasks(*options)}
 
 
 def workers(*options):
@@ -55,6 +55,12 @@ def test_samples_carry_the_innermost_task(marked, sampler):
     assert workers("--label", "domain=app") == {"in_outer", "in_inner"}
     # The thread was observed from its start, before its first task.
     assert all(int(ns) > times["outer"] + 55 * MS for ns in fields("thread_ns"))
+
+
+def test_tasks_in_a_signal_handler_are_counted_or_named(own):
+    done = run("rcollect", own, "handlers")
+    left_out = int(re.search(r"in a signal handler during a mark: (\d+)", done.stderr)[1])
+    assert counts().get("handler", 0) + left_out == int(done.stdout)
 
 
 def test_a_flood_is_counted_exactly_and_thinned_on_the_time_line(own):
@@ -119,3 +125,10 @@ def test_itt_domains_frames_names_and_detach(itt):
     assert workers("--label", "domain=late") == {"in_inner"}
     assert hotspots("result.res", "--by", "thread")[0]["thread"] == "a name of 25 characters.."
     assert hotspots("result.res", "--by", "process")[0]["process"] == "marked"
+
+
+@pytest.mark.full
+def test_itt_names_outlive_the_resources_of_their_library(itt):
+    run("rcollect", itt, "release")
+    assert [(row["domain"], row["task"], row["count"]) for row in tasks()] \
+        == [("app", "early", "2")]

@@ -151,7 +151,38 @@ static void run_scribble(void)
     _exit(0);
 }
 
+static volatile sig_atomic_t handled;
+
+static void mark_in_handler(int number)
+{
+    (void)number;
+    repeat("handler", 1);
+    handled++;
+}
+
+/* Prints how many tasks the handler made. Most of them interrupt a mark of the loop. */
+static void run_handlers(void)
+{
+    repeat("loop", 1);
+    signal(SIGALRM, mark_in_handler);
+    ualarm(200, 200);
+    while (handled < 200)
+        repeat("loop", 1);
+    signal(SIGALRM, SIG_IGN);
+    printf("%d\n", handled);
+}
+
 #ifdef WITH_ITT
+/* A library does this when it is unloaded, while other users of ITT go on. */
+static void run_release(void)
+{
+    (void)(__itt_string_handle_create("early"));
+    repeat("early", 1);
+    __itt_release_resources();
+    domain = __itt_domain_create("app");
+    repeat("early", 1);
+}
+
 static void run_itt(void)
 {
     __itt_string_handle *early = __itt_string_handle_create("early");
@@ -181,15 +212,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"nested", run_nested},
-                 {"flood", run_flood},
-                 {"family", run_family},
-                 {"crash", run_crash},
-                 {"pauses", run_pauses},
-                 {"limits", run_limits},
-                 {"scribble", run_scribble},
+    } modes[] = {{"nested", run_nested},     {"flood", run_flood},       {"family", run_family},
+                 {"crash", run_crash},       {"pauses", run_pauses},     {"limits", run_limits},
+                 {"scribble", run_scribble}, {"handlers", run_handlers},
 #ifdef WITH_ITT
-                 {"itt", run_itt}
+                 {"itt", run_itt},           {"release", run_release}
 #endif
     };
 #ifdef WITH_ITT

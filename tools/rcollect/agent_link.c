@@ -333,7 +333,8 @@ void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
         [AGENT_TOO_MANY_NAMES] = "tasks counted as [other], past 1,023 names on a thread",
         [AGENT_TOO_MANY_INTERVALS] = "frames and overlapped tasks left out, past 1,024 at once",
         [AGENT_FOREIGN_CLOCK] = "tasks and frames left out, as they came with a clock of their own",
-        [AGENT_NO_TIMER] = "threads that were not sampled, as they could not get a timer"};
+        [AGENT_NO_TIMER] = "threads that were not sampled, as they could not get a timer",
+        [AGENT_INTERRUPTED] = "tasks left out, as they began in a signal handler during a mark"};
     if (!link)
         return;
     const slot_context *context = &link->context;

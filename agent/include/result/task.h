@@ -5,6 +5,10 @@
  *     ...
  *     res_task_end();
  *
+ * The first call in each source file loads rcollect's agent, and the first on each thread maps
+ * memory for it, so neither may be made in a signal handler. Later calls may. No call changes
+ * errno.
+ *
  * C99 or C++, with GCC or Clang. Define RES_NO_TASKS to compile the calls away. */
 #ifndef RESULT_TASK_H
 #define RESULT_TASK_H
