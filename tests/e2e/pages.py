@@ -6,7 +6,7 @@ from decimal import Decimal
 from html.parser import HTMLParser
 from pathlib import Path
 
-from harness import run
+from harness import library_client, run
 from tables import save
 
 # As recorded, and as shown.
@@ -57,6 +57,12 @@ def large(width=40_000, depth=5_000):
     deep = ";".join(f"level{i}" for i in range(depth))
     return save(f"{deep} {width}\n" + "".join(f"main;f{i} 1\n" for i in range(width)),
                 "large.folded")
+
+
+def staircase(depth=10_000):
+    """A recursion with a sample at every depth, which is past the limit of a bottom-up tree."""
+    run(library_client("write_staircase.c"), "stairs.res", depth)
+    return "stairs.res"
 
 
 def report_page(*arguments):

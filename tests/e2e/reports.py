@@ -30,15 +30,15 @@ def facts(path, *options, status=0):
 def histogram(path, *options):
     """Where it comes from, and the milliseconds with 0, 1, 2... CPUs busy."""
     rows = [row for row in table("summary", path, *options) if row["section"] == "utilization"]
-    return rows[0]["name"], [float(row["value"]) / MS for row in rows if row["key"] == "cpus_busy"]
+    return rows[0]["name"], [float(row["value"]) / MS for row in rows if row["key"] == "histogram"]
 
 
-def on_terminal(columns, *words, **environment):
-    """What rreport shows on a terminal of this width, remarks included."""
+def on_terminal(columns, *words, tool="rreport", status=0, **environment):
+    """What a tool shows on a terminal of this width, remarks included."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     shown = b""
-    with subprocess.Popen([BUILD / "bin" / "rreport", *words], stdin=subprocess.DEVNULL,
+    with subprocess.Popen([BUILD / "bin" / tool, *words], stdin=subprocess.DEVNULL,
                           stdout=theirs, stderr=theirs,
                           env={**os.environ, "TERM": "xterm", **environment}) as process:
         os.close(theirs)
@@ -48,5 +48,5 @@ def on_terminal(columns, *words, **environment):
         except OSError as error:
             assert error.errno == errno.EIO  # how a terminal says that it was closed
         os.close(ours)
-    assert process.returncode == 0, shown
+    assert process.returncode == status, shown
     return shown.decode().replace("\r\n", "\n")

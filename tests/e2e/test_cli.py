@@ -40,6 +40,8 @@ def test_help_and_version(tool):
     (["rconvert", "a", "--no-in"], "unknown option --no-in; write --no-inline in full"),
     (["rmerge", "a"], "name the output"),
     (["rmerge", "-o", "all.pb.gz", "a"], "rconvert --to pprof"),
+    (["rreport", "hotspots", "a", "-o", "a.html"], "rreport html writes a page"),
+    (["rreport", "hotspots", "a", "-o", "a.xml"], "no xml format"),
     (["rreport", "hotspot", "a"], "no view 'hotspot'"),
     (["rreport", "hotspots", "a", "--by", "colour"], "--by takes function, module"),
     (["rreport", "hotspots", "a", "--where", "host"], "KEY=VALUE"),
@@ -104,6 +106,35 @@ def test_rconvert_writes_beside_its_input(result):
         assert f"wrote run1{ending}" in run("rconvert", result, "--to", name).stderr
         assert by_function(f"run1{ending}").keys() == {"parse", "solve"}
     assert "never overwritten" in fails("rconvert", result)
+
+
+def test_converting_there_and_back_keeps_the_original(result):
+    original = result.read_bytes()
+    result.chmod(0o600)
+    run("rconvert", result, "--to", "folded")
+    Path("run1.csv").write_text("no profile")
+    before = sorted(os.listdir())
+    fails("rconvert", "run1.csv")
+    assert sorted(os.listdir()) == before and result.read_bytes() == original
+    assert "as run1.res.old" in run("rconvert", "run1.folded").stderr
+    assert sorted(os.listdir()) == sorted([*before, "run1.res.old"])
+    assert Path("run1.res.old").read_bytes() == original != result.read_bytes()
+    assert stat.S_IMODE(result.stat().st_mode) == 0o600
+
+
+def test_an_unknown_ending_is_remarked_on(result):
+    assert "as a .res file" in run("rconvert", result, "-o", "out.html").stderr
+    assert run("rconvert", result, "-o", "out.html", "--to", "res").stderr == ""
+
+
+@pytest.mark.parametrize("command, ending, meant", [
+    ("rreport hotspots run1.res", "csv", "--format csv"), ("rreport run1.res", "txt", ""),
+    ("rreport run1.res", "XML", "--format xml"), ("rreport run1.res --format csv", "json", ""),
+    ("rdiff run1.res run1.res", "md", "--format markdown"),
+    ("rdiff run1.res run1.res", "html", "--format html")])
+def test_the_outputs_ending_picks_the_format(result, command, ending, meant):
+    run(*command.split(), "-o", f"out.{ending}")
+    assert Path(f"out.{ending}").read_text() == run(*command.split(), *meant.split()).stdout
 
 
 def test_standard_input_and_output(result):

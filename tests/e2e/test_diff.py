@@ -10,6 +10,7 @@ from pytest import approx
 
 from comparing import PROGRAM, diff, diff_rows, noisy, sides, table, verdicts
 from harness import by_function, fails, run
+from reports import on_terminal
 from tables import exported, save
 from test_pprof import write_profile
 
@@ -136,6 +137,9 @@ def test_sides_from_versus_need_no_split():
     run("rmerge", "-o", "ab.res", labelled("side", "base", "new"))
     assert verdicts("ab.res")["parse"] == "slower"
     assert run("rdiff", "ab.res").stderr == ""
+    assert "mix side=base and side=new" in run("rreport", "ab.res").stderr
+    for words in (["runs"], ["--where", "side=new"], ["hotspots", "--by", "run"]):
+        assert run("rreport", *words, "ab.res").stderr == ""
 
 
 def test_split_needs_two_groups():
@@ -327,11 +331,17 @@ def test_text_never_cuts_a_significant_row_off():
     assert re.search(r"slower .*small", run("rdiff", *paths).stdout)
 
 
-def test_text_shows_few_of_the_rows_that_are_too_small_to_test():
-    paths = sides({f"tiny{i}": 1 for i in range(12)})
+@pytest.mark.parametrize("ms, shown", [(15, 5), (1, 0)])
+def test_text_shows_few_of_the_rows_that_are_too_small_to_test(ms, shown):
+    paths = sides({f"tiny{i}": ms for i in range(12)}, ms_a_sample=3)
     text = run("rdiff", *paths).stdout
-    assert text.count("tiny") == 5 and "7 more rows" in text and all(map(text.count, PROGRAM))
+    assert text.count("tiny") == shown and f"{12 - shown} more rows" in text
+    assert all(map(text.count, PROGRAM))
     assert run("rdiff", *paths, "--top", "100").stdout.count("tiny") == 12
+
+
+def test_a_page_does_not_go_to_a_terminal():
+    assert "name a file" in on_terminal(80, *sides(), "--format", "html", tool="rdiff", status=2)
 
 
 def test_names_stay_text():

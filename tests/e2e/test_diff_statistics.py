@@ -47,7 +47,7 @@ def expected_tests(scipy, base, new):
         rows[name] = {"base": mean, "difference": contrast @ values,
                       "change_percent": 100 * (contrast @ values) / mean,
                       "difference_ci95": t.ppf(0.975) * error,
-                      "change_ci95": 100 * t.ppf(0.975) * error / mean,
+                      "change_percent_ci95": 100 * t.ppf(0.975) * error / mean,
                       "p": 2 * t.sf(abs(contrast @ values) / error),
                       "detectable_percent":
                           100 * (t.isf(0.025 / len(columns)) + t.ppf(0.8)) * error / mean}
@@ -75,7 +75,7 @@ def test_intervals_and_p_values_match_scipy(scipy, base_counts, new_counts):
         assert {key: float(rows[name][key]) for key in expected} == approx(expected, abs=1.1e-6)
         verdict = ("slower" if expected["difference"] > 0 else "faster") \
             if expected["p_adjusted"] <= 0.05 else \
-            "same" if abs(expected["change_percent"]) + expected["change_ci95"] <= 5 else \
+            "same" if abs(expected["change_percent"]) + expected["change_percent_ci95"] <= 5 else \
             "inconclusive"
         assert rows[name]["verdict"] == verdict
 
@@ -91,7 +91,7 @@ def test_the_runs_needed_have_the_power_that_is_promised(scipy):
     row = diff(table("base.csv", noisy({"f": 100}, 4, 1, 0.1)),
                table("new.csv", noisy({"f": 100}, 4, 2, 0.1)), "--by", "event", key="event")
     row = row["cpu_ms"]
-    deviation = float(row["change_ci95"]) / scipy.stats.t.ppf(0.975, 6) / math.sqrt(2 / 4)
+    deviation = float(row["change_percent_ci95"]) / scipy.stats.t.ppf(0.975, 6) / math.sqrt(2 / 4)
 
     def power(runs):
         degrees = 2 * runs - 2
@@ -150,10 +150,10 @@ def test_runs_on_a_host_of_one_side_are_left_out():
     assert "new.csv: left out 3 runs from hosts" in run("rdiff", *paths).stderr
 
 
-def test_a_uniform_slowdown_shows_unless_it_is_normalised_away():
+def test_a_uniform_slowdown_shows_unless_it_is_normalized_away():
     paths = sides({name: 1.1 * mean for name, mean in PROGRAM.items()})
     assert set(verdicts(*paths).values()) == {"slower"}
-    rows = diff(*paths, "--normalise", "--fail-above", "5")
+    rows = diff(*paths, "--normalize", "--fail-above", "5")
     total = rows.pop("[total]")
     assert float(total["change_percent"]) == approx(10, abs=1) and total["p_adjusted"] == ""
     assert {row["verdict"] for row in rows.values()} == {"same"}
@@ -179,6 +179,6 @@ def test_negative_values_and_a_total_of_zero_keep_their_direction():
     rows = diff(*paths)
     assert (rows["up"]["verdict"], rows["down"]["verdict"]) == ("slower", "faster")
     assert float(rows["up"]["change_percent"]) == approx(100 * 200 / 998)
-    for options in (["--format", "csv"], ["--normalise", "--format", "json"], []):
+    for options in (["--format", "csv"], ["--normalize", "--format", "json"], []):
         assert not {"nan", "inf"} & set(run("rdiff", *paths, *options).stdout
                                         .translate(str.maketrans(",:%+-", "     ")).split())

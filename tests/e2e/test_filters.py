@@ -65,3 +65,10 @@ def test_filters_that_cannot_apply(tool):
     assert "the pattern '['" in fails(*tool, "sums.res", "--function", "[")
     assert "ends after it starts" in fails(*tool, "sums.res", "--time", "2:1", status=2)
     assert "no sample passes" in run(*tool, "sums.res", "--thread", "nobody").stderr
+
+
+def test_a_label_of_runs_is_not_mistaken_for_one_of_samples():
+    path = save("build,function,cpu_ns\nO2,f,1\nO3,f,8\n")
+    for command in (["rreport", path], ["rdiff", path, path]):
+        assert "use --where build=O2" in run(*command, "--label", "build=O2").stderr
+    assert "'build' is a label of runs" in text("hotspots", path, "--by", "label:build")

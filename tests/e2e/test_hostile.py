@@ -259,10 +259,10 @@ def test_no_tool_passes_escapes_to_a_terminal(output):
     diff = ["rdiff", "in", "--split", "host"]
     texts = [["rconvert", "in", "--to", name] for name in ("csv", "folded", "firefox", "svg")]
     texts += [["rreport", "html", "in"], ["rreport", "in", "--format", "xml"]]
-    texts += [[*diff, "--format", name] for name in ("text", "csv", "json", "markdown", "html")]
-    binaries = [["rconvert", "in", "--to", name] for name in ("res", "perf", "pprof")]
-    binaries += [["rmerge", "in"]]
-    for words in texts + binaries:
+    texts += [[*diff, "--format", name] for name in ("text", "csv", "json", "markdown")]
+    refused = [["rconvert", "in", "--to", name] for name in ("res", "perf", "pprof")]
+    refused += [["rmerge", "in"], [*diff, "--format", "html"]]
+    for words in texts + refused:
         status, shown = on_terminal(*words, "-o", output)
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e\udc80-\udcff]", shown), words
         assert (status, "title" in shown) == ((0, True) if words in texts else (2, False)), words

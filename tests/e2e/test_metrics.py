@@ -8,6 +8,8 @@ import pytest
 
 from harness import CORPUS, ROOT, fails, hotspots, need_shared, read_csv, read_tsv, run, table
 from recording import build_busy, whole
+from reports import on_terminal
+from tables import save
 
 SHARES = ["retiring", "front_end_bound", "bad_speculation", "back_end_bound"]
 
@@ -46,15 +48,10 @@ def busy(tmp_path_factory, perf_event):
     return build_busy(tmp_path_factory)
 
 
-def write(name, text):
-    Path(name).write_text(text)
-    return name
-
-
 def perf_stat(*groups, name="stat.csv"):
-    return write(name, "".join(f"{count},,{event},{1000000 + index},50.00,,\n"
-                               for index, group in enumerate(groups)
-                               for event, count in group.items()))
+    return save("".join(f"{count},,{event},{1000000 + index},50.00,,\n"
+                        for index, group in enumerate(groups)
+                        for event, count in group.items()), name)
 
 
 def report(path, *options):
@@ -127,6 +124,14 @@ def test_shares_that_do_not_add_up_say_why():
     assert "33.7%: no value for Front-End Bound" in rows[0]["note"]
 
 
+def test_a_rows_note_leaves_room_for_its_name():
+    counts = {"cycles": 1000, "r10e": 1000, "r2c2": 2000, "r19c": 400, "r10d": 0}
+    path = save("event,unit,function,samples,value\n" + "".join(
+        f"{event},count,a_name_of_some_length,500,{count}\n" for event, count in counts.items()))
+    shown = on_terminal(100, "metrics", path, NO_COLOR="1")
+    assert "(1)   a_name_of_some_length\n" in shown and "\n(1) a share is below 0" in shown
+
+
 @pytest.mark.parametrize("cycles, instructions", [
     ("cpu-cycles:u", "instructions:u"), ("CPU_CLK_UNHALTED.THREAD", "Inst_Retired.Any"),
     ("r003c", "r00C0"), ("cpu/event=0x3c,umask=0x0/", "cpu/config=0xc0/"),
@@ -168,14 +173,14 @@ def test_ratio_of_sums_and_not_mean_of_ratios():
 
 
 def test_self_total_and_reliability():
-    write("two.csv", "event,unit,stack,samples,value\n"
-          "cycles,count,main,5,100\ninstructions,count,main,5,300\n"
-          "cycles,count,main;work,500,900\ninstructions,count,main;work,500,450\n")
+    save("event,unit,stack,samples,value\n"
+         "cycles,count,main,5,100\ninstructions,count,main,5,300\n"
+         "cycles,count,main;work,500,900\ninstructions,count,main;work,500,450\n", "two.csv")
     rows = report("two.csv")
     assert figures(rows, "sampled") == {"ipc": 0.75}
     assert {row["function"]: (row["value"], row["reliable"]) for row in rows
-            if (row["scope"], row["name"]) == ("self", "ipc")} == {"main": ("3", "no"),
-                                                                   "work": ("0.5", "yes")}
+            if (row["scope"], row["name"]) == ("self", "ipc")} == {"main": ("3", "0"),
+                                                                   "work": ("0.5", "1")}
     assert figures(report("two.csv", "--total"), "total", function="main") == {"ipc": 0.75}
     assert "? 5" in run("rreport", "metrics", "two.csv").stdout
 
@@ -222,7 +227,7 @@ def test_group_gives_faults_to_their_function(busy):
 
 def test_formulas_travel_and_groups_spread(busy):
     for name in ("a.res", "b.res"):
-        run("rcollect", "-o", name, "--analysis", write("own.xml", OWN), "--repeat", 2, "--spread",
+        run("rcollect", "-o", name, "--analysis", save(OWN, "own.xml"), "--repeat", 2, "--spread",
             busy, "faults", 30)
     with_file = report("a.res", "--analysis", "own.xml")
     Path("own.xml").unlink()
@@ -237,13 +242,13 @@ def test_formulas_travel_and_groups_spread(busy):
     assert counts["minor"] == pytest.approx(counts["faults"], rel=0.05) and counts["minor"] > 20000
     run("rmerge", "-o", "collapsed.res", "--collapse", "host", "merged.res")
     assert figures(report("collapsed.res"), kind="event") == counts
-    assert "--repeat 2" in fails("rcollect", "--analysis", write("own.xml", OWN), "--spread",
+    assert "--repeat 2" in fails("rcollect", "--analysis", save(OWN, "own.xml"), "--spread",
                                  "true", status=125)
 
 
 def test_runs_of_different_analyses_are_not_mixed_silently(perf_event):
     run("rcollect", "-o", "a.res", "--analysis", "hotspots", "true")
-    run("rcollect", "-o", "b.res", "--analysis", write("own.xml", OWN), "true")
+    run("rcollect", "-o", "b.res", "--analysis", save(OWN, "own.xml"), "true")
     run("rmerge", "-o", "both.res", "a.res", "b.res")
     assert "same analysis" in fails("rreport", "metrics", "both.res")
     assert report("both.res", "--where", "analysis=own")[0]["analysis"] == "own"
@@ -322,7 +327,7 @@ WRONG = {
 @pytest.mark.parametrize("cause", WRONG)
 def test_wrong_analysis_is_refused(cause):
     message = fails("rreport", "metrics", perf_stat({"cycles": 1}), "--analysis",
-                    write("wrong.xml", WRONG[cause]))
+                    save(WRONG[cause], "wrong.xml"))
     assert message.startswith("rreport: wrong.xml: ") and cause in message
 
 
@@ -341,5 +346,5 @@ def test_analysis_as_windows_saves_it(encoding):
 def test_example_of_the_manual():
     example = (ROOT / "docs" / "counters.md").read_text().split("```xml\n")[1].split("```")[0]
     path = perf_stat({"instructions": 4000, "branches": 1000, "branch-misses": 100})
-    assert figures(report(path, "--analysis", write("own.xml", example))) == {"missed": 10,
-                                                                              "mpki": 25}
+    rows = report(path, "--analysis", save(example, "own.xml"))
+    assert figures(rows) == {"missed": 10, "mpki": 25}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from comparing import PROGRAM, noisy, table
 from harness import BUILD, absent, need_program, run
-from pages import HOSTILE, diff_page, hostile, large, report_page, runs
+from pages import HOSTILE, diff_page, hostile, large, report_page, runs, staircase
 from scene import scene
 from tables import save
 
@@ -175,6 +176,20 @@ def test_a_large_result_says_that_it_is_pruned(visitor):
     visitor.follow("Top-down", "top-down")
     assert visitor.text(SELECTED) == "level999" and visitor.find(SELECTED).is_displayed()
     assert len(visitor.texts("tr")) < 100
+
+
+def test_without_a_bottom_up_tree_every_view_still_works(visitor):
+    visitor.open(report_page(staircase()))
+    texts = visitor.tour()
+    assert "Callers are missing" in texts["bottom-up"]
+    assert all("descend" in texts[view] for view in ("summary", "bottom-up", "top-down"))
+
+
+def test_a_gate_that_passes_for_want_of_runs_says_so(visitor):
+    sides = [table(f"{seed}.csv", noisy(PROGRAM, 3, seed, noise=0.2)) for seed in (1, 2)]
+    visitor.open(diff_page(*sides, "--fail-above", 5))
+    assert "Passedbut noise could hide more" in visitor.text(".tiles")
+    assert "fewer than 5 runs" in visitor.text("main")
 
 
 def test_themes_follow_the_system_and_the_button(visitor):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from comparing import diff, noisy, table
-from harness import by_function, hotspots
+from harness import by_function, hotspots, run
 from pages import (HOSTILE, SOURCE, Markup, data_of, diff_page, hostile, large, paths_of,
-                   report_page, runs)
+                   report_page, runs, staircase)
 from scene import scene
 
 ROUNDING = Decimal("1e-5")
@@ -95,7 +95,7 @@ def test_a_large_result_is_pruned_and_keeps_its_totals():
     assert len(event["functions"]) + event["omittedFunctions"] == 45_001
 
 
-@pytest.mark.parametrize("options", [[], ["--normalise"]])
+@pytest.mark.parametrize("options", [[], ["--normalize"]])
 def test_changes_and_frames_agree_with_rdiff(options):
     """The sides spread differently over two hosts, so their means are weighted."""
     def side(name, solve, counts):
@@ -117,3 +117,20 @@ def test_changes_and_frames_agree_with_rdiff(options):
             frame = paths_of(data, event["tree"], column)[change["name"]]
             assert abs(change[column] - Decimal(row[column])) < ROUNDING
             assert abs(frame - Decimal(row[column])) < ROUNDING
+
+
+def test_stacks_too_deep_to_invert_cost_only_the_callers():
+    assert "limit" in run("rreport", "bottom-up", staircase(), status=1).stderr
+    done = run("rreport", "stairs.res", "-o", "report.html")
+    event, = data_of(Path("report.html"))["events"]
+    assert "bottomUp" not in event and event["whyNoBottomUp"] in done.stderr
+    assert event["topDown"]["total"][0] == event["functions"][0]["self"] == 10_000
+
+
+def test_changes_without_a_key_have_a_name_and_no_line():
+    sides = [runs("base.csv"), runs("new.csv", seed=2)]
+    changes = data_of(diff_page(*sides, "--by", "line"))["events"][0]["changes"]
+    assert {(change["file"], change["line"]) for change in changes} \
+        == {("", 0), ("app.c", 5), ("app.c", 6)}
+    changes = data_of(diff_page(*sides, "--by", "label:phase"))["events"][0]["changes"]
+    assert [change["name"] for change in changes] == ["[total]", "[none]"]

@@ -7,7 +7,7 @@ import pytest
 
 from harness import fails, run, table
 from reports import phases, text
-from tables import save
+from tables import exported, save
 
 
 def fleet(*values):
@@ -49,6 +49,11 @@ def test_runs_are_listed_alike_in_any_order_of_merging():
     shown_id = re.search(r"^(\w+) +node3 ", text("runs", "one.res"), re.M)[1]
     assert {row["host"] for row in table("runs", "one.res", "--where", f"run={shown_id}")} \
         == {"node3"}
+
+
+def test_labels_are_spelled_as_in_the_export():
+    path = save("function,event,unit,value,labels\nf,cpu,count,1,a=x y;b=1\\;c\n")
+    assert table("runs", path)[0]["labels"] == exported(path)[0]["labels"] == "a=x y;b=1\\;c"
 
 
 def test_a_collapsed_run_shows_its_count_and_mean():

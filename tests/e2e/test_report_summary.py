@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -24,8 +25,8 @@ def test_summary_is_the_default_view_and_states_the_run():
     assert text(path) == text("summary", path)
     expected = {"elapsed_time": 400 * MS, "cpu_time": 1000 * MS, "system_time": 200 * MS,
                 "busy_cpus": 2, "threads": 5, "runs": 1, "lost_samples": 7, "throttles": 2,
-                "cut_stacks": 800, "unresolved": 0, "excluded_kernel_time": 200 * MS,
-                "sampled_share": 80, "note": "made up", "host": "alpha", "cpu_count": "4",
+                "cut_stacks": 800, "unresolved_share": 0, "excluded_kernel_time": 200 * MS,
+                "sampled_share": 80, "note": "made up", "host": "alpha", "cpu_count": 4,
                 "start": "2023-11-14T22:13:20.000000000Z"}
     assert {key: facts(path).get(key) for key in expected} == expected
     for line in [r"Cut stacks +800 \(1.0%\)", r"Kernel time +200.0 ms left out \(20.0%",
@@ -70,7 +71,7 @@ def test_time_is_split_by_utilization(words, source):
 @pytest.mark.parametrize("key, column, name, expected", [
     ("module", "module", "app", [100, 200, 200]), ("line", "line", "2", [0, 200, 200]),
     ("thread", "tid", "13", [0, 100, 100]), ("process", "process", "aide", [0, 0, 100]),
-    ("label:phase", "phase", "solve", [0, 300, 300]), ("host", "host", "alpha", [100, 300, 400])])
+    ("label:phase", "label", "solve", [0, 300, 300]), ("host", "host", "alpha", [100, 300, 400])])
 def test_every_grouping_is_split(key, column, name, expected):
     assert [split(row) for row in hotspots(phases(), "--by", key) if row[column] == name] \
         == [expected]
@@ -81,9 +82,19 @@ def test_a_steady_run_needs_no_time_line_to_be_split():
     assert split(by_function("sums.res")["serial"]) == [100, 0, 0]
 
 
-def test_hotspots_keep_their_columns():
-    assert list(hotspots(phases())[0])[:9] \
-        == "event,unit,function,module,runs,samples,self,total,self_ci95".split(",")
+def test_a_labels_key_cannot_take_the_name_of_a_column():
+    run("rconvert", phases(), "-o", "phases.csv")
+    path = save(Path("phases.csv").read_text().replace("phase=", "self="))
+    row = hotspots(path, "--by", "label:self")[0]
+    assert (row["label"], row["self"]) == ("solve", str(600 * MS))
+
+
+def test_programs_get_every_note():
+    notes = [f"note {i}" for i in range(20)]
+    path = save("function,event,unit,value,run_details\nf,cpu,count,1,"
+                + ";".join(f"property=note={note}" for note in notes))
+    assert [row["text"] for row in table("summary", path) if row["key"] == "note"] == notes
+    assert re.search("More notes +8;", text(path))
 
 
 def test_text_leaves_out_the_trivial_rows_and_counts_them():
@@ -123,7 +134,7 @@ def test_what_a_result_lacks_is_said():
 
 def test_unresolved_share():
     path = save("function,module,samples\nwork,app,3\n[libz.so],libz.so,1\n")
-    assert facts(path)["unresolved"] == 25 and "above all in libz.so" in text(path)
+    assert facts(path)["unresolved_share"] == 25 and "above all in libz.so" in text(path)
 
 
 def test_a_large_machine_gets_few_rows():
@@ -160,8 +171,9 @@ def test_every_view_of_every_real_file(folder):
             continue
         ElementTree.fromstring(text("in.res", "--format", "xml"))
         for view in ("summary", "hotspots", "top-down", "bottom-up", "runs", "verify"):
-            assert text(view, "in.res") and json.loads(text(view, "in.res", "--format", "json")) \
-                is not None
+            assert text(view, "in.res")
+            assert len(json.loads(text(view, "in.res", "--format", "json"))) \
+                == len(table(view, "in.res"))
         done = run("rreport", "source", "in.res", status=None)
         assert "> marks" in done.stdout or re.search("line numbers|no samples", done.stderr)
         for row in hotspots("in.res"):

@@ -323,13 +323,26 @@ static double on_common_base(const event_sum *sum, double common_base)
     return sum->base == 0 ? NAN : sum->value / sum->base * common_base;
 }
 
-void binding_read(const analysis_binding *b, const feed_part *parts, unsigned flags,
-                  metric_reading *reading)
+size_t binding_find_run(const analysis_binding *b, uint64_t run)
+{
+    size_t low = 0;
+    for (size_t high = b->feeds.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (b->feeds.items[middle].run < run)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void binding_read(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+                  unsigned flags, metric_reading *reading)
 {
     const analysis_variant *variant = b->variant;
     event_sum sums[ANALYSIS_MAX_ITEMS];
     memset(sums, 0, variant->events.count * sizeof *sums);
-    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first))
+    for (; first < end; first = run_end(b, first))
         add_run(b, parts, first, run_end(b, first), flags, sums);
     double common_base = NAN;
     for (size_t i = 0; i < variant->events.count; i++) {
@@ -372,7 +385,7 @@ res_status binding_read_whole(const analysis_binding *b, unsigned flags, metric_
     RES_TRY(res_allocate(&parts, b->feeds.count, err));
     for (size_t i = 0; i < b->feeds.count; i++)
         parts[i] = whole_part(&b->feeds.items[i], flags);
-    binding_read(b, parts, flags | READ_WHOLE, reading);
+    binding_read(b, parts, 0, b->feeds.count, flags | READ_WHOLE, reading);
     return RES_OK;
 }
 

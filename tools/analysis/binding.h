@@ -57,9 +57,13 @@ typedef struct metric_reading {
 
 enum { READ_SUMS = 1, READ_SAMPLED = 2, READ_WHOLE = 4 };
 
-/* `parts` has one for each feed. Counts are means per run, unless READ_SUMS is given. */
-void binding_read(const analysis_binding *b, const feed_part *parts, unsigned flags,
-                  metric_reading *reading);
+/* The index of the first feed of this run or a later one. */
+size_t binding_find_run(const analysis_binding *b, uint64_t run);
+
+/* `parts` is indexed as the feeds are, and read from `first` to before `end`, which are bounds of
+ * runs. Counts are means per run, unless READ_SUMS is given. */
+void binding_read(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+                  unsigned flags, metric_reading *reading);
 
 /* The whole of the runs: by their counters, or with READ_SAMPLED by their samples. */
 RES_MUST_USE res_status binding_read_whole(const analysis_binding *b, unsigned flags,

@@ -11,10 +11,12 @@
 static const char *const names[] = {"function", "module", "line", "thread",    "process", "run",
                                     "host",     "event",  "task", "label:KEY", NULL};
 
+static const char task_label[] = RES_LABEL_TASK; /* told from label:task by its address */
+
 const char *grouping_parse(char *text, void *target)
 {
     res_table_opts *by = target;
-    *by = (res_table_opts){RES_SIZE(res_table_opts), .by = RES_BY_LABEL, .label = RES_LABEL_TASK};
+    *by = (res_table_opts){RES_SIZE(res_table_opts), .by = RES_BY_LABEL, .label = task_label};
     if (res_text_starts_with(text, LABEL_PREFIX) && text[strlen(LABEL_PREFIX)]) {
         by->label = text + strlen(LABEL_PREFIX);
         return NULL;
@@ -30,7 +32,17 @@ const char *grouping_name(const res_table_opts *by)
     return by->by == RES_BY_LABEL ? by->label : names[by->by];
 }
 
-static bool has_function(const res_table_opts *by)
+bool grouping_is_task(const res_table_opts *by)
+{
+    return by->by == RES_BY_LABEL && by->label == task_label;
+}
+
+bool grouping_is_code(const res_table_opts *by)
+{
+    return grouping_has_function(by) || by->by == RES_BY_MODULE;
+}
+
+bool grouping_has_function(const res_table_opts *by)
 {
     return by->by == RES_BY_FUNCTION || by->by == RES_BY_LINE;
 }
@@ -40,6 +52,25 @@ static bool has_id(const res_table_opts *by)
     return by->by == RES_BY_THREAD || by->by == RES_BY_PROCESS;
 }
 
+static const char *own_name(const res_table_opts *by, const res_row *row)
+{
+    return by->by == RES_BY_MODULE && *row->module ? row->module : row->name;
+}
+
+const char *grouping_row_name(const res_table_opts *by, const res_row *row)
+{
+    const char *name = own_name(by, row);
+    return *name ? name : by->by == RES_BY_LABEL ? "[none]" : "[unknown]";
+}
+
+/* A label's own key could be the name of any other column. */
+static const char *name_column(const res_table_opts *by)
+{
+    if (by->by == RES_BY_LABEL)
+        return grouping_is_task(by) ? "task" : "label";
+    return grouping_has_function(by) ? "function" : names[by->by];
+}
+
 void grouping_add_columns(grid *g, const res_table_opts *by)
 {
     if (by->by == RES_BY_LINE) {
@@ -47,8 +78,8 @@ void grouping_add_columns(grid *g, const res_table_opts *by)
         grid_add_column(g, "line", GRID_FIGURE);
     }
     if (by->by != RES_BY_EVENT)
-        grid_add_column(g, has_function(by) ? "function" : grouping_name(by), GRID_NAME);
-    if (has_function(by))
+        grid_add_column(g, name_column(by), GRID_NAME);
+    if (grouping_has_function(by))
         grid_add_column(g, "module", GRID_NAME);
     if (has_id(by))
         grid_add_column(g, by->by == RES_BY_THREAD ? "tid" : "pid", GRID_FIGURE);
@@ -69,8 +100,8 @@ void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row)
         add_number(g, row->number);
     }
     if (by->by != RES_BY_EVENT)
-        grid_add(g, by->by == RES_BY_MODULE && *row->module ? row->module : row->name);
-    if (has_function(by))
+        grid_add(g, own_name(by, row));
+    if (grouping_has_function(by))
         grid_add(g, row->module);
     if (has_id(by))
         add_number(g, row->number);
@@ -84,7 +115,7 @@ void grouping_add_readable_columns(grid *g, const res_table_opts *by)
     grid_add_column(g, title, GRID_NAME);
     if (by->by == RES_BY_LINE)
         grid_add_spare_column(g, "Function", GRID_NAME, GROUPING_SPARE_FUNCTION);
-    if (has_function(by))
+    if (grouping_has_function(by))
         grid_add_spare_column(g, "Module", GRID_NAME, GROUPING_SPARE_MODULE);
 }
 
@@ -96,8 +127,7 @@ void grouping_add_readable_module(grid *g, const char *module)
 
 void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_row *row)
 {
-    const char *name = by->by == RES_BY_MODULE && *row->module ? row->module : row->name;
-    const char *none = by->by == RES_BY_LABEL ? "[none]" : "[unknown]";
+    const char *name = grouping_row_name(by, row);
     if (by->by == RES_BY_LINE) {
         if (row->number == RES_NO_ID)
             grid_add(g, res_base_name(row->file));
@@ -107,9 +137,9 @@ void grouping_add_readable_cells(grid *g, const res_table_opts *by, const res_ro
     if (by->by == RES_BY_RUN)
         grid_addf(g, "%.*s", GROUPING_RUN_DIGITS, name);
     else if (has_id(by) && row->number != RES_NO_ID)
-        grid_addf(g, "%s (%" PRId64 ")", *name ? name : none, row->number);
+        grid_addf(g, "%s (%" PRId64 ")", name, row->number);
     else
-        grid_add(g, *name ? name : none);
-    if (has_function(by))
+        grid_add(g, name);
+    if (grouping_has_function(by))
         grouping_add_readable_module(g, row->module);
 }

@@ -14,6 +14,18 @@ cli_parser grouping_parse;
 /* What its rows are, in the singular. */
 const char *grouping_name(const res_table_opts *by);
 
+/* Whether it was --by task, rather than --by label:task. */
+bool grouping_is_task(const res_table_opts *by);
+
+/* Whether rows are places in code, which have callees. */
+bool grouping_is_code(const res_table_opts *by);
+
+/* Whether rows have a function, and so a module beside their name. */
+bool grouping_has_function(const res_table_opts *by);
+
+/* What people call a row; never empty. */
+const char *grouping_row_name(const res_table_opts *by, const res_row *row);
+
 /* The contract's key columns, for programs; and their cells. */
 void grouping_add_columns(grid *g, const res_table_opts *by);
 void grouping_add_cells(grid *g, const res_table_opts *by, const res_row *row);

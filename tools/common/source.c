@@ -136,6 +136,32 @@ static bool has_samples(const res_result *result)
     return false;
 }
 
+bool source_labels_runs(const res_result *result, const char *key)
+{
+    const res_run *run;
+    for (uint32_t i = 0; (run = res_result_run(result, i)); i++) {
+        const res_run_info *info = res_run_get_info(run);
+        for (size_t k = 0; k < info->label_count; k++) {
+            if (res_text_equals(info->labels[k].key, key))
+                return true;
+        }
+    }
+    return false;
+}
+
+void source_remark_if_emptied(const source_options *options, const res_result *filtered)
+{
+    if (!source_picks_samples(options) || has_samples(filtered))
+        return;
+    cli_remark("%s: no sample passes the filter", res_result_name(filtered));
+    for (size_t i = 0; i < options->labels.count; i++) {
+        res_pair label = options->labels.items[i];
+        if (source_labels_runs(filtered, label.key))
+            cli_remark("'%s' is a label of runs, not of samples: use --where %s=%s", label.key,
+                       label.key, label.value);
+    }
+}
+
 res_status source_open(source_options *options, const char *path, bool needs_timeline,
                        res_result **out, res_error *err)
 {
@@ -151,8 +177,7 @@ res_status source_open(source_options *options, const char *path, bool needs_tim
     RES_TRY(res_writer_create_in_memory(res_result_name(whole), &opts, &writer, err));
     RES_TRY(res_writer_copy(writer, whole, &copy_opts, err));
     RES_TRY(res_writer_take_result(writer, out, err));
-    if (source_picks_samples(options) && !has_samples(*out))
-        cli_remark("%s: no sample passes the filter", res_result_name(whole));
+    source_remark_if_emptied(options, *out);
     return RES_OK;
 }
 

@@ -6,6 +6,8 @@
 
 #include <result/convert.h>
 
+#define SOURCE_VERSUS_KEY "side" /* the label that rcollect --versus sets to base or new */
+
 /* A zeroed one has the defaults. */
 typedef struct source_options {
     const char *format;
@@ -43,6 +45,12 @@ RES_MUST_USE res_status source_open_whole(source_options *options, const char *p
 /* The same, through the filter. */
 RES_MUST_USE res_status source_open(source_options *options, const char *path, bool needs_timeline,
                                     res_result **out, res_error *err);
+
+/* Whether any run has a label of this key, as opposed to its samples. */
+bool source_labels_runs(const res_result *result, const char *key);
+
+/* Says so if the filter has left this result without a sample. */
+void source_remark_if_emptied(const source_options *options, const res_result *filtered);
 
 /* The event that `name` stands for, or an error that lists those there are. */
 RES_MUST_USE res_status source_find_event(const res_catalog *catalog, const char *name,

@@ -1,18 +1,23 @@
 /* rconvert: turns a profile into another format. */
+#include "common/outputs.h"
 #include "common/source.h"
 #include "common/terminal.h"
 
+#include "support/arena.h"
 #include "support/handles.h"
 #include "support/output.h"
 #include "support/text.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct conversion {
     source_options source;
     const char *input;
     const char *output;
+    char *beside; /* the output, if we chose it */
     const char *format_name;
     const char *event;
     bool sums_runs;
@@ -52,20 +57,6 @@ static void parse_arguments(conversion *job, int argc, char **argv)
     if (count > 1)
         cli_usage_error("one input at a time: name the output with -o, or join inputs with rmerge");
     job->input = operands[0];
-}
-
-/* The input's path with the format's ending in place of its own. */
-static char *path_beside(const char *input, const res_format *format)
-{
-    size_t length = strlen(input);
-    while (length > 1 && input[length - 1] == '/')
-        length--;
-    RES_AUTO_FREE char *trimmed = strndup(input, length);
-    if (!trimmed)
-        return NULL;
-    res_format_for_path(trimmed, &length);
-    char *path;
-    return asprintf(&path, "%.*s%s", (int)length, input, format->extension) < 0 ? NULL : path;
 }
 
 /* Needs no room for the time line, however long it is. */
@@ -113,7 +104,6 @@ static res_status export_to_terminal(const res_result *result, const char *forma
 
 static res_status convert(conversion *job, const res_format *format, res_error *err)
 {
-    RES_TRY(source_protect(job->input, job->output, err));
     if (res_text_equals(format->name, "res") && !source_filter(&job->source))
         return stream_to_res(job, err);
 
@@ -129,40 +119,70 @@ static res_status convert(conversion *job, const res_format *format, res_error *
     return res_export(result, format->name, job->output, &opts, err);
 }
 
+/* A second name keeps the file's contents when the output takes its place. */
+static res_status convert_and_keep_old(conversion *job, const res_format *format, res_error *err)
+{
+    RES_SCOPED(res_arena_deinit) res_arena names = {0};
+    const char *path = job->output;
+    const char *held = res_arena_printf(&names, "%s.%d.old", path, getpid());
+    const char *old = res_arena_printf(&names, "%s.old", path);
+    if (!held || !old)
+        return res_fail_memory(err);
+    RES_TRY(source_protect(job->input, old, err));
+    if (linkat(AT_FDCWD, path, AT_FDCWD, held, AT_SYMLINK_FOLLOW) != 0)
+        return res_fail_errno(err, "%s: -o must name it, since it cannot be kept as %s", path, old);
+    res_status status = convert(job, format, err);
+    if (status == RES_OK)
+        cli_remark("kept the previous %s as %s", path, rename(held, old) == 0 ? old : held);
+    else
+        unlink(held);
+    return status;
+}
+
+static res_status run(conversion *job, const res_format *format, res_error *err)
+{
+    if (!job->output && !res_text_equals(job->input, "-"))
+        RES_TRY(outputs_name_beside(job->input, format->extension, &job->beside, err));
+    if (!job->output)
+        job->output = job->beside ? job->beside : "-";
+    if ((format->flags & RES_FORMAT_BINARY) && terminal_is_output(job->output))
+        cli_usage_error("%s is no text for a terminal; name a file with -o", format->name);
+    RES_TRY(source_protect(job->input, job->output, err));
+    /* Converting there and back arrives at the name of the original, which holds more. */
+    struct stat status;
+    bool keeps_old = job->beside && (format->flags & RES_FORMAT_IMPORTS) &&
+                     stat(job->beside, &status) == 0 && S_ISREG(status.st_mode);
+    RES_TRY(keeps_old ? convert_and_keep_old(job, format, err) : convert(job, format, err));
+    if (job->beside)
+        cli_remark("wrote %s", job->beside);
+    else if (!job->format_name && !res_format_for_path(job->output, NULL) &&
+             strchr(res_base_name(job->output), '.'))
+        cli_remark("wrote %s as a .res file; --to names another format", job->output);
+    return RES_OK;
+}
+
 static const res_format *choose_format(const conversion *job)
 {
     const res_format *by_ending = job->output ? res_format_for_path(job->output, NULL) : NULL;
-    if (job->format_name || !by_ending)
-        return res_format_find(job->format_name ? job->format_name : "res");
-    return by_ending;
+    const res_format *format = job->format_name || !by_ending
+                                   ? res_format_find(job->format_name ? job->format_name : "res")
+                                   : by_ending;
+    if (res_text_equals(format->name, "res") &&
+        (job->sums_runs || job->event || job->folds_inlines))
+        cli_usage_error("a .res file keeps every run, event and frame, so --sum, --event and "
+                        "--no-inline need another format");
+    if (res_text_equals(format->name, "csv") && job->event)
+        cli_usage_error("the table keeps every event, so --event needs another format");
+    return format;
 }
 
 int main(int argc, char **argv)
 {
     conversion job = {0};
-    parse_arguments(&job, argc, argv);
-    const res_format *format = choose_format(&job);
-    if (res_text_equals(format->name, "res") && (job.sums_runs || job.event || job.folds_inlines))
-        cli_usage_error("a .res file keeps every run, event and frame, so --sum, --event and "
-                        "--no-inline need another format");
-    if (res_text_equals(format->name, "csv") && job.event)
-        cli_usage_error("the table keeps every event, so --event needs another format");
-
-    RES_AUTO_FREE char *beside = NULL;
-    if (!job.output)
-        job.output =
-            res_text_equals(job.input, "-") ? "-" : (beside = path_beside(job.input, format));
     res_error err;
-    if (!job.output) {
-        cli_remark("out of memory");
-        return CLI_FAILED;
-    }
-    if ((format->flags & RES_FORMAT_BINARY) && terminal_is_output(job.output))
-        cli_usage_error("%s is no text for a terminal; name a file with -o", format->name);
-
-    res_status status = convert(&job, format, &err);
-    if (status == RES_OK && beside)
-        cli_remark("wrote %s", beside);
+    parse_arguments(&job, argc, argv);
+    res_status status = run(&job, choose_format(&job), &err);
     source_options_deinit(&job.source);
+    free(job.beside);
     return source_exit_status(&job.source, status, &err);
 }

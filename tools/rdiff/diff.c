@@ -44,6 +44,48 @@ const char *diff_why_untested(const res_comparison *comparison)
     return reasons[res_comparison_design(comparison)->basis];
 }
 
+bool diff_is_significant(const res_change *change)
+{
+    return change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
+}
+
+bool diff_is_undecided(const res_change *change)
+{
+    return (change->flags & RES_CHANGE_TESTED) && change->verdict == RES_VERDICT_INCONCLUSIVE;
+}
+
+const char *diff_presence(const res_change *change)
+{
+    return change->flags & RES_CHANGE_APPEARED   ? "appeared"
+           : change->flags & RES_CHANGE_VANISHED ? "vanished"
+                                                 : "both";
+}
+
+const char *diff_caveat(const diff *d, size_t index)
+{
+    const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
+    if (design->basis != RES_BASIS_TESTED)
+        return NULL;
+    if ((design->runs[0] < 5 || design->runs[1] < 5) && index-- == 0)
+        return "With fewer than 5 runs a side, verdicts are less reliable.";
+    if ((design->flags & RES_DESIGN_SEQUENTIAL) && index == 0)
+        return "One side ran after the other, so drift can pass for change: see rcollect --versus.";
+    return NULL;
+}
+
+size_t diff_count_doubtful(const diff *d)
+{
+    size_t count = 0;
+    const res_change *change;
+    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++) {
+        res_change at_worst = *change;
+        at_worst.verdict = RES_VERDICT_SLOWER;
+        at_worst.change_percent += change->change_ci95;
+        count += diff_is_undecided(change) && diff_fails_gate(d, &at_worst);
+    }
+    return count;
+}
+
 bool diff_fails_gate(const diff *d, const res_change *change)
 {
     return !isnan(d->fail_above) && res_change_is_regression(change, d->fail_above);

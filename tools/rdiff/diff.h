@@ -43,6 +43,22 @@ RES_MUST_USE res_status diff_note(diff *d, res_error *err, const char *format, .
 /* Why a comparison has only differences, as a clause; NULL if it was tested. */
 const char *diff_why_untested(const res_comparison *comparison);
 
+/* Slower or faster. */
+bool diff_is_significant(const res_change *change);
+
+/* Tested, and inconclusive. */
+bool diff_is_undecided(const res_change *change);
+
+/* "appeared", "vanished" or "both". */
+const char *diff_presence(const res_change *change);
+
+/* What makes the first event's verdicts less sure than they look, as sentences; NULL after the
+ * last. */
+const char *diff_caveat(const diff *d, size_t index);
+
+/* The rows that pass the gate only for want of runs: their intervals reach past it. */
+size_t diff_count_doubtful(const diff *d);
+
 /* Whether this row of the first event fails the gate. */
 bool diff_fails_gate(const diff *d, const res_change *change);
 

@@ -19,7 +19,7 @@ static void add_columns(const diff *d, grid *g)
                                             {"presence", GRID_TEXT},
                                             {"difference", GRID_FIGURE},
                                             {"difference_ci95", GRID_FIGURE},
-                                            {"change_ci95", GRID_FIGURE},
+                                            {"change_percent_ci95", GRID_FIGURE},
                                             {"p", GRID_FIGURE},
                                             {"detectable_percent", GRID_FIGURE},
                                             {"runs_needed", GRID_FIGURE},
@@ -28,8 +28,7 @@ static void add_columns(const diff *d, grid *g)
     grid_add_column(g, "event", GRID_TEXT);
     grid_add_column(g, "unit", GRID_TEXT);
     grouping_add_columns(g, &d->by);
-    for (size_t i = 0; i < RES_COUNT_OF(after_key); i++)
-        grid_add_column(g, after_key[i].title, after_key[i].type);
+    grid_add_columns(g, after_key, RES_COUNT_OF(after_key));
 }
 
 static void add_mean(grid *g, const diff_event *compared, const res_change *change, res_side side)
@@ -60,9 +59,7 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     grid_add_real(g, change->change_percent);
     add_p(g, change->p_adjusted);
     grid_add(g, res_verdict_name(change->verdict));
-    grid_add(g, change->flags & RES_CHANGE_APPEARED   ? "appeared"
-                : change->flags & RES_CHANGE_VANISHED ? "vanished"
-                                                      : "both");
+    grid_add(g, diff_presence(change));
     grid_add_real(g, change->difference / unit);
     grid_add_real(g, change->difference_ci95 / unit);
     grid_add_real(g, change->change_ci95);

@@ -89,12 +89,13 @@ static res_status add_tree(page *p, const diff *d, const diff_event *of, res_err
 static void add_change(page *p, const diff *d, const diff_event *of, const res_change *change)
 {
     const res_row *row = change->row;
+    bool has_line = d->by.by == RES_BY_LINE && row->number != RES_NO_ID;
     bool is_tested = change->flags & RES_CHANGE_TESTED;
     page_open_object(p, NULL);
-    page_add_text(p, "name", row->name ? row->name : "");
-    page_add_text(p, "module", row->module ? row->module : "");
-    page_add_text(p, "file", d->by.by == RES_BY_LINE && row->file ? res_base_name(row->file) : "");
-    page_add_real(p, "line", d->by.by == RES_BY_LINE ? (double)row->number : 0);
+    page_add_text(p, "name", grouping_row_name(&d->by, row));
+    page_add_text(p, "module", grouping_has_function(&d->by) ? row->module : "");
+    page_add_text(p, "file", has_line ? res_base_name(row->file) : "");
+    page_add_real(p, "line", has_line ? (double)row->number : 0);
     page_add_symbol(p, "symbol", res_catalog_symbol(d->catalog, row->symbol));
     add_mean(p, "base", of, change->mean[RES_SIDE_BASE]);
     add_mean(p, "new", of, change->mean[RES_SIDE_NEW]);
@@ -103,10 +104,7 @@ static void add_change(page *p, const diff *d, const diff_event *of, const res_c
     page_add_real(p, "percentCi", is_tested ? change->change_ci95 : NAN);
     page_add_real(p, "p", is_tested ? change->p_adjusted : NAN);
     page_add_text(p, "verdict", is_tested ? res_verdict_name(change->verdict) : "untested");
-    page_add_text(p, "fate",
-                  change->flags & RES_CHANGE_APPEARED   ? "appeared"
-                  : change->flags & RES_CHANGE_VANISHED ? "vanished"
-                                                        : "");
+    page_add_text(p, "presence", diff_presence(change));
     page_add_flag(p, "failsGate", of == d->events.items && diff_fails_gate(d, change));
     page_close_object(p);
 }
@@ -120,11 +118,9 @@ static void add_changes(page *p, const diff *d, const diff_event *of)
     page_open_array(p, "changes");
     for (size_t i = 0; i < res_comparison_row_count(of->comparison); i++) {
         const res_change *change = res_comparison_row(of->comparison, i);
-        bool is_significant =
-            change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
         if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
             continue;
-        if (count++ <= limit || (is_significant && !d->row_limit))
+        if (count++ <= limit || (diff_is_significant(change) && !d->row_limit))
             add_change(p, d, of, change);
         else
             omitted++;
@@ -141,7 +137,7 @@ static res_status add_event(page *p, const diff *d, const diff_event *of, res_er
     page_add_event_names(p, of->event);
     page_add_count(p, "baseRuns", design->runs[RES_SIDE_BASE]);
     page_add_count(p, "newRuns", design->runs[RES_SIDE_NEW]);
-    page_add_flag(p, "isNormalised", design->flags & RES_DESIGN_NORMALIZED);
+    page_add_flag(p, "isNormalized", design->flags & RES_DESIGN_NORMALIZED);
     page_add_text(p, "whyUntested", why_untested ? why_untested : "");
     add_changes(p, d, of);
     RES_TRY(add_tree(p, d, of, err));
@@ -163,6 +159,12 @@ res_status diff_print_html(const diff *d, FILE *out, res_error *err)
     for (size_t i = 0; i < d->notes.count; i++)
         page_add_text(&p, NULL, d->notes.items[i]);
     page_close_array(&p);
+    page_open_array(&p, "caveats");
+    const char *caveat;
+    for (size_t i = 0; (caveat = diff_caveat(d, i)); i++)
+        page_add_text(&p, NULL, caveat);
+    page_close_array(&p);
+    page_add_count(&p, "doubtfulRows", diff_count_doubtful(d));
     page_add_count(&p, "firstEvent", 0);
     page_open_array(&p, "events");
     for (size_t i = 0; i < d->events.count; i++)

@@ -2,6 +2,7 @@
 #include "rdiff/sides.h"
 
 #include "common/grouping.h"
+#include "common/outputs.h"
 #include "support/output.h"
 #include "support/text.h"
 
@@ -34,6 +35,8 @@ static void check_usage(const request *job)
     if (job->input_count == 2 && res_text_equals(sides->paths[0], "-") &&
         res_text_equals(sides->paths[1], "-"))
         cli_usage_error("only one side can be standard input");
+    if (job->print == diff_print_html && terminal_is_output(sides->output))
+        cli_usage_error("a page is no text for a terminal; name a file with -o");
     if (job->diff.by.by == RES_BY_RUN || job->diff.by.by == RES_BY_HOST)
         cli_usage_error("--by %s gives no rows to compare; try --split %s",
                         grouping_name(&job->diff.by), grouping_name(&job->diff.by));
@@ -44,7 +47,7 @@ static void parse_arguments(request *job, int argc, char **argv)
     diff *d = &job->diff;
     cli_choice format = {format_names};
     bool takes_totals = false;
-    bool normalises = false;
+    bool normalizes = false;
     const cli_option options[] = {
         {0, "split", "KEY", cli_text, &job->sides.split_key,
          "compare the two groups of runs that differ in\nthis label, host or command"},
@@ -55,7 +58,7 @@ static void parse_arguments(request *job, int argc, char **argv)
          "function (the default), module, line, thread,\nprocess, event, task or label:KEY"},
         {0, "event", "NAME", cli_text, &job->event, "compare only this event"},
         {0, "total", NULL, cli_flag, &takes_totals, "compare values with callees, not self values"},
-        {0, "normalise", NULL, cli_flag, &normalises,
+        {0, "normalize", NULL, cli_flag, &normalizes,
          "compare shares; this hides a uniform slowdown"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
@@ -63,7 +66,7 @@ static void parse_arguments(request *job, int argc, char **argv)
          "exit 4 if a row that holds 1% of the first event\nis slower by more than PERCENT"},
         {'n', "top", "N", cli_count, &d->row_limit, "show the program and the N largest changes"},
         {0, "format", "FORMAT", cli_choose, &format,
-         "text (the default), csv, json, markdown or html"},
+         "text, csv, json, markdown or html\n(default: by the output's ending, else text)"},
         {'o', "output", "FILE", cli_text, &job->sides.output, "write to FILE"},
         {0}};
     const cli_section sections[] = {{"Options", options},
@@ -84,8 +87,9 @@ static void parse_arguments(request *job, int argc, char **argv)
         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of\n"
         "an input, 4 --fail-above found a regression."};
     job->sides.paths = cli_parse(&program, argc, argv, &job->input_count);
+    outputs_infer_format(&format, job->sides.output);
     job->print = outputs[format.chosen];
-    d->flags = (takes_totals ? RES_COMPARE_TOTAL : 0) | (normalises ? RES_COMPARE_NORMALIZE : 0);
+    d->flags = (takes_totals ? RES_COMPARE_TOTAL : 0) | (normalizes ? RES_COMPARE_NORMALIZE : 0);
     check_usage(job);
 }
 
@@ -105,7 +109,7 @@ static res_status check_gate(const diff *d, res_error *err)
 static res_status prefer_task_times(request *job, res_error *err)
 {
     diff *d = &job->diff;
-    if (d->by.by != RES_BY_LABEL || !res_text_equals(d->by.label, RES_LABEL_TASK) ||
+    if (!grouping_is_task(&d->by) ||
         (job->event && !res_text_equals(job->event, RES_TASK_TIME_EVENT)))
         return RES_OK;
     res_result *tasks;
@@ -133,6 +137,7 @@ static res_status run(request *job, res_error *err)
     RES_TRY(check_gate(d, err));
     RES_TRY(res_output_open(&output, job->sides.output, false, err));
     cli_clear_progress();
+    source_remark_if_emptied(&job->sides.source, d->result);
     for (size_t i = 0; i < d->notes.count; i++)
         cli_remark("%s", d->notes.items[i]);
     RES_TRY(job->print(d, output.stream, err));
@@ -157,10 +162,7 @@ static bool name_regressions(const diff *d)
         if (isfinite(change->change_percent))
             snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
         cli_remark("regression: the %s of %s%s grew %s", first->event->name,
-                   *row->name     ? row->name
-                   : *row->module ? row->module
-                                  : "[none]",
-                   where, growth);
+                   grouping_row_name(&d->by, row), where, growth);
     }
     if (count > MOST_REGRESSIONS_NAMED)
         cli_remark("regression: and %zu more", count - MOST_REGRESSIONS_NAMED);

@@ -10,7 +10,9 @@
 #include <math.h>
 #include <stdarg.h>
 
-enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, ADVISED_RUNS = 5, WIDE_TERMINAL = 100 };
+enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100 };
+
+#define NOTABLE_PERCENT 0.5 /* of either side */
 
 /* The columns that a table has besides its key. */
 enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4 };
@@ -39,16 +41,6 @@ static void page_deinit(page *p)
     res_vec_deinit(&p->programs);
 }
 
-static bool is_significant(const res_change *change)
-{
-    return change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
-}
-
-static bool is_undecided(const res_change *change)
-{
-    return (change->flags & RES_CHANGE_TESTED) && change->verdict == RES_VERDICT_INCONCLUSIVE;
-}
-
 static bool is_too_small(const page *p, const res_change *change)
 {
     const res_comparison *comparison = p->d->events.items[0].comparison;
@@ -62,9 +54,11 @@ static bool is_shown(const page *p, const res_change *change)
 {
     if (p->d->row_limit)
         return p->rows.count <= p->d->row_limit;
-    if (is_too_small(p, change) && p->small_rows >= DEFAULT_UNTESTED_ROWS)
+    bool is_notable =
+        fmax(fabs(change->share_percent[0]), fabs(change->share_percent[1])) >= NOTABLE_PERCENT;
+    if (is_too_small(p, change) && (!is_notable || p->small_rows >= DEFAULT_UNTESTED_ROWS))
         return false;
-    return p->rows.count <= DEFAULT_ROWS || is_significant(change);
+    return p->rows.count <= DEFAULT_ROWS || diff_is_significant(change);
 }
 
 static res_status choose_lines(page *p, res_error *err)
@@ -133,12 +127,12 @@ static void add_change(grid *g, const res_change *change)
 {
     double percent = change->change_percent;
     if (change->flags & (RES_CHANGE_APPEARED | RES_CHANGE_VANISHED))
-        grid_add(g, change->flags & RES_CHANGE_APPEARED ? "appeared" : "vanished");
+        grid_add(g, diff_presence(change));
     else if (isinf(percent))
         grid_add(g, "from 0");
     else
         add_percent(g, percent > 0 ? "+" : percent < 0 ? "-" : "", fabs(percent));
-    grid_decorate(g, is_significant(change) ? style_of(change) : STYLE_PLAIN, NULL);
+    grid_decorate(g, diff_is_significant(change) ? style_of(change) : STYLE_PLAIN, NULL);
 }
 
 static void add_verdict(grid *g, line l, double largest)
@@ -156,8 +150,8 @@ static void add_verdict(grid *g, line l, double largest)
 
 static void add_reach(grid *g, const res_change *change)
 {
-    add_percent(g, "", is_undecided(change) ? change->detectable_percent : NAN);
-    if (is_undecided(change) && change->runs_needed)
+    add_percent(g, "", diff_is_undecided(change) ? change->detectable_percent : NAN);
+    if (diff_is_undecided(change) && change->runs_needed)
         grid_addf(g, "%s runs", units_count((double)change->runs_needed).text);
     else
         grid_add(g, "");
@@ -200,7 +194,7 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
     for (size_t i = 0; i < table->count; i++) {
         line l = table->items[i];
         double largest = table == &p->programs || i == 0 ? larger_mean(l.change) : largest_row;
-        if (columns == SHOWS_REACH && !is_undecided(l.change))
+        if (columns == SHOWS_REACH && !diff_is_undecided(l.change))
             continue;
         if (columns & SHOWS_MEANS) {
             grid_add(&g, units_value_like(l.of->event, l.change->mean[0], largest).text);
@@ -226,7 +220,7 @@ static res_status print_table(page *p, const lines *table, res_error *err)
     for (size_t i = 0; i < table->count; i++) {
         const res_change *change = table->items[i].change;
         columns |= change->flags & RES_CHANGE_TESTED ? SHOWS_VERDICTS : 0;
-        columns |= is_undecided(change) ? SHOWS_REACH : 0;
+        columns |= diff_is_undecided(change) ? SHOWS_REACH : 0;
     }
     p->columns |= columns;
     size_t width = p->is_markdown ? 0 : terminal_columns(p->out);
@@ -243,9 +237,9 @@ static void add_subject(const page *p, grid *g, size_t part)
     const diff *d = p->d;
     const diff_event *first = &d->events.items[0];
     const uint64_t *runs = res_comparison_design(first->comparison)->runs;
-    const char *measure = !p->rows.count || d->by.by > RES_BY_LINE ? ""
-                          : d->flags & RES_COMPARE_TOTAL           ? ", with callees"
-                                                                   : ", self";
+    const char *measure = !p->rows.count || !grouping_is_code(&d->by) ? ""
+                          : d->flags & RES_COMPARE_TOTAL              ? ", with callees"
+                                                                      : ", self";
     if (part <= RES_SIDE_NEW)
         grid_addf(g, "%s, %s run%s", d->names[part], units_count((double)runs[part]).text,
                   res_plural(runs[part]));
@@ -295,15 +289,10 @@ static void print_gate(const page *p)
 {
     const diff *d = p->d;
     size_t failed = 0;
-    size_t open = 0;
+    size_t open = diff_count_doubtful(d);
     const res_change *change;
-    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++) {
-        res_change at_worst = *change;
-        at_worst.verdict = RES_VERDICT_SLOWER;
-        at_worst.change_percent += change->change_ci95;
+    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++)
         failed += diff_fails_gate(d, change);
-        open += is_undecided(change) && diff_fails_gate(d, &at_worst);
-    }
     if (failed)
         say(p, STYLE_RED, "The gate fails: %zu row%s grew by more than %g%%.", failed,
             res_plural(failed), d->fail_above);
@@ -317,24 +306,20 @@ static void print_gate(const page *p)
 static void print_legend(const page *p)
 {
     const res_compare_design *design = res_comparison_design(p->d->events.items[0].comparison);
-    bool is_tested = design->basis == RES_BASIS_TESTED;
     if (p->columns & SHOWS_REACH) {
         say(p, STYLE_DIM, "Detects: the smallest change that these runs would reliably find.");
         say(p, STYLE_DIM, "Needs: the runs on each side that would find a change of %g%%.",
             RES_SAME_PERCENT);
     }
-    if (is_tested && (design->runs[0] < ADVISED_RUNS || design->runs[1] < ADVISED_RUNS))
-        say(p, STYLE_DIM, "With fewer than %d runs a side, verdicts are less reliable.",
-            ADVISED_RUNS);
+    const char *caveat;
+    for (size_t i = 0; (caveat = diff_caveat(p->d, i)); i++)
+        say(p, STYLE_DIM, "%s", caveat);
     if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
     if (design->flags & RES_DESIGN_NORMALIZED)
         say(p, STYLE_DIM, "Rows are scaled to the base's total, which hides a uniform change.");
     if (design->block_count > 1)
         say(p, STYLE_DIM, "The sides are compared within each of %u hosts.", design->block_count);
-    if (is_tested && (design->flags & RES_DESIGN_SEQUENTIAL))
-        say(p, STYLE_DIM,
-            "One side ran after the other, so drift can pass for change: see rcollect --versus.");
     if (p->hidden_rows)
         say(p, STYLE_DIM, "%s more row%s: --top N shows more.",
             units_count((double)p->hidden_rows).text, res_plural(p->hidden_rows));

@@ -5,8 +5,6 @@
 #include "support/pool.h"
 #include "support/text.h"
 
-#define VERSUS_KEY "side"
-
 enum { MOST_VALUES_LISTED = 8 };
 
 /* `name` is NULL if there was no memory for it. */
@@ -158,7 +156,7 @@ res_status sides_read_split(diff *d, sides_request *request, res_error *err)
     RES_SCOPED(res_result_close_scoped) res_result *all = NULL;
     RES_SCOPED(res_writer_destroy_scoped) res_writer *both = NULL;
     RES_SCOPED(res_pool_deinit) res_pool values = {0};
-    const char *key = request->split_key ? request->split_key : VERSUS_KEY;
+    const char *key = request->split_key ? request->split_key : SOURCE_VERSUS_KEY;
     RES_TRY(gather(request, &all, err));
     RES_TRY(find_values(d, request, all, key, &values, err));
     if (values.entries.count != 2)

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { SHOWN_VALUES = 4, SHOWN_NOTES = 12 };
+enum { SHOWN_VALUES = 4, SHOWN_NOTES = 12, MOST_CPUS = 1 << 16 };
 
 /* Below these shares, a flaw is stated but not warned of. */
 #define NOTABLE_SHARE 0.01
@@ -218,9 +218,9 @@ static void add_busy_cpus(survey *s)
     if (!h->run_count)
         return;
     double mean = (double)h->cpu_ns / (double)h->elapsed_ns;
-    bool knows_cpus = h->cpu_count && !(h->flags & RES_UTILIZATION_MIXED_CPUS);
-    const char *of_all =
-        knows_cpus ? SAY(s, " of %u (%s)", h->cpu_count, units_share(mean, h->cpu_count).text) : "";
+    const char *of_all = facts_can_judge(h) ? SAY(s, " of %u (%s)", h->cpu_count,
+                                                  units_share(mean, h->cpu_count).text)
+                                            : "";
     add_fact(s, FACTS_OVERVIEW,
              (fact){"busy_cpus", "CPUs busy", SAY(s, "%.6f", mean), "count",
                     SAY(s, "%.2f%s on average%s%s", mean, of_all,
@@ -332,10 +332,11 @@ static void add_unresolved(survey *s)
         worst = worst ? worst : row;
     }
     if (whole > 0)
-        add_share(s,
-                  (fact){"unresolved", "Unresolved", .is_warning = part >= NOTABLE_SHARE * whole},
-                  part, whole,
-                  worst ? SAY(s, " has no function name, above all in %s", worst->module) : "");
+        add_share(
+            s,
+            (fact){"unresolved_share", "Unresolved", .is_warning = part >= NOTABLE_SHARE * whole},
+            part, whole,
+            worst ? SAY(s, " has no function name, above all in %s", worst->module) : "");
 }
 
 /* The runs of the report's event that left kernel mode out, and the time that this hid. */
@@ -358,9 +359,11 @@ static void add_kernel(survey *s, tally sampled)
         add_duration(s, FACTS_QUALITY, item, s->system,
                      SAY(s, " left out (%s of the CPU time)",
                          units_share((double)s->system.sum, cpu_ns).text));
-    } else if (is_known) {
-        item.value = runs ? SAY(s, "left out%s", coverage(s, runs)) : "included";
+    } else if (runs) {
+        item.value = SAY(s, "left out%s", coverage(s, runs));
         add_fact(s, FACTS_QUALITY, item);
+    } else if (is_known) {
+        add_fact(s, FACTS_QUALITY, (fact){item.key, item.name, "0", "nanoseconds", "included"});
     }
     if (sampled.runs == s->run_count && s->user.runs == s->run_count && cpu_ns > 0) {
         bool is_low = (double)sampled.sum < (1 - NOTABLE_GAP) * cpu_ns;
@@ -377,6 +380,7 @@ typedef struct saying {
     const char *key;
     const char *name;
     const char *value;
+    const char *unit; /* NULL unless the value is a number */
     uint64_t runs;
 } saying;
 
@@ -410,17 +414,20 @@ static const char *describe_rate(survey *s, const res_event *event)
 
 static void hear_properties(survey *s, sayings *all, const res_run *run)
 {
-    static const saying known[] = {{FACTS_QUALITY, 0, RES_PROPERTY_NOTE, "Note"},
-                                   {FACTS_COLLECTION, 1, "attached to", "Attached to"},
-                                   {FACTS_COLLECTION, 4, "recorder", "Recorder"},
-                                   {FACTS_COLLECTION, 6, "stacks", "Stacks"},
-                                   {FACTS_PLATFORM, 5, "memory", "Memory"}};
+    static const struct {
+        const char *property;
+        saying said;
+    } known[] = {{RES_PROPERTY_NOTE, {FACTS_QUALITY, 0, "note", "Note"}},
+                 {"attached to", {FACTS_COLLECTION, 1, "attached_to", "Attached to"}},
+                 {"recorder", {FACTS_COLLECTION, 4, "recorder", "Recorder"}},
+                 {"stacks", {FACTS_COLLECTION, 6, "stacks", "Stacks"}},
+                 {"memory", {FACTS_PLATFORM, 5, "memory", "Memory"}}};
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
     for (size_t i = 0; i < count; i++) {
         saying said = {FACTS_DETAILS, 0, properties[i].key, properties[i].key};
         for (size_t k = 0; k < RES_COUNT_OF(known); k++)
-            said = res_text_equals(known[k].key, said.key) ? known[k] : said;
+            said = res_text_equals(known[k].property, properties[i].key) ? known[k].said : said;
         said.value = properties[i].value;
         hear(s, all, said);
     }
@@ -433,12 +440,12 @@ static void hear_run(survey *s, sayings *all, const res_run *run)
     const saying own[] = {
         {FACTS_COLLECTION, 0, "command", "Command", res_run_value(run, "command")},
         {FACTS_COLLECTION, 2, "exit_status", "Exit status",
-         outcome->flags & RES_RUN_EXITED ? SAY(s, "%" PRId64, outcome->exit_status) : ""},
+         outcome->flags & RES_RUN_EXITED ? SAY(s, "%" PRId64, outcome->exit_status) : "", ""},
         {FACTS_COLLECTION, 3, "tool", "Tool", info->tool},
         {FACTS_PLATFORM, 0, "host", "Host", res_run_value(run, "host")},
         {FACTS_PLATFORM, 1, "cpu_model", "CPU", info->cpu_model},
         {FACTS_PLATFORM, 2, "cpu_count", "CPU count",
-         info->cpu_count ? SAY(s, "%u", info->cpu_count) : ""},
+         info->cpu_count ? SAY(s, "%u", info->cpu_count) : "", "count"},
         {FACTS_PLATFORM, 3, "architecture", "Architecture", info->architecture},
         {FACTS_PLATFORM, 4, "kernel", "Kernel", info->kernel}};
     all->weight = res_run_weight(run);
@@ -470,12 +477,13 @@ static int by_subject_then_value(const void *a, const void *b)
 
 static void add_notes(survey *s, const saying *notes, size_t count)
 {
-    for (size_t i = 0; i < count && i < SHOWN_NOTES; i++)
+    size_t limit = s->r->format == FORMAT_TEXT ? SHOWN_NOTES : count;
+    for (size_t i = 0; i < count && i < limit; i++)
         add_fact(s, FACTS_QUALITY,
                  (fact){notes[i].key, notes[i].name, notes[i].value, NULL,
                         SAY(s, "%s%s", notes[i].value, coverage(s, notes[i].runs))});
-    if (count > SHOWN_NOTES)
-        add_count(s, FACTS_QUALITY, (fact){"more_notes", "More notes"}, count - SHOWN_NOTES,
+    if (count > limit)
+        add_count(s, FACTS_QUALITY, (fact){"more_notes", "More notes"}, count - limit,
                   "; --where run=ID shows those of one run");
 }
 
@@ -501,8 +509,8 @@ static res_status add_subject(survey *s, const saying *values, size_t count, res
             SAY(s, "%s; and %s more", readable, units_count((double)(count - SHOWN_VALUES)).text);
     add_fact(s, values->topic,
              (fact){values->key, values->name,
-                    kept(s->f, res_arena_copy(&s->f->texts, whole.items, whole.count)), NULL,
-                    readable});
+                    kept(s->f, res_arena_copy(&s->f->texts, whole.items, whole.count)),
+                    count == 1 ? values->unit : NULL, readable});
     return RES_OK;
 }
 
@@ -588,4 +596,10 @@ const char *facts_explain_histogram(const res_cpu_histogram *histogram)
     return histogram->flags & RES_UTILIZATION_ESTIMATED
                ? "Estimated from samples, since thread switches are missing."
                : "Measured from thread switches.";
+}
+
+bool facts_can_judge(const res_cpu_histogram *histogram)
+{
+    return histogram->cpu_count && histogram->cpu_count <= MOST_CPUS &&
+           !(histogram->flags & RES_UTILIZATION_MIXED_CPUS);
 }

@@ -49,4 +49,7 @@ RES_MUST_USE res_status facts_gather(facts *f, const report *r, res_error *err);
 /* One sentence on where the histogram comes from, or why there is none. */
 const char *facts_explain_histogram(const res_cpu_histogram *histogram);
 
+/* Whether a number of busy CPUs means the same in all of the histogram's runs. */
+bool facts_can_judge(const res_cpu_histogram *histogram);
+
 #endif

@@ -20,15 +20,6 @@ enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_TOTAL_SHARE = 6 };
 
 static const char *const shades[RES_USAGE_COUNT] = {"", "\u2591", "\u2592", "\u2588"};
 
-/* Only time is split. *split stays NULL for other events. */
-static res_status split_time(const res_table *table, res_usage_split **split, res_error *err)
-{
-    const res_event *event = res_table_event(table);
-    if (event->kind != RES_KIND_CPU_TIME && event->kind != RES_KIND_CYCLES)
-        return RES_OK;
-    return res_usage_split_create(table, split, err);
-}
-
 /* ---- For programs ---- */
 
 static void add_exact_columns(const report *r, grid *g)
@@ -104,7 +95,7 @@ static res_status add_exact_rows(const report *r, grid *g, uint32_t index, res_e
         add_exact_event(r, g, index, res_table_whole(table));
         return RES_OK;
     }
-    RES_TRY(split_time(table, &split, err));
+    RES_TRY(report_split_time(table, &split, err));
     const res_row *row;
     for (size_t i = 0; (!r->row_limit || i < r->row_limit) && (row = res_table_row(table, i));
          i++) {
@@ -242,7 +233,7 @@ static res_status choose_rows(const report *r, const res_table *table, res_ids *
                               res_error *err)
 {
     double notable = NOTABLE_SHARE * fabs((double)res_table_whole(table)->self);
-    bool shows_all = r->row_limit || r->by.by > RES_BY_LINE;
+    bool shows_all = r->row_limit || !grouping_is_code(&r->by);
     size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
     const res_row *row;
     for (uint32_t i = 0; (row = res_table_row(table, i)); i++) {
@@ -250,7 +241,7 @@ static res_status choose_rows(const report *r, const res_table *table, res_ids *
         if (shows_all || most >= notable || (i < FIRST_ROWS && row->self))
             RES_TRY(res_vec_push(rows, i, err));
     }
-    if (rows->count && r->by.by <= RES_BY_LINE)
+    if (rows->count && grouping_is_code(&r->by))
         qsort_r(rows->items, rows->count, sizeof *rows->items, by_self_then_total, (void *)table);
     rows->count = rows->count < limit ? rows->count : limit;
     return RES_OK;
@@ -265,7 +256,7 @@ res_status report_print_rows(const report *r, const res_table *table, const res_
                 res_catalog_event(r->catalog, r->event),
                 res_table_whole(table),
                 .has_margin = has_margin,
-                .has_totals = r->by.by <= RES_BY_LINE,
+                .has_totals = grouping_is_code(&r->by),
                 .has_own_runs = r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST,
                 .has_bars = is_split && !has_room(r, COLUMNS_FOR_PERCENTAGES),
                 .has_percentages = is_split && has_room(r, COLUMNS_FOR_PERCENTAGES)};
@@ -316,8 +307,15 @@ static void explain_missing_key(const report *r, const res_table *table)
         if (is_known)
             return;
     }
-    report_print_line(r, STYLE_YELLOW, "The result does not say which %s its samples belong to.",
-                      grouping_name(&r->by));
+    const char *key = grouping_name(&r->by);
+    if (r->by.by == RES_BY_LABEL && source_labels_runs(r->result, key))
+        report_print_line(r, STYLE_YELLOW,
+                          "'%s' is a label of runs, not of samples: --where picks runs by it, and "
+                          "rdiff --split compares them.",
+                          key);
+    else
+        report_print_line(r, STYLE_YELLOW,
+                          "The result does not say which %s its samples belong to.", key);
 }
 
 static res_status print_table(const report *r, res_error *err)
@@ -326,7 +324,7 @@ static res_status print_table(const report *r, res_error *err)
     RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
     if (has_room(r, COLUMNS_FOR_BARS))
-        RES_TRY(split_time(table, &split, err));
+        RES_TRY(report_split_time(table, &split, err));
     RES_AUTO_VEC res_ids rows = {0};
     RES_TRY(choose_rows(r, table, &rows, err));
     size_t hidden = res_table_row_count(table) - rows.count;
@@ -339,7 +337,7 @@ static res_status print_table(const report *r, res_error *err)
     RES_TRY(report_print_rows(r, table, split, &rows, false, err));
     putc('\n', r->out);
     explain_missing_key(r, table);
-    if (r->by.by <= RES_BY_LINE)
+    if (grouping_is_code(&r->by))
         report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");
     if (split)
         explain_split(r, split);

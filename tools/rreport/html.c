@@ -33,7 +33,7 @@ static void add_facts(page *p, const facts *f)
 
 static void add_histogram(page *p, const report *r, const res_cpu_histogram *h)
 {
-    bool is_graded = h->cpu_count && !(h->flags & RES_UTILIZATION_MIXED_CPUS);
+    bool is_graded = facts_can_judge(h);
     uint64_t bar_count = h->cpu_count < MAX_EMPTY_BARS ? h->cpu_count + 1 : 0;
     bar_count = bar_count > h->busy_count ? bar_count : h->busy_count;
     page_open_object(p, "histogram");

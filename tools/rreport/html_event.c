@@ -7,8 +7,7 @@
 
 enum {
     MAX_RUNS = 50,
-    NODES_FOR_A_FUNCTION =
-        10, /* the budget of functions, beyond those in trees, from that of nodes */
+    NODES_FOR_A_FUNCTION = 10 /* the budget of functions outside the trees, from that of nodes */
 };
 
 typedef struct listed_run {
@@ -146,6 +145,18 @@ static res_status add_tree(page *p, const subject *s, const char *key, uint32_t 
     return RES_OK;
 }
 
+/* Deep stacks can put the bottom-up tree past its limit. Every other view does without it. */
+static res_status add_trees(page *p, const subject *s, res_error *err)
+{
+    RES_TRY(add_tree(p, s, "topDown", 0, err));
+    res_status status = add_tree(p, s, "bottomUp", RES_TREE_BOTTOM_UP, err);
+    if (status != RES_E_LIMIT)
+        return status;
+    cli_remark("%s, so the page does not list the callers of its functions", err->message);
+    page_add_text(p, "whyNoBottomUp", err->message);
+    return RES_OK;
+}
+
 /* ---- Functions ---- */
 
 static void add_function(page *p, const subject *s, const res_row *row,
@@ -177,8 +188,7 @@ static void add_function(page *p, const subject *s, const res_row *row,
 static res_status add_functions(page *p, const subject *s, res_error *err)
 {
     RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
-    if (s->event->kind == RES_KIND_CPU_TIME)
-        RES_TRY(res_usage_split_create(s->table, &split, err));
+    RES_TRY(report_split_time(s->table, &split, err));
     size_t count = 0;
     const res_row *row;
     page_open_array(p, "functions");
@@ -209,8 +219,7 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
     add_interval(p, &s, "ci", whole->self_ci95);
     page_add_real(p, "samples", report_has_counts(s.event) ? (double)whole->samples : NAN);
     add_runs(p, &s);
-    RES_TRY(add_tree(p, &s, "topDown", 0, err));
-    RES_TRY(add_tree(p, &s, "bottomUp", RES_TREE_BOTTOM_UP, err));
+    RES_TRY(add_trees(p, &s, err));
     RES_TRY(add_functions(p, &s, err));
     page_open_array(p, "series");
     for (uint32_t i = 0; i < series.count; i++)

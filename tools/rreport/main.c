@@ -2,6 +2,7 @@
 #include "rreport/report.h"
 
 #include "common/grouping.h"
+#include "common/outputs.h"
 #include "support/handles.h"
 #include "support/output.h"
 #include "support/text.h"
@@ -119,6 +120,11 @@ static view_list list_views(unsigned options)
     return list;
 }
 
+static bool names_page(const request *job)
+{
+    return job->output && outputs_has_ending(job->output, "html");
+}
+
 static void take_operands(request *job, char **operands, size_t count)
 {
     job->view = count ? find_view(operands[0]) : NULL;
@@ -130,7 +136,8 @@ static void take_operands(request *job, char **operands, size_t count)
         cli_usage_error("the view comes first: rreport %s %s", operands[1], operands[0]);
     if (count > (job->view ? 2U : 1U))
         cli_usage_error("a report takes one input; join several with rmerge");
-    job->view = job->view ? job->view : &views[0];
+    if (!job->view)
+        job->view = names_page(job) ? find_view("html") : &views[0];
     job->input = operands[count - 1];
 }
 
@@ -169,6 +176,9 @@ static void settle_options(request *job, cli_choice format)
 {
     report *r = &job->report;
     res_filter *filter = &job->source.filter;
+    if (!format.is_given && names_page(job) && job->view->show != report_html)
+        cli_usage_error("%s has no html format; rreport html writes a page", job->view->name);
+    outputs_infer_format(&format, job->output);
     r->format = (report_format)format.chosen;
     if (format.is_given && !(job->view->formats & 1U << r->format))
         cli_usage_error("%s has no %s format", job->view->name, format_names[r->format]);
@@ -197,15 +207,16 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
         {0, "format", "FORMAT", cli_choose, &format,
-         "text (the default), csv, json; for summary, xml"},
+         "text, csv, json; for summary, xml\n(default: by the output's ending, else text)"},
         {'o', "output", "FILE", cli_text, &job->output, "write to FILE"},
         {0}};
     const cli_option view_options[] = {
         {0, "by", "KEY", grouping_parse, &r->by,
-         "hotspots: function (the default), module, line,\n"
-         "thread, process, run, host, event, task, label:KEY"},
+         "hotspots, metrics: function (the default), module,\n"
+         "line, thread, process, run, host, event, task or\n"
+         "label:KEY; tasks: thread"},
         {'n', "top", "N", cli_count, &r->row_limit,
-         "summary, hotspots, tasks: show the first N rows"},
+         "summary, hotspots, metrics, tasks: show N rows"},
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
@@ -241,14 +252,7 @@ static res_status choose_output(request *job, res_error *err)
     if (job->view->show != report_html || !isatty(STDOUT_FILENO))
         return RES_OK;
     const char *input = res_text_equals(job->input, "-") ? "report" : job->input;
-    size_t stem_length = strlen(input);
-    while (stem_length > 1 && input[stem_length - 1] == '/')
-        stem_length--;
-    res_format_for_path(input, &stem_length);
-    if (asprintf(&job->page_path, "%.*s.html", (int)stem_length, input) < 0) {
-        job->page_path = NULL;
-        return res_fail_memory(err);
-    }
+    RES_TRY(outputs_name_beside(input, ".html", &job->page_path, err));
     job->output = job->page_path;
     return RES_OK;
 }
@@ -266,6 +270,26 @@ static res_status check_source_dirs(const report *r, res_error *err)
     return RES_OK;
 }
 
+static bool has_side(const report *r, const char *side)
+{
+    const res_run *run;
+    for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
+        const char *value = res_run_value(run, SOURCE_VERSUS_KEY);
+        if (value && res_text_equals(value, side) && res_catalog_uses_run(r->catalog, i))
+            return true;
+    }
+    return false;
+}
+
+/* The mean of two programs describes neither. */
+static void warn_of_mixed_sides(const request *job, const report *r)
+{
+    bool keeps_runs_apart = job->view->show == report_runs || r->by.by == RES_BY_RUN;
+    if (!keeps_runs_apart && has_side(r, "base") && has_side(r, "new"))
+        cli_remark("warning: the figures mix side=base and side=new; --where side=new picks one, "
+                   "and rdiff compares them");
+}
+
 static res_status show_view(request *job, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
@@ -281,6 +305,7 @@ static res_status show_view(request *job, res_error *err)
     cli_clear_progress();
     r.result = result;
     r.catalog = catalog;
+    warn_of_mixed_sides(job, &r);
     return job->view->show(&r, err);
 }
 

@@ -161,7 +161,7 @@ static void add_exact(const metrics_view *v, grid *g, const exact_line *line, co
     grid_add(g, unit);
     grid_add_real(g, value);
     grid_add_real(g, line->samples);
-    grid_add(g, isnan(line->samples) ? "" : line->samples < ENOUGH_SAMPLES ? "no" : "yes");
+    grid_add(g, isnan(line->samples) ? "" : line->samples < ENOUGH_SAMPLES ? "0" : "1");
     grid_add(g, line->note);
 }
 
@@ -207,9 +207,13 @@ static void add_exact_reading(const metrics_view *v, grid *g, const char *scope,
 static res_status print_exact(const metrics_view *v, res_error *err)
 {
     static const grid_column before[] = {{"analysis"}, {"variant"}, {"scope"}};
-    static const grid_column after[] = {
-        {"kind"},     {"name"}, {"unit"}, {"value", GRID_FIGURE}, {"samples", GRID_FIGURE},
-        {"reliable"}, {"note"}};
+    static const grid_column after[] = {{"kind"},
+                                        {"name"},
+                                        {"unit"},
+                                        {"value", GRID_FIGURE},
+                                        {"samples", GRID_FIGURE},
+                                        {"reliable", GRID_FIGURE},
+                                        {"note"}};
     const report *r = v->r;
     RES_SCOPED(grid_deinit) grid g = {0};
     grid_add_columns(&g, before, RES_COUNT_OF(before));
@@ -304,12 +308,24 @@ static size_t shown_row_count(const metrics_view *v)
     return v->joined.rows.count < limit ? v->joined.rows.count : limit;
 }
 
-static void add_readable_row(const metrics_view *v, grid *g, size_t row, bool *has_unreliable)
+/* What the rows leave to be said below them. A note in its row would crowd out the name. */
+typedef struct footnotes {
+    res_pool texts;
+    bool has_unreliable;
+} footnotes;
+
+static void footnotes_deinit(footnotes *notes)
+{
+    res_pool_deinit(&notes->texts);
+}
+
+static res_status add_readable_row(const metrics_view *v, grid *g, size_t row, footnotes *notes,
+                                   res_error *err)
 {
     metric_reading reading;
     joined_rows_read(&v->joined, row, v->rows_use_counters, &reading);
     bool is_unreliable = has_few_samples(&reading);
-    *has_unreliable |= is_unreliable;
+    notes->has_unreliable |= is_unreliable;
     add_count(v, g, v->binding->feeds.items[0].event, &reading);
     for (size_t i = 0; i < v->variant->metrics.count; i++) {
         if (!binding_shows(v->binding, i))
@@ -321,11 +337,19 @@ static void add_readable_row(const metrics_view *v, grid *g, size_t row, bool *h
         grid_add(g, "");
     else
         grid_addf(g, "%s%s", is_unreliable ? "? " : "", units_count(reading.samples).text);
+    name_text note = explain_shares(v, &reading);
+    uint32_t id;
+    if (*note.text) {
+        RES_TRY(res_pool_intern(&notes->texts, note.text, strlen(note.text), &id, err));
+        grid_addf(g, "(%u)", id + 1);
+    } else {
+        grid_add(g, "");
+    }
     grouping_add_readable_cells(g, &v->r->by, v->joined.rows.items[row].key);
-    grid_add(g, explain_shares(v, &reading).text);
+    return RES_OK;
 }
 
-static res_status print_rows(const metrics_view *v, bool *has_unreliable, res_error *err)
+static res_status print_rows(const metrics_view *v, footnotes *notes, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
     grid_add_spare_column(&g, recorded_event(v, v->binding->feeds.items[0].event)->name,
@@ -335,10 +359,10 @@ static res_status print_rows(const metrics_view *v, bool *has_unreliable, res_er
             grid_add_column(&g, v->variant->metrics.items[i].title, GRID_FIGURE);
     }
     grid_add_column(&g, "Samples", GRID_FIGURE);
+    grid_add_column(&g, "Note", GRID_TEXT);
     grouping_add_readable_columns(&g, &v->r->by);
-    grid_add_column(&g, "Note", GRID_PROSE);
     for (size_t i = 0; i < shown_row_count(v); i++)
-        add_readable_row(v, &g, i, has_unreliable);
+        RES_TRY(add_readable_row(v, &g, i, notes, err));
     putc('\n', v->r->out);
     return report_print(v->r, &g, err);
 }
@@ -367,16 +391,18 @@ static res_status print_readable(const metrics_view *v, res_error *err)
 {
     const report *r = v->r;
     size_t hidden = v->joined.rows.count - shown_row_count(v);
-    bool has_unreliable = false;
+    RES_SCOPED(footnotes_deinit) footnotes notes = {0};
     print_heading(v);
     RES_TRY(print_whole(v, err));
     if (v->joined.rows.count)
-        RES_TRY(print_rows(v, &has_unreliable, err));
+        RES_TRY(print_rows(v, &notes, err));
     putc('\n', r->out);
-    if (has_unreliable)
+    for (size_t i = 0; i < notes.texts.entries.count; i++)
+        remark(r, STYLE_YELLOW, "(%zu) %s", i + 1, notes.texts.entries.items[i]);
+    if (notes.has_unreliable)
         remark(r, STYLE_DIM, "? marks unreliable rows, with fewer than %d samples.",
                ENOUGH_SAMPLES);
-    if (v->joined.rows.count && r->by.by <= RES_BY_LINE)
+    if (v->joined.rows.count && grouping_is_code(&r->by))
         remark(r, STYLE_DIM,
                r->includes_callees ? "Rows include their callees."
                                    : "Rows leave their callees out; --total includes them.");

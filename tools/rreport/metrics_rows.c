@@ -121,13 +121,21 @@ void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
                       metric_reading *reading)
 {
     const analysis_binding *b = joined->binding;
-    for (size_t i = 0; i < b->feeds.count; i++) {
+    const res_row *key = joined->rows.items[row].key;
+    size_t first = 0;
+    size_t end = b->feeds.count;
+    /* With a row for each run, reading every run's feeds for each would be quadratic. */
+    if (joined->r->by.by == RES_BY_RUN && key->cell_count) {
+        first = binding_find_run(b, key->cells[0].run);
+        end = binding_find_run(b, key->cells[key->cell_count - 1].run + UINT64_C(1));
+    }
+    for (size_t i = first; i < end; i++) {
         const event_feed *feed = &b->feeds.items[i];
         size_t table = joined->table_of_event[feed->matched] - 1;
         joined->parts[i] =
             part_of(joined->r, feed, joined->rows.items[row].of_table[table], uses_counters);
     }
-    binding_read(b, joined->parts,
+    binding_read(b, joined->parts, first, end,
                  (uses_counters ? 0 : READ_SAMPLED) | (joined->r->sums_runs ? READ_SUMS : 0),
                  reading);
 }

@@ -40,6 +40,14 @@ res_status report_event_total(const report *r, uint32_t event, report_total *tot
     return RES_OK;
 }
 
+res_status report_split_time(const res_table *table, res_usage_split **split, res_error *err)
+{
+    const res_event *event = res_table_event(table);
+    if (event->kind != RES_KIND_CPU_TIME && event->kind != RES_KIND_CYCLES)
+        return RES_OK;
+    return res_usage_split_create(table, split, err);
+}
+
 int64_t report_first_start(const report *r)
 {
     int64_t first_ns = 0;

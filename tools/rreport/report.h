@@ -75,6 +75,10 @@ typedef struct report_total {
 RES_MUST_USE res_status report_event_total(const report *r, uint32_t event, report_total *total,
                                            res_error *err);
 
+/* Splits a table by CPU utilization. *split stays NULL unless its event is CPU time or cycles. */
+RES_MUST_USE res_status report_split_time(const res_table *table, res_usage_split **split,
+                                          res_error *err);
+
 /* When the earliest run in use started, in Unix nanoseconds; 0 if unknown. */
 int64_t report_first_start(const report *r);
 

@@ -3,6 +3,7 @@
 
 #include "common/grouping.h"
 #include "common/units.h"
+#include "support/csv.h"
 #include "support/handles.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -187,14 +188,11 @@ static const char *state_of(const res_run *run)
 static res_status add_labels(grid *g, const res_run *run, res_error *err)
 {
     const res_run_info *info = res_run_get_info(run);
-    RES_AUTO_VEC RES_VEC(char) text = {0};
-    for (size_t i = 0; i < info->label_count; i++) {
-        const char *parts[] = {i ? " " : "", info->labels[i].key, "=", info->labels[i].value};
-        for (size_t p = 0; p < RES_COUNT_OF(parts); p++)
-            RES_TRY(res_vec_append(&text, parts[p], strlen(parts[p]), err));
-    }
-    RES_TRY(res_vec_push(&text, '\0', err));
-    grid_add(g, text.items);
+    RES_SCOPED(res_csv_cell_deinit) res_csv_cell cell = {0};
+    for (size_t i = 0; i < info->label_count; i++)
+        RES_TRY(
+            res_csv_cell_add_parts(&cell, info->labels[i].key, info->labels[i].value, NULL, err));
+    grid_add(g, cell.has_text ? cell.text.items : "");
     return RES_OK;
 }
 

@@ -11,7 +11,6 @@ enum {
     HISTOGRAM_ROWS = 16,
     WIDEST_BAR = 40,
     BESIDE_BAR = 42, /* the columns that the histogram's figures take */
-    MOST_CPUS = 1 << 16,
     WIDEST_FACT = 600
 };
 
@@ -25,12 +24,6 @@ size_t summary_hotspot_count(const report *r, const facts *f)
         count++;
     }
     return count;
-}
-
-bool summary_can_judge(const res_cpu_histogram *histogram)
-{
-    return histogram->cpu_count && histogram->cpu_count <= MOST_CPUS &&
-           !(histogram->flags & RES_UTILIZATION_MIXED_CPUS);
 }
 
 static res_status print_indented(const report *r, terminal_style style, const char *text,
@@ -108,12 +101,12 @@ typedef struct bin {
 
 static res_usage usage_of(const res_cpu_histogram *h, size_t busy)
 {
-    return summary_can_judge(h) || busy == 0 ? res_usage_of(busy, h->cpu_count) : RES_USAGE_OK;
+    return facts_can_judge(h) || busy == 0 ? res_usage_of(busy, h->cpu_count) : RES_USAGE_OK;
 }
 
 static size_t most_cpus(const res_cpu_histogram *h)
 {
-    return summary_can_judge(h) && h->cpu_count >= h->busy_count ? h->cpu_count : h->busy_count - 1;
+    return facts_can_judge(h) && h->cpu_count >= h->busy_count ? h->cpu_count : h->busy_count - 1;
 }
 
 /* On a large machine neighbours share a row, as do the counts that were never reached. */
@@ -147,7 +140,7 @@ static void add_bin(const report *r, grid *g, const res_cpu_histogram *h, bin b,
     size_t columns = terminal_columns(r->out);
     double room = columns ? fmin(WIDEST_BAR, (double)columns - BESIDE_BAR) : WIDEST_BAR;
     res_usage usage = usage_of(h, b.first);
-    bool is_judged = summary_can_judge(h) || usage == RES_USAGE_IDLE;
+    bool is_judged = facts_can_judge(h) || usage == RES_USAGE_IDLE;
     terminal_style style = is_judged ? report_usage_style(usage) : STYLE_PLAIN;
     grid_add(g, "");
     if (b.last > b.first)

@@ -64,9 +64,9 @@ static void add_histogram(const report *r, grid *g, const res_cpu_histogram *h)
                                              source, [TEXT] = facts_explain_histogram(h)});
     for (size_t busy = 0; h->run_count && busy < h->busy_count; busy++) {
         char name[RES_DECIMAL_SIZE];
-        add_time(r, g, h, "cpus_busy", res_decimal_format((int64_t)busy, 0, 1, name),
+        add_time(r, g, h, "histogram", res_decimal_format((int64_t)busy, 0, 1, name),
                  h->busy_ns[busy],
-                 summary_can_judge(h) ? res_usage_name(res_usage_of(busy, h->cpu_count)) : "");
+                 facts_can_judge(h) ? res_usage_name(res_usage_of(busy, h->cpu_count)) : "");
     }
     for (res_usage usage = 0; h->run_count && h->cpu_count && usage < RES_USAGE_COUNT; usage++)
         add_time(r, g, h, "usage", res_usage_name(usage), h->usage_ns[usage], "");

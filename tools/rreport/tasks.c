@@ -120,10 +120,11 @@ static res_status print_readable(const report *r, const res_task_table *table, r
 static void explain_absence(const report *r)
 {
     const char *name = res_result_name(r->result);
-    const char *text = r->picks_samples
-                           ? "no task passes the filter; task totals cannot be cut by time"
-                           : "it has no tasks; mark them with ITT or <result/task.h>, and record "
-                             "with rcollect";
+    const char *text =
+        r->picks_samples
+            ? "no task passes the filter; task totals cannot be cut by time or function"
+            : "it has no tasks; mark them with ITT or <result/task.h>, and record "
+              "with rcollect";
     if (r->format == FORMAT_TEXT)
         report_print_line(r, STYLE_PLAIN, "%s: %s.", name, text);
     else

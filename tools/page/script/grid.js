@@ -194,7 +194,7 @@ export class Grid {
     const outdent = Math.max(0, Math.min(...rows.map((row) => row.depth)) - FREE_INDENTS);
     /** @param {number} rowCount */
     const spacer = (rowCount) => {
-      const row = el('tr', { 'aria-hidden': 'true', class: 'spacer' });
+      const row = el('tr', { 'aria-hidden': 'true' });
       row.style.height = `${rowCount * GRID_ROW_HEIGHT}px`;
       return row;
     };

@@ -39,7 +39,7 @@ export function pathTo(frame) {
 
 /** @param {TreeData} tree */
 export function pruningNote(tree) {
-  return tree.omitted > 0 && note(`To keep this page small, ${counted(tree.omitted, 'call path')}
-    were left out: the lightest, and any deeper than ${grouped(tree.maxDepth)} frames. The figures
-    that are shown still include them.`);
+  return tree.omitted > 0 && note(`To stay small, this page leaves out ${
+    counted(tree.omitted, 'call path')}: the lightest, and any deeper than ${
+    grouped(tree.maxDepth)} frames. The figures that are shown still include them.`);
 }

@@ -10,13 +10,14 @@ const VERDICTS = {
 };
 
 /** @param {ChangeData} change */
-function labelOf({ name, module, file, line }) {
-  return file ? `${file}:${line} in ${name}` : name || module;
+function labelOf({ name, file, line }) {
+  return file ? `${file}:${line} in ${name}` : name;
 }
 
 /** @param {ChangeData} change */
-function percentOf({ fate, percent }) {
-  return fate || (percent === null ? 'from 0' : signed(`${grouped(percent, 1)}%`));
+function percentOf({ presence, percent }) {
+  if (presence !== 'both') return presence;
+  return percent === null ? 'from 0' : signed(`${grouped(percent, 1)}%`);
 }
 
 /**
@@ -53,7 +54,7 @@ function changeColumns(diff, { changes, unit }) {
   const width = Math.max(100, 32 + 8 * figure(largest).length);
   return [
     { title: diff.key[0].toUpperCase() + diff.key.slice(1), isText: true,
-      cell: (row) => [labelOf(row), row.name && el('span', 'muted', ` ${row.module}`)],
+      cell: (row) => [labelOf(row), row.module && el('span', 'muted', ` ${row.module}`)],
       key: (row) => labelOf(row).toLowerCase() },
     { title: 'Base', width, cell: (row) => figure(row.base), key: (row) => row.base },
     { title: 'New', width, cell: (row) => figure(row.new), key: (row) => row.new },
@@ -97,7 +98,8 @@ function changeTiles(diff, { changes, unit, name, baseRuns, newRuns }) {
       tile(`By ${diff.key}`, `${count('slower')} slower`,
         `${count('faster')} faster, ${count('inconclusive')} inconclusive`),
     diff.failAbove !== null && tile(`Gate at ${diff.failAbove}%`, failures ? 'Failed' : 'Passed',
-      failures > 0 && `by ${counted(failures, 'row')}`));
+      failures ? `by ${counted(failures, 'row')}` : diff.doubtfulRows > 0 &&
+        `but noise could hide more in ${counted(diff.doubtfulRows, 'row')}`));
 }
 
 /**
@@ -107,7 +109,8 @@ function changeTiles(diff, { changes, unit, name, baseRuns, newRuns }) {
  */
 export function changesView(diff, event, wanted) {
   const rows = event.changes.slice(1);
-  const remarks = diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`));
+  const remarks = [...diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`)),
+    ...(event === diff.events[0] ? diff.caveats.map((text) => note(text)) : [])];
   if (!rows.length) {
     return el('div', 'stack', changeTiles(diff, event), remarks,
       note('This event has only its total to compare.'));
@@ -124,12 +127,12 @@ export function changesView(diff, event, wanted) {
     grid.show(rows.filter((row) => isWanted?.(labelOf(row)) ?? true)));
   return el('div', 'pane', changeTiles(diff, event), remarks,
     el('div', 'toolbar', search, note(`${diff.comparesTotals ? 'Total values, callees included'
-      : 'Self values, callees left out'}${event.isNormalised ? ', scaled to the base’s total' : ''}.
+      : 'Self values, callees left out'}${event.isNormalized ? ', scaled to the base’s total' : ''}.
       Enter or a double click finds a function in the flame graph.`)),
     grid.element,
     event.whyUntested ? el('p', 'note', `No row was tested: ${event.whyUntested}.`)
       : note(`Slower and faster are significant. Same: the interval lies within
         ±${diff.samePercent}%. Inconclusive: these runs cannot tell. Untested: too few samples.`),
-    event.omittedChanges > 0 && note(`${counted(event.omittedChanges, 'smaller change')} are not on
-      this page; \`rdiff --format csv\` lists all.`));
+    event.omittedChanges > 0 && note(`This page leaves out ${
+      counted(event.omittedChanges, 'smaller change')}; \`rdiff --format csv\` lists all.`));
 }

@@ -18,8 +18,8 @@ function differentialFlame(diff, { tree, unit, changes }, wanted) {
   const differences = tree.new.map((value, i) => value - tree.base[i]);
   // The floor keeps the noise between two equal programs pale.
   const strongest = Math.max(peak(differences), peak(tree.base) * 2 * diff.samePercent / 100);
-  const verdicts = new Map(changes.filter((row) => !row.file)
-    .map((row) => [row.symbol, row.verdict]));
+  const verdicts = new Map(diff.key === 'line' ? []
+    : changes.map((row) => [row.symbol, row.verdict]));
   /** @param {import('../tree.js').Frame} frame */
   function describe({ index }) {
     const largest = peak([tree.base[index], tree.new[index]]);

@@ -14,7 +14,7 @@
  * @property {number | null} percentCi
  * @property {number | null} p adjusted
  * @property {'slower' | 'faster' | 'same' | 'inconclusive' | 'untested'} verdict
- * @property {'appeared' | 'vanished' | ''} fate
+ * @property {'appeared' | 'vanished' | 'both'} presence
  * @property {boolean} failsGate
  */
 
@@ -24,7 +24,7 @@
  * @property {Unit} unit
  * @property {number} baseRuns
  * @property {number} newRuns
- * @property {boolean} isNormalised
+ * @property {boolean} isNormalized
  * @property {string} whyUntested a clause, or ''
  * @property {ChangeData[]} changes the whole program, then by falling size of difference
  * @property {number} omittedChanges
@@ -40,6 +40,8 @@
  * @property {number | null} failAbove
  * @property {number} samePercent
  * @property {string[]} notes
+ * @property {string[]} caveats about the first event's verdicts
+ * @property {number} doubtfulRows they pass the gate, but their intervals reach past it
  * @property {ComparisonData[]} events
  * @property {number} firstEvent
  * @property {Named[]} symbols

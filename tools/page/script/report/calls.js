@@ -133,9 +133,10 @@ function bottomUpColumns(profile) {
  */
 export function bottomUpView(profile, wanted) {
   const { symbols } = profile.report;
-  const tree = profile.event.bottomUp;
-  const { calls } = unpackCalls(tree, symbols, (i) => ({ self: tree.total[i], total: null }));
-  const callers = new Map(calls[0].children.map((leaf) => [leaf.symbol, leaf.children]));
+  const { bottomUp: tree, whyNoBottomUp } = profile.event;
+  const leaves = tree &&
+    unpackCalls(tree, symbols, (i) => ({ self: tree.total[i], total: null })).calls[0].children;
+  const callers = new Map(leaves?.map((leaf) => [leaf.symbol, leaf.children]));
   /** @type {Call[]} */
   const roots = profile.event.functions.map((row) => ({
     symbol: row.symbol, self: row.self, total: row.total, row,
@@ -152,7 +153,9 @@ export function bottomUpView(profile, wanted) {
     el('div', 'toolbar', search,
       note('Self leaves callees out; Total includes them. Under a function are its callers.'),
       el('span', 'gap'), useLegend(profile)),
-    split, gridKeys(), profile.omissionNote(), pruningNote(tree));
+    whyNoBottomUp && el('p', 'warning',
+      `⚠ Callers are missing here; Top-down and the flame graph have them. ${whyNoBottomUp}.`),
+    split, gridKeys(), profile.omissionNote(), tree && pruningNote(tree));
 }
 
 /**

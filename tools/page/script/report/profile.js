@@ -60,7 +60,7 @@ export class Profile {
 
   omissionNote() {
     const count = this.event.omittedFunctions;
-    return count > 0 && note(`${counted(count, 'light function')} are not on this page;
+    return count > 0 && note(`This page leaves out ${counted(count, 'light function')};
       \`rreport hotspots --format csv\` lists all.`);
   }
 

@@ -173,9 +173,9 @@ export function timelineView(profile) {
     fill(frame, [el('div', 'status-row', timeline.status), timeline.lanes]);
     fill(colours, [timeline.legend()]);
     fill(remarks, [
-      data.omittedSpans > 0 && note(`The longest tasks are drawn; ${
-        grouped(data.omittedSpans)} others are not. \`rreport tasks\` counts all.`),
-      omittedTimelines > 0 && note(`${counted(omittedTimelines, 'more run')} are not drawn.`)]);
+      data.omittedSpans > 0 && note(`The longest tasks are drawn, which leaves out ${
+        grouped(data.omittedSpans)}. \`rreport tasks\` counts all.`),
+      omittedTimelines > 0 && note(`This page leaves out ${counted(omittedTimelines, 'run')}.`)]);
   }
   show(0);
   return el('div', 'pane',

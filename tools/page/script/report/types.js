@@ -65,7 +65,8 @@
  * @property {number[]} runValues
  * @property {number} omittedRuns
  * @property {CallTree} topDown
- * @property {CallTree} bottomUp
+ * @property {CallTree} [bottomUp]
+ * @property {string} [whyNoBottomUp]
  * @property {FunctionData[]} functions by falling self
  * @property {number} omittedFunctions
  * @property {number[]} series the functions that time lines tell apart
