@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -169,6 +170,7 @@ def test_the_tables_of_options_hold_no_others(tool):
 def test_long_options_on_their_own_are_ours(page):
     """Another program's option is written with that program's name."""
     known = set().union(*map(options_of, TOOLS))
-    known.update(re.findall(OPTION, run(ROOT / "dev", "--help").stdout))
+    for script in ([ROOT / "dev"], [sys.executable, ROOT / "spark" / "fleet_merge.py"]):
+        known.update(re.findall(OPTION, run(*script, "--help").stdout))
     shown = {words[0] for words in commands_of(page) if re.fullmatch(r"--\w[\w-]*", words[0])}
     assert shown - known == set()

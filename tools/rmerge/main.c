@@ -1,22 +1,28 @@
 /* rmerge: joins the runs of many profiles in one result. */
 #include "common/inputs.h"
 #include "common/terminal.h"
+#include "rmerge/listing.h"
 
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 
+enum { LIST_FILES, LIST_RUNS };
+
 typedef struct merge {
     source_options source;
     inputs inputs;
     cli_words lists;
     const char *collapse;
+    cli_choice listing;
     char **operands;
 } merge;
 
 static void parse_arguments(merge *job, int argc, char **argv)
 {
+    static const char *const listings[] = {[LIST_FILES] = "files", [LIST_RUNS] = "runs", NULL};
+    job->listing.names = listings;
     const cli_option options[] = {
         {'o', "output", "FILE", cli_text, &job->inputs.output, "the .res file to write"},
         {0, "files-from", "LIST", cli_word, &job->lists,
@@ -25,6 +31,8 @@ static void parse_arguments(merge *job, int argc, char **argv)
          "keep one summed run per host or value of a label;\nKEY,KEY for several, all for one run"},
         {0, "skip-bad", NULL, cli_flag, &job->inputs.skips_bad,
          "name unreadable inputs, and go on without them"},
+        {0, "list", "WHAT", cli_choose, &job->listing,
+         "merge nothing, but print the inputs as CSV:\nfiles, or runs with each input's state"},
         {0}};
     const cli_section sections[] = {{"Options", options},
                                     source_input_section(&job->source),
@@ -43,10 +51,14 @@ static void parse_arguments(merge *job, int argc, char **argv)
     size_t count;
     job->operands = cli_parse(&program, argc, argv, &count);
     const char *output = job->inputs.output;
-    if (!output)
+    if (!output && !job->listing.is_given)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
+    if (job->listing.is_given && source_filter(&job->source))
+        cli_usage_error("--list shows every run, and takes no filter");
+    if (!output)
+        return;
     if (terminal_is_output(output))
         cli_usage_error("a result is no text for a terminal; name a file with -o");
     const res_format *format = res_format_for_path(output, NULL);
@@ -55,13 +67,8 @@ static void parse_arguments(merge *job, int argc, char **argv)
                         format->name);
 }
 
-static res_status run(merge *job, res_error *err)
+static res_status write_merged(merge *job, res_error *err)
 {
-    for (char **operand = job->operands; *operand; operand++)
-        RES_TRY(inputs_add(&job->inputs, *operand, err));
-    for (size_t i = 0; i < job->lists.count; i++)
-        RES_TRY(inputs_add_listed(&job->inputs, job->lists.items[i], err));
-
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     uint64_t run_count;
     RES_TRY(res_writer_create(job->inputs.output, NULL, &writer, err));
@@ -73,6 +80,18 @@ static res_status run(merge *job, res_error *err)
     cli_remark("merged %" PRIu64 " run%s from %zu input%s into %s", run_count,
                res_plural(run_count), read_count, res_plural(read_count), job->inputs.output);
     return RES_OK;
+}
+
+static res_status run(merge *job, res_error *err)
+{
+    for (char **operand = job->operands; *operand; operand++)
+        RES_TRY(inputs_add(&job->inputs, *operand, err));
+    for (size_t i = 0; i < job->lists.count; i++)
+        RES_TRY(inputs_add_listed(&job->inputs, job->lists.items[i], err));
+    if (!job->listing.is_given)
+        return write_merged(job, err);
+    return job->listing.chosen == LIST_FILES ? listing_print_files(&job->inputs, err)
+                                             : listing_print_runs(&job->inputs, &job->source, err);
 }
 
 int main(int argc, char **argv)
