@@ -1,26 +1,28 @@
 """How time and memory grow: each job at one size, and at ten times that size."""
 
 import random
+import re
 import shutil
 import struct
 from pathlib import Path
 from typing import Callable
 
-from measure import Command, output_of, print_header, print_row, race
+from measure import Command, agree, output_of, print_header, print_row, race, report
 
 CODE_START = 0x400000
 USER_CONTEXT = 2**64 - 512
 
 
 def write_recording(path: Path, samples: int = 100_000, processes: int = 1, threads: int = 1,
-                    depth: int = 20) -> Path:
-    """A perf.data in pipe form, whose samples share 2,000 call chains."""
+                    depth: int = 20, code_bytes: int = 1 << 16) -> Path:
+    """A perf.data in pipe form, whose samples share 2,000 call chains of 4,096 addresses."""
     def record(kind: int, body: bytes) -> bytes:
         return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
 
     chance = random.Random(1)
     chains = [struct.pack(f"<{depth + 2}Q", depth + 1, USER_CONTEXT,
-                          *(CODE_START + 16 * chance.randrange(4096) for _ in range(depth)))
+                          *(CODE_START + code_bytes // 4096 * chance.randrange(4096)
+                            for _ in range(depth)))
               for _ in range(2000)]
     fields = 1 | 2 | 4 | 32  # address, thread, time and call chain
     with open(path, "wb") as file:
@@ -31,7 +33,7 @@ def write_recording(path: Path, samples: int = 100_000, processes: int = 1, thre
             trailer = struct.pack("<iiQ", pid, tid, 1)
             file.write(record(3, struct.pack("<ii8s", pid, tid, b"app") + trailer))
             if pid == tid:
-                file.write(record(1, struct.pack("<iiQQQ16s", pid, pid, CODE_START, 1 << 16, 0,
+                file.write(record(1, struct.pack("<iiQQQ16s", pid, pid, CODE_START, code_bytes, 0,
                                                  b"/absent/app") + trailer))
         for turn in range(samples):
             number = turn % (processes * threads)
@@ -47,6 +49,31 @@ def importing(**sizes: int) -> Command:
     name = "-".join(f"{key}{value}" for key, value in sizes.items())
     data = write_recording(Path(f"growth/{name}.data"), **sizes)
     return ["rconvert", data, "-o", data.with_suffix(".res")]
+
+
+def importing_with_dwarf(units: int) -> Command:
+    """The program is one object file of 100 local functions, linked in again and again."""
+    folder = Path(f"growth/units{units}")
+    folder.mkdir()
+    source = "".join(f"""
+        struct pair{i} {{ long first, second; }};
+        static inline long product{i}(struct pair{i} p) {{ return p.first * p.second + {i}; }}
+        __attribute__((used)) static long sum{i}(struct pair{i} *pairs, int count) {{
+            long sum = 0;
+            while (count--) sum += product{i}(pairs[count]);
+            return sum;
+        }}""" for i in range(100))
+    (folder / "unit.c").write_text(source)
+    output_of("cc", "-O2", "-g", "-c", folder / "unit.c", "-o", folder / "unit.o")
+    output_of("cc", "-nostdlib", "-static", "-Wl,-e,0", *[folder / "unit.o"] * units,
+              "-o", folder / "app")
+    [code_bytes] = re.findall(r"^\.text +(\d+)", output_of("size", "-A", folder / "app"), re.M)
+    data = write_recording(folder / "perf.data", samples=20_000, code_bytes=int(code_bytes))
+    command: Command = ["rconvert", data, "--symfs", folder, "-o", folder / "app.res"]
+    output_of(*command)
+    agree("whether inlined calls were found", True,
+          any(row["function"] == "product0" for row in report(folder / "app.res")))
+    return command
 
 
 def reporting(**sizes: int) -> Command:
@@ -81,6 +108,7 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: threads", 2_000, lambda size: importing(threads=size)),
     ("import: processes", 2_000, lambda size: importing(processes=size)),
     ("import: stack depth", 50, lambda size: importing(samples=20_000, depth=size)),
+    ("import: units of DWARF", 500, importing_with_dwarf),
     ("report: samples", 100_000, lambda size: reporting(samples=size)),
     ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
     ("merge: runs", 100, merging),

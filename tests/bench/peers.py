@@ -8,7 +8,7 @@ import shutil
 import statistics
 import sys
 from pathlib import Path
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from measure import (Command, Cost, agree, output_of, print_header, print_row, race, report)
 
@@ -135,34 +135,46 @@ def bench_true(rounds: int) -> None:
     compare("record `true`", ours, "perf record", theirs, 5)
 
 
-def spin(seconds: float, *recorder: str) -> tuple[float, float]:
-    """The work that the program gets done a second, and its CPU time."""
-    rate, cpu_seconds = output_of(*recorder, "spin", seconds).split()
-    return float(rate), float(cpu_seconds)
+class Spin(NamedTuple):
+    rate: float
+    undisturbed_share: float
+    cpu_seconds: float
 
 
-def slowdowns(seconds: int, rounds: int) -> tuple[float, float]:
-    """In percent, under rcollect and under perf at the same rate and stack size."""
-    recorders = ((), ("rcollect", "-o", "spin.res"),
+def spin(seconds: float, *recorder: str) -> Spin:
+    """Of the last run, where the recorder makes several."""
+    return Spin(*map(float, output_of(*recorder, "spin", seconds).splitlines()[-1].split()))
+
+
+def bench_slowdown(title: str, seconds: int, rounds: int, *options: str) -> None:
+    """Under rcollect and under perf at the same rate and stack size."""
+    recorders = ((), ("rcollect", "-o", "spin.res", *options),
                  ("perf", "record", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,32768",
                   "--no-bpf-event", "-o", "spin.data"))
-    rates = [[spin(seconds, *recorder)[0] for recorder in recorders] for _ in range(rounds)]
-    for path in Path().glob("spin.data*"):
-        path.unlink()
-    ours, perf = (100 * statistics.median(turn[0] / turn[i] - 1 for turn in rates) for i in (1, 2))
-    return ours, perf
+    turns = []
+    for _ in range(rounds):
+        turns.append([spin(seconds, *recorder) for recorder in recorders])
+        Path("spin.data").unlink()  # or writing it out would slow the next turn
+
+    def percent(recorder: int, figure: Callable[[Spin], float]) -> float:
+        return 100 * statistics.median(figure(turn[0]) / figure(turn[recorder]) - 1
+                                       for turn in turns)
+
+    ours, perf = (percent(i, lambda run: run.undisturbed_share) for i in (1, 2))
+    ours_raw, perf_raw = (percent(i, lambda run: run.rate) for i in (1, 2))
+    print_row(title, f"{ours:.1f}% ({ours_raw:.1f}% by work done)",
+              f"perf record: {perf:.1f}% ({perf_raw:.1f}%)", "",
+              verdict("no more than perf", ours <= perf))
 
 
 def bench_overhead(rounds: int) -> None:
+    bench_slowdown("slowing of a program that keeps every core busy for 10 s", 10, rounds)
     # We load symbols while the program runs and perf does not, which shows in a short run.
-    for seconds, count in ((10, min(rounds, 3)), (1, rounds)):
-        ours, perf = slowdowns(seconds, count)
-        print_row(f"slowing of a program that keeps every core busy for {seconds} s",
-                  f"{ours:.1f}%", f"perf record: {perf:.1f}%", "",
-                  verdict("no more than perf", ours <= perf))
+    bench_slowdown("the same for 1 s", 1, 2 * rounds)
+    bench_slowdown("the same, in a later run of --repeat", 1, 2 * rounds, "--repeat", "3")
 
     before = os.times()
-    _, program = spin(30, "rcollect", "-o", "spin.res")
+    program = spin(30, "rcollect", "-o", "spin.res").cpu_seconds
     after = os.times()
     own = after.children_user + after.children_system - before.children_user \
         - before.children_system - program
