@@ -2,6 +2,7 @@
 
 #include "analysis/catalog.h"
 #include "model/events.h"
+#include "support/sets.h"
 #include "support/text.h"
 
 void res_kinship_deinit(res_kinship *kinship)
@@ -9,6 +10,7 @@ void res_kinship_deinit(res_kinship *kinship)
     res_pool_deinit(&kinship->texts);
     res_pool_deinit(&kinship->families);
     res_vec_deinit(&kinship->family_data);
+    res_vec_deinit(&kinship->sets);
 }
 
 void res_kinship_enter(res_kinship *kinship)
@@ -29,14 +31,6 @@ static res_status compare(res_kinship *kinship, res_contrast *contrast, const ch
     return RES_OK;
 }
 
-static uint32_t find_leader(res_kinship *kinship, uint32_t id)
-{
-    struct res_family *families = kinship->family_data.items;
-    while (families[id].leader != id)
-        id = families[id].leader = families[families[id].leader].leader;
-    return id;
-}
-
 static const char *mode_of(const res_event *event)
 {
     return event->flags & RES_EVENT_NO_KERNEL ? "user mode only"
@@ -53,14 +47,14 @@ static res_status add_event(res_kinship *kinship, const res_event *event, bool i
         return res_fail_memory(err);
     RES_TRY(res_pool_intern(&kinship->families, name, strlen(name), &id, err));
     if (id == kinship->family_data.count) {
-        struct res_family family = {id, event->name, input};
+        struct res_family family = {event->name, input};
         RES_TRY(res_pool_intern_text(&kinship->texts, &family.event, err));
         RES_TRY(res_pool_intern_text(&kinship->texts, &family.input, err));
         RES_TRY(res_vec_push(&kinship->family_data, family, err));
+        RES_TRY(res_sets_add(&kinship->sets, err));
     }
     if (kinship->input_family)
-        kinship->family_data.items[find_leader(kinship, id)].leader =
-            find_leader(kinship, kinship->input_family - 1);
+        res_sets_join(&kinship->sets, id, kinship->input_family - 1);
     kinship->input_family = id + 1;
     /* Siblings such as cycles:u and cycles:k never fold, so their modes mislead nobody. */
     return is_sibling ? RES_OK
@@ -100,7 +94,7 @@ res_status res_kinship_conclude(res_kinship *kinship, const res_listener *listen
 {
     const struct res_family *families = kinship->family_data.items;
     for (uint32_t id = 1; id < kinship->family_data.count; id++) {
-        if (find_leader(kinship, id) != find_leader(kinship, 0))
+        if (res_sets_leader(&kinship->sets, id) != 0)
             return res_fail(err, RES_E_MISMATCH, "%s (%s) and %s (%s) have no event in common",
                             families[0].input, families[0].event, families[id].input,
                             families[id].event);

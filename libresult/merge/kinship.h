@@ -18,11 +18,11 @@ typedef struct res_kinship {
     res_pool texts;
     res_pool families;
     RES_VEC(struct res_family {
-        uint32_t leader; /* towards the family that stands for all that inputs connect it to */
         const char *event;
         const char *input;
         res_contrast modes;
     }) family_data;
+    res_ids sets;          /* of families that inputs connect */
     uint32_t input_family; /* one of the present input's, plus one */
     res_contrast traits[RES_TRAIT_COUNT];
 } res_kinship;
