@@ -29,7 +29,6 @@ struct res_catalog {
     RES_VEC(res_matched_event) events;
 
     uint32_t *module_groups; /* by module */
-    uint32_t module_group_count;
     RES_VEC(res_symbol) symbols;
     uint32_t unknown_symbol;
     res_range *chains; /* of frames, by location */

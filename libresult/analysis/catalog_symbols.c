@@ -4,6 +4,7 @@
 
 #include "analysis/modules.h"
 #include "analysis/names.h"
+#include "support/sets.h"
 #include "support/text.h"
 
 /* Function ids for locations without frames. */
@@ -15,13 +16,13 @@ typedef struct use {
     const char *file_name;
     uint32_t function_flags;
     bool is_name_enough;
-    uint32_t leader; /* towards the use that stands for its set */
 } use;
 
 typedef struct matcher {
     res_catalog *catalog;
     const res_tables *tables;
     RES_VEC(use) uses;
+    res_ids sets;        /* of uses that are one symbol */
     res_map use_ids;     /* by module and function */
     res_map local_files; /* the first file name seen, by module and local name */
     res_map homonyms;    /* module groups and names that need their file's name */
@@ -32,6 +33,7 @@ typedef struct matcher {
 static void matcher_deinit(matcher *m)
 {
     res_vec_deinit(&m->uses);
+    res_vec_deinit(&m->sets);
     res_map_deinit(&m->use_ids);
     res_map_deinit(&m->local_files);
     res_map_deinit(&m->homonyms);
@@ -89,10 +91,11 @@ static res_status find_use(matcher *m, uint32_t module, uint32_t function, uint3
 {
     if (res_map_get(&m->use_ids, res_pair_key(module, function), id))
         return RES_OK;
-    use fresh = {.module = module, .leader = (uint32_t)m->uses.count};
+    use fresh = {.module = module};
     RES_TRY(describe_use(m, function, &fresh, err));
+    *id = (uint32_t)m->uses.count;
     RES_TRY(res_vec_push(&m->uses, fresh, err));
-    *id = fresh.leader;
+    RES_TRY(res_sets_add(&m->sets, err));
     return res_map_put(&m->use_ids, res_pair_key(module, function), *id, err);
 }
 
@@ -141,14 +144,6 @@ static res_status find_homonyms(matcher *m, res_error *err)
     return RES_OK;
 }
 
-static uint32_t find_leader(matcher *m, uint32_t id)
-{
-    use *uses = m->uses.items;
-    while (uses[id].leader != id)
-        id = uses[id].leader = uses[uses[id].leader].leader;
-    return id;
-}
-
 /* Joins the use with all others that go by `name` in the same scope. */
 static res_status join_by(matcher *m, uint32_t id, const char *name, res_error *err)
 {
@@ -168,9 +163,7 @@ static res_status join_by(matcher *m, uint32_t id, const char *name, res_error *
     RES_TRY(res_pool_intern(&m->keys, key, sizeof key, &key_id, err));
     if (key_id == m->key_uses.count)
         return res_vec_push(&m->key_uses, id, err);
-    uint32_t a = find_leader(m, id);
-    uint32_t b = find_leader(m, m->key_uses.items[key_id]);
-    m->uses.items[a > b ? a : b].leader = a > b ? b : a;
+    res_sets_join(&m->sets, id, m->key_uses.items[key_id]);
     return RES_OK;
 }
 
@@ -217,7 +210,7 @@ static res_status number_symbols(matcher *m, res_error *err)
     RES_AUTO_FREE uint32_t *symbol_of = NULL;
     RES_TRY(res_allocate(&symbol_of, m->uses.count, err));
     for (uint32_t i = 0; i < m->uses.count; i++) {
-        uint32_t leader = find_leader(m, i);
+        uint32_t leader = res_sets_leader(&m->sets, i);
         symbol_of[i] = leader == i ? (uint32_t)catalog->symbols.count : symbol_of[leader];
         if (leader == i)
             RES_TRY(res_vec_push(&catalog->symbols, m->uses.items[i].symbol, err));
@@ -262,8 +255,7 @@ res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(matcher_deinit) matcher m = {catalog, &catalog->result->tables};
     RES_TRY(res_allocate(&catalog->module_groups, m.tables->modules.count, err));
-    RES_TRY(res_modules_group(catalog->result, catalog->module_groups, &catalog->module_group_count,
-                              err));
+    RES_TRY(res_modules_group(catalog->result, catalog->module_groups, err));
     RES_TRY(res_allocate(&catalog->chains, m.tables->locations.count, err));
     RES_TRY(find_use(&m, 0, UNRESOLVED, &catalog->unknown_symbol, err));
     RES_TRY(list_reached_frames(&m, err));

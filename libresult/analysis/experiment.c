@@ -311,7 +311,7 @@ static double weigh_trials(res_experiment *e)
     return precision;
 }
 
-static void normalise(res_experiment *e)
+static void normalize(res_experiment *e)
 {
     e->design.flags |= RES_DESIGN_NORMALIZED;
     double reference = base_mean(e);
@@ -386,7 +386,7 @@ res_status res_experiment_init(res_experiment *experiment, const res_catalog *ca
 
     double precision = weigh_trials(e);
     if ((flags & RES_COMPARE_NORMALIZE) && !(e->design.flags & RES_DESIGN_COUNTERS))
-        normalise(e);
+        normalize(e);
     scale_blocks(e, precision);
     if (e->design.basis == RES_BASIS_TESTED)
         allow_for_rates(e);

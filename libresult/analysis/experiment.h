@@ -15,7 +15,7 @@ typedef struct res_trial {
     uint64_t run_count; /* more than 1 if it is collapsed */
     int64_t value;      /* of the whole program */
     uint64_t samples;
-    double scale;  /* what normalising multiplies its rows by, else 1 */
+    double scale;  /* what normalizing multiplies its rows by, else 1 */
     double weight; /* its part in its side's mean */
 } res_trial;
 

@@ -130,13 +130,14 @@ res_status res_module_survey_run(res_module_survey *survey, const res_run *run,
             all_weight += weight;
         }
     }
+    bool is_stated = run->members.count && !run->lacks_module_lists;
     for (size_t i = 0; i < survey->present.count; i++) {
         const struct name_state *state = &survey->name_states[survey->present.items[i]];
         const char *name = survey->names.entries.items[survey->present.items[i]];
-        bool is_main = run->members.count ? is_listed(&run->main_modules, name)
-                                          : state->weight > all_weight / 2;
-        bool is_twin = run->members.count ? is_listed(&run->twin_modules, name)
-                                          : survey->stem_states[state->stem].name_count > 1;
+        bool is_main =
+            is_stated ? is_listed(&run->main_modules, name) : state->weight > all_weight / 2;
+        bool is_twin = is_stated ? is_listed(&run->twin_modules, name)
+                                 : survey->stem_states[state->stem].name_count > 1;
         RES_TRY(add_role(roles, name,
                          (is_main ? RES_NAME_MAIN : RES_NAME_OTHER) | (is_twin ? RES_NAME_TWIN : 0),
                          err));
@@ -153,8 +154,7 @@ static res_status survey_all(const res_result *result, res_module_roles *roles, 
     return RES_OK;
 }
 
-res_status res_modules_group(const res_result *result, uint32_t *groups, uint32_t *group_count,
-                             res_error *err)
+res_status res_modules_group(const res_result *result, uint32_t *groups, res_error *err)
 {
     RES_SCOPED(res_module_roles_deinit) res_module_roles roles = {0};
     RES_SCOPED(res_pool_deinit) res_pool twin_stems = {0};
@@ -177,6 +177,5 @@ res_status res_modules_group(const res_result *result, uint32_t *groups, uint32_
             length = stem;
         RES_TRY(res_pool_intern(&keys, name, length, &groups[i], err));
     }
-    *group_count = (uint32_t)keys.entries.count;
     return RES_OK;
 }

@@ -2,7 +2,8 @@
  *
  * Base names match without their version, unless some run has both: such twins match by their
  * whole name. Main programs match under any name that occurs in no run as anything else.
- * A collapsed run stores its members' mains and twins, since its sums no longer show them. */
+ * A collapsed run stores its members' mains and twins, since its sums no longer show them.
+ * One that came from another format lacks them, and is judged like a single run. */
 #ifndef ANALYSIS_MODULES_H
 #define ANALYSIS_MODULES_H
 
@@ -40,6 +41,6 @@ static inline bool res_role_is_only_main(uint8_t role)
 
 /* Gives each of the result's modules the number of its group; equal numbers match. */
 RES_MUST_USE res_status res_modules_group(const res_result *result, uint32_t *groups,
-                                          uint32_t *group_count, res_error *err);
+                                          res_error *err);
 
 #endif

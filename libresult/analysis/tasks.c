@@ -44,11 +44,6 @@ static int by_total(const void *left, const void *right)
     return order ? order : strcmp(a->thread, b->thread);
 }
 
-static uint64_t runs_in(const res_run *run)
-{
-    return run->members.count ? run->members.count : 1;
-}
-
 res_status res_task_table_create(const res_catalog *catalog, const res_task_table_opts *opts,
                                  res_task_table **out, res_error *err)
 {
@@ -63,7 +58,7 @@ res_status res_task_table_create(const res_catalog *catalog, const res_task_tabl
     for (uint32_t i = 0; i < result->runs.count; i++) {
         if (!res_catalog_uses_run(catalog, i))
             continue;
-        run_count += runs_in(result->runs.items[i]);
+        run_count += res_run_weight(result->runs.items[i]);
         RES_TRY(add_run(table, result->runs.items[i], own.flags & RES_TASKS_BY_THREAD, err));
     }
     for (size_t i = 0; i < table->sums->tasks.count; i++) {
@@ -129,7 +124,7 @@ static res_status add_task_run(res_writer *writer, const res_run *source, res_er
 {
     /* Instances are not samples: one that lasts a minute is measured as well as a million. */
     res_event event = {RES_SIZE(res_event), RES_EVENT_NO_COUNTS, RES_TASK_TIME_EVENT, "nanoseconds",
-                       .run_count = runs_in(source)};
+                       .run_count = res_run_weight(source)};
     uint32_t run;
     uint32_t index;
     RES_TRY(res_writer_begin_run(writer, &source->info, &run, err));

@@ -95,6 +95,7 @@ res_status res_encode_members(res_sink *sink, res_run *run, res_error *err)
         part.ids.len = res_part_rows(first, run->members.count) * sizeof(res_run_id);
         part.ids.data = (uint8_t *)&run->members.items[first];
         if (first == 0) {
+            part.lacks_module_lists = run->lacks_module_lists;
             RES_TRY(encode_texts(sink, run->main_modules.items, run->main_modules.count,
                                  &part.main_modules, &part.n_main_modules, err));
             RES_TRY(encode_texts(sink, run->twin_modules.items, run->twin_modules.count,

@@ -41,6 +41,15 @@ uint32_t res_layout_check(const void *bytes, size_t size)
     return (uint32_t)XXH64(bytes, size, 0);
 }
 
+res_status res_layout_check_inflation(uint64_t inflated_bytes, uint64_t file_bytes, res_error *err)
+{
+    enum { FREE_BYTES = 32 << 20, MAX_RATIO = 512 };
+    if (inflated_bytes > FREE_BYTES + MAX_RATIO * file_bytes)
+        return res_fail(err, RES_E_LIMIT, "its tables inflate past the limit of %d times its size",
+                        MAX_RATIO);
+    return RES_OK;
+}
+
 static void seal(uint8_t *frame, uint8_t *end)
 {
     store_u32(end, res_layout_check(frame, (size_t)(end - frame)));

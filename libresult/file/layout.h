@@ -38,6 +38,11 @@ uint32_t res_load_u32(const uint8_t *bytes);
 /* The checksum of headers, indexes and compressed chunks. */
 uint32_t res_layout_check(const void *bytes, size_t size);
 
+/* Against compression bombs: RES_E_LIMIT if a file's chunks, its time lines aside, inflate to too
+ * much for its size. */
+RES_MUST_USE res_status res_layout_check_inflation(uint64_t inflated_bytes, uint64_t file_bytes,
+                                                   res_error *err);
+
 void res_header_encode(res_header header, uint8_t bytes[RES_HEADER_BYTES]);
 
 /* False if the checksum is wrong. */

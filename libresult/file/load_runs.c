@@ -129,6 +129,7 @@ static res_status load_members(res_loader *loader, res_loading_run *loading,
     if (part->ids.len % sizeof(res_run_id))
         return res_fail(err, RES_E_CORRUPT, "run %u has a member with half an id", part->run);
     RES_TRY(res_vec_append(&run->members, part->ids.data, part->ids.len / sizeof(res_run_id), err));
+    run->lacks_module_lists |= part->lacks_module_lists != 0;
     RES_TRY(load_names(run, part->main_modules, part->n_main_modules, &run->main_modules, err));
     return load_names(run, part->twin_modules, part->n_twin_modules, &run->twin_modules, err);
 }

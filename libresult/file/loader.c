@@ -2,6 +2,7 @@
 #include "file/loader.h"
 
 #include "support/handles.h"
+#include "support/text.h"
 
 void res_loader_deinit(res_loader *loader)
 {
@@ -121,6 +122,61 @@ static int by_number(const void *a, const void *b)
     return RES_COMPARE((*(res_run *const *)a)->number, (*(res_run *const *)b)->number);
 }
 
+static bool has_same_figures(const res_run *a, const res_run *b)
+{
+    bool is_same = a->events.count == b->events.count && a->members.count == b->members.count;
+    for (size_t i = 0; is_same && i < a->events.count; i++) {
+        const res_event_data *one = &a->events.items[i];
+        const res_event_data *other = &b->events.items[i];
+        is_same = res_text_equals(one->event.name, other->event.name) &&
+                  one->counter.value == other->counter.value && digest(one) == digest(other);
+    }
+    return is_same;
+}
+
+static res_status check_repeat(const res_result *result, const res_run *first, const res_run *run,
+                               res_error *err)
+{
+    if (!res_text_equals(first->id_text, run->id_text))
+        return res_fail(err, RES_E_MISMATCH,
+                        "%s: runs %s and %s overlap, and a collapsed run cannot be taken apart",
+                        result->name, first->id_text, run->id_text);
+    if (!has_same_figures(first, run))
+        return res_fail(err, RES_E_MISMATCH, "%s: run %s is in it twice, with different sums",
+                        result->name, run->id_text);
+    return RES_OK;
+}
+
+/* We write no run twice, but another writer may. */
+static res_status drop_repeats(res_result *result, const res_listener *listener, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool ids = {0};
+    RES_AUTO_VEC RES_VEC(const res_run *) holders = {0}; /* by entry of `ids` */
+    size_t count = result->runs.count;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        res_run *run = result->runs.items[i];
+        uint32_t met;
+        RES_TRY(res_run_claim_ids(run, &ids, &met, err));
+        const res_run *holder = met < holders.count ? holders.items[met] : run;
+        while (holders.count < ids.entries.count)
+            RES_TRY(res_vec_push(&holders, holder, err));
+        if (holder == run)
+            continue;
+        RES_TRY(check_repeat(result, holder, run, err));
+        res_run_destroy(RES_TAKE(result->runs.items[i]));
+    }
+    result->runs.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (result->runs.items[i])
+            result->runs.items[result->runs.count++] = result->runs.items[i];
+    }
+    size_t dropped = count - result->runs.count;
+    if (dropped)
+        res_remark(listener, "%s: left out %zu repeat%s of a run, which counts once", result->name,
+                   dropped, res_plural(dropped));
+    return RES_OK;
+}
+
 static bool has_run_data(const res_loader *loader)
 {
     for (size_t i = 0; i < loader->runs.count; i++) {
@@ -143,5 +199,5 @@ res_status res_loader_settle(res_loader *loader, bool verifies, const res_listen
         RES_TRY(settle_run(loader, i, verifies, listener, err));
     res_vec_sort(&loader->result->runs, by_number);
     *has_data = has_run_data(loader);
-    return RES_OK;
+    return drop_repeats(loader->result, listener, err);
 }

@@ -60,8 +60,8 @@ RES_MUST_USE res_status res_load_runs(res_loader *loader, const res_chunk *chunk
 RES_MUST_USE res_status res_load_extent(res_loader *loader, uint32_t run, res_extent extent,
                                         res_error *err);
 
-/* After the last chunk: orders and marks the runs, and adds up the samples of those that lack
- * their sums. With `verifies`, compares the others' sums with their samples. */
+/* After the last chunk: orders and marks the runs, drops repeated ones, and adds up the samples of
+ * those that lack their sums. With `verifies`, compares the others' sums with their samples. */
 RES_MUST_USE res_status res_loader_settle(res_loader *loader, bool verifies,
                                           const res_listener *listener, bool *has_data,
                                           res_error *err);

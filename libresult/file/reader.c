@@ -17,9 +17,6 @@ enum {
     SHOWN_FAULTS = 8,
     FAULT_BYTES = 256,
     SEARCH_BYTES = 32 << 10,
-    /* Against compression bombs: what opening may inflate, time lines aside. */
-    FREE_INFLATED_BYTES = 32 << 20,
-    MAX_INFLATION = 512,
     /* Against files that are nothing but false starts. */
     MAX_FAILED_FRAMES = 4096
 };
@@ -147,9 +144,7 @@ static res_status load(reader *r, const res_chunk *chunk, res_extent extent, res
                         "it needs format feature %u; upgrade libresult to read it",
                         chunk->required[0]);
     r->inflated_bytes += res_chunk_is_timeline(chunk) ? 0 : r->unpacker.inflated.count;
-    if (r->inflated_bytes > FREE_INFLATED_BYTES + MAX_INFLATION * r->result->storage.size)
-        return res_fail(err, RES_E_LIMIT, "its tables inflate past the limit of %d times its size",
-                        MAX_INFLATION);
+    RES_TRY(res_layout_check_inflation(r->inflated_bytes, r->result->storage.size, err));
     if (res_message_has_unknown_fields(&chunk->base))
         r->result->flags |= RES_RESULT_NEWER;
     RES_TRY(res_load_symbols(&r->loader, chunk, err));
@@ -212,6 +207,7 @@ typedef struct scan {
     uint64_t offset;
     uint64_t bad_offset; /* where the present stretch of unreadable bytes began; 0 if none */
     res_error bad_cause;
+    bool is_bad_frame_complete; /* the stretch begins with one, so no cut explains it */
     size_t failed_frames;
     bool has_ended;
 } scan;
@@ -234,6 +230,7 @@ static void reach_sequence(reader *r, scan *s, uint64_t sequence)
         res_loader_lose(&r->loader, 0, true);
     }
     s->bad_offset = 0;
+    s->is_bad_frame_complete = false;
     r->next_sequence = sequence + 1;
 }
 
@@ -242,6 +239,8 @@ static res_status scan_chunk(reader *r, scan *s, res_error *err)
     res_extent extent = {s->offset};
     const res_chunk *chunk;
     RES_TRY(res_unpacker_measure(&r->unpacker, s->offset, &extent.size, err));
+    if (!s->bad_offset)
+        s->is_bad_frame_complete = true;
     RES_TRY(unpack(r, extent, &chunk, err));
     reach_sequence(r, s, chunk->sequence);
     res_status status = load(r, chunk, extent, err);
@@ -274,6 +273,8 @@ static res_status scan_frame(reader *r, scan *s, res_error *err)
 
     RES_AUTO_VEC res_index_entries entries = {0};
     uint64_t size = RES_FRAME_PREFIX_BYTES + (uint64_t)res_load_u32(bytes + 4);
+    if (!s->bad_offset)
+        s->is_bad_frame_complete = size <= left;
     RES_TRY(read_index(r, s->offset, size, &entries, err));
     reach_sequence(r, s, entries.count);
     s->has_ended = true;
@@ -332,7 +333,9 @@ static res_status scan_file(reader *r, res_error *err)
         s.failed_frames++;
         RES_TRY(search_frame(r, &s, err));
     }
-    if (!s.has_ended)
+    if (!s.has_ended && s.is_bad_frame_complete)
+        end_bad_stretch(r, &s);
+    else if (!s.has_ended)
         note_fault(r, "cut short or still being written: intact up to byte %" PRIu64 " of %" PRIu64,
                    s.bad_offset ? s.bad_offset : s.offset, file_size);
     return RES_OK;

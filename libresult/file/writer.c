@@ -45,6 +45,7 @@ void res_writer_destroy(res_writer *writer)
     for (size_t i = 0; i < writer->open_runs.count; i++)
         res_open_run_destroy(writer->open_runs.items[i]);
     res_vec_deinit(&writer->open_runs);
+    res_pool_deinit(&writer->run_ids);
     res_result_close(writer->result);
     res_sink_close(&writer->sink);
     res_vec_deinit(&writer->written.resolved);

@@ -29,6 +29,7 @@ struct res_writer {
     /* Owns the runs. When writing a file, a run's place becomes NULL at its end. */
     res_result *result;
     RES_VEC(res_open_run *) open_runs; /* by run; NULL once it has ended */
+    res_pool run_ids;                  /* of the runs that have ended, and of their members */
     res_sink sink;
     res_written written;
 

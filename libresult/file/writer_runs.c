@@ -89,12 +89,25 @@ static res_status set_outcome(res_open_run *open, const res_run_outcome *outcome
     return res_run_set_outcome(open->run, &own, err);
 }
 
+/* A file that held a run twice might not open. In memory, a result may be compared with itself. */
+static res_status refuse_repeat(res_writer *writer, const res_run *run, res_error *err)
+{
+    uint32_t met = UINT32_MAX;
+    if (!res_writer_is_in_memory(writer))
+        RES_TRY(res_run_claim_ids(run, &writer->run_ids, &met, err));
+    if (met != UINT32_MAX)
+        return res_fail(err, RES_E_MISMATCH, "%s: run %s is in it already, as a whole or in part",
+                        writer->result->name, run->id_text);
+    return RES_OK;
+}
+
 res_status res_writer_end_run(res_writer *writer, uint32_t run, const res_run_outcome *outcome,
                               res_error *err)
 {
     res_open_run *open;
     RES_TRY(res_writer_find_run(writer, run, &open, err));
     RES_TRY(set_outcome(open, outcome, err));
+    RES_TRY(refuse_repeat(writer, open->run, err));
     RES_TRY(res_writer_drain_run(writer, open, err));
     res_run *ended = open->run;
     res_vec_sort(&ended->members, res_run_id_compare);
@@ -144,6 +157,7 @@ res_status res_writer_add_member(res_writer *writer, uint32_t run, const res_run
 {
     res_open_run *open;
     RES_TRY(res_writer_find_run(writer, run, &open, err));
+    open->run->lacks_module_lists = true;
     return res_vec_push(&open->run->members, *member, err);
 }
 
@@ -164,6 +178,14 @@ res_status res_writer_add_thread(res_writer *writer, uint32_t run, const res_thr
         RES_TRY(res_vec_push(&open->run->threads, row, err));
     *id = key;
     return RES_OK;
+}
+
+/* So that a later release can give the field a meaning. */
+static res_status check_reserved(uint32_t reserved, res_error *err)
+{
+    return reserved ? res_fail(err, RES_E_TOO_NEW,
+                               "a reserved field is set, which needs a later libresult")
+                    : RES_OK;
 }
 
 static res_status check_ids(const res_writer *writer, const res_run *run, uint32_t thread,
@@ -196,7 +218,6 @@ static res_status add_up(res_writer *writer, res_open_run *open, uint32_t event,
     if (is_sample ? open->has_sums : open->has_samples)
         return res_fail(err, RES_E_INVALID, "a run takes samples or sums, not both");
     *(is_sample ? &open->has_samples : &open->has_sums) = true;
-    sum.reserved = 0;
     return res_event_data_add_sum(data, sum, err);
 }
 
@@ -216,6 +237,7 @@ res_status res_writer_add_sample(res_writer *writer, uint32_t run, const res_sam
     res_open_run *open;
     res_sum sum = {sample->value, 1, sample->thread, sample->stack, sample->labels};
     RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(check_reserved(sample->reserved, err));
     RES_TRY(add_up(writer, open, sample->event, sum, true, err));
     ADD_TO_TIMELINE(writer, open, samples, *sample, err);
     return RES_OK;
@@ -226,6 +248,7 @@ res_status res_writer_add_sum(res_writer *writer, uint32_t run, uint32_t event, 
 {
     res_open_run *open;
     RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(check_reserved(sum->reserved, err));
     return add_up(writer, open, event, *sum, false, err);
 }
 
@@ -257,6 +280,7 @@ res_status res_writer_count_switch(res_writer *writer, uint32_t run, const res_s
 res_status res_writer_add_switch(res_writer *writer, uint32_t run, const res_switch *change,
                                  res_error *err)
 {
+    RES_TRY(check_reserved(change->reserved, err));
     RES_TRY(res_writer_count_switch(writer, run, change, err));
     ADD_TO_TIMELINE(writer, writer->open_runs.items[run], switches, *change, err);
     return RES_OK;
@@ -267,6 +291,7 @@ res_status res_writer_add_span(res_writer *writer, uint32_t run, const res_span 
 {
     res_open_run *open;
     RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(check_reserved(span->reserved, err));
     RES_TRY(check_ids(writer, open->run, span->thread, 0, span->labels, err));
     ADD_TO_TIMELINE(writer, open, spans, *span, err);
     return RES_OK;

@@ -12,6 +12,10 @@ typedef struct group {
     res_module_roles roles;
     res_run_outcome outcome;
     RES_VEC(uint64_t) busy_ns;
+    /* Some member does not know these, and a sum without it would make too low a mean. */
+    bool lacks_elapsed;
+    bool lacks_threads;
+    bool lacks_busy;
 } group;
 
 struct res_collapser {
@@ -21,6 +25,7 @@ struct res_collapser {
     res_pool group_keys;
     RES_VEC(group) groups;
     res_bytes scratch;
+    char *filter_note;       /* NULL unless samples are filtered */
     const char *missing_key; /* the first that some run lacked */
     uint64_t runs_without_key;
 };
@@ -59,6 +64,7 @@ void res_collapser_destroy(res_collapser *collapser)
     res_vec_deinit(&collapser->keys);
     res_vec_deinit(&collapser->scratch);
     free(collapser->key_text);
+    free(collapser->filter_note);
     free(collapser);
 }
 
@@ -148,7 +154,9 @@ static res_status add_outcome(group *g, res_run_outcome outcome, res_error *err)
 {
     res_run_outcome *sum = &g->outcome;
     sum->flags &= outcome.flags & (outcome.exit_status == sum->exit_status ? ~0U : ~RES_RUN_EXITED);
-    sum->flags &= outcome.busy_count ? ~0U : ~RES_RUN_SWITCHES;
+    g->lacks_elapsed |= !outcome.elapsed_ns;
+    g->lacks_threads |= !outcome.thread_count;
+    g->lacks_busy |= !outcome.busy_count;
     RES_TRY(res_add_checked(&sum->elapsed_ns, outcome.elapsed_ns, err));
     RES_TRY(res_add_checked(&sum->user_ns, outcome.user_ns, err));
     RES_TRY(res_add_checked(&sum->system_ns, outcome.system_ns, err));
@@ -190,7 +198,8 @@ static res_status add_event(res_collapser *collapser, group *g, const res_event_
     sum->event.frequency_hz =
         sum->event.frequency_hz == event.frequency_hz ? event.frequency_hz : 0;
     sum->event.group = sum->event.group == event.group ? event.group : 0;
-    return res_add_checked(&sum->event.run_count, event.run_count, err);
+    sum->event.run_count += event.run_count;
+    return res_event_check_run_count(&sum->event, err);
 }
 
 res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
@@ -200,6 +209,11 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
     RES_AUTO_FREE res_sibling *siblings = NULL;
     RES_AUTO_FREE uint32_t *events = NULL;
     group *g;
+    if (copier->selection.text && !collapser->filter_note) {
+        collapser->filter_note = strdup(copier->selection.text);
+        if (!collapser->filter_note)
+            return res_fail_memory(err);
+    }
     RES_TRY(find_group(collapser, run, &g, err));
     res_run *into = collapser->writer->result->runs.items[g->run];
     keep_shared_info(into, run);
@@ -216,9 +230,16 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
     return res_copy_figures(copier, index, (res_copy_target){g->run, events, true}, err);
 }
 
-static res_status end_group(res_writer *writer, group *g, res_error *err)
+static res_status end_group(const res_collapser *collapser, group *g, res_error *err)
 {
+    res_writer *writer = collapser->writer;
     res_run *run = writer->result->runs.items[g->run];
+    /* Its id and events have changed since a flush wrote them. */
+    if (writer->open_runs.items[g->run]->is_announced)
+        return res_fail(err, RES_E_INVALID, "the writer was flushed while runs were collapsing");
+    if (collapser->filter_note)
+        RES_TRY(
+            res_run_add_property(run, (res_pair){RES_PROPERTY_NOTE, collapser->filter_note}, err));
     res_vec_sort(&run->members, res_run_id_compare);
     res_run_set_id(run, res_run_id_derive((res_run_id){0}, run->members.items,
                                           run->members.count * sizeof(res_run_id)));
@@ -231,7 +252,12 @@ static res_status end_group(res_writer *writer, group *g, res_error *err)
     }
     res_run_outcome *outcome = &g->outcome;
     outcome->busy_ns = g->busy_ns.items;
-    outcome->busy_count = outcome->flags & RES_RUN_SWITCHES ? g->busy_ns.count : 0;
+    outcome->busy_count = g->lacks_busy ? 0 : g->busy_ns.count;
+    outcome->flags &= g->lacks_busy ? ~RES_RUN_SWITCHES : ~0U;
+    outcome->elapsed_ns = g->lacks_elapsed ? 0 : outcome->elapsed_ns;
+    outcome->thread_count = g->lacks_threads ? 0 : outcome->thread_count;
+    if (!(outcome->flags & RES_RUN_CPU_TIMES))
+        outcome->user_ns = outcome->system_ns = 0;
     outcome->exit_status = outcome->flags & RES_RUN_EXITED ? outcome->exit_status : 0;
     return res_writer_end_run(writer, g->run, outcome, err);
 }
@@ -245,6 +271,6 @@ res_status res_collapser_finish(res_collapser *collapser, const res_listener *li
                    collapser->runs_without_key == 1 ? " has" : "s have", collapser->missing_key,
                    collapser->runs_without_key == 1 ? "s" : "");
     for (size_t i = 0; i < collapser->groups.count; i++)
-        RES_TRY(end_group(collapser->writer, &collapser->groups.items[i], err));
+        RES_TRY(end_group(collapser, &collapser->groups.items[i], err));
     return RES_OK;
 }

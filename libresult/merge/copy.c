@@ -79,6 +79,7 @@ static res_status copy_sums(passage *p, res_error *err)
             res_sum sum = from->sums.items[i];
             if (!is_selected(p, sum.thread, sum.stack, sum.labels))
                 continue;
+            p->copier->has_copied_any = true;
             sum.thread = p->threads[sum.thread];
             RES_TRY(res_translate_stack(translator, &sum.stack, err));
             RES_TRY(res_translate_labels(translator, &sum.labels, err));
@@ -96,6 +97,7 @@ static res_status copy_sample(passage *p, res_sample sample, res_error *err)
     if (sample.time_ns < p->from_ns || sample.time_ns > p->to_ns ||
         !is_selected(p, sample.thread, sample.stack, sample.labels))
         return RES_OK;
+    p->copier->has_copied_any = true;
     sample.thread = p->threads[sample.thread];
     sample.event = p->target.events[sample.event];
     RES_TRY(res_translate_stack(&p->copier->translator, &sample.stack, err));
@@ -280,6 +282,7 @@ static res_status copy_members(const res_copier *copier, const res_run *from, re
         RES_TRY(res_run_add_name(to, &to->main_modules, from->main_modules.items[i], err));
     for (size_t i = 0; i < from->twin_modules.count; i++)
         RES_TRY(res_run_add_name(to, &to->twin_modules, from->twin_modules.items[i], err));
+    to->lacks_module_lists = from->lacks_module_lists;
     return RES_OK;
 }
 
@@ -323,6 +326,7 @@ res_status res_writer_copy(res_writer *writer, const res_result *source, const r
     res_copy_opts own;
     RES_SCOPED(res_copier_deinit) res_copier copier = {0};
     RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
+    RES_TRY(res_flags_check(own.flags, 0, err));
     RES_TRY(res_copier_init(&copier, writer, source, &own, err));
     copier.keeps_timelines = !(writer->flags & RES_WRITE_SUMS_ONLY);
     size_t copied = 0;

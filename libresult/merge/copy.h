@@ -11,6 +11,7 @@ typedef struct res_copier {
     res_translator translator;
     res_selection selection;
     bool keeps_timelines;
+    bool has_copied_any; /* sample or sum */
 } res_copier;
 
 RES_MUST_USE res_status res_copier_init(res_copier *copier, res_writer *writer,

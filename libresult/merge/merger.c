@@ -7,9 +7,13 @@
 struct res_merger {
     res_writer *writer;
     res_merger_opts opts;
+    res_filter filter; /* in this release's size */
     res_ledger ledger;
     res_kinship kinship;
     res_collapser *collapser; /* NULL unless runs collapse */
+    bool picks_samples;
+    bool has_copied_any;
+    bool is_finished;
 };
 
 res_status res_merger_create(res_writer *writer, const res_merger_opts *opts, res_merger **out,
@@ -18,6 +22,8 @@ res_status res_merger_create(res_writer *writer, const res_merger_opts *opts, re
     RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
     RES_TRY(res_allocate(&merger, 1, err));
     RES_TRY(res_struct_copy(&merger->opts, sizeof merger->opts, opts, err));
+    RES_TRY(res_flags_check(merger->opts.flags, 0, err));
+    RES_TRY(res_filter_copy(&merger->filter, merger->opts.filter, err));
     merger->writer = writer;
     if (merger->opts.collapse)
         RES_TRY(res_collapser_create(writer, merger->opts.collapse, &merger->collapser, err));
@@ -39,7 +45,7 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
 {
     RES_SCOPED(res_copier_deinit) res_copier copier = {0};
     RES_SCOPED(res_module_survey_destroy_scoped) res_module_survey *survey = NULL;
-    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = merger->opts.filter,
+    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = &merger->filter,
                                .listener = merger->opts.listener};
     RES_TRY(res_copier_init(&copier, merger->writer, source, &copy_opts, err));
     if (merger->collapser)
@@ -59,11 +65,19 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
                         ? res_collapser_add(merger->collapser, &copier, survey, i, err)
                         : res_copy_run(&copier, i, err));
     }
+    merger->picks_samples = copier.selection.text != NULL;
+    merger->has_copied_any |= copier.has_copied_any;
     return RES_OK;
+}
+
+static res_status check_unfinished(const res_merger *merger, res_error *err)
+{
+    return merger->is_finished ? res_fail(err, RES_E_INVALID, "the merge has finished") : RES_OK;
 }
 
 res_status res_merger_add(res_merger *merger, const res_result *source, res_error *err)
 {
+    RES_TRY(check_unfinished(merger, err));
     res_status status = add_runs(merger, source, err);
     if (status == RES_E_OVERFLOW || status == RES_E_LIMIT)
         res_error_prefix(err, "%s", source->name);
@@ -72,12 +86,15 @@ res_status res_merger_add(res_merger *merger, const res_result *source, res_erro
 
 res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error *err)
 {
-    const res_filter *filter = merger->opts.filter;
-    if (!merger->ledger.entries.count && filter && filter->where_count)
-        return res_selection_refuse_empty(filter, "the inputs", err);
+    RES_TRY(check_unfinished(merger, err));
+    merger->is_finished = true;
+    if (!merger->ledger.entries.count && merger->filter.where_count)
+        return res_selection_refuse_empty(&merger->filter, "the inputs", err);
     if (!merger->ledger.entries.count)
         return res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
     RES_TRY(res_kinship_conclude(&merger->kinship, &merger->opts.listener, err));
+    if (merger->picks_samples && !merger->has_copied_any)
+        res_remark(&merger->opts.listener, "no sample passes the filter");
     res_ledger_conclude(&merger->ledger, &merger->opts.listener);
     if (merger->collapser)
         RES_TRY(res_collapser_finish(merger->collapser, &merger->opts.listener, err));

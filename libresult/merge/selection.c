@@ -150,10 +150,27 @@ static res_status describe(res_selection *selection, res_error *err)
     return fclose(text) != 0 || has_failed || !selection->text ? res_fail_memory(err) : RES_OK;
 }
 
+static res_status check_pairs(const res_pair *pairs, size_t count, res_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!pairs[i].key || !pairs[i].value)
+            return res_fail(err, RES_E_INVALID, "a filter's pair lacks its key or its value");
+    }
+    return RES_OK;
+}
+
+res_status res_filter_copy(res_filter *ours, const res_filter *theirs, res_error *err)
+{
+    RES_TRY(res_struct_copy(ours, sizeof *ours, theirs, err));
+    RES_TRY(res_flags_check(ours->flags, 0, err));
+    RES_TRY(check_pairs(ours->where, ours->where_count, err));
+    return check_pairs(ours->labels, ours->label_count, err);
+}
+
 res_status res_selection_init(res_selection *selection, const res_filter *filter,
                               const res_result *result, res_error *err)
 {
-    RES_TRY(res_struct_copy(&selection->filter, sizeof selection->filter, filter, err));
+    RES_TRY(res_filter_copy(&selection->filter, filter, err));
     filter = &selection->filter;
     if (filter->function)
         RES_TRY(select_stacks(selection, &result->tables, err));

@@ -39,4 +39,7 @@ static inline bool res_selection_has_stack(const res_selection *selection, uint3
 /* RES_E_MISMATCH, with a message that repeats the conditions on runs. */
 res_status res_selection_refuse_empty(const res_filter *filter, const char *name, res_error *err);
 
+/* Checks a caller's filter, which may be NULL, and copies it but not what it points to. */
+RES_MUST_USE res_status res_filter_copy(res_filter *ours, const res_filter *theirs, res_error *err);
+
 #endif

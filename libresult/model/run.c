@@ -103,6 +103,20 @@ int res_run_id_compare(const void *a, const void *b)
     return memcmp(a, b, sizeof(res_run_id));
 }
 
+res_status res_run_claim_ids(const res_run *run, res_pool *ids, uint32_t *met, res_error *err)
+{
+    size_t known = ids->entries.count;
+    *met = UINT32_MAX;
+    for (size_t i = 0; i <= run->members.count; i++) {
+        const res_run_id *id = i ? &run->members.items[i - 1] : &run->info.id;
+        uint32_t entry;
+        RES_TRY(res_pool_intern(ids, id, sizeof *id, &entry, err));
+        if (entry < known && *met == UINT32_MAX)
+            *met = entry;
+    }
+    return RES_OK;
+}
+
 void res_run_set_id(res_run *run, res_run_id id)
 {
     run->info.id = id;
@@ -128,6 +142,14 @@ res_status res_run_add_property(res_run *run, res_pair property, res_error *err)
     return res_vec_push(&run->properties, property, err);
 }
 
+res_status res_event_check_run_count(const res_event *event, res_error *err)
+{
+    if (event->run_count > UINT32_MAX)
+        return res_fail(err, RES_E_LIMIT, "event '%s' is past the limit of %u runs", event->name,
+                        UINT32_MAX);
+    return RES_OK;
+}
+
 res_status res_run_add_event(res_run *run, res_event event, res_error *err)
 {
     if (run->events.count == RES_MAX_EVENTS)
@@ -137,9 +159,7 @@ res_status res_run_add_event(res_run *run, res_event event, res_error *err)
     if (event.scale > RES_MAX_SCALE)
         return res_fail(err, RES_E_LIMIT, "event '%s' is past the limit of %u decimals", event.name,
                         RES_MAX_SCALE);
-    if (event.run_count > UINT32_MAX)
-        return res_fail(err, RES_E_LIMIT, "event '%s' is past the limit of %u runs", event.name,
-                        UINT32_MAX);
+    RES_TRY(res_event_check_run_count(&event, err));
     event.run_count += event.run_count == 0;
     res_event_data data = {.event = event, .rank = (uint32_t)run->events.count};
     return res_vec_push(&run->events, data, err);

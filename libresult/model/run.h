@@ -46,6 +46,7 @@ struct res_run {
     RES_VEC(res_run_id) members;
     res_names main_modules;
     res_names twin_modules;
+    bool lacks_module_lists;
 };
 
 /* The run has thread 0, whose names are `tables`' empty text. */
@@ -59,10 +60,16 @@ RES_MUST_USE res_status res_run_keep_text(res_run *run, const char **text, res_e
 /* For qsort. */
 int res_run_id_compare(const void *a, const void *b);
 
+/* Adds the run's id and those of its members to `ids`. *met is the entry of one that was there
+ * before, or UINT32_MAX. */
+RES_MUST_USE res_status res_run_claim_ids(const res_run *run, res_pool *ids, uint32_t *met,
+                                          res_error *err);
+
 void res_run_set_id(res_run *run, res_run_id id);
 RES_MUST_USE res_status res_run_set_outcome(res_run *run, const res_run_outcome *outcome,
                                             res_error *err);
 RES_MUST_USE res_status res_run_add_property(res_run *run, res_pair property, res_error *err);
+RES_MUST_USE res_status res_event_check_run_count(const res_event *event, res_error *err);
 RES_MUST_USE res_status res_run_add_event(res_run *run, res_event event, res_error *err);
 RES_MUST_USE res_status res_run_add_name(res_run *run, res_names *names, const char *name,
                                          res_error *err);

@@ -13,6 +13,8 @@
         va_end(arguments);                                                                         \
     } while (0)
 
+enum { MAX_STRUCT_BYTES = 4096 };
+
 static void append_cause(res_error *err, const char *cause)
 {
     size_t used = strlen(err->message);
@@ -68,7 +70,8 @@ res_status res_struct_copy(void *ours, size_t our_size, const void *theirs, res_
     memset(ours, 0, our_size);
     if (theirs) {
         uint32_t their_size = *(const uint32_t *)theirs;
-        if (their_size < 2 * sizeof(uint32_t))
+        /* Every release's size is a multiple of 8, so no size cuts a field in two. */
+        if (their_size == 0 || their_size % 8 != 0 || their_size > MAX_STRUCT_BYTES)
             return res_fail(err, RES_E_INVALID, "struct_size is not set; use RES_SIZE");
         for (size_t i = our_size; i < their_size; i++) {
             if (((const uint8_t *)theirs)[i])

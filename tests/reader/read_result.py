@@ -43,7 +43,8 @@ def read_chunks(data: bytes) -> tuple[list[Any], bool]:
     demand(header_check == check(data[:28]), "the header fails its check")
     demand(major == 1, "another major version; upgrade")
     chunks: list[Any] = []
-    rest, entries = data[32:], b""
+    entries: list[tuple[int, int]] = []
+    rest = data[32:]
     while rest.startswith(b"\x28\xb5\x2f\xfd"):
         inflater = zstandard.ZstdDecompressor().decompressobj()
         try:
@@ -58,14 +59,13 @@ def read_chunks(data: bytes) -> tuple[list[Any], bool]:
             break
         demand(not chunk.required, "an unknown feature is required; upgrade")
         frame, rest = rest[:len(rest) - len(inflater.unused_data)], inflater.unused_data
-        run = sum(getattr(value[0], "run", -1) + 1
-                  for field, value in chunk.ListFields() if field.message_type)
-        entries += struct.pack("<4I", len(frame), check(frame), run,
-                               bool(chunk.samples or chunk.switches or chunk.spans))
+        entries.append((len(frame), check(frame)))
         chunks.append(chunk)
-    index = struct.pack("<IIQ", 0x184D2A53, 16 + len(entries), file_id) + entries
-    index += struct.pack("<I", len(chunks))
-    return chunks, rest == index + struct.pack("<I", check(index))
+    size = 24 + 16 * len(chunks)
+    return chunks, (len(rest) == size
+                    and rest[:16] == struct.pack("<IIQ", 0x184D2A53, size - 8, file_id)
+                    and list(struct.iter_unpack("<II8x", rest[16:-8])) == entries
+                    and rest[-8:] == struct.pack("<II", len(chunks), check(rest[:-4])))
 
 
 def rows(part: Any, *names: str) -> Iterator[tuple[Any, ...]]:

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <result/convert.h>
 
 #define ROWS(...) ((const fixture_row[]){__VA_ARGS__, {0}})
 #define EVENTS(...) ((const res_event[]){__VA_ARGS__, {0}})
@@ -244,6 +245,44 @@ static void totals_agree_with_walking_every_stack(void **state)
     }
 }
 
+static void stacks_lead_to_their_nodes(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result =
+        fixture_spell(EVENTS({.name = "a"}, {.name = "b"}),
+                      ROWS({"p!m;p!x", 1}, {"p!m;p!y", 4}, {"", 2}, {"p!other", 8, 1}));
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
+    RES_SCOPED(res_tree_destroy_scoped) res_tree *inverse = NULL;
+    res_tree_opts opts = {RES_SIZE(res_tree_opts), RES_TREE_BOTTOM_UP};
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST(res_tree_create(catalog, 0, NULL, &tree, &err));
+    MUST(res_tree_create(catalog, 0, &opts, &inverse, &err));
+    size_t count;
+    const res_node *nodes = res_tree_nodes(tree, &count);
+    const res_sum *sums = res_run_sums(res_result_run(result, 0), 0, &count);
+    assert_int_equal(count, 3);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(nodes[res_tree_find_stack(tree, sums[i].stack)].self, sums[i].value);
+        assert_int_equal(res_tree_find_stack(inverse, sums[i].stack), RES_NOT_FOUND);
+    }
+    sums = res_run_sums(res_result_run(result, 0), 1, &count);
+    assert_int_equal(res_tree_find_stack(tree, sums->stack), RES_NOT_FOUND);
+    assert_int_equal(res_tree_find_stack(tree, res_result_stack_count(result)), RES_NOT_FOUND);
+}
+
+static void a_collapsed_run_keeps_its_main_program_through_csv(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *runs = merge(RUNS(RUN({"old!f", 1}), RUN({"old!f", 2})));
+    AUTO_RESULT res_result *collapsed = NULL;
+    res_result *imported;
+    MUST(fixture_merge(&runs, 1, "all", &collapsed, &err));
+    MUST(res_export(collapsed, "csv", "collapsed.csv", NULL, &err));
+    MUST(res_import_open("collapsed.csv", NULL, &imported, &err));
+    assert_rows(RUNS(imported, RUN({"new!f", 8})), RES_BY_FUNCTION, "new!f 11/11\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +298,8 @@ int main(void)
         cmocka_unit_test(intervals_count_absence_as_zero),
         cmocka_unit_test(a_sum_over_runs_never_wraps),
         cmocka_unit_test(trees_come_by_falling_total),
-        cmocka_unit_test(totals_agree_with_walking_every_stack)};
+        cmocka_unit_test(totals_agree_with_walking_every_stack),
+        cmocka_unit_test(stacks_lead_to_their_nodes),
+        cmocka_unit_test(a_collapsed_run_keeps_its_main_program_through_csv)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

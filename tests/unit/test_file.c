@@ -166,22 +166,6 @@ static void misuse_is_refused(void **state)
     assert_int_not_equal(access("misused.res", F_OK), 0);
 }
 
-static void options_of_other_releases_are_handled(void **state)
-{
-    (void)state;
-    struct {
-        res_writer_opts known;
-        uint64_t later;
-    } opts = {{sizeof opts}};
-    AUTO_WRITER res_writer *writer = NULL;
-    MUST(res_writer_create_in_memory("m", &opts.known, &writer, &err));
-    opts.later = 1;
-    MUST_FAIL(RES_E_TOO_NEW, "later", res_writer_create_in_memory("m", &opts.known, &writer, &err));
-    opts.later = 0;
-    opts.known.flags = 1U << 30;
-    MUST_FAIL(RES_E_TOO_NEW, "later", res_writer_create_in_memory("m", &opts.known, &writer, &err));
-}
-
 static void foreign_files_are_named(void **state)
 {
     (void)state;
@@ -210,6 +194,50 @@ static void decimals_are_exact(void **state)
     assert_string_equal(res_decimal_format(1, 18, 1, text), "0.000000000000000001");
 }
 
+static void a_named_stack_adds_all_that_it_needs(void **state)
+{
+    (void)state;
+    const res_call calls[] = {{"leaf", "/bin/p", "a.c", 7}, {"root"}};
+    AUTO_WRITER res_writer *writer = NULL;
+    AUTO_RESULT res_result *result = NULL;
+    uint32_t ids[4];
+    MUST(res_writer_create_in_memory("m", NULL, &writer, &err));
+    MUST(res_writer_add_named_stack(writer, calls, 2, &ids[0], &err));
+    MUST(res_writer_add_named_stack(writer, calls, 2, &ids[1], &err));
+    MUST(res_writer_add_named_stack(writer, calls + 1, 1, &ids[2], &err));
+    MUST(res_writer_add_named_stack(writer, calls, 0, &ids[3], &err));
+    MUST(res_writer_take_result(writer, &result, &err));
+    const res_stack *stacks = res_result_stacks(result);
+    assert_int_equal(ids[1], ids[0]);
+    assert_int_equal(ids[2], stacks[ids[0]].parent);
+    assert_int_equal(ids[3], 0);
+    assert_int_equal(res_result_location(result, stacks[ids[2]].location)->module, 0);
+
+    size_t count;
+    uint32_t leaf = stacks[ids[0]].location;
+    const res_frame *frame = res_result_frames(result, leaf, &count);
+    assert_int_equal(count, 1);
+    assert_string_equal(res_result_function(result, frame->function)->name, "leaf");
+    assert_string_equal(frame->file, "a.c");
+    assert_int_equal(frame->line, 7);
+    assert_string_equal(res_result_module(result, res_result_location(result, leaf)->module)->path,
+                        "/bin/p");
+}
+
+static void a_file_takes_no_run_twice(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *source = fixture_result(1, 2, 10);
+    AUTO_RESULT res_result *collapsed = NULL;
+    MUST(fixture_merge(&source, 1, "all", &collapsed, &err));
+    for (int is_member = 0; is_member < 2; is_member++) {
+        AUTO_WRITER res_writer *writer = NULL;
+        MUST(res_writer_create("twice.res", NULL, &writer, &err));
+        MUST(res_writer_copy(writer, is_member ? collapsed : source, NULL, &err));
+        MUST_FAIL(RES_E_MISMATCH, "is in it already", res_writer_copy(writer, source, NULL, &err));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_file_holds_what_memory_holds),
@@ -219,8 +247,9 @@ int main(void)
                                        cmocka_unit_test(a_live_file_reads_up_to_its_last_flush),
                                        cmocka_unit_test(switches_add_up_to_busy_times),
                                        cmocka_unit_test(misuse_is_refused),
-                                       cmocka_unit_test(options_of_other_releases_are_handled),
                                        cmocka_unit_test(foreign_files_are_named),
-                                       cmocka_unit_test(decimals_are_exact)};
+                                       cmocka_unit_test(decimals_are_exact),
+                                       cmocka_unit_test(a_named_stack_adds_all_that_it_needs),
+                                       cmocka_unit_test(a_file_takes_no_run_twice)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

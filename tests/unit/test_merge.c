@@ -175,6 +175,75 @@ static void filters_split_a_run_exactly(void **state)
                                 true);
 }
 
+static void a_collapsed_run_knows_only_what_all_members_know(void **state)
+{
+    (void)state;
+    res_result *inputs[] = {fixture_result(1, 1, 40),
+                            fixture_spell(NULL, (fixture_row[]){{"p!f", 1}, {0}})};
+    for (size_t first = 0; first < 2; first++) {
+        AUTO_RESULT res_result *collapsed = NULL;
+        MUST(fixture_merge((res_result *[]){inputs[first], inputs[!first]}, 2, "all", &collapsed,
+                           &err));
+        const res_run_outcome *outcome = res_run_get_outcome(res_result_run(collapsed, 0));
+        assert_int_equal(res_run_weight(res_result_run(collapsed, 0)), 2);
+        assert_int_equal(outcome->elapsed_ns, 0);
+        assert_int_equal(outcome->thread_count, 0);
+        assert_int_equal(outcome->user_ns, 0);
+        assert_int_equal(outcome->busy_count, 0);
+        assert_int_equal(outcome->lost_samples, 1);
+    }
+    close_all(inputs, 2);
+}
+
+static res_result *collapse_thread(const char *thread, fixture_remarks *remarks)
+{
+    AUTO_RESULT res_result *source = fixture_result(1, 1, 40);
+    AUTO_WRITER res_writer *writer = NULL;
+    RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
+    res_filter filter = {RES_SIZE(res_filter), .thread = thread};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = "all", .filter = &filter,
+                            .listener = fixture_listener(remarks)};
+    res_result *result;
+    MUST(res_writer_create_in_memory("collapsed", NULL, &writer, &err));
+    MUST(res_merger_create(writer, &opts, &merger, &err));
+    MUST(res_merger_add(merger, source, &err));
+    MUST(res_merger_finish(merger, NULL, &err));
+    MUST_FAIL(RES_E_INVALID, "has finished", res_merger_finish(merger, NULL, &err));
+    MUST_FAIL(RES_E_INVALID, "has finished", res_merger_add(merger, source, &err));
+    MUST(res_writer_take_result(writer, &result, &err));
+    return result;
+}
+
+static void a_filtered_merge_says_what_it_did(void **state)
+{
+    (void)state;
+    fixture_remarks remarks = {""};
+    AUTO_RESULT res_result *some = collapse_thread("worker", &remarks);
+    assert_string_equal(res_run_value(res_result_run(some, 0), RES_PROPERTY_NOTE),
+                        "filtered: thread worker");
+    assert_string_equal(remarks.text, "");
+    res_result_close(collapse_thread("nobody", &remarks));
+    assert_string_equal(remarks.text, "no sample passes the filter\n");
+}
+
+static void misuse_of_a_merger_is_refused(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *source = fixture_result(1, 2, 10);
+    AUTO_WRITER res_writer *writer = NULL;
+    RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
+    res_filter filter = {RES_SIZE(res_filter), .where = &(res_pair){"host"}, .where_count = 1};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = "all", .filter = &filter};
+    MUST(res_writer_create("misused.res", NULL, &writer, &err));
+    MUST_FAIL(RES_E_INVALID, "lacks its key or its value",
+              res_merger_create(writer, &opts, &merger, &err));
+    opts.filter = NULL;
+    MUST(res_merger_create(writer, &opts, &merger, &err));
+    MUST(res_merger_add(merger, source, &err));
+    MUST(res_writer_flush(writer, &err));
+    MUST_FAIL(RES_E_INVALID, "was flushed", res_merger_finish(merger, NULL, &err));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +253,9 @@ int main(void)
         cmocka_unit_test(a_run_met_twice_counts_once),
         cmocka_unit_test(conflicts_are_refused_in_either_order),
         cmocka_unit_test(inputs_need_only_be_connected_by_events),
-        cmocka_unit_test(filters_split_a_run_exactly)};
+        cmocka_unit_test(filters_split_a_run_exactly),
+        cmocka_unit_test(a_collapsed_run_knows_only_what_all_members_know),
+        cmocka_unit_test(a_filtered_merge_says_what_it_did),
+        cmocka_unit_test(misuse_of_a_merger_is_refused)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

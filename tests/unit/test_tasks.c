@@ -10,6 +10,7 @@ static void check_table(const res_result *result)
     MUST(res_catalog_create(result, NULL, &catalog, &err));
     MUST(res_task_table_create(catalog, &opts, &table, &err));
     res_task_row row = *res_task_table_row(table, 0);
+    assert_int_equal(res_task_table_row_count(table), 1);
     assert_null(res_task_table_row(table, 1));
     assert_string_equal(row.thread, "worker");
     assert_int_equal(row.run_count, 4);

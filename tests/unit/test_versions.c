@@ -171,6 +171,77 @@ static void verifying_compares_sums_with_samples(void **state)
     assert_non_null(strstr(remarks.text, "disagree with its samples"));
 }
 
+static void a_bad_last_frame_is_damage_and_no_cut(void **state)
+{
+    (void)state;
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    RES_AUTO_FREE uint8_t *zeros = calloc(RES_MAX_CHUNK_BYTES, 1);
+    AUTO_RESULT res_result *result = NULL;
+    fixture_remarks remarks = {""};
+    res_reader_opts opts = {RES_SIZE(res_reader_opts), .listener = fixture_listener(&remarks)};
+    forge_add_chunk(&f, zeros, RES_MAX_CHUNK_BYTES);
+    RES_AUTO_VEC res_bytes bytes = forge_assemble(&f, false);
+    fixture_write("forged.res", bytes.items, bytes.count);
+    MUST(res_result_open("forged.res", &opts, &result, &err));
+    assert_int_equal(res_result_flags(result), RES_RESULT_PARTIAL);
+    assert_non_null(strstr(remarks.text, "are damaged (a chunk claims"));
+    assert_null(strstr(remarks.text, "cut short"));
+}
+
+typedef struct bare_run {
+    uint8_t id;
+    int64_t count;
+    uint8_t member; /* 0 unless it is collapsed */
+} bare_run;
+
+/* Runs that have one counter each, as another writer might store them. */
+static res_status open_runs(const bare_run runs[3], fixture_remarks *remarks, res_result **out,
+                            res_error *err)
+{
+    RES_SCOPED(forge_deinit) forgery f = {1, 0, 77};
+    for (uint32_t i = 0; i < 3; i++) {
+        uint8_t ids[2][sizeof(res_run_id)] = {{runs[i].id}, {runs[i].member}};
+        Result__V1__Event event = RESULT__V1__EVENT__INIT;
+        Result__V1__RunBegin begin = RESULT__V1__RUN_BEGIN__INIT;
+        Result__V1__RunMembers members = RESULT__V1__RUN_MEMBERS__INIT;
+        Result__V1__Counter counter = RESULT__V1__COUNTER__INIT;
+        Result__V1__Total total = RESULT__V1__TOTAL__INIT;
+        Result__V1__RunEnd end = RESULT__V1__RUN_END__INIT;
+        Result__V1__Chunk chunk = RESULT__V1__CHUNK__INIT;
+        begin.run = members.run = end.run = i;
+        begin.id = (ProtobufCBinaryData){sizeof ids[0], ids[0]};
+        members.ids = (ProtobufCBinaryData){sizeof ids[1], ids[1]};
+        begin.n_events = end.n_totals = chunk.n_run_begin = chunk.n_run_end = 1;
+        begin.events = (Result__V1__Event *[]){&event};
+        counter.value = runs[i].count;
+        total.counter = &counter;
+        end.totals = (Result__V1__Total *[]){&total};
+        chunk.run_begin = (Result__V1__RunBegin *[]){&begin};
+        chunk.n_run_members = runs[i].member != 0;
+        chunk.run_members = (Result__V1__RunMembers *[]){&members};
+        chunk.run_end = (Result__V1__RunEnd *[]){&end};
+        add_chunk(&f, &chunk);
+    }
+    return open_forgery(&f, remarks, out, err);
+}
+
+static void a_run_that_is_stored_twice_counts_once(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result = NULL;
+    fixture_remarks remarks = {""};
+    MUST_FAIL(RES_E_MISMATCH, "twice, with different sums",
+              open_runs((bare_run[]){{1, 10}, {2, 20}, {1, 11}}, &remarks, &result, &err));
+    MUST_FAIL(RES_E_MISMATCH, "overlap",
+              open_runs((bare_run[]){{1, 10}, {2, 20}, {3, 10, 1}}, &remarks, &result, &err));
+    MUST(open_runs((bare_run[]){{1, 10}, {1, 10}, {2, 20}}, &remarks, &result, &err));
+    assert_int_equal(res_result_flags(result), 0);
+    assert_int_equal(res_result_run_count(result), 2);
+    assert_int_equal(res_run_counter(res_result_run(result, 1), 0)->value, 20);
+    assert_string_equal(remarks.text,
+                        "forged.res: left out 1 repeat of a run, which counts once\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +250,8 @@ int main(void)
         cmocka_unit_test(what_must_be_understood_asks_for_an_upgrade),
         cmocka_unit_test(cycles_and_lying_counts_are_damage),
         cmocka_unit_test(compression_bombs_are_refused),
-        cmocka_unit_test(verifying_compares_sums_with_samples)};
+        cmocka_unit_test(verifying_compares_sums_with_samples),
+        cmocka_unit_test(a_bad_last_frame_is_damage_and_no_cut),
+        cmocka_unit_test(a_run_that_is_stored_twice_counts_once)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

@@ -57,6 +57,7 @@ typedef enum res_status {
     RES_E_UNSUPPORTED = 10 /* the result or the machine lacks what the call needs */
 } res_status;
 
+/* Messages and remarks quote names as inputs have them: escape them for a terminal or a page. */
 typedef struct res_error {
     int32_t status;       /* a res_status */
     int32_t system_errno; /* 0 unless the system reported the failure */

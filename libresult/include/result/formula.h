@@ -9,7 +9,8 @@ typedef struct res_formula res_formula;
 #define RES_MAX_FORMULA_BYTES 4096U
 #define RES_MAX_FORMULA_DEPTH 64U /* parentheses and operators that are open at once */
 
-/* Parses `text`, which may use these names. A failure's message names the column and the cause. */
+/* Parses `text`, which may use these names. RES_E_CORRUPT: it is no formula; the message names
+ * the column and the cause. */
 RES_API RES_MUST_USE res_status res_formula_create(const char *text, const char *const *names,
                                                    size_t name_count, res_formula **out,
                                                    res_error *err);

@@ -51,11 +51,12 @@ typedef struct res_merger_opts {
     /* Keys of res_run_value, separated by commas: runs that agree on them become one run.
      * "all" makes one run of all. */
     const char *collapse;
-    const res_filter *filter; /* must outlive the merger */
+    const res_filter *filter; /* its texts and pairs must outlive the merger */
     res_listener listener;    /* told of repeated runs, and of runs whose mean would mislead */
 } res_merger_opts;
 
-/* Merges results into `writer`, which must outlive the merger. Time lines are dropped. */
+/* Merges results into `writer`, which must outlive the merger. Time lines are dropped. While runs
+ * collapse, do not flush the writer. After a failure, only destroying both is of use. */
 RES_API RES_MUST_USE res_status res_merger_create(res_writer *writer, const res_merger_opts *opts,
                                                   res_merger **out, res_error *err);
 
@@ -66,8 +67,9 @@ RES_API void res_merger_destroy(res_merger *merger);
 RES_API RES_MUST_USE res_status res_merger_add(res_merger *merger, const res_result *source,
                                                res_error *err);
 
-/* Ends the merge, and gives the number of runs in it. The caller then finishes the writer.
- * RES_E_MISMATCH: the inputs have no event in common, or the filter left no run. */
+/* Ends the merge, and gives the number of runs in it unless `run_count` is NULL. The caller then
+ * finishes the writer. RES_E_MISMATCH: the inputs have no event in common, or the filter left no
+ * run. */
 RES_API RES_MUST_USE res_status res_merger_finish(res_merger *merger, uint64_t *run_count,
                                                   res_error *err);
 

@@ -22,7 +22,8 @@ typedef struct res_reader_opts {
 
 /* Opens a .res file. A damaged or unfinished file opens with its intact part, and fails with
  * RES_E_CORRUPT only if no run data is left. RES_E_FORMAT: it is no .res file.
- * RES_E_TOO_NEW: it needs a later release. The file stays open until the result is closed. */
+ * RES_E_TOO_NEW: it needs a later release. RES_E_MISMATCH: it has a run twice, with different
+ * sums. The file stays open until the result is closed. */
 RES_API RES_MUST_USE res_status res_result_open(const char *path, const res_reader_opts *opts,
                                                 res_result **out, res_error *err);
 

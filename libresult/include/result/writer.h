@@ -1,6 +1,7 @@
 /* Writes a result as a stream: memory follows the distinct stacks, not the samples.
  *
- * The res_writer_add_* calls that give an id give the same id for equal records. After a failure
+ * The res_writer_add_* calls that give an id give the same id for equal records. A record's flags
+ * and kind are stored as they are, even those of a later release. After a failure
  * other than RES_E_INVALID, only res_writer_destroy is of use. A writer takes one thread at a time,
  * and no call of it is safe in a signal handler. */
 #ifndef RESULT_WRITER_H
@@ -43,7 +44,8 @@ RES_API RES_MUST_USE res_status res_writer_finish(res_writer *writer, res_error 
 RES_API RES_MUST_USE res_status res_writer_take_result(res_writer *writer, res_result **out,
                                                        res_error *err);
 
-/* Whether any run so far has ended as damaged or unfinished. */
+/* Whether any run so far has ended as damaged or unfinished, or a file that was copied or imported
+ * into the writer was not whole. */
 RES_API bool res_writer_has_partial_run(const res_writer *writer);
 
 /* ---- Shared tables ---- */
@@ -105,7 +107,8 @@ RES_API RES_MUST_USE res_status res_writer_add_attachment(res_writer *writer,
 RES_API RES_MUST_USE res_status res_writer_begin_run(res_writer *writer, const res_run_info *info,
                                                      uint32_t *run, res_error *err);
 
-/* Writes the run's sums and its end record. `outcome` may be NULL. */
+/* Writes the run's sums and its end record. `outcome` may be NULL.
+ * RES_E_MISMATCH: the file has this run already, or one of its members. */
 RES_API RES_MUST_USE res_status res_writer_end_run(res_writer *writer, uint32_t run,
                                                    const res_run_outcome *outcome, res_error *err);
 
