@@ -53,14 +53,16 @@ AGENT_EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 }
 
 /* An alternate stack may have room for one signal only, so ours waits for a handler that runs
- * there. */
+ * there. But a handler with SA_NODEFER expects to be interrupted, and may leave by a longjmp that
+ * restores no mask: our signal would stay blocked, and setuid would wait for that thread for ever.
+ */
 AGENT_EXPORT int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
 {
     enum { WORD_BITS = 8 * sizeof(long), WORD = (SAMPLER_SIGNAL - 1) / WORD_BITS };
     const unsigned long ours = 1UL << (SAMPLER_SIGNAL - 1) % WORD_BITS; /* sigaddset refuses it */
     FIND_NEXT(sigaction);
     struct sigaction guarded;
-    if (wanted && wanted->sa_flags & SA_ONSTACK) {
+    if (wanted && (wanted->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK) {
         guarded = *wanted;
         guarded.sa_mask.__val[WORD] |= ours;
         wanted = &guarded;

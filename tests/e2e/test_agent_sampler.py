@@ -65,7 +65,7 @@ def test_stacks_pass_through_a_plugin(busy):
 
 
 @pytest.mark.parametrize("mode", ["signals", "masks", "sleeps", "altstack", "coroutine", "threads",
-                                  "spawn"])
+                                  "traps", "spawn"])
 def test_the_program_is_sampled_and_not_disturbed(touchy, mode):
     run(*USER, touchy, mode)
     assert totals()["work"] > 50 * MS

@@ -164,7 +164,7 @@ static void mark_in_handler(int number)
 static void run_handlers(void)
 {
     repeat("loop", 1);
-    signal(SIGALRM, mark_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = mark_in_handler}, NULL);
     ualarm(200, 200);
     while (handled < 200)
         repeat("loop", 1);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
@@ -126,6 +127,37 @@ static void run_threads(void)
     assert(thrd_join(thread, &result) == thrd_success && result == -7);
 }
 
+static jmp_buf before_trap;
+
+static void leave_trap(int number)
+{
+    _longjmp(before_trap, number);
+}
+
+static int change_user(void *unused)
+{
+    (void)unused;
+    return setuid(getuid());
+}
+
+/* Language runtimes catch their faults so. The alarm ends a setuid that never returns. */
+static void run_traps(void)
+{
+    static char altstack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = altstack, .ss_size = sizeof altstack}, NULL);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = leave_trap, .sa_flags = SA_ONSTACK | SA_NODEFER},
+              NULL);
+    if (!_setjmp(before_trap))
+        raise(SIGUSR1);
+    work();
+    thrd_t thread;
+    int result;
+    alarm(60);
+    assert(thrd_create(&thread, change_user, NULL) == thrd_success);
+    assert(thrd_join(thread, &result) == thrd_success && result == 0);
+}
+
 static void run_spawn(void)
 {
     pid_t pid;
@@ -142,7 +174,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } modes[] = {{"signals", run_signals},   {"masks", run_masks},         {"sleeps", run_sleeps},
                  {"altstack", run_altstack}, {"coroutine", run_coroutine}, {"threads", run_threads},
-                 {"spawn", run_spawn}};
+                 {"traps", run_traps},       {"spawn", run_spawn}};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
