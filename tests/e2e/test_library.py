@@ -1,0 +1,141 @@
+"""The libraries as an outsider meets them: their headers, their symbols and the examples."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, SANITIZERS, by_function, fails, hotspots, pprof_top, run
+
+FOLDERS = {"result": ROOT / "libresult/include", "result-convert": ROOT / "importers/include",
+           "task": ROOT / "agent/include"}
+HEADERS = {path.name: path for folder in FOLDERS.values()
+           for path in sorted(folder.glob("result/*.h"))}
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", *(f"-I{path}" for path in FOLDERS.values())]
+DIALECTS = [("gcc", "c99"), ("clang", "c99"), ("g++", "c++11"), ("clang++", "c++11"),
+            ("g++", "c++20"), ("clang++", "c++20")]
+GOLDEN = ROOT / "tests" / "golden"
+TOP_TEN = BUILD / "examples" / "top_ten"
+WRITE_PROFILE = BUILD / "examples" / "write_profile"
+
+
+def check_syntax(compiler, standard, sources, *flags):
+    ending = "cpp" if "+" in compiler else "c"
+    paths = [Path(f"{number}.{ending}") for number in range(len(sources))]
+    for path, source in zip(paths, sources):
+        path.write_text(source)
+    run(compiler, f"-std={standard}", "-fsyntax-only", *STRICT, *flags, *paths)
+
+
+def includes(*names):
+    return "".join(f"#include <{name}>\n" for name in names)
+
+
+# ---- Headers ----
+
+@pytest.mark.parametrize("compiler, standard", DIALECTS)
+def test_each_header_compiles_alone_twice_and_without_padding(compiler, standard):
+    assert {"result.h", "convert.h", "task.h"} < set(HEADERS)
+    check_syntax(compiler, standard, [includes(f"result/{name}") * 2 for name in HEADERS],
+                 "-Wpadded", "-Wconversion", "-Wundef")
+
+
+def test_result_h_brings_in_all_of_its_library():
+    umbrella = HEADERS["result.h"].read_text()
+    for path in FOLDERS["result"].glob("result/*.h"):
+        assert path.name == "result.h" or f"<result/{path.name}>" in umbrella
+
+
+def test_no_name_clashes_with_the_resolver():
+    """glibc's has our prefix, for functions and for macros."""
+    names = ["resolv.h", "netdb.h", "result/convert.h", "result/task.h"]
+    check_syntax("gcc", "gnu11", [includes(*names), includes(*reversed(names))], "-Wsystem-headers",
+                 "-Wno-pedantic")
+
+
+def test_a_cxx_program_links_and_runs():
+    Path("client.cpp").write_text(includes("result/convert.h", "result/task.h", "cstdio") + r"""
+        int main(int, char **argv)
+        {
+            res_task_scope task("client", "open");
+            res_import_opts opts = {};
+            opts.struct_size = sizeof opts;
+            opts.format = "res";
+            res_result *result = nullptr;
+            if (res_import_open(argv[1], &opts, &result, nullptr) != RES_OK)
+                return 1;
+            std::printf("%s %d.%d.%d %s\n", res_version(), RES_VERSION_MAJOR, RES_VERSION_MINOR,
+                        RES_VERSION_PATCH, res_run_get_info(res_result_run(result, 0))->tool);
+            res_result_close(result);
+        }""")
+    run("g++", "-std=c++11", *STRICT, "client.cpp", "-o", "client", f"-L{BUILD}/lib",
+        f"-Wl,-rpath,{BUILD}/lib", "-lresult-convert", "-lresult",
+        *([f"-fsanitize={SANITIZERS}"] if SANITIZERS else []))
+    library, headers, tool = run("./client", GOLDEN / "v1.0-timelines.res").stdout.split()
+    assert library == headers and tool == "fixture"
+
+
+# ---- Symbols ----
+
+@pytest.mark.parametrize("library", ["result", "result-convert"])
+def test_a_library_exports_what_its_headers_declare_and_no_more(library):
+    declared = {name for path in FOLDERS[library].glob("result/*.h")
+                for name in re.findall(r"^RES_API [^(;]*?(\w+)\(", path.read_text(), re.MULTILINE)}
+    symbols = run("nm", "--dynamic", "--defined-only", BUILD / "lib" / f"lib{library}.so").stdout
+    # Each version of the version script is an absolute symbol.
+    exported = {name.partition("@")[0] for _, kind, name in map(str.split, symbols.splitlines())
+                if kind != "A"}
+    assert declared and exported == declared
+
+
+def test_the_core_needs_only_zstd_and_protobuf_c():
+    section = run("readelf", "--dynamic", BUILD / "lib" / "libresult.so").stdout
+    needed = set(re.findall(r"\(NEEDED\).*\[lib([\w-]+)\.so", section))
+    assert needed - ({"asan", "ubsan", "tsan"} if SANITIZERS else set()) \
+        == {"zstd", "protobuf-c", "m", "c"}
+
+
+# ---- The examples ----
+
+def top_ten(path):
+    return [tuple(line.split(None, 2)) for line in run(TOP_TEN, path).stdout.splitlines()]
+
+
+def test_the_written_profile_is_what_rreport_and_pprof_read():
+    run(WRITE_PROFILE, "demo.res")
+    expected = {"parse": (75_000_000, 75_000_000), "main": (25_000_000, 100_000_000)}
+    run("rreport", "verify", "demo.res")
+    assert {name: (int(row["self"]), int(row["total"]))
+            for name, row in by_function("demo.res").items()} == expected
+    assert [(row["file"], row["line"], row["module"], row["samples"])
+            for row in hotspots("demo.res", "--by", "line")] \
+        == [("parse.c", "40", "demo", "75"), ("main.c", "12", "demo", "25")]
+    run("rconvert", "demo.res", "-o", "demo.pb.gz")
+    assert pprof_top("demo.pb.gz", 1) == expected
+    assert top_ten("demo.pb.gz") == [("75000000", "nanoseconds", "parse"),
+                                     ("25000000", "nanoseconds", "main")]
+
+
+def test_top_ten_gives_means_in_the_scale_of_the_source():
+    Path("runs.csv").write_text("run,function,cpu_ms\n" + "".join(
+        f"{name},f{number},{number}.25\n" for name in "ab" for number in range(12)) + "c,f11,0.5\n")
+    rows = top_ten("runs.csv")
+    assert rows == [(row["self"], row["unit"], row["function"])
+                    for row in hotspots("runs.csv")[:10]]
+    assert len(rows) == 10 and Decimal(rows[0][0]) == Decimal("7.666667")
+
+
+def test_the_examples_tell_of_failure_and_damage():
+    assert "usage" in fails(TOP_TEN) and "usage" in fails(WRITE_PROFILE)
+    assert "none: cannot open" in fails(TOP_TEN, "none")
+    assert "none/x.res: cannot write" in fails(WRITE_PROFILE, "none/x.res")
+    done = run(TOP_TEN, GOLDEN / "v1.0-unfinished.res")
+    assert "unfinished" in done.stderr and done.stdout
+
+
+@pytest.mark.parametrize("name", ["top_ten.c", "write_profile.c"])
+def test_the_manual_shows_the_example_as_it_is(name):
+    source = (ROOT / "examples" / "library" / name).read_text()
+    assert f"```c\n{source}```" in (ROOT / "docs" / "library.md").read_text()
+    check_syntax("gcc", "c99", [source])
