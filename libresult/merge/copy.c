@@ -187,7 +187,7 @@ static res_status copy_timeline(passage *p, uint32_t index, bool takes_samples, 
     }
 }
 
-/* Counters and task totals cannot be cut by time or function. */
+/* Counters cannot be cut by any condition on samples. */
 static res_status copy_totals(passage *p, res_error *err)
 {
     const res_selection *selection = &p->copier->selection;
@@ -197,10 +197,10 @@ static res_status copy_totals(passage *p, res_error *err)
             RES_TRY(res_writer_add_counter(p->writer, p->target.run, p->target.events[e],
                                            &data->counter, err));
     }
-    for (size_t i = 0; !res_selection_is_timed(selection) && i < p->run->tasks.count; i++) {
+    for (size_t i = 0; i < p->run->tasks.count; i++) {
         res_task task = p->run->tasks.items[i];
         task.thread = p->threads[task.thread];
-        if (task.thread != LEFT_OUT)
+        if (task.thread != LEFT_OUT && res_selection_has_task(selection, &task))
             RES_TRY(res_writer_add_task(p->writer, p->target.run, &task, err));
     }
     return RES_OK;

@@ -67,6 +67,16 @@ static bool set_has(const void *subject, res_pair wanted)
     return false;
 }
 
+bool res_selection_has_task(const res_selection *selection, const res_task *task)
+{
+    const res_filter *filter = &selection->filter;
+    const res_label labels[] = {{RES_LABEL_TASK, task->name},
+                                {RES_LABEL_TASK_DOMAIN, task->domain}};
+    const label_set set = {labels, RES_COUNT_OF(labels)};
+    return !res_selection_is_timed(selection) && !filter->function &&
+           matches_pairs(filter->labels, filter->label_count, set_has, &set);
+}
+
 static res_status select_label_sets(res_selection *selection, const res_result *result,
                                     res_error *err)
 {

@@ -21,6 +21,9 @@ void res_selection_deinit(res_selection *selection);
 bool res_selection_has_run(const res_selection *selection, const res_run *run);
 bool res_selection_has_thread(const res_selection *selection, const res_thread *thread);
 
+/* A task has the labels of the samples inside it. Its totals cannot be cut by time or function. */
+bool res_selection_has_task(const res_selection *selection, const res_task *task);
+
 static inline bool res_selection_is_timed(const res_selection *selection)
 {
     return selection->filter.from_ns || selection->filter.to_ns;

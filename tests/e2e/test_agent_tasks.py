@@ -57,6 +57,13 @@ def test_samples_carry_the_innermost_task(marked, sampler):
     assert all(int(ns) > times["outer"] + 55 * MS for ns in fields("thread_ns"))
 
 
+def test_filters_apply_to_task_totals(own):
+    run("rcollect", own, "nested")
+    assert counts("--label", "task=inner") == {"inner": 3}
+    assert counts("--label", "domain=app") == {"outer": 3, "inner": 3}
+    assert counts("--function", "in_inner") == counts("--time", ":0.01") == {}
+
+
 def test_tasks_in_a_signal_handler_are_counted_or_named(own):
     done = run("rcollect", own, "handlers")
     left_out = int(re.search(r"in a signal handler during a mark: (\d+)", done.stderr)[1])
