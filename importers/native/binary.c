@@ -170,17 +170,21 @@ static res_status read_debuglink(res_binary *binary, const res_elf_view *view, r
     return RES_OK;
 }
 
+size_t res_map_path_length(const char *path)
+{
+    static const char deleted[] = " (deleted)";
+    return strlen(path) - (res_text_ends_with(path, deleted) ? strlen(deleted) : 0);
+}
+
 res_status res_binary_find(const res_binary_search *search, const res_binary_query *query,
                            res_binary **out, res_binary_miss *miss, res_error *err)
 {
-    static const char deleted[] = " (deleted)";
     RES_SCOPED(res_binary_close_scoped) res_binary *binary = NULL;
     *out = NULL;
     RES_TRY(res_allocate(&binary, 1, err));
     binary->search = search;
     binary->live_pid = query->live_pid;
-    size_t suffix_length = res_text_ends_with(query->path, deleted) ? strlen(deleted) : 0;
-    binary->recorded_path = strndup(query->path, strlen(query->path) - suffix_length);
+    binary->recorded_path = strndup(query->path, res_map_path_length(query->path));
     if (!binary->recorded_path)
         return res_fail_memory(err);
 

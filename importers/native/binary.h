@@ -33,6 +33,9 @@ typedef enum res_binary_miss {
     RES_BINARY_UNPROVEN   /* there is a file, and nothing to check it against */
 } res_binary_miss;
 
+/* The length of a map's path without the kernel's mark on a file that has been deleted. */
+size_t res_map_path_length(const char *path);
+
 /* Immutable once found, so threads may share it. It holds no file descriptor. */
 typedef struct res_binary res_binary;
 

@@ -89,6 +89,15 @@ static bool finish_opening(res_elf_file *file, Elf *elf, void *mapping)
     return is_open;
 }
 
+int64_t res_file_time_ns(struct timespec time)
+{
+    int64_t ns;
+    if (__builtin_mul_overflow(time.tv_sec, 1000000000, &ns) ||
+        __builtin_add_overflow(ns, time.tv_nsec, &ns))
+        return INT64_MAX;
+    return ns;
+}
+
 /* Copies and archives set the time of modification back, but cannot do that to the birth. */
 static int64_t written_unix_ns(int fd, const struct stat *status)
 {
@@ -97,11 +106,7 @@ static int64_t written_unix_ns(int fd, const struct stat *status)
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 && (more.stx_mask & STATX_BTIME) &&
         more.stx_btime.tv_sec > time.tv_sec)
         time = (struct timespec){more.stx_btime.tv_sec, more.stx_btime.tv_nsec};
-    int64_t ns;
-    if (__builtin_mul_overflow(time.tv_sec, 1000000000, &ns) ||
-        __builtin_add_overflow(ns, time.tv_nsec, &ns))
-        return INT64_MAX;
-    return ns;
+    return res_file_time_ns(time);
 }
 
 bool res_elf_file_open(res_elf_file *file, const char *path)

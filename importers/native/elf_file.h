@@ -32,6 +32,9 @@ typedef struct res_elf_file {
 /* NULL, with errno set, unless the path is a regular file that can be read. Never blocks. */
 FILE *res_open_regular(const char *path);
 
+/* INT64_MAX if it does not fit. */
+int64_t res_file_time_ns(struct timespec time);
+
 /* These return false, and leave *file zeroed, unless they find ELF that can be read. */
 bool res_elf_file_open(res_elf_file *file, const char *path);
 bool res_elf_file_open_memory(res_elf_file *file, const void *bytes, size_t size);

@@ -130,14 +130,12 @@ static res_status seek_binary(res_codebase *codebase, res_code *code, res_error 
 static res_status create_file(res_codebase *codebase, const res_record *record, uint32_t key,
                               res_code **out, res_error *err)
 {
-    static const char DELETED[] = " (deleted)";
     char build_id[RES_BUILD_ID_CAPACITY];
     const res_map_record *map = &record->map;
     const char *path = record->bytes;
     RES_TRY(res_pool_intern_text(&codebase->text, &path, err));
-    size_t length = strlen(path) - (res_text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
     res_build_id_spell(map->build_id, map->build_id_size, build_id);
-    res_module module = {.path = res_arena_copy(&codebase->arena, path, length),
+    res_module module = {.path = res_arena_copy(&codebase->arena, path, res_map_path_length(path)),
                          .build_id = build_id};
     if (!module.path)
         return res_fail_memory(err);

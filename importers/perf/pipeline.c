@@ -36,6 +36,7 @@ struct res_pipeline {
     uint64_t lost_by_hardware;
     uint64_t stray_samples;
     uint64_t throttles;
+    uint64_t sample_count;
     uint64_t cut_stacks;
 };
 
@@ -157,6 +158,7 @@ static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t
     if (value > INT64_MAX)
         return res_fail(err, RES_E_OVERFLOW, "a sample's period does not fit in 63 bits");
     sample.value = (int64_t)value;
+    pipeline->sample_count++;
     pipeline->cut_stacks += is_cut;
     return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, &sample, err);
 }
@@ -329,6 +331,11 @@ res_status res_pipeline_push_insert(res_pipeline *pipeline, const res_pipeline_i
 uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline)
 {
     return pipeline->latest_ns;
+}
+
+uint64_t res_pipeline_sample_count(const res_pipeline *pipeline)
+{
+    return pipeline->sample_count;
 }
 
 /* ---- The end ---- */

@@ -108,6 +108,9 @@ RES_MUST_USE res_status res_pipeline_end_round(res_pipeline *pipeline, res_error
 /* The greatest time of the records so far; 0 if they have none. */
 uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline);
 
+/* Those that it has added to the run. */
+uint64_t res_pipeline_sample_count(const res_pipeline *pipeline);
+
 /* Writes the names that are ready, and flushes the writer. */
 RES_MUST_USE res_status res_pipeline_flush(res_pipeline *pipeline, res_error *err);
 

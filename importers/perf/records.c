@@ -1,11 +1,12 @@
 #include "importers/perf/records.h"
 
 #include "importers/perf/cursor.h"
+#include "importers/perf/events.h"
 
 #include <sys/sysmacros.h>
 
 /* Newer than the oldest kernel headers that we build with. */
-enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19, MISC_LOST_TO_FILTER = 1 << 15 };
+enum { BRANCH_COUNTERS = 1 << 19, MISC_LOST_TO_FILTER = 1 << 15 };
 
 static const uint64_t BEFORE_SAMPLE_ID =
     PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
@@ -122,7 +123,7 @@ static uint32_t decode_readings(res_decoder *decoder, res_perf_cursor *in, uint6
         uint64_t value = res_perf_u64(in);
         res_perf_take(in, is_group ? 0 : time_count, 8);
         uint64_t id = format & PERF_FORMAT_ID ? res_perf_u64(in) : 0;
-        res_perf_take(in, (format & FORMAT_LOST) != 0, 8);
+        res_perf_take(in, (format & RES_PERF_FORMAT_LOST) != 0, 8);
         if (format & PERF_FORMAT_ID && !in->is_overrun) {
             add_word(decoder, id);
             add_word(decoder, value);

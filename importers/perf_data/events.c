@@ -1,27 +1,10 @@
 /* A recording's events as a run's, and their names where the file does not list them. */
 #include "importers/perf_data/recording.h"
 
+#include "importers/perf/events.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-
-static const char *const HARDWARE[] = {"cycles",
-                                       "instructions",
-                                       "cache-references",
-                                       "cache-misses",
-                                       "branches",
-                                       "branch-misses",
-                                       "bus-cycles",
-                                       "stalled-cycles-frontend",
-                                       "stalled-cycles-backend",
-                                       "ref-cycles"};
-static const char *const SOFTWARE[] = {
-    "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
-    "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-    "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
-static const char *const CACHES[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-                                     "iTLB",      "branch",    "node"};
-static const char *const CACHE_USES[][2] = {
-    {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
 
 /* ---- Tracepoints ---- */
 
@@ -80,17 +63,9 @@ res_status res_perf_read_tracing_data(res_perf_recording *recording, res_perf_cu
 static const char *plain_name(res_arena *arena, const struct perf_event_attr *attr)
 {
     uint64_t config = attr->config;
-    uint32_t generic =
-        (uint32_t)config; /* on a hybrid CPU, the upper half picks the kind of core */
-    uint8_t cache = (uint8_t)generic;
-    uint8_t use = (uint8_t)(generic >> 8);
-    if (attr->type == PERF_TYPE_HARDWARE && generic < RES_COUNT_OF(HARDWARE))
-        return HARDWARE[generic];
-    if (attr->type == PERF_TYPE_SOFTWARE && config < RES_COUNT_OF(SOFTWARE))
-        return SOFTWARE[config];
-    if (attr->type == PERF_TYPE_HW_CACHE && cache < RES_COUNT_OF(CACHES) &&
-        use < RES_COUNT_OF(CACHE_USES) && generic >> 16 < 2)
-        return res_arena_printf(arena, "%s-%s", CACHES[cache], CACHE_USES[use][generic >> 16]);
+    char generic[RES_PERF_NAME_CAPACITY];
+    if (res_perf_generic_name(attr, generic))
+        return res_arena_copy(arena, generic, strlen(generic));
     if (attr->type == PERF_TYPE_RAW)
         return res_arena_printf(arena, "raw 0x%" PRIx64, config);
     if (attr->type == PERF_TYPE_TRACEPOINT)
@@ -110,24 +85,6 @@ static const char *make_up_name(res_arena *arena, const struct perf_event_attr *
     return res_arena_printf(arena, "%s:%s%.*s", name, mode, (int)attr->precise_ip, "ppp");
 }
 
-static res_event describe(const res_perf_event *event)
-{
-    const struct perf_event_attr *attr = &event->layout.attr;
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
-    return (res_event){RES_SIZE(res_event),
-                       .flags = RES_EVENT_PERF | (attr->exclude_kernel ? RES_EVENT_NO_KERNEL : 0) |
-                                (attr->exclude_user ? RES_EVENT_NO_USER : 0),
-                       .name = event->name,
-                       .unit = is_clock ? "nanoseconds" : "count",
-                       .kind = is_clock ? RES_KIND_CPU_TIME : RES_KIND_OTHER,
-                       .period = attr->freq ? 0 : attr->sample_period,
-                       .frequency_hz = attr->freq ? attr->sample_freq : 0,
-                       .group = event->group,
-                       .perf_type = attr->type,
-                       .perf_config = attr->config};
-}
-
 res_status res_perf_write_events(res_perf_recording *recording, res_writer *writer, uint32_t run,
                                  res_error *err)
 {
@@ -136,7 +93,7 @@ res_status res_perf_write_events(res_perf_recording *recording, res_writer *writ
         res_perf_event *event = &recording->events.items[i];
         if (!event->name && !(event->name = make_up_name(&recording->arena, &event->layout.attr)))
             return res_fail_memory(err);
-        res_event described = describe(event);
+        res_event described = res_perf_describe(&event->layout.attr, event->name, event->group);
         if (event->has_samples && !has_default)
             described.flags |= RES_EVENT_DEFAULT;
         has_default |= event->has_samples;

@@ -22,8 +22,7 @@ typedef struct import {
     uint32_t run;
     struct utsname machine; /* ours */
     bool is_same_host;
-    time_t written_unix_s;
-    int64_t written_unix_ns;
+    struct timespec written;
 } import;
 
 static void import_deinit(import *job)
@@ -38,13 +37,8 @@ static void compare_with_host(import *job)
 {
     res_run_info *info = &job->recording.info;
     struct stat status;
-    if (fstat(job->recording.input->fd, &status) == 0) {
-        job->written_unix_s = status.st_mtim.tv_sec;
-        if (__builtin_mul_overflow(status.st_mtim.tv_sec, 1000000000, &job->written_unix_ns) ||
-            __builtin_add_overflow(job->written_unix_ns, status.st_mtim.tv_nsec,
-                                   &job->written_unix_ns))
-            job->written_unix_ns = INT64_MAX;
-    }
+    if (fstat(job->recording.input->fd, &status) == 0)
+        job->written = status.st_mtim;
     uname(&job->machine);
     job->is_same_host =
         info->host ? res_text_equals(info->host, job->machine.nodename) &&
@@ -63,7 +57,7 @@ static bool is_running_kernel(const import *job)
         return res_text_equals(job->recording.kernel_build_id, ours);
     struct sysinfo system;
     return job->is_same_host && sysinfo(&system) == 0 &&
-           job->written_unix_s >= time(NULL) - system.uptime;
+           job->written.tv_sec >= time(NULL) - system.uptime;
 }
 
 /* The user's table, else this kernel's own, else the copy in perf's build-id cache, else NULL. */
@@ -157,7 +151,7 @@ static res_status start_pipeline(import *job, res_pipeline **pipeline, res_error
         .is_byte_swapped = recording->is_swapped,
         .is_same_host = job->is_same_host,
         /* A recording may well build the programs that it runs, so its end is what counts. */
-        .start_unix_ns = job->written_unix_ns,
+        .start_unix_ns = res_file_time_ns(job->written),
         .search = {input->opts.symfs, input->opts.flags & RES_IMPORT_DEBUGINFOD},
         .listener = {remark_with_name, .context = (void *)input}};
     RES_TRY(find_kallsyms(job, &opts.kallsyms, err));

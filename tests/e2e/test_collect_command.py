@@ -140,6 +140,12 @@ def test_streams_as_output(busy):
     assert float(whole("piped.res")["self"]) == approx(float(done.stderr), rel=0.15)
 
 
+def test_the_summary_counts_samples_that_cannot_be_read_back(busy):
+    done = run("rcollect", "--repeat", 2, "-o", "-", busy, "callers", 20, text=False)
+    Path("piped.res").write_bytes(done.stdout)
+    assert f"2 runs, {whole('piped.res')['samples']} samples".encode() in done.stderr
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["no-such-program"], 127, "no-such-program: command not found"),
     (["./result.res"], 126, "./result.res: cannot run: Permission denied"),

@@ -20,6 +20,7 @@ typedef struct collector_state {
     command_setting setting;
 
     uint64_t run_count;
+    uint64_t sample_count;
     res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
     note_list notes;
     bool has_open_run; /* so the file cannot be finished */

@@ -116,7 +116,7 @@ static res_status read_counter(const counter_set *set, const counter *c, uint64_
                                size_t word_count, reading *out, res_error *err)
 {
     const event_spec *spec = spec_of(set, c->event);
-    bool has_loss = spec->attr.read_format & KERNEL_FORMAT_LOST;
+    bool has_loss = spec->attr.read_format & RES_PERF_FORMAT_LOST;
     ssize_t size = read(c->fd, words, word_count * sizeof *words);
     if (size < 0)
         return res_fail_errno(err, "cannot read the total of an event");

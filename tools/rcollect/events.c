@@ -1,6 +1,6 @@
 #include "rcollect/events.h"
 
-#include "rcollect/event_names.h"
+#include "rcollect/sysfs_events.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -31,12 +31,6 @@ size_t event_list_group_size(const event_list *list, size_t first)
     while (specs[first].group && end < list->specs.count && specs[end].group == specs[first].group)
         end++;
     return end - first;
-}
-
-bool event_is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 bool event_is_software(const struct perf_event_attr *attr)
@@ -157,7 +151,7 @@ static res_status apply_term(event_list *list, event_spec *spec, const char *pmu
         spec->attr.freq = res_text_equals(key, "freq");
     } else if (pmu && event_read_pmu(&format, list->sysfs, pmu, "format", key)) {
         return apply_format(&spec->attr, format.text, key, value, err);
-    } else if (pmu && !term && event_parse_raw(key, &value)) {
+    } else if (pmu && !term && res_perf_parse_raw(key, &value)) {
         spec->attr.config = value;
     } else {
         return res_fail(err, RES_E_INVALID, "there is no term%s '%s'",
@@ -337,7 +331,7 @@ static res_status parse_event(event_list *list, const char *text, res_error *err
     event_parts parts;
     RES_TRY(split_event(list, text, &parts, err));
     event_spec spec = {.name = text};
-    if (event_find_generic(parts.head, &spec.attr)) {
+    if (res_perf_generic_find(parts.head, &spec.attr)) {
         if (parts.tracepoint)
             parts.modifiers = strchr(text, ':');
         return add_event(list, &spec, NULL, &parts, err);

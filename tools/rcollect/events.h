@@ -2,10 +2,9 @@
 #ifndef RCOLLECT_EVENTS_H
 #define RCOLLECT_EVENTS_H
 
+#include "importers/perf/events.h"
 #include "support/arena.h"
 #include "support/vec.h"
-
-#include <linux/perf_event.h>
 
 typedef struct event_spec {
     const char *name;
@@ -31,9 +30,6 @@ RES_MUST_USE res_status event_list_parse(event_list *list, const char *text, res
 
 /* The number of events in the group that starts at `first`; 1 for an event on its own. */
 size_t event_list_group_size(const event_list *list, size_t first);
-
-/* Whether it counts nanoseconds of CPU time. */
-bool event_is_clock(const struct perf_event_attr *attr);
 
 /* Whether the kernel counts it by itself, so that it never waits for a hardware counter. */
 bool event_is_software(const struct perf_event_attr *attr);

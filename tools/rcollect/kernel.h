@@ -6,9 +6,6 @@
 
 #include <sys/types.h>
 
-/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
-#define KERNEL_FORMAT_LOST (1U << 4)
-
 enum { KERNEL_SELF = 0, KERNEL_ANY = -1, KERNEL_NO_GROUP = -1 };
 
 /* Returns a descriptor that closes on exec, or -1 with errno set. */

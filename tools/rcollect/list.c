@@ -1,9 +1,9 @@
 #include "rcollect/list.h"
 
 #include "common/grid.h"
-#include "rcollect/event_names.h"
 #include "rcollect/kernel.h"
 #include "rcollect/plan.h"
+#include "rcollect/sysfs_events.h"
 
 typedef struct listing {
     grid rows;
@@ -25,22 +25,31 @@ static void add_row(listing *l, const char *name, const char *kind)
     grid_add(&l->rows, kind);
 }
 
-static res_status add_generic(listing *l, res_error *err)
+/* False if the kernel has no event of that number. */
+static bool add_generic(listing *l, uint32_t type, uint64_t config, const char *kind)
 {
-    l->names.count = 0;
-    RES_TRY(event_list_generic(&l->texts, &l->names, err));
-    for (size_t i = 0; i < l->names.count; i++) {
-        const char *name = l->names.items[i];
-        struct perf_event_attr attr;
-        if (!event_find_generic(name, &attr) || !plan_can_count(name, SCOPE_COMMAND))
-            continue;
-        l->has_hardware |= attr.type != PERF_TYPE_SOFTWARE;
-        add_row(l, name,
-                attr.type == PERF_TYPE_SOFTWARE   ? "software"
-                : attr.type == PERF_TYPE_HARDWARE ? "hardware"
-                                                  : "cache");
+    char name[RES_PERF_NAME_CAPACITY];
+    if (!res_perf_generic_name(&(struct perf_event_attr){type, .config = config}, name))
+        return false;
+    if (plan_can_count(name, SCOPE_COMMAND)) {
+        l->has_hardware |= type != PERF_TYPE_SOFTWARE;
+        add_row(l, name, kind);
     }
-    return RES_OK;
+    return true;
+}
+
+static void add_generics(listing *l)
+{
+    for (uint64_t config = 0; add_generic(l, PERF_TYPE_SOFTWARE, config, "software");)
+        config++;
+    for (uint64_t config = 0; add_generic(l, PERF_TYPE_HARDWARE, config, "hardware");)
+        config++;
+    for (uint64_t cache = 0; cache < PERF_COUNT_HW_CACHE_MAX; cache++) {
+        for (uint64_t operation = 0; operation < PERF_COUNT_HW_CACHE_OP_MAX; operation++) {
+            for (uint64_t result = 0; result < PERF_COUNT_HW_CACHE_RESULT_MAX; result++)
+                add_generic(l, PERF_TYPE_HW_CACHE, cache | operation << 8 | result << 16, "cache");
+        }
+    }
 }
 
 /* Some of these open only in a group or for the whole machine, so none is tried. */
@@ -68,7 +77,7 @@ res_status list_print_events(res_error *err)
     RES_SCOPED(listing_deinit) listing l = {0};
     grid_add_column(&l.rows, "Event", GRID_TEXT);
     grid_add_column(&l.rows, "Kind", GRID_TEXT);
-    RES_TRY(add_generic(&l, err));
+    add_generics(&l);
     RES_TRY(add_aliases(&l, err));
     res_error no_tracepoints;
     bool has_tracepoints = add_tracepoints(&l, &no_tracepoints) == RES_OK;

@@ -10,10 +10,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { DEFAULT_FREQUENCY_HZ = 1000, SHORTEST_CLOCK_PERIOD_NS = 10000, HIGHEST_PRECISION = 3 };
+enum { SHORTEST_CLOCK_PERIOD_NS = 10000, HIGHEST_PRECISION = 3 };
 
-#define SAMPLE_BASICS                                                                              \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 #define READ_BASICS                                                                                \
     (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
 
@@ -56,7 +54,7 @@ static void plan_tracker(event_plan *plan, const collect_options *options)
     set_common(attr, options, true);
     attr->enable_on_exec = options->scope == SCOPE_COMMAND;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->build_id = 1;
-    attr->read_format |= KERNEL_FORMAT_LOST;
+    attr->read_format |= RES_PERF_FORMAT_LOST;
     if (!kernel_accepts(attr)) {
         attr->read_format = READ_BASICS;
         attr->build_id = kernel_accepts(attr);
@@ -88,7 +86,7 @@ static res_status choose_rate(const trial *t, event_spec *spec, res_error *err)
                         spec->name, attr->sample_freq, highest_hz);
     /* The kernel would wait longer than asked, and still give each sample the period asked for. */
     uint64_t period = attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-    if (event_is_clock(attr) && period < SHORTEST_CLOCK_PERIOD_NS)
+    if (res_perf_is_clock(attr) && period < SHORTEST_CLOCK_PERIOD_NS)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "%s: its period is in nanoseconds, and the kernel's shortest is %d",
                         spec->name, SHORTEST_CLOCK_PERIOD_NS);
@@ -122,7 +120,7 @@ static res_status make_sampler(const trial *t, event_spec *spec, res_error *err)
         attr->read_format |= PERF_FORMAT_GROUP;
     }
     /* An idle CPU spends no CPU time. */
-    attr->exclude_idle |= t->options->scope == SCOPE_SYSTEM && event_is_clock(attr);
+    attr->exclude_idle |= t->options->scope == SCOPE_SYSTEM && res_perf_is_clock(attr);
     ask_for_stacks(attr, t->options);
     return RES_OK;
 }
@@ -314,20 +312,11 @@ void plan_deinit(event_plan *plan)
 res_event plan_describe_event(const event_plan *plan, size_t index, bool only_counts)
 {
     const event_spec *spec = &plan->events.specs.items[index];
-    const struct perf_event_attr *attr = &spec->attr;
+    res_event event = res_perf_describe(&spec->attr, spec->name, spec->group);
+    event.flags |=
+        (index == 0 ? RES_EVENT_DEFAULT : 0) | (only_counts ? RES_EVENT_COUNTED_ONLY : 0);
     /* A clock's counter runs in both modes; only its samples are picked by mode. */
-    bool honours_modes = !only_counts || !event_is_clock(attr);
-    return (res_event){RES_SIZE(res_event),
-                       .flags = RES_EVENT_PERF | (index == 0 ? RES_EVENT_DEFAULT : 0) |
-                                (only_counts ? RES_EVENT_COUNTED_ONLY : 0) |
-                                (honours_modes && attr->exclude_kernel ? RES_EVENT_NO_KERNEL : 0) |
-                                (honours_modes && attr->exclude_user ? RES_EVENT_NO_USER : 0),
-                       .name = spec->name,
-                       .unit = event_is_clock(attr) ? "nanoseconds" : "count",
-                       .kind = event_is_clock(attr) ? RES_KIND_CPU_TIME : RES_KIND_OTHER,
-                       .period = attr->freq ? 0 : attr->sample_period,
-                       .frequency_hz = attr->freq ? attr->sample_freq : 0,
-                       .group = spec->group,
-                       .perf_type = attr->type,
-                       .perf_config = attr->config};
+    if (only_counts && res_perf_is_clock(&spec->attr))
+        event.flags &= ~(RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER);
+    return event;
 }

@@ -7,6 +7,12 @@
 #include "rcollect/notes.h"
 #include "rcollect/options.h"
 
+enum { DEFAULT_FREQUENCY_HZ = 1000 };
+
+/* What every sample begins with, whoever takes it. */
+#define SAMPLE_BASICS                                                                              \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
 typedef struct event_plan {
     event_list events;  /* with complete attrs */
     event_spec tracker; /* reports maps, names, forks and exits, also while sampling is off */

@@ -266,7 +266,7 @@ static res_status add_totals(run_recorder *recorder, const res_counter *totals, 
     for (uint32_t i = 0; i < event_count(recorder); i++) {
         /* A clock's counter runs on while a CPU is idle, so it is no total of such samples. */
         const struct perf_event_attr *attr = &job->plan->events.specs.items[i].attr;
-        bool counts_more = event_is_clock(attr) && attr->exclude_idle;
+        bool counts_more = res_perf_is_clock(attr) && attr->exclude_idle;
         if (!counts_more && (totals[i].running_ns || !totals[i].enabled_ns))
             RES_TRY(res_writer_add_counter(job->file->writer, recorder->run, i, &totals[i], err));
     }

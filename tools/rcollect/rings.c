@@ -76,9 +76,10 @@ static size_t wanted_bytes(const event_plan *plan)
         const struct perf_event_attr *attr = &plan->events.specs.items[i].attr;
         if (!attr->sample_period)
             continue;
-        double rate = attr->freq             ? (double)attr->sample_freq
-                      : event_is_clock(attr) ? (double)NS_PER_SECOND / (double)attr->sample_period
-                                             : SAMPLES_PER_SECOND_UNKNOWN;
+        double rate = attr->freq ? (double)attr->sample_freq
+                      : res_perf_is_clock(attr)
+                          ? (double)NS_PER_SECOND / (double)attr->sample_period
+                          : SAMPLES_PER_SECOND_UNKNOWN;
         per_second += rate * (double)sample_bytes(attr);
     }
     size_t bytes = USUAL_RING_BYTES;
@@ -160,11 +161,10 @@ static uint64_t word_at(const ring_record *record, size_t index)
 /* The word that gives the size of a sample's stack, for the layouts that a plan asks for. */
 static size_t find_stack(const ring_record *record, const struct perf_event_attr *attr)
 {
-    const uint64_t one_word_each = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                                   PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+    const uint64_t one_word_each = SAMPLE_BASICS | PERF_SAMPLE_PERIOD;
     size_t at = 1 + (size_t)__builtin_popcountll(attr->sample_type & one_word_each);
     if (attr->sample_type & PERF_SAMPLE_READ) /* count and two times; value, id and perhaps loss */
-        at += 3 + word_at(record, at) * (attr->read_format & KERNEL_FORMAT_LOST ? 3 : 2);
+        at += 3 + word_at(record, at) * (attr->read_format & RES_PERF_FORMAT_LOST ? 3 : 2);
     at += 1 + word_at(record, at); /* the kernel's call chain */
     bool has_registers = word_at(record, at) != PERF_SAMPLE_REGS_ABI_NONE;
     return at + 1 + (has_registers ? (size_t)__builtin_popcountll(attr->sample_regs_user) : 0);

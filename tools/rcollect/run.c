@@ -272,6 +272,8 @@ static void add_to_sums(collector_state *collector, const res_run_outcome *outco
     sums->lost_samples += outcome->lost_samples;
     sums->throttles += outcome->throttles;
     sums->cut_stacks += outcome->cut_stacks;
+    if (collector->pipeline)
+        collector->sample_count += res_pipeline_sample_count(collector->pipeline);
 }
 
 res_status collector_record_run(collector_state *collector, const command_side *side,

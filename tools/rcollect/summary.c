@@ -24,7 +24,6 @@ typedef struct summary {
 /* One event of the plan, over all runs. */
 typedef struct event_sums {
     double sampled;
-    double samples;
     double counted;
     double counted_runs;
     double enabled_ns;
@@ -66,7 +65,6 @@ static event_sums sum_event(const summary *s, uint32_t event)
         const res_sum *total = res_run_total(run, index);
         const res_counter *count = res_run_counter(run, index);
         sums.sampled += total ? (double)total->value : 0;
-        sums.samples += total ? (double)total->count : 0;
         if (count) {
             sums.counted += (double)count->value;
             sums.counted_runs++;
@@ -75,14 +73,6 @@ static event_sums sum_event(const summary *s, uint32_t event)
         }
     }
     return sums;
-}
-
-static double sample_count(const summary *s)
-{
-    double count = 0;
-    for (uint32_t event = 0; event < event_count(s); event++)
-        count += sum_event(s, event).samples;
-    return count;
 }
 
 /* ---- Figures ---- */
@@ -97,9 +87,10 @@ static void print_headline(const summary *s)
     char size[128] = "";
     if (collector->run_count > 1)
         snprintf(runs, sizeof runs, "%" PRIu64 " runs, ", collector->run_count);
-    if (s->result && !collector->options->only_counts)
-        snprintf(samples, sizeof samples, "%s sample%s, ", units_count(sample_count(s)).text,
-                 res_plural((uint64_t)sample_count(s)));
+    if (!collector->options->only_counts)
+        snprintf(samples, sizeof samples, "%s sample%s, ",
+                 units_count((double)collector->sample_count).text,
+                 res_plural(collector->sample_count));
     if (sums->flags & RES_RUN_CPU_TIMES)
         snprintf(cpu_time, sizeof cpu_time, "%s of CPU time in ",
                  units_duration((double)(sums->user_ns + sums->system_ns)).text);
@@ -207,9 +198,8 @@ static void remark_on_kernel(const collector_state *collector)
                amount, system_perf_setting("paranoid", 2));
 }
 
-static void remark_on_losses(const summary *s)
+static void remark_on_losses(const collector_state *collector)
 {
-    const collector_state *collector = s->collector;
     const res_run_outcome *sums = &collector->sums;
     if (sums->lost_samples)
         cli_remark("%s samples or other records were lost; try a lower rate or --stack-size%s",
@@ -220,11 +210,10 @@ static void remark_on_losses(const summary *s)
                    "a lower rate",
                    units_count((double)sums->throttles).text, res_plural(sums->throttles));
     if (sums->cut_stacks)
-        cli_remark("%s stack%s cut short of the thread's entry%s%s%s",
+        cli_remark("%s stack%s cut short of the thread's entry (%s)",
                    units_count((double)sums->cut_stacks).text,
-                   sums->cut_stacks == 1 ? " was" : "s were", s->result ? " (" : "",
-                   units_share((double)sums->cut_stacks, sample_count(s)).text,
-                   s->result ? ")" : "");
+                   sums->cut_stacks == 1 ? " was" : "s were",
+                   units_share((double)sums->cut_stacks, (double)collector->sample_count).text);
 }
 
 static void remark_on_coverage(const summary *s)
@@ -233,7 +222,7 @@ static void remark_on_coverage(const summary *s)
     const res_run_outcome *sums = &collector->sums;
     for (uint32_t i = 0; i < event_count(s) && (sums->flags & RES_RUN_CPU_TIMES); i++) {
         const struct perf_event_attr *attr = &collector->plan.events.specs.items[i].attr;
-        if (!event_is_clock(attr))
+        if (!res_perf_is_clock(attr))
             continue;
         double used = (attr->exclude_user ? 0 : (double)sums->user_ns) +
                       (attr->exclude_kernel ? 0 : (double)sums->system_ns);
@@ -279,7 +268,7 @@ res_status collector_print_summary(const collector_state *collector, res_error *
         RES_TRY(only_counts ? print_counts(&s, err) : print_top_functions(&s, err));
     if (collector->plan.was_denied_kernel)
         remark_on_kernel(collector);
-    remark_on_losses(&s);
+    remark_on_losses(collector);
     if (s.result && !only_counts && !collector->plan.spread.count)
         remark_on_coverage(&s);
     for (size_t i = 0; i < collector->notes.count; i++)

@@ -4,8 +4,6 @@
 #include "rcollect/system.h"
 #include "support/text.h"
 
-enum { DEFAULT_FREQUENCY_HZ = 1000 };
-
 /* NULL if the timers can do all that is asked. */
 static const char *find_obstacle(const event_plan *plan, const collect_options *options)
 {
@@ -18,7 +16,7 @@ static const char *find_obstacle(const event_plan *plan, const collect_options *
         return "has no analysis but hotspots";
     if (options->only_counts)
         return "cannot count events";
-    if (plan->events.specs.count > 1 || !event_is_clock(&spec->attr))
+    if (plan->events.specs.count > 1 || !res_perf_is_clock(&spec->attr))
         return "has no event but cpu-clock";
     return spec->has_modes ? "cannot tell user mode from kernel mode" : NULL;
 }
@@ -32,8 +30,7 @@ static void complete_attr(struct perf_event_attr *attr, const collect_options *o
                                                       : DEFAULT_FREQUENCY_HZ;
     }
     attr->sample_id_all = attr->comm_exec = 1;
-    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                        PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+    attr->sample_type = SAMPLE_BASICS | PERF_SAMPLE_PERIOD;
     if (options->stacks == STACKS_NONE)
         return;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

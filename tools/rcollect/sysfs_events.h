@@ -1,22 +1,15 @@
-/* What the names of events stand for: the kernel's generic ones, and those that sysfs describes. */
-#ifndef RCOLLECT_EVENT_NAMES_H
-#define RCOLLECT_EVENT_NAMES_H
+/* The events that sysfs and tracefs describe. */
+#ifndef RCOLLECT_SYSFS_EVENTS_H
+#define RCOLLECT_SYSFS_EVENTS_H
 
 #include "rcollect/events.h"
 #include "rcollect/system.h"
 
 typedef RES_VEC(const char *) name_list;
 
-/* Sets type and config for a generic hardware, software or cache event, or for a raw one. */
-bool event_find_generic(const char *name, struct perf_event_attr *attr);
+/* These append names, whose text `texts` holds. Patterns are a shell's. */
 
-/* Reads "r1a0". */
-bool event_parse_raw(const char *name, uint64_t *config);
-
-/* These append names, whose text `texts` holds. */
-RES_MUST_USE res_status event_list_generic(res_arena *texts, name_list *names, res_error *err);
-
-/* As "PMU/ALIAS/". The pattern is a shell's, here and below. */
+/* As "PMU/ALIAS/". */
 RES_MUST_USE res_status event_list_aliases(const char *sysfs, const char *pattern, res_arena *texts,
                                            name_list *names, res_error *err);
 
