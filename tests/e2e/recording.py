@@ -30,6 +30,11 @@ def sees_kernel():
     return os.geteuid() == 0 or setting("paranoid") <= 1
 
 
+def stolen_ns():
+    """How long a hypervisor has held the CPUs back. perf's clocks count that; a thread's don't."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 1000 * MS // os.sysconf("SC_CLK_TCK")
+
+
 def totals(path="result.res", *options):
     """Each function's value with its callees."""
     return {name: float(row["total"]) for name, row in by_function(path, *options).items()}

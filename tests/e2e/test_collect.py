@@ -13,7 +13,7 @@ from pytest import approx
 from harness import (MS, PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
                      need_program, need_shared, pprof_top, run)
 from recording import (RCOLLECT, build_busy, dump, fields, finish, go_on, sees_kernel, started,
-                       totals, wait_until, whole)
+                       stolen_ns, totals, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -25,12 +25,15 @@ def busy(tmp_path_factory):
 
 def test_callers_keep_their_ratio_after_the_binary_is_gone(busy):
     shutil.copy(busy, "app")
+    stolen = -stolen_ns()
     done = run("rcollect", "-o", "run1.res", "./app", "callers", 800)
+    stolen += stolen_ns()
     os.remove("app")
     total = totals("run1.res")
     assert total["heavy_caller"] / total["light_caller"] == approx(3, rel=0.1)
     assert float(whole("run1.res")["self"]) == approx(float(done.stdout), rel=0.05)
-    assert float(whole("run1.res")["counted"]) == approx(float(done.stdout), rel=0.05)
+    used = float(done.stdout)
+    assert 0.95 * used <= float(whole("run1.res")["counted"]) <= 1.05 * used + stolen
     run("rconvert", "run1.res", "--to", "pprof")
     judged = pprof_top("run1.pb.gz", "cpu")
     for name in ("heavy_caller", "light_caller", "leaf"):
@@ -147,10 +150,12 @@ def test_an_older_kernel(busy):
 
 
 def test_count_takes_totals_over_all_threads(busy):
+    stolen = -stolen_ns()
     done = run("rcollect", "--count", busy, "threads", 50)
+    stolen += stolen_ns()
     clock = whole(event="cpu-clock")
     assert clock["self"] == clock["counted"]
-    assert float(clock["counted"]) == approx(float(done.stdout), rel=0.1)
+    assert 0.9 * float(done.stdout) <= float(clock["counted"]) <= 1.1 * float(done.stdout) + stolen
     assert re.search(rf" {int(whole(event='page-faults')['counted']):,} +page-faults", done.stderr)
     assert "samples {" not in dump()
 
