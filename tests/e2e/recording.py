@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, ROOT, by_function, compile_program, hotspots, run
+from harness import BUILD, MS, ROOT, by_function, compile_program, hotspots, run
 
 RCOLLECT = BUILD / "bin" / "rcollect"
 AGENT = BUILD / "lib" / "libresult-agent.so"
