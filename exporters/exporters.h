@@ -1,7 +1,8 @@
-/* Each exporter, for the table in importers/formats.c. */
+/* Each exporter, for the table in importers/formats.h. */
 #ifndef EXPORTERS_EXPORTERS_H
 #define EXPORTERS_EXPORTERS_H
 
+#include "importers/formats.h"
 #include "support/error.h"
 
 #include <result/convert.h>
@@ -11,7 +12,8 @@
 typedef res_status res_exporter(const res_result *result, const res_export_opts *opts, FILE *out,
                                 res_error *err);
 
-res_exporter res_perf_export, res_pprof_export, res_csv_export, res_folded_export,
-    res_firefox_export, res_svg_export;
+#define RES_DECLARE_EXPORTER(name, ...) res_exporter res_##name##_export;
+
+RES_FORMATS(RES_NO_FORMAT, RES_DECLARE_EXPORTER, RES_DECLARE_EXPORTER)
 
 #endif

@@ -1,4 +1,4 @@
-/* The table of formats, and the calls that choose from it. */
+/* The calls that choose from the table of formats. */
 #include "exporters/exporters.h"
 #include "importers/importers.h"
 
@@ -6,45 +6,31 @@
 #include "support/output.h"
 #include "support/text.h"
 
-#define IN RES_FORMAT_IMPORTS
-#define OUT RES_FORMAT_EXPORTS
-#define TIMED RES_FORMAT_TIMELINE
-#define BINARY RES_FORMAT_BINARY
-#define ABOUT(...)                                                                                 \
-    {                                                                                              \
-        sizeof(res_format), __VA_ARGS__                                                            \
-    }
+enum { IN = RES_FORMAT_IMPORTS, OUT = RES_FORMAT_EXPORTS };
 
 typedef struct format_row {
     res_format about;
-    const char *other_extensions[4];
+    const char *const *other_extensions; /* ends with NULL */
     res_recogniser *recognise;
     res_importer *import;
     res_exporter *export; /* NULL for res, which a writer exports */
 } format_row;
 
-/* Recognisers are asked in this order, so the surest come first. */
 /* clang-format off */
+#define ROW(name, flags, description, extension, ...) \
+    {sizeof(res_format), flags, #name, description, extension}, (const char *const[]){__VA_ARGS__}
+#define IN_ROW(name, flags, ...) \
+    {ROW(name, IN | (flags), __VA_ARGS__, NULL), res_##name##_recognise, res_##name##_import},
+#define OUT_ROW(name, flags, ...) \
+    {ROW(name, OUT | (flags), __VA_ARGS__, NULL), .export = res_##name##_export},
+#define BOTH_ROW(name, flags, ...) \
+    {ROW(name, IN | OUT | (flags), __VA_ARGS__, NULL), res_##name##_recognise, \
+     res_##name##_import, res_##name##_export},
+
 static const format_row formats[] = {
-    {ABOUT(IN | OUT | TIMED | BINARY, "res", "libresult's own", ".res"), {NULL},
-     res_native_recognise, res_native_import, NULL},
-    {ABOUT(IN | OUT | TIMED | BINARY, "perf", "perf.data", ".perf.data"), {".data", ".perf"},
-     res_perf_recognise, res_perf_import, res_perf_export},
-    {ABOUT(IN | OUT | BINARY, "pprof", "pprof's profile.proto", ".pb.gz"), {".pprof", ".pprof.gz", ".pb"},
-     res_pprof_recognise, res_pprof_import, res_pprof_export},
-    {ABOUT(IN, "vtune", "VTune's CSV reports", ".csv"), {NULL},
-     res_vtune_recognise, res_vtune_import, NULL},
-    {ABOUT(IN, "perfstat", "the output of perf stat -x", ".csv"), {NULL},
-     res_perfstat_recognise, res_perfstat_import, NULL},
-    {ABOUT(IN | OUT, "csv", "a table of functions or stacks", ".csv"), {NULL},
-     res_csv_recognise, res_csv_import, res_csv_export},
-    {ABOUT(IN | OUT, "folded", "folded stacks", ".folded"), {".collapsed"},
-     res_folded_recognise, res_folded_import, res_folded_export},
-    {ABOUT(OUT | TIMED, "firefox", "Firefox Profiler JSON", ".json"), {NULL},
-     NULL, NULL, res_firefox_export},
-    {ABOUT(OUT, "svg", "a flame graph", ".svg"), {NULL},
-     NULL, NULL, res_svg_export},
-};
+    {ROW(res, IN | OUT | RES_FORMAT_TIMELINE | RES_FORMAT_BINARY, "libresult's own", ".res", NULL),
+     res_native_recognise, res_native_import},
+    RES_FORMATS(IN_ROW, OUT_ROW, BOTH_ROW)};
 /* clang-format on */
 
 static const format_row *const native = &formats[0];
@@ -120,7 +106,7 @@ static res_status choose_importer(const res_input *input, const format_row **out
         return *out ? RES_OK
                     : res_fail(err, RES_E_INVALID, "cannot import '%s'", input->opts.format);
     }
-    char known[128] = "";
+    char known[256] = "";
     for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
         if (!row->recognise)
             continue;

@@ -2,9 +2,9 @@
 #ifndef EXPORTERS_PPROF_PROFILE_H
 #define EXPORTERS_PPROF_PROFILE_H
 
-#include "exporters/pprof/conventions.h"
 #include "exporters/pprof/stream.h"
 #include "exporters/sums.h"
+#include "importers/pprof/conventions.h"
 
 /* One sample type. */
 typedef struct res_pprof_column {

@@ -2,8 +2,8 @@
  *
  * regcomp reads another syntax, and a short pattern can make it or regexec take gigabytes. Here
  * all ways through a pattern advance together, so a match costs at most text times pattern. */
-#ifndef PPROF_PATTERN_H
-#define PPROF_PATTERN_H
+#ifndef IMPORTERS_PPROF_PATTERN_H
+#define IMPORTERS_PPROF_PATTERN_H
 
 #include "support/vec.h"
 

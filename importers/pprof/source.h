@@ -1,9 +1,9 @@
 /* A pprof profile on its way in. */
-#ifndef PPROF_SOURCE_H
-#define PPROF_SOURCE_H
+#ifndef IMPORTERS_PPROF_SOURCE_H
+#define IMPORTERS_PPROF_SOURCE_H
 
-#include "exporters/pprof/conventions.h"
 #include "importers/input.h"
+#include "importers/pprof/conventions.h"
 #include "importers/pprof/wire.h"
 
 #include "support/pool.h"

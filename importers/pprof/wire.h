@@ -2,8 +2,8 @@
  *
  * protobuf-c cannot say at which byte a message is malformed, and holds all samples at once, in
  * up to fifty times their size. */
-#ifndef PPROF_WIRE_H
-#define PPROF_WIRE_H
+#ifndef IMPORTERS_PPROF_WIRE_H
+#define IMPORTERS_PPROF_WIRE_H
 
 #include "support/vec.h"
 

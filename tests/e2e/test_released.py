@@ -27,7 +27,7 @@ FLAGS = {
                    --count --sampler= --stacks= --stack-size= --no-switches --label= --embed-source
                    -q,--quiet""",
     "rconvert": f"--to= --sum --event= --no-inline {INPUT_FLAGS}",
-    "rmerge": f"--files-from= --collapse= --skip-bad {INPUT_FLAGS}",
+    "rmerge": f"--files-from= --collapse= --skip-bad --list= {INPUT_FLAGS}",
     "rreport": f"""--event= --sum --no-inline --format= --by= -n,--top= --threshold= --depth=
                    --analysis= --variant= --total --source-dir= --embed-source {INPUT_FLAGS}""",
     "rdiff": f"""--split= --base= --by= --event= --total --normalize --no-inline --fail-above=
@@ -52,6 +52,7 @@ IMPORTS = "res perf pprof csv folded vtune perfstat"
 @pytest.mark.parametrize("tool, flag, words", [
     ("rcollect", "--stacks", "dwarf fp none"), ("rcollect", "--sampler", "auto perf user"),
     ("rconvert", "--to", "res perf pprof csv folded firefox svg"),
+    ("rmerge", "--list", "files runs"),
     ("rreport", "--format", "text csv json xml"), ("rreport", "--by", KEYS),
     ("rdiff", "--format", "text csv json markdown html"), ("rdiff", "--by", KEYS),
     *[(tool, "--from", IMPORTS) for tool in ("rconvert", "rmerge", "rreport", "rdiff")]])

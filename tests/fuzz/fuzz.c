@@ -5,15 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define TARGET(name, ...) {#name, fuzz_##name},
+
+/* clang-format off */
 const fuzz_target fuzz_targets[] = {
     {"res", fuzz_res},
-    {"chunks", fuzz_chunks, true},
-    {"perf", fuzz_perf},
-    {"pprof", fuzz_pprof, true},
-    {"csv", fuzz_csv},
-    {"vtune", fuzz_vtune},
-    {"perfstat", fuzz_perfstat},
-    {"folded", fuzz_folded},
+    {"chunks", fuzz_chunks},
+    RES_FORMATS(TARGET, RES_NO_FORMAT, TARGET)
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},
@@ -21,6 +19,7 @@ const fuzz_target fuzz_targets[] = {
     {"agent", fuzz_agent},
     {0},
 };
+/* clang-format on */
 
 const fuzz_target *fuzz_target_find(const char *name)
 {

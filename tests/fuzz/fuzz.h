@@ -2,6 +2,7 @@
 #ifndef FUZZ_FUZZ_H
 #define FUZZ_FUZZ_H
 
+#include "importers/formats.h"
 #include "support/handles.h"
 #include "support/vec.h"
 
@@ -10,7 +11,6 @@ typedef void fuzz_function(const uint8_t *bytes, size_t size);
 typedef struct fuzz_target {
     const char *name;
     fuzz_function *run;
-    bool takes_protobuf;
 } fuzz_target;
 
 /* Ends with one that has no name. */
@@ -19,8 +19,12 @@ extern const fuzz_target fuzz_targets[];
 /* Exits if there is no such target. */
 const fuzz_target *fuzz_target_find(const char *name);
 
-fuzz_function fuzz_res, fuzz_chunks, fuzz_perf, fuzz_pprof, fuzz_csv, fuzz_vtune, fuzz_perfstat,
-    fuzz_folded, fuzz_unwind, fuzz_binary, fuzz_symbol_table, fuzz_analysis, fuzz_agent;
+fuzz_function fuzz_res, fuzz_chunks, fuzz_unwind, fuzz_binary, fuzz_symbol_table, fuzz_analysis,
+    fuzz_agent;
+
+/* Each format that can be imported has a target of its name. */
+#define FUZZ_DECLARE(name, ...) fuzz_function fuzz_##name;
+RES_FORMATS(FUZZ_DECLARE, RES_NO_FORMAT, FUZZ_DECLARE)
 
 _Noreturn void fuzz_fail(const char *what, const char *detail);
 

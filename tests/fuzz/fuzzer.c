@@ -127,7 +127,7 @@ static void mutate(res_bytes *out, fuzz_bytes in, unsigned nesting, uint64_t *st
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed)
 {
-    if (target->takes_protobuf) {
+    if (target->run == fuzz_chunks || target->run == fuzz_pprof) {
         RES_AUTO_VEC res_bytes changed = {0};
         mutate(&changed, (fuzz_bytes){bytes, size}, 0, &(uint64_t){(uint64_t)seed << 32});
         if (changed.count && changed.count <= max_size) {

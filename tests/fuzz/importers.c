@@ -58,35 +58,13 @@ static void import(res_recogniser *recognise, res_importer *importer, const uint
         fuzz_exercise(result, res_hash_bytes(bytes, size, 0));
 }
 
-void fuzz_perf(const uint8_t *bytes, size_t size)
-{
-    import(res_perf_recognise, res_perf_import, bytes, size);
-}
+#define DEFINE_TARGET(name, ...)                                                                   \
+    void fuzz_##name(const uint8_t *bytes, size_t size)                                            \
+    {                                                                                              \
+        import(res_##name##_recognise, res_##name##_import, bytes, size);                          \
+    }
 
-void fuzz_pprof(const uint8_t *bytes, size_t size)
-{
-    import(res_pprof_recognise, res_pprof_import, bytes, size);
-}
-
-void fuzz_csv(const uint8_t *bytes, size_t size)
-{
-    import(res_csv_recognise, res_csv_import, bytes, size);
-}
-
-void fuzz_vtune(const uint8_t *bytes, size_t size)
-{
-    import(res_vtune_recognise, res_vtune_import, bytes, size);
-}
-
-void fuzz_perfstat(const uint8_t *bytes, size_t size)
-{
-    import(res_perfstat_recognise, res_perfstat_import, bytes, size);
-}
-
-void fuzz_folded(const uint8_t *bytes, size_t size)
-{
-    import(res_folded_recognise, res_folded_import, bytes, size);
-}
+RES_FORMATS(DEFINE_TARGET, RES_NO_FORMAT, DEFINE_TARGET)
 
 void fuzz_res(const uint8_t *bytes, size_t size)
 {

@@ -37,6 +37,23 @@ const char *source_parse_export_format(char *text, void *target)
     return parse_format(text, target, RES_FORMAT_EXPORTS);
 }
 
+const char *source_describe_formats(uint32_t ability, const char *fallback,
+                                    char help[SOURCE_HELP_SIZE])
+{
+    char names[SOURCE_HELP_SIZE] = "";
+    const char *last = "";
+    const res_format *format;
+    for (size_t i = 0; (format = res_format_at(i)); i++) {
+        if (!(format->flags & ability))
+            continue;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", last);
+        last = format->name;
+    }
+    snprintf(help, SOURCE_HELP_SIZE, "%s or %s\n(default: %s)", names, last, fallback);
+    return help;
+}
+
 static const char *parse_time_range(char *text, void *target)
 {
     static const char expected[] = "FROM:TO in seconds, such as 2:5, 1.5: or :200ms";
@@ -54,9 +71,10 @@ static const char *parse_time_range(char *text, void *target)
 cli_section source_input_section(source_options *options)
 {
     static cli_option kept[5];
+    static char formats[SOURCE_HELP_SIZE];
     const cli_option list[RES_COUNT_OF(kept)] = {
         {0, "from", "FORMAT", source_parse_import_format, &options->format,
-         "res, perf, pprof, csv, folded, vtune or perfstat\n(default: recognised by content)"},
+         source_describe_formats(RES_FORMAT_IMPORTS, "recognised by content", formats)},
         {0, "symfs", "DIR", cli_text, &options->symfs, "look for the recorded binaries in DIR"},
         {0, "kallsyms", "FILE", cli_text, &options->kallsyms, "the recorded kernel's symbols"},
         {0, "debuginfod", NULL, cli_flag, &options->uses_debuginfod,

@@ -30,6 +30,11 @@ cli_section source_filter_section(source_options *options);
 cli_parser source_parse_import_format;
 cli_parser source_parse_export_format;
 
+/* The help of an option that takes one of the formats with this RES_FORMAT_* flag. */
+enum { SOURCE_HELP_SIZE = 256 };
+const char *source_describe_formats(uint32_t ability, const char *fallback,
+                                    char help[SOURCE_HELP_SIZE]);
+
 res_import_opts source_import_opts(const source_options *options, bool needs_timeline);
 
 /* NULL if no filter was given. */

@@ -26,12 +26,12 @@ typedef struct conversion {
 
 static void parse_arguments(conversion *job, int argc, char **argv)
 {
+    char formats[SOURCE_HELP_SIZE];
     const cli_option options[] = {
         {'o', "output", "FILE", cli_text, &job->output,
          "where to write; - is standard output\n(default: beside the input)"},
         {0, "to", "FORMAT", source_parse_export_format, &job->format_name,
-         "res, perf, pprof, csv, folded, firefox or svg\n(default: by the output's ending, else "
-         "res)"},
+         source_describe_formats(RES_FORMAT_EXPORTS, "by the output's ending, else res", formats)},
         {0, "sum", NULL, cli_flag, &job->sums_runs, "write the sum of the runs, not their mean"},
         {0, "event", "NAME", cli_text, &job->event, "the event, for formats that hold only one"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,

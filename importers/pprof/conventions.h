@@ -1,6 +1,6 @@
 /* What the pprof importer and exporter agree on, so that a profile comes back as it went in. */
-#ifndef EXPORTERS_PPROF_CONVENTIONS_H
-#define EXPORTERS_PPROF_CONVENTIONS_H
+#ifndef IMPORTERS_PPROF_CONVENTIONS_H
+#define IMPORTERS_PPROF_CONVENTIONS_H
 
 #define RES_PPROF_KERNEL "[kernel.kallsyms]"
 
