@@ -1,5 +1,6 @@
-/* The limit on what stacks may take when each is spelled out from its root. */
-#include "exporters/sums.h"
+#include "exporters/depth.h"
+
+#include "support/error.h"
 
 #include <string.h>
 

@@ -1,6 +1,8 @@
 /* Folded stacks: one event, a line for each stack of names, in byte order. */
 #include "exporters/exporters.h"
 
+#include "exporters/contents.h"
+#include "exporters/depth.h"
 #include "exporters/sums.h"
 #include "support/handles.h"
 #include "support/text.h"

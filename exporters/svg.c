@@ -1,10 +1,12 @@
 /* A flame graph of one event, as a picture without scripts. */
 #include "exporters/exporters.h"
 
-#include "exporters/sums.h"
+#include "exporters/contents.h"
 #include "support/handles.h"
+#include "support/hash.h"
 #include "support/text.h"
 #include "support/utf8.h"
+#include "support/vec.h"
 
 #include <inttypes.h>
 #include <libxml/chvalid.h>

@@ -153,9 +153,11 @@ static res_status import_line(reader *r, const res_lines *lines, res_error *err)
     RES_TRY(keep_text(r, line.stack, line.stack_size, err));
     size_t depth = 0;
     for (char *rest = r->text.items; rest && *rest;) {
-        RES_TRY(res_check_room_for_frame(depth++, err));
-        res_named_frame frame = {.name = strsep(&rest, ";")};
-        RES_TRY(res_add_named_frames(r->writer, &frame, 1, &sum.stack, err));
+        if (++depth > RES_MAX_LIST_ITEMS)
+            return res_fail(err, RES_E_LIMIT, "a stack is past the limit of %u frames",
+                            RES_MAX_LIST_ITEMS);
+        res_text_frame frame = {.name = strsep(&rest, ";")};
+        RES_TRY(res_add_text_frames(r->writer, &frame, 1, &sum.stack, err));
     }
     return res_writer_add_sum(r->writer, r->run, r->event, &sum, err);
 }

@@ -2,9 +2,10 @@
  * What belongs to a whole run or event is written once, in its first row. */
 #include "exporters/exporters.h"
 
+#include "exporters/contents.h"
 #include "exporters/csv/cells.h"
 #include "exporters/csv/paths.h"
-#include "exporters/sums.h"
+#include "exporters/depth.h"
 #include "support/csv.h"
 #include "support/text.h"
 

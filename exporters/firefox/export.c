@@ -2,6 +2,8 @@
 #include "exporters/exporters.h"
 #include "exporters/firefox/profile.h"
 
+#include "exporters/contents.h"
+#include "exporters/depth.h"
 #include "support/handles.h"
 
 #include <sys/param.h>

@@ -5,6 +5,8 @@
 #include "exporters/firefox/tables.h"
 #include "exporters/sums.h"
 
+#include <result/convert.h>
+
 /* The format counts milliseconds, which are nanoseconds with six decimals. */
 enum { RES_FIREFOX_MS_SCALE = 6, RES_FIREFOX_NS_PER_MS = 1000000 };
 

@@ -2,6 +2,8 @@
 #include "exporters/exporters.h"
 #include "exporters/perf_data/recording.h"
 
+#include "exporters/contents.h"
+#include "exporters/depth.h"
 #include "support/handles.h"
 #include "support/text.h"
 

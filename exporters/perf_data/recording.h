@@ -5,6 +5,7 @@
 #include "exporters/sums.h"
 
 #include <linux/perf_event.h>
+#include <result/convert.h>
 #include <stdio.h>
 
 /* ---- Bytes, in this machine's order ---- */

@@ -2,6 +2,8 @@
 #include "exporters/exporters.h"
 #include "exporters/pprof/profile.h"
 
+#include "exporters/contents.h"
+#include "exporters/depth.h"
 #include "support/text.h"
 
 #include <inttypes.h>

@@ -6,6 +6,8 @@
 #include "exporters/sums.h"
 #include "importers/pprof/conventions.h"
 
+#include <result/convert.h>
+
 /* One sample type. */
 typedef struct res_pprof_column {
     const char *type;

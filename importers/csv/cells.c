@@ -1,6 +1,6 @@
 #include "importers/csv/cells.h"
 
-#include "importers/text/frames.h"
+#include "importers/text/records.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -15,7 +15,10 @@ res_status res_list_split(res_arena *arena, const char *text, char separator, re
     size_t most = 1;
     for (const char *at = text; *at; at++)
         most += *at == separator;
-    RES_TRY(res_check_room_for_frame(most - 1, err));
+    if (most > RES_MAX_LIST_ITEMS)
+        return res_fail(err, RES_E_LIMIT,
+                        "the list '%.40s...' is past the limit of %u frames or items", text,
+                        RES_MAX_LIST_ITEMS);
     char *to;
     RES_TRY(res_arena_allocate(arena, &out->items, most, err));
     RES_TRY(res_arena_allocate(arena, &to, strlen(text) + 1, err));

@@ -65,7 +65,7 @@ res_status res_csv_places_set_modules(res_csv_places *places, size_t row, res_er
             return res_fail_at_cell(&table->sheet, row, table->at[RES_ROLE_RUN_MODULES], err,
                                     "'%.60s' is not name=build id=flags", modules.items[i]);
         RES_TRY(
-            res_add_named_module(places->writer, parts.items[0], parts.items[1], flags, &id, err));
+            res_add_text_module(places->writer, parts.items[0], parts.items[1], flags, &id, err));
         RES_TRY(res_map_put(&places->modules, name_key(parts.items[0]), id, err));
     }
     return RES_OK;
@@ -99,7 +99,7 @@ static res_status name_typed_frames(res_csv_places *places, size_t row, res_erro
     RES_TRY(res_list_split(&places->scratch, callers, ';', &names, err));
     const char *last = "";
     for (size_t i = 0; i < names.count; i++) {
-        res_named_frame frame = {.name = trim(names.items[i])};
+        res_text_frame frame = {.name = trim(names.items[i])};
         if (!*frame.name)
             continue;
         last = frame.name;
@@ -110,7 +110,7 @@ static res_status name_typed_frames(res_csv_places *places, size_t row, res_erro
     if (places->frames.count && res_text_equals(function, places->frames.items[0].name))
         return res_fail_at_cell(&table->sheet, row, table->at[RES_ROLE_STACK], err,
                                 "the stack starts with its function; list it from the root");
-    return res_vec_push(&places->frames, ((res_named_frame){.name = function}), err);
+    return res_vec_push(&places->frames, ((res_text_frame){.name = function}), err);
 }
 
 static res_status name_our_frames(res_csv_places *places, size_t row, res_error *err)
@@ -127,7 +127,7 @@ static res_status name_our_frames(res_csv_places *places, size_t row, res_error 
                                     names->count);
     }
     for (size_t i = 0; i < names->count; i++) {
-        res_named_frame frame = {
+        res_text_frame frame = {
             .name = names->items[i],
             .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
             .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
@@ -153,7 +153,7 @@ static res_status describe_leaf(res_csv_places *places, size_t row, res_error *e
     if (!places->frames.count && !*module && !*file && !line)
         return RES_OK;
     RES_TRY(res_vec_extend(&places->frames, 1, err));
-    res_named_frame *leaf = &places->frames.items[places->frames.count - 1];
+    res_text_frame *leaf = &places->frames.items[places->frames.count - 1];
     if (!leaf->module_name || !*leaf->module_name)
         leaf->module_name = module;
     if (!leaf->function_file)
@@ -175,7 +175,7 @@ static res_status build_stack(res_csv_places *places, size_t row, uint32_t *stac
     RES_TRY((has_our_stack ? name_our_frames : name_typed_frames)(places, row, err));
     RES_TRY(describe_leaf(places, row, err));
     for (size_t i = 0; i < places->frames.count; i++) {
-        res_named_frame *frame = &places->frames.items[i];
+        res_text_frame *frame = &places->frames.items[i];
         uint32_t home = 0;
         if (!frame->module_name || !*frame->module_name) {
             res_map_get(&places->homes, name_key(frame->name ? frame->name : ""), &home);
@@ -183,8 +183,8 @@ static res_status build_stack(res_csv_places *places, size_t row, uint32_t *stac
         }
         res_map_get(&places->modules, name_key(frame->module_name), &frame->module);
     }
-    return res_add_named_frames(places->writer, places->frames.items, places->frames.count, stack,
-                                err);
+    return res_add_text_frames(places->writer, places->frames.items, places->frames.count, stack,
+                               err);
 }
 
 static res_status add_stack(res_csv_places *places, size_t row, uint32_t *stack, res_error *err)

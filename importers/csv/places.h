@@ -9,7 +9,7 @@ typedef struct res_csv_places {
     const res_csv_table *table;
     res_writer *writer;
     res_arena scratch;
-    res_named_frames frames;
+    res_text_frames frames;
     res_pool stack_keys;   /* the cells that make up a stack */
     res_ids stacks;        /* by key */
     res_map homes;         /* from a function's cell to its module's, if it has just one */

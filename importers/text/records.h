@@ -12,6 +12,7 @@
 
 #define RES_MAX_COLUMNS 8192U
 #define RES_MAX_RECORD_BYTES (64U << 20)
+#define RES_MAX_LIST_ITEMS (1U << 20) /* frames of a stack, or items of another list in a cell */
 
 /* How far into a file recognisers look, and so how long a title may be. */
 #define RES_HEAD_LINES 100U

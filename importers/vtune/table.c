@@ -179,23 +179,23 @@ static res_status add_stack(reader *r, size_t row, uint32_t *stack, res_error *e
     int64_t line = 0;
     if (*known_text(r, row, r->at.line))
         RES_TRY(res_sheet_integer(&r->sheet, row, r->at.line, UINT32_MAX, &line, err));
-    res_named_frame frame = {.name = known_text(r, row, r->at.function),
-                             .module_name = known_text(r, row, r->at.module),
-                             .function_file = known_text(r, row, r->at.file),
-                             .file = known_text(r, row, r->at.file),
-                             .line = (uint32_t)line};
+    res_text_frame frame = {.name = known_text(r, row, r->at.function),
+                            .module_name = known_text(r, row, r->at.module),
+                            .function_file = known_text(r, row, r->at.file),
+                            .file = known_text(r, row, r->at.file),
+                            .line = (uint32_t)line};
     /* The full name has the parameters that keep overloads apart. */
     if (!res_text_equals(frame.name, known_text(r, row, r->at.full_name)))
         frame.linkage_name = known_text(r, row, r->at.full_name);
     if (!r->is_tree) {
         bool is_placed = *frame.name || *frame.module_name || *frame.file || line;
-        return res_add_named_frames(r->writer, &frame, is_placed, stack, err);
+        return res_add_text_frames(r->writer, &frame, is_placed, stack, err);
     }
     size_t indent = r->sheet.rows.items[row].indent;
     while (r->ancestors.count && r->ancestors.items[r->ancestors.count - 1].indent >= indent)
         r->ancestors.count--;
     *stack = r->ancestors.count ? r->ancestors.items[r->ancestors.count - 1].stack : 0;
-    RES_TRY(res_add_named_frames(r->writer, &frame, 1, stack, err));
+    RES_TRY(res_add_text_frames(r->writer, &frame, 1, stack, err));
     return res_vec_push(&r->ancestors, ((ancestor){indent, *stack}), err);
 }
 
