@@ -57,12 +57,10 @@ const res_format *res_format_find(const char *name)
 
 static bool has_extension(const char *path, const char *extension, size_t *stem_length)
 {
-    size_t length = strlen(path);
-    size_t extension_length = strlen(extension);
-    if (length < extension_length || strcasecmp(path + length - extension_length, extension) != 0)
+    if (!res_text_ends_with_any_case(path, extension))
         return false;
     if (stem_length)
-        *stem_length = length - extension_length;
+        *stem_length = strlen(path) - strlen(extension);
     return true;
 }
 

@@ -107,6 +107,7 @@ typedef struct res_total_columns {
     size_t run;
     size_t event;
     size_t details[2]; /* filled only in rows of real functions */
+    bool is_tree; /* its first row and the indented ones are frames, whatever they are called */
 } res_total_columns;
 
 /* Removes rows that add up the others. Refuses a row called Total that does not. */

@@ -38,6 +38,9 @@ static const char *caption(const finder *f, size_t row)
 
 static bool may_be_total(const finder *f, size_t row)
 {
+    const res_sheet_row *rows = f->sheet->rows.items;
+    if (f->columns->is_tree && (row == 0 || rows[row].indent > rows[0].indent))
+        return false;
     const char *name = caption(f, row);
     if (*name && !res_name_is(name, TOTAL_NAMES "|" SUM_NAMES))
         return false;

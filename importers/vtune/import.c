@@ -95,8 +95,13 @@ res_status res_vtune_import(const res_input *input, res_writer *writer, res_erro
     RES_SCOPED(res_record_deinit) res_record record = {0};
     RES_TRY(res_record_split(&record, &header.lines, header.separator, err));
     for (size_t i = 0; i < record.cells.count; i++) {
-        if (res_name_is(record.cells.items[i], "hierarchy level"))
-            return res_vtune_import_summary(&header, writer, err);
+        if (!res_name_is(record.cells.items[i], "hierarchy level"))
+            continue;
+        if (i > 0)
+            return res_fail_at_line(input, header.lines.number, err, RES_E_CORRUPT,
+                                    "a summary's columns must keep VTune's order: Hierarchy "
+                                    "Level, Metric Name, Metric Value");
+        return res_vtune_import_summary(&header, writer, err);
     }
     return res_vtune_import_table(&header, writer, err);
 }

@@ -69,7 +69,7 @@ static res_status find_columns(reader *r, res_error *err)
     r->is_tree = stack != RES_NO_COLUMN;
     bool lists_callers = r->is_tree && r->at.function != RES_NO_COLUMN;
     for (size_t i = 0; i < r->sheet.columns.count; i++)
-        lists_callers |= res_text_ends_with(r->sheet.columns.items[i].name, ":Children");
+        lists_callers |= res_text_ends_with_any_case(r->sheet.columns.items[i].name, ":Children");
     if (lists_callers)
         return res_fail_at_line(r->sheet.input, r->sheet.header_line, err, RES_E_UNSUPPORTED,
                                 "VTune's callstacks and gprof-cc reports repeat their values; "
@@ -127,7 +127,8 @@ static res_status choose_metrics(reader *r, res_error *err)
         about->unit =
             res_vtune_unit(about->name, census.filled && census.integers == census.filled);
         /* A total is a share of the root, and follows from the stacks anyway. */
-        if (!about->unit || census.percentages || res_text_ends_with(about->name, ":Total")) {
+        if (!about->unit || census.percentages ||
+            res_text_ends_with_any_case(about->name, ":Total")) {
             example = left_out++ ? example : about->name;
             continue;
         }
@@ -263,14 +264,13 @@ res_status res_vtune_import_table(const res_header *header, res_writer *writer, 
     /* The grid of the GUI has tabs, and times such as 1.250s. */
     r.sheet.expects_point |= r.sheet.separator == '\t';
     RES_TRY(res_sheet_settle(&r.sheet, err));
-    if (!r.is_tree) {
-        res_total_columns columns = {r.at.function == RES_NO_COLUMN ? 0 : r.at.function,
-                                     r.metrics.items[0].column,
-                                     RES_NO_COLUMN,
-                                     RES_NO_COLUMN,
-                                     {r.at.module, r.at.full_name}};
-        RES_TRY(res_sheet_drop_totals(&r.sheet, &columns, err));
-    }
+    res_total_columns columns = {r.at.function == RES_NO_COLUMN ? 0 : r.at.function,
+                                 r.metrics.items[0].column,
+                                 RES_NO_COLUMN,
+                                 RES_NO_COLUMN,
+                                 {r.at.module, r.at.full_name},
+                                 r.is_tree};
+    RES_TRY(res_sheet_drop_totals(&r.sheet, &columns, err));
 
     res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(input),
                          .tool = RES_VTUNE_TOOL};

@@ -23,6 +23,13 @@ static inline bool res_text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && res_text_equals(text + length - suffix_length, suffix);
 }
 
+static inline bool res_text_ends_with_any_case(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;
+}
+
 static inline const char *res_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -91,6 +91,15 @@ def test_top_down_makes_stacks(indented):
         "f<a, b>": ("2", "2.5"), "main": ("1", "3"), "idle": ("1", "1"), "Total": ("0", "4")}
 
 
+@pytest.mark.parametrize("header, last_row", [
+    ("FUNCTION STACK,CPU TIME:TOTAL,CPU TIME:SELF", ""),
+    ("Function Stack,CPU Time:Total,CPU Time:Self", "Total,275,4.0\n")])
+def test_top_down_from_a_spreadsheet_counts_nothing_twice(header, last_row):
+    path = save(f"{header}\nTotal,100,0.0\n main,100,1.0\n  Total,75,3.0\n{last_row}")
+    assert [row["self"] for row in events(path).values()] == ["4"]
+    assert selves(path) == {"Total": 3, "main": 1}
+
+
 def test_overloads_stay_apart_and_copies_add_up():
     path = save("Function,CPU Time,Module,Function (Full),Start Address\n"
                 "f,3.0,a,f(int),0x1\nf,2.0,a,f(char),0x2\nf,1.0,a,f(int),0x3\n")
@@ -124,6 +133,8 @@ def test_ratios_that_are_left_out_are_named():
     ("Function,Clockticks\nf,1.23E+11\n", "line 2, column 2 (Clockticks): '1.23E+11' has lost"),
     ("Function Stack,CPU Time:Total\nTotal,100\n f,100\n", "such as CPU Time:Self"),
     ("Function,Function Stack,CPU Time\nf,,1.0\n,main,1.0\n", "-report top-down"),
+    ("function,cpu time:self,cpu time:children\nf,1.0,2.0\n", "-report top-down"),
+    ("Metric Name,Metric Value,Hierarchy Level\nElapsed Time,1,0\n", "must keep VTune's order"),
     ("Function,CPU Time\n", "no row of values"),
     ("Hierarchy Level,Metric Name,Metric Value\n0,Elapsed Time,x\n", "line 2: column 3: 'x'"),
 ])
