@@ -7,7 +7,8 @@ enum { MEAN_DECIMALS = 6 };
 const char *res_decimal_format(int64_t value, uint32_t scale, uint64_t divisor,
                                char text[RES_DECIMAL_SIZE])
 {
-    unsigned __int128 digits = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    unsigned __int128 digits = magnitude;
     uint32_t decimals = scale < RES_MAX_SCALE ? scale : RES_MAX_SCALE;
     if (divisor > 1) {
         for (; decimals < MEAN_DECIMALS; decimals++)

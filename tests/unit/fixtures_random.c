@@ -125,7 +125,7 @@ static res_status add_moment(maker *m, uint64_t time_ns, res_error *err)
 
 static res_status end(maker *m, uint64_t elapsed_ns, res_error *err)
 {
-    res_bucket buckets[] = {{512, 2}, {1024 << m->seed % 2, 3}};
+    res_bucket buckets[] = {{512, 2}, {1024U << m->seed % 2, 3}};
     res_task task = {
         RES_SIZE(res_task), m->threads[1], "io", "load", 5, 3100, 900, 9000, buckets, 2};
     res_attachment source = {RES_SIZE(res_attachment), RES_ATTACHMENT_SOURCE, "/home/app.c",

@@ -13,7 +13,7 @@
 
 enum { STATUS_SIGNAL_BASE = 128 };
 
-static void raise_limit(int resource, struct rlimit *old)
+static void raise_limit(unsigned resource, struct rlimit *old)
 {
     getrlimit(resource, old);
     setrlimit(resource, &(struct rlimit){old->rlim_max, old->rlim_max});

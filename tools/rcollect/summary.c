@@ -165,8 +165,9 @@ static res_status print_counts(const summary *s, res_error *err)
         res_event event = plan_describe_event(&s->collector->plan, i, true);
         event_sums sums = sum_event(s, i);
         grid_add(&g, "");
-        grid_add(&g, sums.counted_runs ? units_value(&event, sums.counted / sums.counted_runs).text
-                                       : "none");
+        grid_add(&g, sums.counted_runs > 0
+                         ? units_value(&event, sums.counted / sums.counted_runs).text
+                         : "none");
         grid_add(&g, event.name);
         if (sums.running_ns < sums.enabled_ns)
             grid_addf(&g, "scaled up from %s of the time",
