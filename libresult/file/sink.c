@@ -98,6 +98,7 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most
                              res_layout_check(sink->frame.items, sink->frame.count),
                              run ? run->number + 1 : 0, is_timeline ? RES_ENTRY_TIMELINE : 0};
     RES_TRY(res_vec_push(&sink->entries, entry, err));
+    sink->inflated_bytes += is_timeline ? 0 : sink->packed.count;
     if (is_timeline)
         RES_TRY(res_vec_push(&run->timeline, ((res_extent){sink->size, entry.size}), err));
     return put(sink, sink->frame.items, sink->frame.count, err);
@@ -119,5 +120,11 @@ res_status res_sink_finish(res_sink *sink, res_error *err)
 {
     RES_TRY(res_index_encode(sink->file_id, &sink->entries, &sink->frame, err));
     RES_TRY(put(sink, sink->frame.items, sink->frame.count, err));
+    /* No file is committed that a reader would refuse. */
+    res_status status = res_layout_check_inflation(sink->inflated_bytes, sink->size, err);
+    if (status != RES_OK) {
+        res_error_prefix(err, "%s", sink->output.name);
+        return status;
+    }
     return res_output_commit(&sink->output, err);
 }

@@ -14,6 +14,7 @@ typedef struct res_sink {
     res_bytes *memory; /* takes the place of `output` if set */
     uint64_t file_id;
     uint64_t size;
+    uint64_t inflated_bytes; /* of the chunks that are no time line */
     res_index_entries entries;
     res_arena scratch; /* for building the next chunk; emptied once that is written */
     ZSTD_CCtx *compressor;

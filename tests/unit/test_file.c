@@ -238,6 +238,21 @@ static void a_file_takes_no_run_twice(void **state)
     }
 }
 
+static void no_file_is_finished_that_would_not_open(void **state)
+{
+    (void)state;
+    RES_AUTO_FREE uint8_t *zeros = calloc(RES_MAX_ATTACHMENT_BYTES, 1);
+    AUTO_WRITER res_writer *writer = NULL;
+    MUST(res_writer_create("zeros.res", NULL, &writer, &err));
+    for (char name[] = "1"; name[0] <= '5'; name[0]++) {
+        res_attachment attachment = {RES_SIZE(res_attachment), RES_ATTACHMENT_SOURCE, name, zeros,
+                                     RES_MAX_ATTACHMENT_BYTES};
+        MUST(res_writer_add_attachment(writer, &attachment, &err));
+    }
+    MUST_FAIL(RES_E_LIMIT, "zeros.res: its tables inflate", res_writer_finish(writer, &err));
+    assert_int_not_equal(access("zeros.res", F_OK), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_file_holds_what_memory_holds),
@@ -250,6 +265,7 @@ int main(void)
                                        cmocka_unit_test(foreign_files_are_named),
                                        cmocka_unit_test(decimals_are_exact),
                                        cmocka_unit_test(a_named_stack_adds_all_that_it_needs),
-                                       cmocka_unit_test(a_file_takes_no_run_twice)};
+                                       cmocka_unit_test(a_file_takes_no_run_twice),
+                                       cmocka_unit_test(no_file_is_finished_that_would_not_open)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

@@ -11,9 +11,10 @@
  * also takes NULL. The library copies what it is passed. What it hands out belongs to the handle it
  * came from, and lives as long as that.
  *
- * NULL. Options and `err` may be NULL, other parameters may not. NULL text means "" in a record,
- * and "not set" in options. Text that is handed out is never NULL, and is bytes that need not be
- * UTF-8. An index or id that is out of range gives NULL, or a list whose count is 0.
+ * NULL. Options and `err` may be NULL, as may a list of 0 items; other parameters may not. NULL
+ * text means "" in a record, and "not set" in options. Text that is handed out is never NULL, and
+ * is bytes that need not be UTF-8. An index or id that is out of range gives NULL, or a list whose
+ * count is 0.
  *
  * Threads. There is no global state. Any number of threads may pass one handle as const at once;
  * a call that takes it without const must be the only one.
