@@ -51,6 +51,7 @@ IMPORTS = "res perf pprof csv folded vtune perfstat"
 
 @pytest.mark.parametrize("tool, flag, words", [
     ("rcollect", "--stacks", "dwarf fp none"), ("rcollect", "--sampler", "auto perf user"),
+    ("rmerge", "--list", "files runs"),
     ("rconvert", "--to", "res perf pprof csv folded firefox svg"),
     ("rmerge", "--list", "files runs"),
     ("rreport", "--format", "text csv json xml"), ("rreport", "--by", KEYS),
@@ -138,6 +139,12 @@ def test_columns_of_rdiff(key):
 
 def test_columns_of_the_export():
     check_header(EXPORT, "rconvert", scene("one.res"), "--to", "csv", "-o", "-")
+
+
+@pytest.mark.parametrize("what, columns", [("files", "path"),
+                                           ("runs", "path state run member event unit cause")])
+def test_columns_of_rmerge(what, columns):
+    check_header(columns, "rmerge", "--list", what, scene("one.res"))
 
 
 # ---- The summary's keys, and the words that stand in cells ----

@@ -137,7 +137,9 @@ static res_status run(request *job, res_error *err)
     RES_TRY(check_gate(d, err));
     RES_TRY(res_output_open(&output, job->sides.output, false, err));
     cli_clear_progress();
-    source_remark_if_emptied(&job->sides.source, d->result);
+    /* Two inputs went through a merger, which tells of an empty side. */
+    if (job->input_count == 1)
+        source_remark_if_emptied(&job->sides.source, d->result);
     for (size_t i = 0; i < d->notes.count; i++)
         cli_remark("%s", d->notes.items[i]);
     RES_TRY(job->print(d, output.stream, err));
