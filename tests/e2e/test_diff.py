@@ -290,7 +290,10 @@ def test_the_gate_sees_rows_that_are_not_shown():
 
 
 def test_a_gate_without_samples_does_not_pass():
-    assert "too few samples" in fails("rdiff", *sides(), "--function", "absent", "--fail-above", 5)
+    done = run("rdiff", *sides(), "--function", "absent", "--fail-above", 5, status=1)
+    *remarks, refusal = done.stderr.splitlines()
+    assert done.stdout == "" and "too few samples" in refusal
+    assert len(remarks) == 2 and all("no sample passes the filter" in line for line in remarks)
 
 
 @pytest.mark.parametrize("arguments", [
