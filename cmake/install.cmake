@@ -10,7 +10,7 @@ install(FILES cmake/result-config.cmake ${PROJECT_BINARY_DIR}/result-config-vers
 set(data_folder ${CMAKE_INSTALL_DATADIR}/libresult)
 install(FILES proto/result.proto DESTINATION ${data_folder})
 if(RESULT_TOOLS)
-  install(DIRECTORY analyses spark DESTINATION ${data_folder} OPTIONAL USE_SOURCE_PERMISSIONS
+  install(DIRECTORY analyses spark DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
           PATTERN __pycache__ EXCLUDE)
 endif()
 
