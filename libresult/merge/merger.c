@@ -94,7 +94,8 @@ res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error 
         return res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
     RES_TRY(res_kinship_conclude(&merger->kinship, &merger->opts.listener, err));
     if (merger->picks_samples && !merger->has_copied_any)
-        res_remark(&merger->opts.listener, "no sample passes the filter");
+        res_remark(&merger->opts.listener, "%s: no sample passes the filter",
+                   merger->writer->result->name);
     res_ledger_conclude(&merger->ledger, &merger->opts.listener);
     if (merger->collapser)
         RES_TRY(res_collapser_finish(merger->collapser, &merger->opts.listener, err));

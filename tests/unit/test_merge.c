@@ -223,7 +223,7 @@ static void a_filtered_merge_says_what_it_did(void **state)
                         "filtered: thread worker");
     assert_string_equal(remarks.text, "");
     res_result_close(collapse_thread("nobody", &remarks));
-    assert_string_equal(remarks.text, "no sample passes the filter\n");
+    assert_string_equal(remarks.text, "collapsed: no sample passes the filter\n");
 }
 
 static void misuse_of_a_merger_is_refused(void **state)
