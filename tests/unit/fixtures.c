@@ -3,6 +3,8 @@
 #include "support/hash.h"
 
 #include <ftw.h>
+#include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void fixture_fail(const char *what, const char *message)
@@ -66,6 +68,16 @@ void fixture_write(const char *path, const void *bytes, size_t size)
     FILE *file = fopen(path, "wb");
     if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
         fixture_fail(path, "cannot write");
+}
+
+void fixture_put_text(const char *path, const char *text)
+{
+    char folder[PATH_MAX];
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
+        mkdir(folder, 0700);
+    }
+    fixture_write(path, text, strlen(text));
 }
 
 uint32_t fixture_random(uint64_t *state, uint32_t bound)

@@ -42,6 +42,9 @@ int fixture_leave_folder(void **state);
 res_bytes fixture_read(const char *path);
 void fixture_write(const char *path, const void *bytes, size_t size);
 
+/* Writes text to a relative path, and makes the folders on the way. */
+void fixture_put_text(const char *path, const char *text);
+
 /* A number below `bound` from a seeded sequence. */
 uint32_t fixture_random(uint64_t *state, uint32_t bound);
 

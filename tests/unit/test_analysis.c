@@ -1,14 +1,8 @@
+#include "fixtures.h"
+
 #include "rcollect/machine.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include <cmocka.h>
-#include <ftw.h>
 
 static const char *const names[] = {"a", "ab", "none"};
 
@@ -103,42 +97,21 @@ static void slots_lead_and_cycles_sample(void **state)
                             labels[i]);
 }
 
-static void put_file(const char *root, const char *name, const char *text)
-{
-    char path[512];
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
-    }
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs(text, file);
-    fclose(file);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
 static void machines_are_detected(void **state)
 {
     (void)state;
-    char root[] = "/tmp/machine-XXXXXX";
-    assert_non_null(mkdtemp(root));
-    put_file(root, "proc/cpuinfo",
-             "CPU implementer\t: 0x41\nCPU variant\t: 0x1\nCPU part\t: 0xd40\nCPU revision\t: 2\n");
-    put_file(root, "sys/bus/event_source/devices/cpu_core/cpus", "0-7\n");
-    machine_traits arm = machine_detect(root);
-    put_file(root, "proc/cpuinfo",
-             "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel name\t: 12th Gen\nmodel\t\t: 151\n"
-             "stepping\t: 2\n");
-    put_file(root, "sys/bus/event_source/devices/cpu_atom/cpus", "8-11\n");
-    put_file(root, "sys/devices/system/cpu/smt/active", "1\n");
-    machine_traits intel = machine_detect(root);
-    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    fixture_put_text(
+        "proc/cpuinfo",
+        "CPU implementer\t: 0x41\nCPU variant\t: 0x1\nCPU part\t: 0xd40\nCPU revision\t: 2\n");
+    fixture_put_text("sys/bus/event_source/devices/cpu_core/cpus", "0-7\n");
+    machine_traits arm = machine_detect(".");
+    fixture_put_text(
+        "proc/cpuinfo",
+        "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel name\t: 12th Gen\nmodel\t\t: 151\n"
+        "stepping\t: 2\n");
+    fixture_put_text("sys/bus/event_source/devices/cpu_atom/cpus", "8-11\n");
+    fixture_put_text("sys/devices/system/cpu/smt/active", "1\n");
+    machine_traits intel = machine_detect(".");
     assert_string_equal(arm.cpu_id, "0x00000000411fd402");
     assert_false(arm.has_smt || arm.is_hybrid);
     assert_string_equal(intel.cpu_id, "GenuineIntel,6,151,2");
@@ -153,5 +126,5 @@ int main(void)
                                        cmocka_unit_test(cpus_get_their_variants),
                                        cmocka_unit_test(slots_lead_and_cycles_sample),
                                        cmocka_unit_test(machines_are_detected)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

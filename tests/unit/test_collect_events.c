@@ -1,19 +1,11 @@
 /* rcollect's event syntax, against a made-up sysfs; its queue; and the scaling of counts. */
+#include "fixtures.h"
+
 #include "rcollect/counters.h"
-
-#include <ftw.h>
-#include <limits.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include <cmocka.h>
 
 #define PMU "bus/event_source/devices/"
 
-static char sysfs[] = "/tmp/result-sysfs-XXXXXX";
+static const char sysfs[] = ".";
 
 static const res_pair files[] = {{PMU "cpu/type", "4"},
                                  {PMU "cpu/format/event", "config:0-7,32-35"},
@@ -35,33 +27,13 @@ static const res_pair files[] = {{PMU "cpu/type", "4"},
 
 static int make_sysfs(void **state)
 {
-    (void)state;
-    assert_non_null(mkdtemp(sysfs));
+    assert_int_equal(fixture_enter_folder(state), 0);
     for (size_t i = 0; i < RES_COUNT_OF(files); i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", sysfs, files[i].key);
-        for (char *slash = path + strlen(sysfs); (slash = strchr(slash + 1, '/')); *slash = '/') {
-            *slash = '\0';
-            mkdir(path, 0700);
-        }
-        FILE *file = fopen(path, "w");
-        assert_non_null(file);
-        fprintf(file, "%s\n", files[i].value);
-        fclose(file);
+        char line[64];
+        snprintf(line, sizeof line, "%s\n", files[i].value);
+        fixture_put_text(files[i].key, line);
     }
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static int remove_sysfs(void **state)
-{
-    (void)state;
-    return nftw(sysfs, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 static event_list parsed(const char *text, size_t count)
@@ -245,5 +217,5 @@ int main(void)
         cmocka_unit_test(test_refusals),
         cmocka_unit_test(test_multiplexed_counts_are_scaled),
         cmocka_unit_test(test_a_full_queue_drops_samples_and_keeps_maps)};
-    return cmocka_run_group_tests(tests, make_sysfs, remove_sysfs);
+    return cmocka_run_group_tests(tests, make_sysfs, fixture_leave_folder);
 }
