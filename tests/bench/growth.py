@@ -103,6 +103,14 @@ def reporting_runs(count: int) -> Command:
     return ["rreport", "hotspots", f"growth/merged{count}.res"]
 
 
+def comparing(count: int) -> Command:
+    runs = sorted(runs_folder(2 * count).iterdir())
+    sides = [f"growth/{side}{count}.res" for side in ("base", "new")]
+    for number, side in enumerate(sides):
+        output_of("rmerge", "-o", side, *runs[number::2])
+    return ["rdiff", *sides]
+
+
 JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: samples", 100_000, lambda size: importing(samples=size)),
     ("import: threads", 2_000, lambda size: importing(threads=size)),
@@ -114,6 +122,7 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("merge: runs", 100, merging),
     ("merge --collapse: runs", 100, lambda size: merging(size, "--collapse", "all")),
     ("report: runs", 100, reporting_runs),
+    ("compare: runs a side", 50, comparing),
 ]
 
 
