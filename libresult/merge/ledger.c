@@ -61,13 +61,19 @@ static uint64_t digest(const res_ledger *ledger, const res_result *result, const
 }
 
 static res_status check_repeat(res_ledger *ledger, const res_result *result, const res_run *run,
-                               const struct res_ledger_entry *known, uint64_t sums,
-                               const res_listener *listener, res_error *err)
+                               const struct res_ledger_entry *known,
+                               const struct res_ledger_entry *again, const res_listener *listener,
+                               res_error *err)
 {
     const char *first_input = ledger->inputs.entries.items[known->input];
-    if (known->digest != sums)
+    if (known->digest != again->digest)
         return res_fail(err, RES_E_MISMATCH, "%s: run %s is also in %s, with different sums",
                         result->name, run->id_text, first_input);
+    /* Means leave a partial run out, so the figures would depend on which copy came first. */
+    if (known->is_partial != again->is_partial)
+        return res_fail(err, RES_E_MISMATCH, "%s: run %s is also in %s, and whole only %s",
+                        result->name, run->id_text, first_input,
+                        known->is_partial ? "here" : "there");
     if (ledger->repeats++ < NAMED_REPEATS)
         res_remark(listener, "%s: run %.8s is also in %s, and counts once", result->name,
                    run->id_text, first_input);
@@ -79,7 +85,8 @@ res_status res_ledger_admit(res_ledger *ledger, const res_result *result, const 
 {
     const res_run_id *ids = run->members.count ? run->members.items : &run->info.id;
     struct res_ledger_entry entry = {digest(ledger, result, run),
-                                     run->members.count ? (uint32_t)run->members.count : 1};
+                                     run->members.count ? (uint32_t)run->members.count : 1,
+                                     .is_partial = run->outcome.flags & RES_RUN_PARTIAL};
     const struct res_ledger_entry *known = NULL;
     size_t shared = 0;
     uint32_t id;
@@ -97,7 +104,7 @@ res_status res_ledger_admit(res_ledger *ledger, const res_result *result, const 
                         "taken apart",
                         result->name, ledger->inputs.entries.items[known->input]);
     if (known)
-        return check_repeat(ledger, result, run, known, entry.digest, listener, err);
+        return check_repeat(ledger, result, run, known, &entry, listener, err);
 
     RES_TRY(
         res_pool_intern(&ledger->inputs, result->name, strlen(result->name), &entry.input, err));

@@ -12,6 +12,7 @@ typedef struct res_ledger {
         uint64_t digest;
         uint32_t id_count;
         uint32_t input;
+        bool is_partial;
     }) entries;
     res_pool inputs;
     uint64_t *leaf_hashes; /* by location of the present result */

@@ -173,3 +173,14 @@ def test_ten_thousand_results_collapse_in_little_memory():
     [event] = hotspots("fleet.res", "--by", "event")
     assert (event["runs"], event["self"]) == ("10000", "820")
     assert len(hotspots("fleet.res", "--by", "run")) == 7
+
+
+def test_a_damaged_copy_of_a_whole_run_is_refused_in_either_order():
+    table = run("rconvert", profile("whole.res", {"f": 1}), "--to", "csv", "-o", "-").stdout
+    header, *rows = table.splitlines()
+    column = header.split(",").index("partial")
+    marked = [",".join("damaged" if i == column else cell for i, cell in enumerate(row.split(",")))
+              for row in rows]
+    Path("copy.csv").write_text("\n".join([header, *marked]))
+    for order, where in (("whole.res", "copy.csv"), "there"), (("copy.csv", "whole.res"), "here"):
+        assert f"whole only {where}" in run("rmerge", "-o", "all.res", *order, status=1).stderr

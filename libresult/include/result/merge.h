@@ -63,7 +63,8 @@ RES_API RES_MUST_USE res_status res_merger_create(res_writer *writer, const res_
 RES_API void res_merger_destroy(res_merger *merger);
 
 /* Adds the runs of `source`, which may be closed afterwards. A run met before counts once.
- * RES_E_MISMATCH: an id returns with other sums, or collapsed runs partly overlap. */
+ * RES_E_MISMATCH: an id returns with other sums, or is whole only once, or collapsed runs partly
+ * overlap. */
 RES_API RES_MUST_USE res_status res_merger_add(res_merger *merger, const res_result *source,
                                                res_error *err);
 
