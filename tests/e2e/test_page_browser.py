@@ -151,6 +151,22 @@ def test_grids_by_keyboard_and_the_choice_of_event(visitor):
     assert visitor.texts("[aria-label^=Self] td") == ["touch", "8", "±2.48", "7", "8", "9"]
 
 
+def test_a_step_away_is_not_undone_by_the_address_catching_up(visitor):
+    """A selection reaches the address after a pause, which here ends just as the user leaves."""
+    visitor.open(report_page(runs()))
+    visitor.follow("parse", "bottom-up")
+    visitor.driver.execute_script("""
+        const later = setTimeout;
+        let catchUp;
+        window.setTimeout = (act) => { catchUp = act; };
+        document.querySelector('table').dispatchEvent(new KeyboardEvent('keydown', {key: 'End'}));
+        window.setTimeout = later;
+        location.hash = '#view=flame';
+        catchUp();""")
+    assert visitor.driver.current_url.endswith("#view=flame")
+    visitor.wait_for("flame")
+
+
 def test_the_time_line_by_keyboard(visitor):
     visitor.open(report_page(scene("three.res")))
     visitor.follow("Time line", "timeline")

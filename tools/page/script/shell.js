@@ -39,6 +39,14 @@ function updateTabs() {
 }
 
 let addressTimer = 0;
+let shownAddress = '';
+
+// A new address is announced a moment after it is set, and must not be overwritten meanwhile.
+function updateAddress() {
+  if (location.hash !== shownAddress) return;
+  history.replaceState(null, '', addressOf({}));
+  shownAddress = location.hash;
+}
 
 /**
  * Makes a function the one that other views open at. The address follows after a pause, since
@@ -49,7 +57,7 @@ export function rememberSymbol(symbol) {
   currentRoute.symbol = symbol;
   updateTabs();
   clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, '', addressOf({})), 300);
+  addressTimer = setTimeout(updateAddress, 300);
 }
 
 /**
@@ -118,6 +126,7 @@ export function startPage(page, { title, subtitle }, views) {
 
   function show() {
     clearTimeout(addressTimer);
+    shownAddress = location.hash;
     const hadFocus = main.contains(document.activeElement);
     currentRoute = readRoute(page, views);
     updateTabs();
