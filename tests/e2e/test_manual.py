@@ -1,4 +1,4 @@
-"""The manual is true: its tutorial runs, its links lead somewhere and its options exist."""
+"""The manual is true: its tutorial runs, and its links, options and columns exist."""
 
 import functools
 import os
@@ -13,6 +13,7 @@ import pytest
 
 from harness import BUILD, ROOT, absent, need_program, run
 from recording import setting
+from tables import save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TOOLS = ["rcollect", "rconvert", "rdiff", "rmerge", "rreport"]
@@ -174,3 +175,27 @@ def test_long_options_on_their_own_are_ours(page):
         known.update(re.findall(OPTION, run(*script, "--help").stdout))
     shown = {words[0] for words in commands_of(page) if re.fullmatch(r"--\w[\w-]*", words[0])}
     assert shown - known == set()
+
+
+# ---- Columns and code ----
+
+@pytest.mark.parametrize("name, command", [
+    *(("rreport", f"rreport {view} runs.csv --format csv")
+      for view in ["summary", "hotspots", "hotspots --by event", "hotspots --by line", "top-down",
+                   "source", "metrics", "tasks --by thread", "runs", "verify"]),
+    ("rdiff", "rdiff runs.csv --split run --by event --format csv"),
+    ("rmerge", "rmerge --list runs runs.csv"),
+    ("text-formats", "rconvert runs.csv --to csv -o -")])
+def test_every_column_is_on_its_page(name, command):
+    save("run,function,file,line,cycles,instructions\na,f,f.c,1,5,7\nb,f,f.c,1,6,7\n", "runs.csv")
+    header = run(*command.split()).stdout.splitlines()[0].split(",")
+    rows = re.findall(r"^\|.*", prose_of(ROOT / "docs" / f"{name}.md"), re.M)
+    documented = ",".join(re.findall("`([^`]+)`", "".join(rows))).split(",")
+    assert set(header) - set(documented) == set()
+
+
+def test_the_toy_format_compiles():
+    (_, source), _ = BLOCK.findall((ROOT / "docs" / "development.md").read_text())
+    folders = [ROOT, ROOT / "libresult", *ROOT.glob("*/include")]
+    run("gcc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE",
+        *(f"-I{folder}" for folder in folders), "-xc", "-", input=source)
