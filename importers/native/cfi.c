@@ -1,5 +1,6 @@
 #include "importers/native/cfi.h"
 
+#include "importers/native/aarch64_code.h"
 #include "importers/native/elf_file.h"
 #include "support/pool.h"
 #include "support/text.h"
@@ -284,11 +285,21 @@ static bool draft_function_edge(const res_cfi *cfi, uint64_t file_offset, res_cf
     return true;
 }
 
+static bool draft_aarch64_leaf(const res_cfi *cfi, uint64_t file_offset, res_cfi_rule *rule)
+{
+    if (cfi->machine->elf_machine != EM_AARCH64 ||
+        !res_aarch64_is_frameless(cfi->image, cfi->image_size, file_offset))
+        return false;
+    draft_frameless(cfi->machine, 0, rule);
+    return true;
+}
+
 static bool draft_leaf(const res_cfi *cfi, uint64_t file_offset, uint64_t elf_vaddr,
                        res_cfi_rule *rule)
 {
     return draft_clone(cfi, file_offset, rule) || draft_stub(cfi, elf_vaddr, rule) ||
-           draft_function_edge(cfi, file_offset, rule);
+           draft_function_edge(cfi, file_offset, rule) ||
+           draft_aarch64_leaf(cfi, file_offset, rule);
 }
 
 /* Thousands of addresses share a few hundred rules, which then stay in the processor's cache. */

@@ -121,6 +121,15 @@ static res_unwind_stop step_by_frame_record(res_unwinder *unwinder)
     return enter_caller(unwinder, pc, true);
 }
 
+static bool saves_register(const res_cfi_rule *rule, uint8_t number)
+{
+    for (size_t i = 0; i < rule->value_count; i++) {
+        if (rule->values[i].target == number)
+            return true;
+    }
+    return false;
+}
+
 res_unwind_stop res_unwind_step(res_unwinder *unwinder, const res_cfi_rule *rule)
 {
     uint64_t result;
@@ -130,9 +139,11 @@ res_unwind_stop res_unwind_step(res_unwinder *unwinder, const res_cfi_rule *rule
         (rule->kind == RES_CFI_CLONE && res_registers_get(&unwinder->registers, 0, &result) &&
          result == 0))
         return RES_UNWIND_AT_ENTRY;
-    /* AArch64 puts the record anywhere in its frame, so it does not tell the caller's sp. */
+    /* AArch64 puts the record anywhere in its frame, so it does not tell the caller's sp.
+     * Past a function without a record, the next one would skip callers. */
     if (unwinder->used_frame_record && unwinder->machine->elf_machine == EM_AARCH64 &&
         rule->cfa.base == unwinder->machine->sp)
-        return step_by_frame_record(unwinder);
+        return saves_register(rule, unwinder->machine->fp) ? step_by_frame_record(unwinder)
+                                                           : RES_UNWIND_NO_RULE;
     return step_by_rule(unwinder, rule);
 }

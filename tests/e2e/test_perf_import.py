@@ -249,33 +249,61 @@ def test_kallsyms_of_another_boot_gives_names_at_once_or_later():
                 if row["module"] == "[kernel.kallsyms]"} == {"callee": "300", "caller": "0"}
 
 
+class Aarch64:
+    """Samples in the functions of aarch64_frames.s."""
+    BASE, SIGNATURE, STACK = 0xaaaa00000000, 0x5a << 48, 0xffff00001000
+
+    def __init__(self):
+        run("gcc", "-nostdlib", "-shared", "-Wl,--build-id=none", PROGRAMS / "aarch64_frames.s",
+            "-o", "app")
+        image = bytearray(Path("app").read_bytes())
+        self.at = {name: self.BASE + int(address, 16)
+                   for address, _, name in map(str.split, run("nm", "app").stdout.splitlines())}
+        struct.pack_into("<H", image, 18, 183)
+        self.size = Path("app").write_bytes(image)
+
+    @staticmethod
+    def registers(link, sp, pc, fp=0):
+        return struct.pack("<33Q", *[0] * 29, fp, link, sp, pc)
+
+    def signer_frame(self, return_addr):
+        return struct.pack("<4Q", 0, self.SIGNATURE | return_addr, 0, 0)
+
+    def unwind(self, pc, link, stack, fp=0):
+        file = PerfFile(fields=perf_files.REGS_USER | perf_files.STACK_USER, registers=2**33 - 1,
+                        arch="aarch64")
+        file.map(self.BASE, self.size, 0, "/app")
+        file.sample(5, pc, file.pack("Q", 2) + self.registers(link, self.STACK, pc, fp)
+                    + file.pack(f"Q{len(stack)}sQ", len(stack), stack, len(stack)))
+        return list(names_of(our_stacks(file.write("perf.data"), "--symfs", ".")))
+
+
 def test_aarch64_unwinds_through_signed_returns_and_signal_frames():
-    run("gcc", "-nostdlib", "-shared", "-Wl,--build-id=none", PROGRAMS / "aarch64_frames.s",
-        "-o", "app")
-    image = bytearray(Path("app").read_bytes())
-    base, signature, stack_addr = 0xaaaa00000000, 0x5a << 48, 0xffff00001000
-    at = {name: base + int(address, 16)
-          for address, _, name in map(str.split, run("nm", "app").stdout.splitlines())}
-    struct.pack_into("<H", image, 18, 183)
-    Path("app").write_bytes(image)
+    arm = Aarch64()
+    at = arm.at
+    interrupted = arm.registers(at["signer"] + 16, arm.STACK + 32 + 312 + 33 * 8, at["leaf"])
+    stack = (arm.signer_frame(at["sigreturn"]) + bytes(312) + interrupted
+             + arm.signer_frame(at["_start"] + 8))
+    assert arm.unwind(at["leaf"] + 4, at["signer"] + 16, stack) == [
+        "leaf;signer;sigreturn;leaf;signer;_start"]
 
-    def registers(link, sp, pc):
-        return struct.pack("<33Q", *[0] * 30, link, sp, pc)
 
-    def signer_frame(return_addr):
-        return struct.pack("<4Q", 0, signature | return_addr, 0, 0)
+def test_aarch64_code_without_cfi_skips_no_caller():
+    arm = Aarch64()
+    at = arm.at
+    outer = struct.pack("<2Q", at["signer"] + 16, 0) + arm.signer_frame(at["_start"] + 8)
+    for offset in range(0, 32, 4):
+        assert arm.unwind(at["bare_leaf"] + offset, arm.SIGNATURE | at["without_record"] + 8, outer,
+                          fp=arm.STACK + 16) == ["bare_leaf;without_record;signer;_start"]
 
-    interrupted = registers(at["signer"] + 16, stack_addr + 32 + 312 + 33 * 8, at["leaf"])
-    stack = (signer_frame(at["sigreturn"]) + bytes(312) + interrupted
-             + signer_frame(at["_start"] + 8))
-    file = PerfFile(fields=perf_files.REGS_USER | perf_files.STACK_USER, registers=2**33 - 1,
-                    arch="aarch64")
-    file.map(base, len(image), 0, "/app")
-    file.sample(5, at["leaf"] + 4, file.pack("Q", 2)
-                + registers(at["signer"] + 16, stack_addr, at["leaf"] + 4)
-                + file.pack(f"Q{len(stack)}sQ", len(stack), stack, len(stack)))
-    assert names_of(our_stacks(file.write("perf.data"), "--symfs", ".")) == {
-        "leaf;signer;sigreturn;leaf;signer;_start": 1}
+    def unwind_by_record(caller, frames, caller_fp):
+        record = struct.pack("<2Q", caller_fp, at[caller] + 8)
+        return arm.unwind(at["bare_with_record"], at["leaf"] + 8, record + frames, fp=arm.STACK)
+
+    assert unwind_by_record("signer", outer[16:], arm.STACK + 16) == [
+        "bare_with_record;signer;_start"]
+    assert unwind_by_record("without_record", outer, arm.STACK + 32) == [
+        "bare_with_record;without_record"]
 
 
 def test_a_cut_or_damaged_file_gives_its_whole_records_or_one_line():

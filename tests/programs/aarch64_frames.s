@@ -37,3 +37,28 @@ function leaf
 function sigreturn
         .long 0xd2801168, 0xd4000001 /* mov x8, #139; svc #0 */
         .skip 120
+
+/* The kernel's vDSO has no CFI, and its functions make no frame. */
+function bare_leaf
+        .long 0xb9400064 /* 0: ldr w4, [x3] */
+        .long 0x36000064 /*    tbz w4, #0, 1f */
+        .long 0xd503203f /*    yield */
+        .long 0x17fffffd /*    b 0b */
+        .long 0x8b2463e4 /* 1: add x4, sp, x4 */
+        .long 0xd4000001 /*    svc #0 */
+        .long 0xd50323bf /*    autiasp */
+        .long 0xd65f03c0 /*    ret */
+        .skip 96
+
+function bare_with_record
+        .long 0xd503201f /* nop */
+        .long 0xa8c17bfd /* ldp x29, x30, [sp], #16 */
+        .long 0xd65f03c0 /* ret */
+        .skip 116
+
+function without_record
+        frame
+        .cfi_def_cfa_offset 16
+        .cfi_offset 30, -16
+        .skip 128
+        .cfi_endproc

@@ -133,7 +133,7 @@ static void to_the_entry_of_a_thread(void **state)
 static void a_short_copy_counts_as_cut(void **state)
 {
     take_snapshot();
-    snapshot.used = 64;
+    snapshot.used = 8; /* on AArch64 the return address comes next */
     expect_stack(*state, "*: take_snapshot\n", 1);
 }
 
