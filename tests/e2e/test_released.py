@@ -53,7 +53,6 @@ IMPORTS = "res perf pprof csv folded vtune perfstat"
     ("rcollect", "--stacks", "dwarf fp none"), ("rcollect", "--sampler", "auto perf user"),
     ("rmerge", "--list", "files runs"),
     ("rconvert", "--to", "res perf pprof csv folded firefox svg"),
-    ("rmerge", "--list", "files runs"),
     ("rreport", "--format", "text csv json xml"), ("rreport", "--by", KEYS),
     ("rdiff", "--format", "text csv json markdown html"), ("rdiff", "--by", KEYS),
     *[(tool, "--from", IMPORTS) for tool in ("rconvert", "rmerge", "rreport", "rdiff")]])
