@@ -10,4 +10,5 @@ write_profile: MODULE = result
 top_ten: MODULE = result-convert
 
 %: %.c
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $$(pkg-config $(PKG_CONFIG_FLAGS) --cflags --libs $(MODULE))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< \
+		$(shell pkg-config $(PKG_CONFIG_FLAGS) --cflags --libs $(MODULE))

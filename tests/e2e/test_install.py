@@ -41,7 +41,7 @@ def cmake(source, folder, *options, **run_options):
 def install_the_build(folder):
     run("cmake", "--install", BUILD, "--prefix", "/opt/result",
         env={**os.environ, "DESTDIR": str(folder)})
-    return (folder / "opt" / "result").rename(folder / "moved")
+    return (folder / "opt" / "result").rename(folder / "moved here")
 
 
 def install_a_clone(folder):
@@ -114,7 +114,7 @@ def test_the_tools_record_merge_convert_and_compare(prefix, libdir):
 
     agent = tool("rcollect", "printenv", "RESULT_AGENT").strip()
     assert Path(agent) == libdir / "libresult" / "libresult-agent.so"
-    loaded = re.findall(r"libresult\S* => (\S+)", run("ldd", prefix / "bin" / "rreport").stdout)
+    loaded = re.findall(r"libresult\S* => (.*) \(", run("ldd", prefix / "bin" / "rreport").stdout)
     assert [Path(path).resolve().parent for path in loaded] == [libdir, libdir]
 
 
