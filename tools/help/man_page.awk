@@ -37,7 +37,8 @@ function print_text(line) {
 }
 
 BEGIN {
-    print ".TH " toupper(tool) " 1 \"\" \"libresult " version "\" \"User Commands\"\n.nr HY 0\n.ad l"
+    print ".TH " toupper(tool) " 1 \"\" \"libresult " version "\" \"User Commands\""
+    print ".nr HY 0\n.ad l"
     print ".SH NAME\n" tool " \\- " summary
 }
 
