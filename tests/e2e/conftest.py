@@ -38,3 +38,12 @@ def perf_event():
     probe = subprocess.run(["perf", "stat", "-e", "cpu-clock:u", "true"], capture_output=True)
     if probe.returncode != 0:
         absent("perf_event_open is not permitted here")
+
+
+@pytest.fixture(scope="session")
+def perf_record(perf_event, tmp_path_factory):
+    """For tests in which perf records. Some builds refuse stacks to an ordinary user."""
+    probe = subprocess.run(["perf", "record", "-N", "-g", "-e", "cpu-clock", "true"],
+                           cwd=tmp_path_factory.mktemp("probe"), capture_output=True)
+    if probe.returncode != 0:
+        absent("perf record is not permitted here")

@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from harness import BUILD, MS, ROOT, by_function, compile_program, hotspots, run
 
 RCOLLECT = BUILD / "bin" / "rcollect"
@@ -33,6 +35,11 @@ def sees_kernel():
 def stolen_ns():
     """How long a hypervisor has held the CPUs back. perf's clocks count that; a thread's don't."""
     return int(Path("/proc/stat").read_text().split()[8]) * 1000 * MS // os.sysconf("SC_CLK_TCK")
+
+
+def need_kernel_samples():
+    if not sees_kernel():
+        pytest.skip("this user may not sample the kernel")
 
 
 def totals(path="result.res", *options):

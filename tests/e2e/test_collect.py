@@ -12,8 +12,8 @@ from pytest import approx
 
 from harness import (MS, PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
                      need_program, need_shared, pprof_top, run)
-from recording import (RCOLLECT, build_busy, dump, fields, finish, go_on, sees_kernel, started,
-                       stolen_ns, totals, wait_until, whole)
+from recording import (RCOLLECT, build_busy, dump, fields, finish, go_on, need_kernel_samples,
+                       sees_kernel, started, stolen_ns, totals, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -129,6 +129,7 @@ def test_a_fixed_period_of_a_software_event(busy):
 
 
 def test_a_group_gives_the_faults_to_their_function(busy):
+    need_kernel_samples()
     run("rcollect", "--count", "-o", "count.res", "-e", "page-faults", busy, "faults", 50)
     counted = float(whole("count.res")["counted"])
     assert counted == approx(20_100, abs=100)
@@ -265,7 +266,7 @@ def test_embedded_source(busy):
     assert "spends known amounts of CPU time" not in dump()
 
 
-def test_cpython_agrees_with_perf():
+def test_cpython_agrees_with_perf(perf_record):
     need_shared()
     workload = [sys.executable, SHARED / "workloads" / "cpython.py", 2]
     # Both watch the same run.
@@ -278,8 +279,10 @@ def test_cpython_agrees_with_perf():
                  Path(sys.executable).name).stdout
     judged = [re.split(r"\s*\t(?:\[.\] )?", line.strip()) for line in report.splitlines()
               if line.strip() and not line.startswith("#")]
-    named = sorted(((int(period), name) for period, _, name in judged if name[:2] != "0x"),
-                   reverse=True)
+    # In libc, perf picks other aliases than we do, and adds their versions.
+    named = sorted(((int(period), name) for period, module, name in judged
+                    if "python" in module and name[:2] != "0x"), reverse=True)
+    assert len(named) >= 5
     ours = by_function("result.res", "--no-inline")
     for period, name in named[:5]:
         noise = 5 * (2 * period * MS) ** 0.5

@@ -206,7 +206,7 @@ def test_a_seccomp_filter_is_named():
 
 @pytest.fixture
 def ordinary_user(busy, monkeypatch):
-    """Options that run ./rcollect as a user with little locked memory, in a folder of its own."""
+    """Options that run ./rcollect as an ordinary user, in a folder of its own."""
     if setting("paranoid") != 2:
         pytest.skip("kernel.perf_event_paranoid is not at the kernel's default of 2")
     with tempfile.TemporaryDirectory() as folder:
@@ -214,11 +214,12 @@ def ordinary_user(busy, monkeypatch):
         for path in (RCOLLECT, AGENT, busy, *(BUILD / "lib").glob("*.so.?")):
             shutil.copy(path, folder)
         monkeypatch.chdir(folder)
-        options = {"env": {**os.environ, "LD_LIBRARY_PATH": folder},
-                   "preexec_fn": limit(resource.RLIMIT_MEMLOCK, 65536, 65536)}
+        options = {"env": {**os.environ, "LD_LIBRARY_PATH": folder}}
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
-            options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+            # So little locked memory does only for a user who records nothing else meanwhile.
+            options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[],
+                           preexec_fn=limit(resource.RLIMIT_MEMLOCK, 65536, 65536))
         yield options
 
 
@@ -256,6 +257,8 @@ def test_a_process_of_another_user_is_refused(ordinary_user):
 
 
 def test_the_limit_on_locked_memory_is_named(ordinary_user):
+    if "user" not in ordinary_user:
+        pytest.skip("this user's other recordings share the limit")
     if setting("mlock_kb") != 516:
         pytest.skip("kernel.perf_event_mlock_kb is not at its default")
     with started(Path.cwd() / "rcollect", "-o", "first.res", "cat", **ordinary_user) as first:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import CORPUS, ROOT, fails, hotspots, need_shared, read_csv, read_tsv, run, table
-from recording import build_busy, whole
+from recording import build_busy, need_kernel_samples, whole
 from reports import on_terminal
 from tables import save
 
@@ -215,6 +215,7 @@ def test_rows_agree_with_vtune():
 # ---- Recording ----
 
 def test_group_gives_faults_to_their_function(busy):
+    need_kernel_samples()
     run("rcollect", "-o", "count.res", "--count", "-e", "page-faults", busy, "faults", 200)
     counted = float(whole("count.res")["counted"])
     run("rcollect", "-e", "{cpu-clock,page-faults}", busy, "faults", 200)

@@ -114,7 +114,7 @@ def test_a_result_without_addresses_is_refused():
 
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
-def test_perf_names_the_same_chains_as_in_its_own_recording(perf_event, linking):
+def test_perf_names_the_same_chains_as_in_its_own_recording(perf_record, linking):
     program = compile_program("nested_calls.c", "app", "-O0", "-fno-omit-frame-pointer", linking)
     run("perf", "record", "--no-bpf-event", "-N", "-g", "-e", "cpu-clock", "-o", "in.data", program)
     run("rconvert", "in.data", "-o", "trip.res")

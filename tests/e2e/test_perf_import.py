@@ -134,7 +134,7 @@ def built_program(tmp_path_factory):
 
 
 @pytest.fixture
-def app(perf_event, built_program):
+def app(perf_record, built_program):
     return Path(shutil.copy(built_program, "app")).resolve()
 
 

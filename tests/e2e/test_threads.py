@@ -31,7 +31,7 @@ def test_recording(watched, tmp_path_factory):
     watched("rcollect", "--repeat", 5, sys.executable, "-c", many_libraries)
 
 
-def test_importing(watched, tmp_path_factory):
+def test_importing(watched, perf_record, tmp_path_factory):
     run("perf", "record", "-o", "perf.data", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf",
         build_busy(tmp_path_factory), "threads", 300)
     watched("rconvert", "perf.data")
