@@ -317,8 +317,8 @@ def test_node_names_its_compiled_code():
 
 
 def test_repeat_reads_a_binary_once(busy):
-    run("strace", "-f", "-qq", "-e", "trace=openat", "-o", "calls", RCOLLECT, "--repeat", 4,
-        "--versus", "true", busy, "callers", 30)
+    run("strace", "--seccomp-bpf", "-f", "-qq", "-e", "trace=openat", "-o", "calls", RCOLLECT,
+        "--repeat", 4, "--versus", "true", busy, "callers", 30)
     assert Path("calls").read_text().count(f'"{busy}"') == 1
     runs = hotspots("result.res", "--by", "run", "--where", "side=base", "--function", "leaf")
     assert len(runs) == 4 and all(float(row["self"]) > 20 * MS for row in runs)
