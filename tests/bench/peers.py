@@ -170,8 +170,9 @@ def bench_slowdown(title: str, seconds: int, rounds: int, *options: str) -> None
 def bench_overhead(rounds: int) -> None:
     bench_slowdown("slowing of a program that keeps every core busy for 10 s", 10, rounds)
     # We load symbols while the program runs and perf does not, which shows in a short run.
+    bench_slowdown("the same for 3 s", 3, rounds)
     bench_slowdown("the same for 1 s", 1, 2 * rounds)
-    bench_slowdown("the same, in a later run of --repeat", 1, 2 * rounds, "--repeat", "3")
+    bench_slowdown("the same, as a later run of --repeat", 1, 2 * rounds, "--repeat", "3")
 
     before = os.times()
     program = spin(30, "rcollect", "-o", "spin.res").cpu_seconds
