@@ -193,7 +193,7 @@ res_status res_binary_find(const res_binary_search *search, const res_binary_que
         return RES_OK;
     RES_SCOPED(res_elf_view_close) res_elf_view view = res_elf_file_header_view(&binary->file);
     if (!view.elf) {
-        *miss = RES_BINARY_DIFFERENT;
+        *miss = RES_BINARY_UNREADABLE;
         return RES_OK;
     }
     RES_TRY(read_segments(binary, view.elf, err));

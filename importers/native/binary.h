@@ -30,7 +30,8 @@ typedef enum res_binary_miss {
     RES_BINARY_FOUND,
     RES_BINARY_ABSENT,
     RES_BINARY_DIFFERENT, /* the file at that path is another build */
-    RES_BINARY_UNPROVEN   /* there is a file, and nothing to check it against */
+    RES_BINARY_UNPROVEN,  /* there is a file, and nothing to check it against */
+    RES_BINARY_UNREADABLE /* it is the one, but cannot be mapped, or has just been cut short */
 } res_binary_miss;
 
 /* The length of a map's path without the kernel's mark on a file that has been deleted. */

@@ -406,7 +406,8 @@ static const char *reason_for_no_names(const res_codebase *codebase, const res_c
 {
     static const char *const reasons[] = {[RES_BINARY_ABSENT] = "not found",
                                           [RES_BINARY_DIFFERENT] = "the file is another build",
-                                          [RES_BINARY_UNPROVEN] = "no build id to check it by"};
+                                          [RES_BINARY_UNPROVEN] = "no build id to check it by",
+                                          [RES_BINARY_UNREADABLE] = "the file cannot be read"};
     if (code->kind == RES_CODE_KERNEL && !has_kernel_table(codebase, code))
         return codebase->opts->is_live ? "its addresses are hidden" : "no symbol table";
     return code->kind == RES_CODE_FILE ? reasons[code->miss] : NULL;
