@@ -71,9 +71,9 @@ static res_status say_losses(commentary *comments, res_error *err)
     if (all.cut_stacks)
         RES_TRY(say_formatted(comments, err, "Cut stacks: %" PRIu64, all.cut_stacks));
     if (res_catalog_event(profile->catalog, profile->main_event)->flags & RES_EVENT_NO_KERNEL)
-        RES_TRY(say(comments, "Kernel mode was left out", err));
+        RES_TRY(say(comments, RES_PPROF_SAYS_NO_KERNEL, err));
     if (all.flags & RES_RUN_PARTIAL)
-        RES_TRY(say(comments, "Partial: the recording is damaged or unfinished", err));
+        RES_TRY(say(comments, RES_PPROF_SAYS_PARTIAL, err));
     return RES_OK;
 }
 

@@ -10,6 +10,10 @@
 #define RES_PPROF_LABEL_TID "tid"
 #define RES_PPROF_LABEL_PID "pid"
 
+/* The comments that mean something to an import too. */
+#define RES_PPROF_SAYS_NO_KERNEL "Kernel mode was left out"
+#define RES_PPROF_SAYS_PARTIAL "Partial: the recording is damaged or unfinished"
+
 /* Properties of an imported run, for fields that the model has no place for. */
 #define RES_PPROF_COMMENT "pprof.comment"
 #define RES_PPROF_DOC_URL "pprof.doc_url"

@@ -90,7 +90,7 @@ static res_status add_events(sample_types *types, res_error *err)
         if (i == source->count_column || i == source->counted_column)
             event->flags = 0;
         if (i == shown_first)
-            event->flags |= RES_EVENT_DEFAULT;
+            event->flags |= RES_EVENT_DEFAULT | (source->lacks_kernel ? RES_EVENT_NO_KERNEL : 0);
         if (i == periodic && types->period.period <= INT64_MAX)
             event->period = types->period.period;
         RES_TRY(res_writer_add_event(source->writer, source->run, event, &index, err));
@@ -120,7 +120,7 @@ static res_status list_comments(void *indexes, const res_wire_field *field, res_
 }
 
 /* Like pprof, this keeps a repeated comment once. */
-static res_status read_comments(const res_pprof_source *source, res_error *err)
+static res_status read_comments(res_pprof_source *source, res_error *err)
 {
     RES_AUTO_VEC res_numbers indexes = {0};
     RES_SCOPED(res_map_deinit) res_map seen = {0};
@@ -133,6 +133,8 @@ static res_status read_comments(const res_pprof_source *source, res_error *err)
             res_pprof_text(source, &source->last[PROFILE_COMMENT], indexes.items[i], &text, err));
         if (seen.count > seen_before)
             RES_TRY(res_pprof_keep(source, RES_PPROF_COMMENT, text, err));
+        source->lacks_kernel |= res_text_equals(text, RES_PPROF_SAYS_NO_KERNEL);
+        source->is_partial |= res_text_equals(text, RES_PPROF_SAYS_PARTIAL);
     }
     RES_TRY(res_pprof_field_text(source, PROFILE_DOC_URL, &text, err));
     return res_pprof_keep(source, RES_PPROF_DOC_URL, text, err);
@@ -145,12 +147,16 @@ static res_status read_profile(res_pprof_source *source, res_error *err)
                          .start_unix_ns = (int64_t)source->last[PROFILE_TIME].value,
                          .tool = "pprof"};
     RES_TRY(res_writer_begin_run(source->writer, &info, &source->run, err));
-    RES_TRY(read_events(source, err));
     RES_TRY(read_comments(source, err));
+    RES_TRY(read_events(source, err));
     RES_TRY(res_pprof_read_symbols(source, err));
     RES_TRY(res_pprof_read_samples(source, err));
     uint64_t duration = source->last[PROFILE_DURATION].value;
+    if (source->is_partial)
+        res_remark(&source->input->opts.listener,
+                   "%s: it was made from a damaged or unfinished recording", source->input->name);
     res_run_outcome outcome = {RES_SIZE(res_run_outcome),
+                               .flags = source->is_partial ? RES_RUN_DAMAGED : 0,
                                .elapsed_ns = duration <= INT64_MAX ? duration : 0};
     return res_writer_end_run(source->writer, source->run, &outcome, err);
 }

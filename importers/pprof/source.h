@@ -55,6 +55,9 @@ typedef struct res_pprof_source {
     RES_VEC(const char *) strings;
     res_arena arena;
 
+    bool lacks_kernel;
+    bool is_partial;
+
     uint32_t event_count;
     uint32_t count_column;   /* the one that holds numbers of samples, or RES_NOT_FOUND */
     uint32_t counted_column; /* the one that those samples were taken of, or RES_NOT_FOUND */

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CORPUS, ROOT, by_function, fails, hotspots, need_shared, pprof, pprof_top,
-                     read_tsv, run)
+from harness import (BUILD, CORPUS, ROOT, by_function, fails, hotspots, need_shared, pprof,
+                     pprof_top, read_tsv, run)
+from recording import sees_kernel
 from scene import KERNEL_FUNCTION, clock_values, scene
 
 PROTOC = ["protoc", "-I", ROOT / "proto", "pprof.proto"]
@@ -360,3 +361,20 @@ def test_rounding_keeps_the_total_and_each_function_within_1():
     top = pprof_top("mean.pb.gz", "cpu")
     assert sum(flat for flat, _ in top.values()) == round(sum(sums.values()) / 3)
     assert all(abs(top[leaf][0] - value / 3) < 1 for leaf, value in sums.items())
+
+
+def test_a_partial_run_stays_marked():
+    run("rconvert", ROOT / "tests/golden/v1.0-unfinished.res", "-o", "cut.pb.gz", status=3)
+    done = run("rconvert", "cut.pb.gz", "-o", "again.pb.gz", status=3)
+    assert "cut.pb.gz: it was made from a damaged or unfinished recording" in done.stderr
+    assert pprof("-comments", "again.pb.gz").count("Partial:") == 1
+
+
+def test_a_run_without_kernel_mode_comes_back_as_one(perf_event):
+    for name in ("first", "second"):
+        run("rcollect", "-e", "cpu-clock:u", "-o", f"{name}.res", BUILD / "examples/matrix", 200)
+    run("rconvert", "second.res", "--to", "pprof")
+    assert "kernel" not in run("rmerge", "-o", "both.res", "first.res", "second.pb.gz").stderr
+    run("rcollect", "-o", "third.res", BUILD / "examples/matrix", 200)
+    differs = "kernel" in run("rmerge", "-o", "both.res", "third.res", "second.pb.gz").stderr
+    assert differs == sees_kernel()
