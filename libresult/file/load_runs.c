@@ -195,15 +195,15 @@ static res_status load_threads(res_loader *loader, res_loading_run *loading,
     return RES_OK;
 }
 
-static res_status need_ids(res_loader *loader, res_run *run, uint64_t thread, uint64_t stack,
-                           uint64_t labels, res_error *err)
+static inline res_status need_ids(res_loader *loader, res_run *run, uint64_t thread, uint64_t stack,
+                                  uint64_t labels, res_error *err)
 {
     const res_tables *tables = &loader->result->tables;
     if (stack >= tables->stacks.count || labels >= tables->label_sets.count) {
         RES_TRY(res_loader_need(loader, RES_STACKS, stack, err));
         RES_TRY(res_loader_need(loader, RES_LABEL_SETS, labels, err));
     }
-    return need_thread(loader, run, thread, err);
+    return thread < run->threads.count ? RES_OK : need_thread(loader, run, thread, err);
 }
 
 static res_status need_event(const res_run *run, uint64_t event, res_error *err)

@@ -225,23 +225,6 @@ res_status res_run_add_task(res_run *run, res_task task, res_error *err)
     return RES_OK;
 }
 
-static res_status add_figures(const res_event_data *data, res_sum *into, res_sum sum,
-                              res_error *err)
-{
-    if (res_add_checked(&into->value, sum.value, NULL) != RES_OK ||
-        res_add_checked(&into->count, sum.count, NULL) != RES_OK)
-        return res_fail(err, RES_E_OVERFLOW, "the sum of '%s' does not fit in 64 bits",
-                        data->event.name);
-    return RES_OK;
-}
-
-res_status res_event_data_append_sum(res_event_data *data, res_sum sum, res_error *err)
-{
-    RES_TRY(res_tables_check_room(data->sums.count, 1, err));
-    RES_TRY(add_figures(data, &data->total, sum, err));
-    return res_vec_push(&data->sums, sum, err);
-}
-
 res_status res_event_data_add_sum(res_event_data *data, res_sum sum, res_error *err)
 {
     uint64_t hash = res_hash_pair(res_pair_key(sum.thread, sum.labels), sum.stack);
@@ -251,8 +234,8 @@ res_status res_event_data_add_sum(res_event_data *data, res_sum sum, res_error *
         res_sum *known = &data->sums.items[id];
         if (known->stack == sum.stack && known->thread == sum.thread &&
             known->labels == sum.labels) {
-            RES_TRY(add_figures(data, &data->total, sum, err));
-            return add_figures(data, known, sum, err);
+            RES_TRY(res_sum_add(data, &data->total, sum, err));
+            return res_sum_add(data, known, sum, err);
         }
     }
     RES_TRY(res_event_data_append_sum(data, sum, err));

@@ -80,9 +80,24 @@ RES_MUST_USE res_status res_run_add_task(res_run *run, res_task task, res_error 
 /* Adds to the sum with the same thread, label set and stack, if there is one. */
 RES_MUST_USE res_status res_event_data_add_sum(res_event_data *data, res_sum sum, res_error *err);
 
-/* Adds a sum whose key is known to be new. */
-RES_MUST_USE res_status res_event_data_append_sum(res_event_data *data, res_sum sum,
-                                                  res_error *err);
+static inline res_status res_sum_add(const res_event_data *data, res_sum *into, res_sum sum,
+                                     res_error *err)
+{
+    if (res_add_checked(&into->value, sum.value, NULL) != RES_OK ||
+        res_add_checked(&into->count, sum.count, NULL) != RES_OK)
+        return res_fail(err, RES_E_OVERFLOW, "the sum of '%s' does not fit in 64 bits",
+                        data->event.name);
+    return RES_OK;
+}
+
+/* Adds a sum whose key is known to be new. Inline, since reading and merging do little else. */
+static inline RES_MUST_USE res_status res_event_data_append_sum(res_event_data *data, res_sum sum,
+                                                                res_error *err)
+{
+    RES_TRY(res_tables_check_room(data->sums.count, 1, err));
+    RES_TRY(res_sum_add(data, &data->total, sum, err));
+    return res_vec_push(&data->sums, sum, err);
+}
 
 void res_event_data_clear_sums(res_event_data *data);
 

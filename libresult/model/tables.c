@@ -35,14 +35,6 @@ void res_tables_deinit(res_tables *tables)
     res_arena_deinit(&tables->attachment_bytes);
 }
 
-res_status res_tables_check_room(size_t row_count, size_t extra, res_error *err)
-{
-    if (extra > RES_MAX_TABLE_ROWS - row_count)
-        return res_fail(err, RES_E_LIMIT, "a table is past the limit of %u rows",
-                        RES_MAX_TABLE_ROWS);
-    return RES_OK;
-}
-
 res_status res_tables_intern(res_tables *tables, const char **text, res_error *err)
 {
     size_t size = *text ? strlen(*text) : 0;

@@ -39,7 +39,14 @@ static inline const char *res_tables_empty_text(const res_tables *tables)
 }
 
 /* Refuses a table that cannot take `extra` more rows. */
-RES_MUST_USE res_status res_tables_check_room(size_t row_count, size_t extra, res_error *err);
+static inline RES_MUST_USE res_status res_tables_check_room(size_t row_count, size_t extra,
+                                                            res_error *err)
+{
+    if (extra > RES_MAX_TABLE_ROWS - row_count)
+        return res_fail(err, RES_E_LIMIT, "a table is past the limit of %u rows",
+                        RES_MAX_TABLE_ROWS);
+    return RES_OK;
+}
 
 /* Replaces *text by its entry in `strings`. */
 RES_MUST_USE res_status res_tables_intern(res_tables *tables, const char **text, res_error *err);
