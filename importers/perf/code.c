@@ -150,6 +150,16 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
     return RES_OK;
 }
 
+/* A binary that was reached through a process seems intact once that has gone, and so does one
+ * whose date was set back. Without a build id in the map, that would give another build's names. */
+static bool serves_again(const res_code *code, const res_map_record *map)
+{
+    const res_binary_query *query = &code->query;
+    return res_binary_is_intact(code->binary) &&
+           (map->build_id_size ||
+            res_host_file_is_unchanged(query->path, query->inode, query->recorded_unix_ns));
+}
+
 res_status res_codebase_add_file(res_codebase *codebase, const res_record *record, res_code **out,
                                  res_error *err)
 {
@@ -168,7 +178,7 @@ res_status res_codebase_add_file(res_codebase *codebase, const res_record *recor
     RES_TRY(res_pool_intern(&codebase->file_keys, &key, sizeof key, &id, err));
     RES_TRY(res_vec_extend(&codebase->files, id + 1, err));
     const res_code *known = codebase->files.items[id];
-    if (!known || (known->idle_runs && !res_binary_is_intact(known->binary)))
+    if (!known || (known->idle_runs && !serves_again(known, map)))
         RES_TRY(create_file(codebase, record, id, &codebase->files.items[id], err));
     res_code *code = *out = codebase->files.items[id];
     code->idle_runs = 0;

@@ -334,3 +334,14 @@ def test_repeat_sees_a_program_that_changed_between_runs(build_id):
         "[ ! -e seen ] || cp second app; touch seen; ./app callers 200")
     names = totals("result.res", "--sum")
     assert names["first"] == approx(names["second"], rel=0.2)
+
+
+@pytest.mark.parametrize("sampler, build_id", [("perf", "none"), ("user", "sha1")])
+def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
+    """It is newer than its run, so it is opened through its process. The maps have no build id."""
+    for name in ("first", "second"):
+        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    run("rcollect", "--sampler", sampler, "--repeat", 2, "sh", "-c",
+        "sleep 0.05; [ -e app ] && cp second app || cp first app; ./app callers 400")
+    names = totals("result.res", "--sum")
+    assert names["first"] == approx(names["second"], rel=0.3)
