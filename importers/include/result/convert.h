@@ -59,7 +59,7 @@ RES_API bool res_import_is_recording_folder(const char *path);
 typedef struct res_export_opts {
     uint32_t struct_size;
     uint32_t flags;    /* RES_EXPORT_* */
-    const char *event; /* where a format holds one event: which; NULL picks the first */
+    const char *event; /* where a format holds one event: which, by res_catalog_find_event */
     res_listener listener;
 } res_export_opts;
 

@@ -39,7 +39,7 @@ typedef struct res_copy_opts {
 } res_copy_opts;
 
 /* Appends the runs of `source`, with their time lines if the writer keeps those.
- * RES_E_MISMATCH: the filter selects no run. */
+ * RES_E_MISMATCH: the filter selects no run, or res_writer_end_run refuses one as a repeat. */
 RES_API RES_MUST_USE res_status res_writer_copy(res_writer *writer, const res_result *source,
                                                 const res_copy_opts *opts, res_error *err);
 

@@ -108,7 +108,8 @@ RES_API RES_MUST_USE res_status res_writer_begin_run(res_writer *writer, const r
                                                      uint32_t *run, res_error *err);
 
 /* Writes the run's sums and its end record. `outcome` may be NULL.
- * RES_E_MISMATCH: the file has this run already, or one of its members. */
+ * RES_E_MISMATCH: the file has this run already, or one of its members. A writer in memory takes
+ * it again, so that a result can be compared with itself. */
 RES_API RES_MUST_USE res_status res_writer_end_run(res_writer *writer, uint32_t run,
                                                    const res_run_outcome *outcome, res_error *err);
 
