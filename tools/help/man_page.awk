@@ -38,7 +38,7 @@ function print_text(line) {
 
 BEGIN {
     print ".TH " toupper(tool) " 1 \"\" \"libresult " version "\" \"User Commands\""
-    print ".nr HY 0\n.ad l"
+    print ".nr HY 0\n.nh\n.ad l"
     print ".SH NAME\n" tool " \\- " summary
 }
 

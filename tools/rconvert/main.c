@@ -45,8 +45,8 @@ static void parse_arguments(conversion *job, int argc, char **argv)
         "rconvert", "INPUT [--to FORMAT] [-o OUTPUT]",
         "Converts a profile. Totals stay exact, or a remark says what was left out.", sections,
         "Examples:\n"
-        "  rconvert run1.res --to pprof        writes run1.pb.gz\n"
-        "  rconvert perf.data                  writes perf.res, with names and unwound stacks\n"
+        "  rconvert run1.res --to pprof      # writes run1.pb.gz\n"
+        "  rconvert perf.data                # writes perf.res, with names and unwound stacks\n"
         "  rconvert avg.res -o flame.svg\n"
         "\n"
         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of the input."};
