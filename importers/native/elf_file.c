@@ -109,11 +109,25 @@ static int64_t written_unix_ns(int fd, const struct stat *status)
     return res_file_time_ns(time);
 }
 
+static bool leads_to(const char *path, const struct stat *file, struct stat *now)
+{
+    return stat(path, now) == 0 && now->st_ino == file->st_ino && now->st_dev == file->st_dev;
+}
+
+/* A path through a process ends with that, and changes to the file would then go unseen. */
+static char *copy_lasting_path(const char *path, const struct stat *file)
+{
+    struct stat now;
+    RES_AUTO_FREE char *real = res_text_starts_with(path, "/proc/") ? realpath(path, NULL) : NULL;
+    return real && leads_to(real, file, &now) ? RES_TAKE(real) : strdup(path);
+}
+
 bool res_elf_file_open(res_elf_file *file, const char *path)
 {
     *file = (res_elf_file){0};
     RES_SCOPED(fclose_scoped) FILE *stream = res_open_regular(path);
-    if (!stream || fstat(fileno(stream), &file->status) != 0 || !(file->path = strdup(path)))
+    if (!stream || fstat(fileno(stream), &file->status) != 0 ||
+        !(file->path = copy_lasting_path(path, &file->status)))
         return false;
     int fd = fileno(stream);
     struct statfs system;
@@ -145,17 +159,6 @@ void res_elf_file_close(res_elf_file *file)
     *file = (res_elf_file){0};
 }
 
-bool res_elf_file_is_intact(const res_elf_file *file)
-{
-    const struct stat *then = &file->status;
-    struct stat now;
-    if (!file->path || stat(file->path, &now) != 0 || now.st_ino != then->st_ino ||
-        now.st_dev != then->st_dev)
-        return true;
-    return now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
-}
-
 /* The kernel answers with an error where memcpy would raise SIGBUS. */
 static bool copy_mapped(char *to, char *from, size_t size)
 {
@@ -171,6 +174,20 @@ static bool copy_mapped(char *to, char *from, size_t size)
         size -= (size_t)copied;
     }
     return true;
+}
+
+bool res_elf_file_is_intact(const res_elf_file *file)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
+    char last_byte;
+    if (!file->path)
+        return true;
+    /* Of a file that is out of reach, one can only tell that it has not been cut short. */
+    if (!leads_to(file->path, then, &now))
+        return copy_mapped(&last_byte, (char *)file->mapping + file->size - 1, 1);
+    return now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
 static bool pin_range(const res_elf_view *view, uint64_t offset, uint64_t size)

@@ -150,8 +150,8 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
     return RES_OK;
 }
 
-/* A binary that was reached through a process seems intact once that has gone, and so does one
- * whose date was set back. Without a build id in the map, that would give another build's names. */
+/* An overwritten binary may seem intact: in a container that has gone, or with its date set back.
+ * Without a build id in the map, that would give another build's names. */
 static bool serves_again(const res_code *code, const res_map_record *map)
 {
     const res_binary_query *query = &code->query;

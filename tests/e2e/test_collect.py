@@ -338,10 +338,26 @@ def test_repeat_sees_a_program_that_changed_between_runs(build_id):
 
 @pytest.mark.parametrize("sampler, build_id", [("perf", "none"), ("user", "sha1")])
 def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
-    """It is newer than its run, so it is opened through its process. The maps have no build id."""
+    """It keeps its inode and its date, and the maps have no build id."""
     for name in ("first", "second"):
         compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    shutil.copystat("first", "second")
     run("rcollect", "--sampler", sampler, "--repeat", 2, "sh", "-c",
-        "sleep 0.05; [ -e app ] && cp second app || cp first app; ./app callers 400")
+        "sleep 0.05; [ -e app ] && cp -p second app || cp -p first app; ./app callers 400")
     names = totals("result.res", "--sum")
     assert names["first"] == approx(names["second"], rel=0.3)
+
+
+@pytest.mark.parametrize("cut", [": > app", "mv app moved; : > moved"])
+def test_a_new_program_is_cut_short_as_soon_as_it_ends(cut):
+    """Its last samples are unwound after that, and without CFI that means reading its code."""
+    Path("late.c").write_text("""
+        #include <time.h>
+        volatile long sink;
+        #define UNTIL(ms) while (clock() < ms * 1000) for (int i = 0; i < 100000; i++) sink++
+        void late(void) { UNTIL(305); }
+        int main(void) { UNTIL(300); late(); }""")
+    run("gcc", "-fno-asynchronous-unwind-tables", "-Wl,--build-id=none", "late.c", "-o", "built")
+    run("rcollect", "sh", "-c", f"sleep 0.05; cp built app; ./app; {cut}; sleep 0.3")
+    hottest = hotspots("result.res", "--by", "module")[0]
+    assert hottest["module"] == "app" and float(hottest["self"]) > 200 * MS
