@@ -55,16 +55,27 @@ def install_a_clone(folder):
     return folder / "prefix"
 
 
-def unpack_the_package(folder):
+def install_the_package(folder):
+    """Into a root of its own, with a copy of this machine's list of packages for dpkg to check the
+    dependencies against."""
     need_program("dpkg-shlibdeps")
     run("cpack", "-B", folder, cwd=BUILD)
-    run("dpkg-deb", "--raw-extract", *folder.glob("*.deb"), folder / "root")
-    return folder / "root" / "usr"
+    root = folder / "root"
+    database = root / "var/lib/dpkg"
+    for part in ("info", "updates", "triggers"):
+        (database / part).mkdir(parents=True)
+    shutil.copy("/var/lib/dpkg/status", database)
+    # Its scripts only run ldconfig, which here must leave the machine's own cache alone.
+    (folder / "ldconfig").symlink_to(need_program("true"))
+    run("dpkg", f"--root={root}", f"--log={folder / 'log'}", "--force-not-root",
+        "--force-script-chrootless", "--install", *folder.glob("*.deb"),
+        env={**os.environ, "PATH": f"{folder}:/usr/sbin:/usr/bin:/sbin:/bin"})
+    return root / "usr"
 
 
 @pytest.fixture(scope="module", params=[install_the_build,
                                         pytest.param(install_a_clone, marks=full),
-                                        pytest.param(unpack_the_package, marks=full)])
+                                        pytest.param(install_the_package, marks=full)])
 def prefix(request, tmp_path_factory):
     return request.param(tmp_path_factory.mktemp("install").resolve())
 
@@ -175,9 +186,10 @@ def test_find_package(prefix, examples):
 
 
 @full
-@pytest.mark.parametrize("prefix", [unpack_the_package], indirect=True)
+@pytest.mark.parametrize("prefix", [install_the_package], indirect=True)
 def test_the_package_depends_on_what_its_files_load(prefix, libdir):
-    control = (prefix.parent / "DEBIAN" / "control").read_text()
+    control = run("dpkg-query", f"--root={prefix.parent}", "--status", "libresult").stdout
+    assert "Status: install ok installed" in control
     depends = {item.split()[0] for item in re.search("^Depends: (.*)", control, re.M)[1].split(",")}
     files = [*prefix.glob("bin/*"), *libdir.rglob("*.so")]
     names = {name for path in files for name in needed(path) if not name.startswith("libresult")}
