@@ -223,6 +223,11 @@ bool res_binary_is_intact(const res_binary *binary)
     return res_elf_file_is_intact(&binary->file);
 }
 
+res_binary_state res_binary_check(const res_binary *binary)
+{
+    return res_elf_file_state(&binary->file);
+}
+
 bool res_binary_elf_vaddr(const res_binary *binary, uint64_t file_offset, uint64_t *elf_vaddr)
 {
     for (size_t i = 0; i < binary->segments.count; i++) {

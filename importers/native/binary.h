@@ -74,6 +74,15 @@ res_elf_view res_binary_shared_debug_view(const res_binary *binary, const char *
  * are copies, and stay good; touching the rest of it could then raise SIGBUS. */
 bool res_binary_is_intact(const res_binary *binary);
 
+typedef enum res_binary_state {
+    RES_BINARY_UNTOUCHED,
+    RES_BINARY_TOUCHED,     /* in any way: its contents may differ, even with its date set back */
+    RES_BINARY_OUT_OF_SIGHT /* deleted, or in a container that has gone */
+} res_binary_state;
+
+/* What has become of the file since it was found. */
+res_binary_state res_binary_check(const res_binary *binary);
+
 /* A zeroed view is fine. Close views before their binary. */
 void res_elf_view_close(res_elf_view *view);
 

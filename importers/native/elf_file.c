@@ -190,6 +190,18 @@ bool res_elf_file_is_intact(const res_elf_file *file)
            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
+res_binary_state res_elf_file_state(const res_elf_file *file)
+{
+    struct stat now;
+    if (!file->path)
+        return RES_BINARY_UNTOUCHED;
+    if (!leads_to(file->path, &file->status, &now))
+        return RES_BINARY_OUT_OF_SIGHT;
+    return res_file_time_ns(now.st_ctim) == res_file_time_ns(file->status.st_ctim)
+               ? RES_BINARY_UNTOUCHED
+               : RES_BINARY_TOUCHED;
+}
+
 static bool pin_range(const res_elf_view *view, uint64_t offset, uint64_t size)
 {
     if (offset > view->mapping_size || size > view->mapping_size - offset)

@@ -45,6 +45,8 @@ void res_elf_file_close(res_elf_file *file);
 /* False once the file has been written to in place. */
 bool res_elf_file_is_intact(const res_elf_file *file);
 
+res_binary_state res_elf_file_state(const res_elf_file *file);
+
 /* The first has the headers pinned, the second the call frame information too. */
 res_elf_view res_elf_file_header_view(const res_elf_file *file);
 res_elf_view res_elf_file_view(const res_elf_file *file);

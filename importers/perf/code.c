@@ -150,14 +150,17 @@ static res_status create_file(res_codebase *codebase, const res_record *record, 
     return RES_OK;
 }
 
-/* An overwritten binary may seem intact: in a container that has gone, or with its date set back.
- * Without a build id in the map, that would give another build's names. */
-static bool serves_again(const res_code *code, const res_map_record *map)
+/* A file that is overwritten in place keeps its inode, so without a build id in the map, it would
+ * get the names of the build before. One out of sight is believed until the run ends. */
+static bool serves_again(const res_codebase *codebase, const res_code *code,
+                         const res_map_record *map)
 {
-    const res_binary_query *query = &code->query;
-    return res_binary_is_intact(code->binary) &&
-           (map->build_id_size ||
-            res_host_file_is_unchanged(query->path, query->inode, query->recorded_unix_ns));
+    if (!codebase->opts->is_live || !code->binary)
+        return true;
+    if (map->build_id_size)
+        return !code->idle_runs || res_binary_is_intact(code->binary);
+    res_binary_state state = res_binary_check(code->binary);
+    return state == RES_BINARY_UNTOUCHED || (state == RES_BINARY_OUT_OF_SIGHT && !code->idle_runs);
 }
 
 res_status res_codebase_add_file(res_codebase *codebase, const res_record *record, res_code **out,
@@ -178,7 +181,7 @@ res_status res_codebase_add_file(res_codebase *codebase, const res_record *recor
     RES_TRY(res_pool_intern(&codebase->file_keys, &key, sizeof key, &id, err));
     RES_TRY(res_vec_extend(&codebase->files, id + 1, err));
     const res_code *known = codebase->files.items[id];
-    if (!known || (known->idle_runs && !serves_again(known, map)))
+    if (!known || !serves_again(codebase, known, map))
         RES_TRY(create_file(codebase, record, id, &codebase->files.items[id], err));
     res_code *code = *out = codebase->files.items[id];
     code->idle_runs = 0;

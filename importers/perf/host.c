@@ -213,13 +213,6 @@ bool res_host_file_is_remade(const char *path, uint64_t inode_generation)
            generation[0] != inode_generation;
 }
 
-bool res_host_file_is_unchanged(const char *path, uint64_t inode, int64_t since_unix_ns)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_ino == inode &&
-           res_file_time_ns(status.st_ctim) < since_unix_ns;
-}
-
 int32_t res_host_inner_pid(int32_t pid)
 {
     RES_SCOPED(lines_close) lines status = lines_of_process(pid, "status");

@@ -261,12 +261,13 @@ static res_status enqueue(res_pipeline *pipeline, const res_record *record, bool
         pipeline->latest_ns = record->time_ns;
     if (!record->time_ns || pipeline->keeps_arrival_order)
         return apply(pipeline, record, err);
-    /* By the time that the record has its turn, a short-lived program may be gone. */
-    res_code *code;
-    if (pipeline->opts.is_live && record->kind == RES_RECORD_MAP && !record->map.is_data &&
-        res_record_mode(record) == PERF_RECORD_MISC_USER && !res_is_anonymous_map(record->bytes))
-        RES_TRY(res_codebase_add_file(&pipeline->codebase, record, &code, err));
-    return res_queue_add(&pipeline->queue, record, stays, err);
+    /* By the time that the record has its turn, a short-lived program may be gone or replaced. */
+    if (!pipeline->opts.is_live || record->kind != RES_RECORD_MAP || record->map.is_data ||
+        res_record_mode(record) != PERF_RECORD_MISC_USER || res_is_anonymous_map(record->bytes))
+        return res_queue_add(&pipeline->queue, record, stays, err);
+    res_record found = *record;
+    RES_TRY(res_codebase_add_file(&pipeline->codebase, record, &found.map.code, err));
+    return res_queue_add(&pipeline->queue, &found, stays, err);
 }
 
 static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, bool stays,

@@ -47,6 +47,7 @@ typedef struct res_map_record {
     uint8_t build_id[RES_BUILD_ID_BYTES];
     uint8_t build_id_size;
     bool is_data;
+    struct res_code *code; /* its file, if that was found when the record arrived */
 } res_map_record;
 
 typedef struct res_record {

@@ -210,7 +210,9 @@ static res_status find_code(res_tasks *tasks, res_process *process, const res_re
 {
     const char *path = record->bytes;
     if (!res_is_anonymous_map(path)) {
-        RES_TRY(res_codebase_add_file(tasks->codebase, record, &mapping->code, err));
+        mapping->code = record->map.code;
+        if (!mapping->code)
+            RES_TRY(res_codebase_add_file(tasks->codebase, record, &mapping->code, err));
         /* A memfd holds a program that was unpacked into memory, or else a JIT's output. */
         if (mapping->code->binary || !res_text_starts_with(path, "/memfd:")) {
             if (path[0] != '[')

@@ -318,7 +318,8 @@ def test_node_names_its_compiled_code():
 
 def test_repeat_reads_a_binary_once(busy):
     run("strace", "--seccomp-bpf", "-f", "-qq", "-e", "trace=openat", "-o", "calls", RCOLLECT,
-        "--repeat", 4, "--versus", "true", busy, "callers", 30)
+        "--repeat", 4, "--versus", "true", busy, "callers", 30,
+        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})  # it cannot run under a tracer
     assert Path("calls").read_text().count(f'"{busy}"') == 1
     runs = hotspots("result.res", "--by", "run", "--where", "side=base", "--function", "leaf")
     assert len(runs) == 4 and all(float(row["self"]) > 20 * MS for row in runs)
@@ -345,6 +346,17 @@ def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
     run("rcollect", "--sampler", sampler, "--repeat", 2, "sh", "-c",
         "sleep 0.05; [ -e app ] && cp -p second app || cp -p first app; ./app callers 400")
     names = totals("result.res", "--sum")
+    assert names["first"] == approx(names["second"], rel=0.3)
+
+
+@pytest.mark.parametrize("sampler, build_id", [("perf", "none"), ("user", "sha1")])
+def test_a_program_is_overwritten_within_a_run(sampler, build_id):
+    for name in ("first", "second"):
+        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    shutil.copy("first", "app")
+    run("rcollect", "--sampler", sampler, "sh", "-c",
+        "./app callers 400; cp second app; ./app callers 400")
+    names = totals()
     assert names["first"] == approx(names["second"], rel=0.3)
 
 
