@@ -72,6 +72,8 @@ static res_status copy_sums(passage *p, res_error *err)
 {
     res_translator *translator = &p->copier->translator;
     res_run *into = p->writer->result->runs.items[p->target.run];
+    if (p->copier->source->runs.count == 1 && !p->copier->selection.text)
+        RES_TRY(res_translator_carry_sums(translator, p->run, err));
     for (size_t e = 0; e < p->run->events.count; e++) {
         const res_event_data *from = &p->run->events.items[e];
         res_event_data *to = &into->events.items[p->target.events[e]];

@@ -71,6 +71,34 @@ res_status res_translator_carry_stack(res_translator *t, uint32_t id, res_error 
     return RES_OK;
 }
 
+res_status res_translator_carry_sums(res_translator *t, const res_run *run, res_error *err)
+{
+    const res_stack *stacks = t->tables->stacks.items;
+    RES_AUTO_FREE bool *uses_stack = NULL;
+    RES_AUTO_FREE bool *uses_location = NULL;
+    RES_TRY(res_allocate(&uses_stack, t->tables->stacks.count, err));
+    RES_TRY(res_allocate(&uses_location, t->tables->locations.count, err));
+    for (size_t e = 0; e < run->events.count; e++) {
+        const res_event_data *data = &run->events.items[e];
+        for (size_t i = 0; i < data->sums.count; i++)
+            uses_stack[data->sums.items[i].stack] = true;
+    }
+    for (size_t id = t->tables->stacks.count - 1; id > 0; id--) {
+        uses_stack[stacks[id].parent] |= uses_stack[id];
+        uses_location[stacks[id].location] |= uses_stack[id];
+    }
+    for (uint32_t id = 1; id < t->tables->locations.count; id++) {
+        if (uses_location[id] && !t->locations[id])
+            RES_TRY(translate_location(t, id, err));
+    }
+    for (uint32_t id = 1; id < t->tables->stacks.count; id++) {
+        if (uses_stack[id])
+            RES_TRY(res_writer_add_stack(t->writer, t->stacks[stacks[id].parent],
+                                         t->locations[stacks[id].location], &t->stacks[id], err));
+    }
+    return RES_OK;
+}
+
 res_status res_translator_carry_labels(res_translator *t, uint32_t id, res_error *err)
 {
     res_range set = t->tables->label_sets.items[id];

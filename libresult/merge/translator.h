@@ -30,6 +30,11 @@ void res_translator_deinit(res_translator *t);
 RES_MUST_USE res_status res_translator_carry_stack(res_translator *t, uint32_t id, res_error *err);
 RES_MUST_USE res_status res_translator_carry_labels(res_translator *t, uint32_t id, res_error *err);
 
+/* Carries the stacks of all of a run's sums. It reads the tables in order, which is much quicker
+ * than following each stack, but it reads them whole. */
+RES_MUST_USE res_status res_translator_carry_sums(res_translator *t, const res_run *run,
+                                                  res_error *err);
+
 /* These replace an id of the source by the writer's. */
 
 static inline RES_MUST_USE res_status res_translate_stack(res_translator *t, uint32_t *id,
