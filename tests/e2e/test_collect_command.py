@@ -181,15 +181,16 @@ def test_a_missing_pmu_is_named():
 
 
 def test_a_file_size_limit_ends_the_recording_but_not_the_command(busy):
-    run("rcollect", "-F", 10000, busy, "callers", 100)
-    size = os.path.getsize("result.res") + 2000
     with started(RCOLLECT, "-F", 10000, "-o", "cut.res", "sh", "-c",
                  f"{busy} steps 100; read line; {busy} callers 500; read line; echo end",
-                 preexec_fn=limit(resource.RLIMIT_FSIZE, size)) as rcollect:
+                 preexec_fn=limit(resource.RLIMIT_FSIZE, 1 << 20)) as rcollect:
         rcollect.stdout.readline()
         go_on(rcollect)
         go_on(rcollect)
         wait_until(lambda: "leaf" in run("rreport", "hotspots", "cut.res", status=None).stdout)
+        wait_until(lambda: float(whole("cut.res", status=3)["self"]) > 90 * MS)
+        size = os.path.getsize("cut.res") + 2000
+        resource.prlimit(rcollect.pid, resource.RLIMIT_FSIZE, (size, size))
         go_on(rcollect)
         assert "cut.res: cannot write: File too large" in rcollect.stderr.readline()
         assert go_on(rcollect) == "end\n"
