@@ -1,6 +1,7 @@
 /* Where the samples come from: the runs' time lines or, without those, their sums. */
 #include "exporters/perf_data/records.h"
 
+#include "importers/perf/events.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -194,7 +195,7 @@ static res_status fold_event(sample_maker *maker, uint32_t position, res_error *
 
 static uint64_t step_after(const res_perf_event *event, int64_t period)
 {
-    if (event->attr.type != PERF_TYPE_SOFTWARE || event->attr.config > PERF_COUNT_SW_TASK_CLOCK)
+    if (!res_perf_is_clock(&event->attr))
         return NS_PER_MS;
     if (period < SHORTEST_STEP_NS)
         return SHORTEST_STEP_NS;

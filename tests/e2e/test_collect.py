@@ -325,11 +325,16 @@ def test_repeat_reads_a_binary_once(busy):
     assert len(runs) == 4 and all(float(row["self"]) > 20 * MS for row in runs)
 
 
+def build_two_editions(build_id):
+    """Programs called first and second, whose busy function has the same name as they."""
+    for name in ("first", "second"):
+        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+
+
 @pytest.mark.parametrize("build_id", ["none", "sha1"])
 def test_repeat_sees_a_program_that_changed_between_runs(build_id):
     """cp writes into the old file, which keeps its inode."""
-    for name in ("first", "second"):
-        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    build_two_editions(build_id)
     shutil.copy("first", "app")
     run("rcollect", "--repeat", 2, "sh", "-c",
         "[ ! -e seen ] || cp second app; touch seen; ./app callers 200")
@@ -340,8 +345,7 @@ def test_repeat_sees_a_program_that_changed_between_runs(build_id):
 @pytest.mark.parametrize("sampler, build_id", [("perf", "none"), ("user", "sha1")])
 def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
     """It keeps its inode and its date, and the maps have no build id."""
-    for name in ("first", "second"):
-        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    build_two_editions(build_id)
     shutil.copystat("first", "second")
     run("rcollect", "--sampler", sampler, "--repeat", 2, "sh", "-c",
         "sleep 0.05; [ -e app ] && cp -p second app || cp -p first app; ./app callers 400")
@@ -351,8 +355,7 @@ def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
 
 @pytest.mark.parametrize("sampler, build_id", [("perf", "none"), ("user", "sha1")])
 def test_a_program_is_overwritten_within_a_run(sampler, build_id):
-    for name in ("first", "second"):
-        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+    build_two_editions(build_id)
     shutil.copy("first", "app")
     run("rcollect", "--sampler", sampler, "sh", "-c",
         "./app callers 400; cp second app; ./app callers 400")
