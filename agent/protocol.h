@@ -50,7 +50,7 @@ typedef struct agent_change {
 
 enum { AGENT_SLOT_FREE, AGENT_SLOT_CLAIMED, AGENT_SLOT_READY };
 
-typedef enum agent_mishap {
+typedef enum agent_problem {
     AGENT_NO_SLOT,
     AGENT_STRAY_END,
     AGENT_TOO_DEEP,
@@ -60,7 +60,7 @@ typedef enum agent_mishap {
     AGENT_NO_TIMER,
     AGENT_INTERRUPTED,
     AGENT_MISHAPS
-} agent_mishap;
+} agent_problem;
 
 typedef struct agent_board {
     uint64_t magic;
@@ -70,7 +70,7 @@ typedef struct agent_board {
     uint32_t wants_trail;
     _Atomic uint64_t last_change;
     _Atomic uint32_t change_lock;
-    _Atomic uint64_t mishaps[AGENT_MISHAPS];
+    _Atomic uint64_t problems[AGENT_MISHAPS];
     _Atomic int64_t open_intervals;
     _Atomic uint64_t lost_samples;
     _Atomic uint8_t slot_states[AGENT_SLOTS];

@@ -45,9 +45,9 @@ extern AGENT_THREAD_LOCAL agent_thread *current_thread;
 /* False if no rcollect is recording this process. */
 bool board_attach(void);
 
-static inline void board_count(agent_mishap mishap)
+static inline void board_count(agent_problem problem)
 {
-    atomic_fetch_add(&shared_board->mishaps[mishap], 1);
+    atomic_fetch_add(&shared_board->problems[problem], 1);
 }
 
 agent_thread *thread_open(void);

@@ -1,13 +1,15 @@
 /* Folded stacks: one event, a line for each stack of names, in byte order. */
-#include "exporters/exporters.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
-#include "exporters/depth.h"
-#include "exporters/sums.h"
+#include "format_support/export_contents.h"
+#include "format_support/export_sums.h"
+#include "format_support/stack_limits.h"
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <inttypes.h>
+
+RES_DECLARE_EXPORTER(folded);
 
 typedef struct exporter {
     res_catalog *catalog;

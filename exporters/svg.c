@@ -1,7 +1,7 @@
 /* A flame graph of one event, as a picture without scripts. */
-#include "exporters/exporters.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
+#include "format_support/export_contents.h"
 #include "support/handles.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -13,6 +13,8 @@
 #include <libxml/xmlwriter.h>
 #include <math.h>
 #include <stdarg.h>
+
+RES_DECLARE_EXPORTER(svg);
 
 enum {
     PICTURE_WIDTH = 1200,
@@ -47,7 +49,7 @@ typedef struct box {
     double next_left; /* where its next child goes */
 } box;
 
-typedef struct picture {
+typedef struct flame_graph {
     res_catalog *catalog;
     res_tree *tree;
     xmlTextWriter *xml;
@@ -61,9 +63,9 @@ typedef struct picture {
     size_t drawn_count;
     uint32_t depth; /* of the deepest frame that is drawn */
     RES_VEC(char) text;
-} picture;
+} flame_graph;
 
-static void picture_deinit(picture *p)
+static void flame_graph_deinit(flame_graph *p)
 {
     xmlFreeTextWriter(p->xml);
     res_tree_destroy(p->tree);
@@ -74,12 +76,12 @@ static void picture_deinit(picture *p)
 
 /* ---- Layout ---- */
 
-static bool is_drawn(const picture *p, size_t node)
+static bool is_drawn(const flame_graph *p, size_t node)
 {
     return p->boxes[node].width >= p->least_width && p->nodes[node].depth <= MAX_DEPTH;
 }
 
-static void count_drawn(picture *p)
+static void count_drawn(flame_graph *p)
 {
     p->drawn_count = p->depth = 0;
     for (size_t i = 0; i < p->node_count; i++) {
@@ -92,7 +94,7 @@ static void count_drawn(picture *p)
 }
 
 /* Widths add up magnitudes, so that negative values do not cancel their neighbours. */
-static res_status lay_out(picture *p, res_error *err)
+static res_status lay_out(flame_graph *p, res_error *err)
 {
     RES_TRY(res_allocate(&p->boxes, p->node_count, err));
     for (size_t i = p->node_count; i-- > 1;) {
@@ -114,30 +116,30 @@ static res_status lay_out(picture *p, res_error *err)
 
 /* ---- XML ---- */
 
-static void open_element(picture *p, const char *name)
+static void open_element(flame_graph *p, const char *name)
 {
     p->has_failed |= xmlTextWriterStartElement(p->xml, BAD_CAST name) < 0;
 }
 
-static void close_element(picture *p)
+static void close_element(flame_graph *p)
 {
     p->has_failed |= xmlTextWriterEndElement(p->xml) < 0;
 }
 
-static void set_attribute(picture *p, const char *name, const char *value)
+static void set_attribute(flame_graph *p, const char *name, const char *value)
 {
     p->has_failed |= xmlTextWriterWriteAttribute(p->xml, BAD_CAST name, BAD_CAST value) < 0;
 }
 
 /* Not by printf, whose decimal point follows the caller's locale. */
-static void set_length(picture *p, const char *name, double pixels)
+static void set_length(flame_graph *p, const char *name, double pixels)
 {
     char text[RES_DECIMAL_SIZE];
     set_attribute(p, name, res_decimal_format(llround(pixels * 100), 2, 1, text));
 }
 
 /* Fills p->text, with the bytes that XML cannot hold or a reader cannot see spelled \xNN. */
-static res_status spell(picture *p, const char *raw)
+static res_status spell(flame_graph *p, const char *raw)
 {
     RES_AUTO_FREE char *valid = res_utf8_repair(raw);
     if (!valid)
@@ -158,7 +160,7 @@ static res_status spell(picture *p, const char *raw)
 }
 
 /* Writes at most `limit` letters, the last of which is an ellipsis if there were more. */
-static void write_cut(picture *p, const char *raw, int limit)
+static void write_cut(flame_graph *p, const char *raw, int limit)
 {
     /* A letter takes at most four bytes, so no more than this can show. */
     RES_AUTO_FREE char *start = strndup(raw, 4 * ((size_t)limit + 1));
@@ -174,7 +176,7 @@ static void write_cut(picture *p, const char *raw, int limit)
                                                     is_cut ? "\u2026" : "") < 0;
 }
 
-RES_PRINTF(2) static void write_text(picture *p, const char *format, ...)
+RES_PRINTF(2) static void write_text(flame_graph *p, const char *format, ...)
 {
     char *raw;
     va_list arguments;
@@ -188,7 +190,7 @@ RES_PRINTF(2) static void write_text(picture *p, const char *format, ...)
     }
 }
 
-static void open_text(picture *p, double x, double y)
+static void open_text(flame_graph *p, double x, double y)
 {
     open_element(p, "text");
     set_length(p, "x", x);
@@ -209,7 +211,7 @@ static const char *colour_class(const res_node *node, const res_symbol *symbol)
     return user[res_hash_bytes(symbol->name, strlen(symbol->name), 0) % RES_COUNT_OF(user)];
 }
 
-static void write_tooltip(picture *p, const res_node *node, const res_symbol *symbol)
+static void write_tooltip(flame_graph *p, const res_node *node, const res_symbol *symbol)
 {
     char total[RES_DECIMAL_SIZE];
     char self[RES_DECIMAL_SIZE];
@@ -227,7 +229,7 @@ static void write_tooltip(picture *p, const res_node *node, const res_symbol *sy
     close_element(p);
 }
 
-static void draw_frame(picture *p, size_t index)
+static void draw_frame(flame_graph *p, size_t index)
 {
     const res_node *node = &p->nodes[index];
     const res_symbol *symbol = res_catalog_symbol(p->catalog, node->symbol);
@@ -253,7 +255,7 @@ static void draw_frame(picture *p, size_t index)
     p->has_failed |= xmlTextWriterWriteRaw(p->xml, BAD_CAST "\n") < 0;
 }
 
-static void draw_heading(picture *p)
+static void draw_heading(flame_graph *p)
 {
     char total[RES_DECIMAL_SIZE];
     open_text(p, MARGIN, 28);
@@ -270,7 +272,7 @@ static void draw_heading(picture *p)
     close_element(p);
 }
 
-static void draw_footer(picture *p, double height)
+static void draw_footer(flame_graph *p, double height)
 {
     open_text(p, MARGIN, height - MARGIN);
     write_text(p, "%s",
@@ -283,7 +285,7 @@ static void draw_footer(picture *p, double height)
     close_element(p);
 }
 
-static void draw(picture *p)
+static void draw(flame_graph *p)
 {
     char view_box[48];
     unsigned height = HEADING_HEIGHT + (p->depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
@@ -316,7 +318,7 @@ static int write_bytes(void *out, const char *bytes, int size)
     return size;
 }
 
-static res_status write_picture(picture *p, FILE *out, res_error *err)
+static res_status write_picture(flame_graph *p, FILE *out, res_error *err)
 {
     xmlOutputBuffer *buffer = xmlOutputBufferCreateIO(write_bytes, NULL, out, NULL);
     p->xml = buffer ? xmlNewTextWriter(buffer) : NULL;
@@ -331,7 +333,7 @@ static res_status write_picture(picture *p, FILE *out, res_error *err)
 res_status res_svg_export(const res_result *result, const res_export_opts *opts, FILE *out,
                           res_error *err)
 {
-    RES_SCOPED(picture_deinit) picture p = {0};
+    RES_SCOPED(flame_graph_deinit) flame_graph p = {0};
     const char *name = res_result_name(result);
     uint32_t event;
     RES_TRY(res_export_catalog(result, opts, &p.catalog, &event, err));

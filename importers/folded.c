@@ -1,10 +1,12 @@
 /* Folded stacks: on each line, frames from the root joined by ';', a space and a weight. */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
-#include "importers/text/frames.h"
-#include "importers/text/number.h"
-#include "importers/text/records.h"
+#include "format_support/text/frames.h"
+#include "format_support/text/number.h"
+#include "format_support/text/records.h"
 #include "support/text.h"
+
+RES_DECLARE_IMPORTER(folded);
 
 typedef struct folded_line {
     const char *stack;

@@ -2,12 +2,16 @@
  *
  *     [time] [CPU, thread or socket [CPUs]] value unit event [cgroup] [spread%] ns percent ...
  */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
-#include "importers/text/number.h"
-#include "importers/text/records.h"
+#include "format_support/text/number.h"
+#include "format_support/text/records.h"
 #include "support/pool.h"
 #include "support/text.h"
+
+RES_DECLARE_IMPORTER(csv);
+
+RES_DECLARE_IMPORTER(perfstat);
 
 #define SEPARATORS RES_ALL_SEPARATORS ":"
 #define RUN_START "# started on "
@@ -44,17 +48,17 @@ static bool is_group_of_cpus(const char *text)
     return (text[0] == 'S' || text[0] == 'N') && text[1] >= '0' && text[1] <= '9';
 }
 
-static bool is_split_fraction(const res_record *row, size_t at)
+static bool is_split_fraction(const res_text_record *row, size_t at)
 {
-    const char *cell = res_record_cell(row, at);
+    const char *cell = res_text_record_cell(row, at);
     return at > 0 && strlen(cell) == 2 && is_digits(cell) &&
-           is_digits(res_record_cell(row, at - 1));
+           is_digits(res_text_record_cell(row, at - 1));
 }
 
 /* The terms of pmu/a=1,b=2/ are split like cells. */
-static size_t find_event_end(const res_record *row, size_t first)
+static size_t find_event_end(const res_text_record *row, size_t first)
 {
-    const char *slash = strchr(res_record_cell(row, first), '/');
+    const char *slash = strchr(res_text_record_cell(row, first), '/');
     if (slash && !strchr(slash + 1, '/')) {
         for (size_t at = first + 1; at < row->cells.count && !is_digits(row->cells.items[at]);
              at++) {
@@ -65,47 +69,47 @@ static size_t find_event_end(const res_record *row, size_t first)
     return first + 1;
 }
 
-static void find_times(const res_record *row, layout *parts)
+static void find_times(const res_text_record *row, layout *parts)
 {
     size_t at = parts->event_end;
-    const char *cell = res_record_cell(row, at);
+    const char *cell = res_text_record_cell(row, at);
     parts->has_cgroup = *cell && !res_is_number(cell) && !res_text_ends_with(cell, "%");
     at += parts->has_cgroup || !*cell;
-    if (res_text_ends_with(res_record_cell(row, at + 1), "%"))
+    if (res_text_ends_with(res_text_record_cell(row, at + 1), "%"))
         at++;
-    parts->is_mean = res_text_ends_with(res_record_cell(row, at), "%");
+    parts->is_mean = res_text_ends_with(res_text_record_cell(row, at), "%");
     at += parts->is_mean;
 
     char percent[32];
     bool is_split = is_split_fraction(row, at + 2);
-    snprintf(percent, sizeof percent, "%s%s%s", res_record_cell(row, at + 1), is_split ? "." : "",
-             is_split ? res_record_cell(row, at + 2) : "");
+    snprintf(percent, sizeof percent, "%s%s%s", res_text_record_cell(row, at + 1),
+             is_split ? "." : "", is_split ? res_text_record_cell(row, at + 2) : "");
     res_number share;
     uint64_t rounded = 0;
-    parts->has_times = res_integer_parse(res_record_cell(row, at), &parts->running_ns) &&
+    parts->has_times = res_integer_parse(res_text_record_cell(row, at), &parts->running_ns) &&
                        res_number_parse_any(percent, false, &share) &&
                        res_number_to_value(&share, 2, &parts->share, &rounded) && !rounded &&
                        parts->running_ns >= 0 && parts->share >= 0 && parts->share <= MAX_SHARE;
 }
 
-static bool find_layout(const res_record *row, layout *parts)
+static bool find_layout(const res_text_record *row, layout *parts)
 {
     for (size_t at = 0; at <= MAX_CELLS_BEFORE_VALUE; at++) {
-        const char *event = res_record_cell(row, at + 2);
-        if (!is_value(res_record_cell(row, at)) || is_value(res_record_cell(row, at + 1)) ||
-            !*event || is_value(event))
+        const char *event = res_text_record_cell(row, at + 2);
+        if (!is_value(res_text_record_cell(row, at)) ||
+            is_value(res_text_record_cell(row, at + 1)) || !*event || is_value(event))
             continue;
-        bool is_split = is_split_fraction(row, at) && *res_record_cell(row, at + 1) &&
-                        !(at >= 2 && is_group_of_cpus(res_record_cell(row, at - 2)));
+        bool is_split = is_split_fraction(row, at) && *res_text_record_cell(row, at + 1) &&
+                        !(at >= 2 && is_group_of_cpus(res_text_record_cell(row, at - 2)));
         *parts = (layout){
             .value = at - is_split, .unit = at + 1, .event_end = find_event_end(row, at + 2)};
-        parts->is_timed = parts->value > 0 && res_is_number(res_record_cell(row, 0));
+        parts->is_timed = parts->value > 0 && res_is_number(res_text_record_cell(row, 0));
         /* Any other number before the value belongs to a name that was split, or is a stray. */
         size_t last = parts->value - 1;
-        if (parts->value > parts->is_timed && res_is_number(res_record_cell(row, last)) &&
-            !(last > 0 && is_group_of_cpus(res_record_cell(row, last - 1))))
+        if (parts->value > parts->is_timed && res_is_number(res_text_record_cell(row, last)) &&
+            !(last > 0 && is_group_of_cpus(res_text_record_cell(row, last - 1))))
             return false;
-        if (parts->is_timed && !strpbrk(res_record_cell(row, 0), ".,"))
+        if (parts->is_timed && !strpbrk(res_text_record_cell(row, 0), ".,"))
             return false;
         find_times(row, parts);
         return true;
@@ -113,7 +117,7 @@ static bool find_layout(const res_record *row, layout *parts)
     return false;
 }
 
-static res_likeness judge_row(const res_record *row)
+static res_header_match judge_row(const res_text_record *row)
 {
     layout parts;
     if (!find_layout(row, &parts))
@@ -121,7 +125,7 @@ static res_likeness judge_row(const res_record *row)
     return parts.has_times ? RES_CERTAIN : RES_POSSIBLE;
 }
 
-static res_likeness judge_whole_row(const res_record *row)
+static res_header_match judge_whole_row(const res_text_record *row)
 {
     return judge_row(row) == RES_CERTAIN ? RES_CERTAIN : RES_UNLIKE;
 }
@@ -134,11 +138,12 @@ static bool starts_run(const res_lines *lines)
 bool res_perfstat_recognise(const res_input *input)
 {
     res_lines lines = res_lines_of(input);
-    res_header first;
+    res_text_header first;
     if (res_lines_next_in_head(&lines) && starts_run(&lines))
         return true;
     /* A row of a table with a header may have the same shape. */
-    return res_header_find(input, SEPARATORS, judge_whole_row, &first) && !res_csv_recognise(input);
+    return res_text_header_find(input, SEPARATORS, judge_whole_row, &first) &&
+           !res_csv_recognise(input);
 }
 
 /* ---- Reading ---- */
@@ -163,7 +168,7 @@ typedef struct total {
 typedef struct reader {
     const res_input *input;
     res_writer *writer;
-    res_record row;
+    res_text_record row;
     char separator;
     res_pool texts;
     RES_VEC(char) joined;
@@ -180,7 +185,7 @@ typedef struct reader {
 
 static void reader_deinit(reader *r)
 {
-    res_record_deinit(&r->row);
+    res_text_record_deinit(&r->row);
     res_pool_deinit(&r->texts);
     res_vec_deinit(&r->joined);
     res_vec_deinit(&r->readings);
@@ -199,7 +204,7 @@ static res_status join_cells(reader *r, size_t first, size_t end, char glue, con
 {
     r->joined.count = 0;
     for (size_t at = first; at < end; at++) {
-        const char *cell = res_record_cell(&r->row, at);
+        const char *cell = res_text_record_cell(&r->row, at);
         if (at > first)
             RES_TRY(res_vec_push(&r->joined, glue, err));
         RES_TRY(res_vec_append(&r->joined, cell, strlen(cell), err));
@@ -209,7 +214,7 @@ static res_status join_cells(reader *r, size_t first, size_t end, char glue, con
 
 static res_status take_reading(reader *r, const layout *parts, uint64_t line, res_error *err)
 {
-    reading taken = {.line = line, .unit = res_record_cell(&r->row, parts->unit)};
+    reading taken = {.line = line, .unit = res_text_record_cell(&r->row, parts->unit)};
     const char *value;
     RES_TRY(join_cells(r, 0, parts->value, ',', &taken.place, err));
     RES_TRY(join_cells(r, parts->value, parts->unit, '.', &value, err));
@@ -341,7 +346,7 @@ static res_status write_readings(reader *r, res_error *err)
 }
 
 /* A damaged row still has its percentage. */
-static bool resembles_row(const res_record *row)
+static bool resembles_row(const res_text_record *row)
 {
     for (size_t at = 4; at < row->cells.count; at++) {
         if (res_name_is(row->cells.items[at], "100.00|100,00"))
@@ -359,7 +364,7 @@ static res_status read_line(reader *r, const res_lines *lines, res_error *err)
     }
     if (lines->text[0] == '#')
         return RES_OK;
-    RES_TRY(res_record_split(&r->row, lines, r->separator, err));
+    RES_TRY(res_text_record_split(&r->row, lines, r->separator, err));
     /* perf stat shares standard error with the program, whose lines come first. */
     if (lines->number < r->first_line && !resembles_row(&r->row)) {
         r->skipped++;
@@ -371,7 +376,7 @@ static res_status read_line(reader *r, const res_lines *lines, res_error *err)
         /* A further metric of the event above has neither a value nor an event. */
         size_t value = has_rows ? r->first.value : 0;
         for (size_t at = value ? value - 1 : 0; at <= value; at++) {
-            if (!*res_record_cell(&r->row, at) && !*res_record_cell(&r->row, at + 2))
+            if (!*res_text_record_cell(&r->row, at) && !*res_text_record_cell(&r->row, at + 2))
                 return RES_OK;
         }
         return res_fail_at_line(r->input, lines->number, err, RES_E_CORRUPT,
@@ -390,9 +395,9 @@ static res_status read_line(reader *r, const res_lines *lines, res_error *err)
 res_status res_perfstat_import(const res_input *input, res_writer *writer, res_error *err)
 {
     RES_SCOPED(reader_deinit) reader r = {input, writer, .next_id = res_input_run_id(input)};
-    res_header first;
+    res_text_header first;
     res_lines lines = res_lines_of(input);
-    if (!res_header_find(input, SEPARATORS, judge_row, &first))
+    if (!res_text_header_find(input, SEPARATORS, judge_row, &first))
         return res_fail(
             err, RES_E_CORRUPT,
             "%s: no line has a number, a unit and an event, as perf stat -x, writes them",

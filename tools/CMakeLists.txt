@@ -32,10 +32,10 @@ target_link_libraries(tools-page PUBLIC tools-common)
 result_sources(collector_sources rcollect)
 list(FILTER collector_sources EXCLUDE REGEX "/main\\.c$")
 add_library(tools-collector STATIC ${collector_sources})
-target_link_libraries(tools-collector PUBLIC tools-analysis result-pipeline)
+target_link_libraries(tools-collector PUBLIC tools-analysis result-capture)
 add_dependencies(tools-collector result-agent)
 result_install_path(to_agent ${CMAKE_INSTALL_BINDIR} ${agent_folder})
-set_source_files_properties(rcollect/agent_memory.c
+set_source_files_properties(rcollect/agent/memory.c
                             PROPERTIES COMPILE_DEFINITIONS INSTALLED_AGENT_FOLDER="${to_agent}")
 
 function(add_man_page name summary)

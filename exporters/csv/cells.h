@@ -1,8 +1,8 @@
-/* Fills and writes the cells that hold lists, as importers/csv/schema.h describes them. */
+/* Fills and writes the cells that hold lists, as csv_schema.h describes them. */
 #ifndef EXPORTERS_CSV_CELLS_H
 #define EXPORTERS_CSV_CELLS_H
 
-#include "importers/csv/schema.h"
+#include "format_support/csv_schema.h"
 
 #include "support/csv.h"
 

@@ -1,15 +1,17 @@
 /* One table with a row for each run, event, thread, label set, stack and line of the leaf.
  * What belongs to a whole run or event is written once, in its first row. */
-#include "exporters/exporters.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
 #include "exporters/csv/cells.h"
 #include "exporters/csv/paths.h"
-#include "exporters/depth.h"
+#include "format_support/export_contents.h"
+#include "format_support/stack_limits.h"
 #include "support/csv.h"
 #include "support/text.h"
 
 #include <inttypes.h>
+
+RES_DECLARE_EXPORTER(csv);
 
 typedef struct row_key {
     const char *file; /* interned, so that equal files have equal pointers */
@@ -125,9 +127,9 @@ static void write_value(const exporter *e, const int64_t *value)
     fprintf(e->out, ",%s", value ? res_decimal_format(*value, e->event->scale, 1, number) : "");
 }
 
-typedef enum aspect { NAMES, MODULES, SYMBOLS, FILES, INLINING } aspect;
+typedef enum frame_field { NAMES, MODULES, SYMBOLS, FILES, INLINING } frame_field;
 
-static const char *describe_step(const exporter *e, const res_path *step, aspect wanted)
+static const char *describe_step(const exporter *e, const res_path *step, frame_field wanted)
 {
     const res_symbol *symbol = res_catalog_symbol(e->catalog, step->symbol);
     switch (wanted) {
@@ -144,7 +146,7 @@ static const char *describe_step(const exporter *e, const res_path *step, aspect
     }
 }
 
-static res_status write_frames(exporter *e, aspect wanted, res_error *err)
+static res_status write_frames(exporter *e, frame_field wanted, res_error *err)
 {
     for (size_t i = e->steps.count; i-- > 0;) {
         const res_path *step = res_paths_at(&e->paths, e->steps.items[i]);
@@ -306,7 +308,7 @@ static res_status write_row(exporter *e, const row *each, res_error *err)
     RES_TRY(write_marks(e, err));
     write_count(e, e->event != NULL, e->event ? e->event->run_count : 0);
     write_count(e, e->event != NULL, e->event_index);
-    for (aspect wanted = MODULES; wanted <= INLINING; wanted++)
+    for (frame_field wanted = MODULES; wanted <= INLINING; wanted++)
         RES_TRY(write_frames(e, wanted, err));
 
     bool is_first_of_run = e->is_first_of_event && e->event_index == 0;

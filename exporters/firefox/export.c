@@ -1,12 +1,14 @@
 /* Firefox Profiler JSON out: deals one event's samples to a track for each thread, run by run. */
-#include "exporters/exporters.h"
 #include "exporters/firefox/profile.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
-#include "exporters/depth.h"
+#include "format_support/export_contents.h"
+#include "format_support/stack_limits.h"
 #include "support/handles.h"
 
 #include <sys/param.h>
+
+RES_DECLARE_EXPORTER(firefox);
 
 static void profile_deinit(res_firefox_profile *profile)
 {

@@ -3,7 +3,7 @@
 #define EXPORTERS_FIREFOX_PROFILE_H
 
 #include "exporters/firefox/tables.h"
-#include "exporters/sums.h"
+#include "format_support/export_sums.h"
 
 #include <result/convert.h>
 

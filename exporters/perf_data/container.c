@@ -84,7 +84,7 @@ static void put_string(res_perf_sink *sink, const char *text)
     res_perf_put_name(sink, text);
 }
 
-static void put_attr(res_perf_sink *sink, const res_perf_event *event)
+static void put_attr(res_perf_sink *sink, const res_perf_output_event *event)
 {
     struct perf_event_attr attr = event->attr;
     attr.size = ATTR_BYTES;
@@ -115,7 +115,7 @@ static void put_build_ids(const res_perf_layout *layout, res_perf_sink *sink, ui
     }
 }
 
-static void put_events(const res_perf_recording *recording, res_perf_sink *sink)
+static void put_events(const res_perf_output *recording, res_perf_sink *sink)
 {
     put_u32(sink, recording->events.count);
     put_u32(sink, ATTR_BYTES);
@@ -143,7 +143,7 @@ static void put_command(const res_run_info *info, res_perf_sink *sink)
 }
 
 /* Writes nothing for a feature that is unknown. Those about the machine are the first run's. */
-static void put_feature(const res_perf_recording *recording, feature which, res_perf_sink *sink)
+static void put_feature(const res_perf_output *recording, feature which, res_perf_sink *sink)
 {
     const res_run_info *info =
         res_run_get_info(res_result_run(recording->result, recording->runs.items[0]));
@@ -170,7 +170,7 @@ static void put_feature(const res_perf_recording *recording, feature which, res_
     }
 }
 
-static uint64_t feature_size(const res_perf_recording *recording, feature which)
+static uint64_t feature_size(const res_perf_output *recording, feature which)
 {
     res_perf_sink measure = {0};
     put_feature(recording, which, &measure);
@@ -179,7 +179,7 @@ static uint64_t feature_size(const res_perf_recording *recording, feature which)
 
 /* ---- A file ---- */
 
-static void put_feature_sections(const res_perf_recording *recording, res_perf_sink *sink)
+static void put_feature_sections(const res_perf_output *recording, res_perf_sink *sink)
 {
     section next = {sink->size};
     for (feature which = 0; which < FEATURE_END; which++)
@@ -194,7 +194,7 @@ static void put_feature_sections(const res_perf_recording *recording, res_perf_s
 }
 
 /* The header holds the data's size. Measuring it first needs neither memory nor a seek. */
-res_status res_perf_write_file(const res_perf_recording *recording, FILE *out, res_error *err)
+res_status res_perf_write_file(const res_perf_output *recording, FILE *out, res_error *err)
 {
     res_perf_sink measure = {0};
     RES_TRY(res_perf_write_data(recording, &measure, err));
@@ -223,8 +223,7 @@ res_status res_perf_write_file(const res_perf_recording *recording, FILE *out, r
 
 /* ---- A stream ---- */
 
-static void put_feature_record(const res_perf_recording *recording, feature which,
-                               res_perf_sink *sink)
+static void put_feature_record(const res_perf_output *recording, feature which, res_perf_sink *sink)
 {
     uint64_t size = feature_size(recording, which);
     size_t padding = (size_t)(-size % 8);
@@ -236,7 +235,7 @@ static void put_feature_record(const res_perf_recording *recording, feature whic
     res_perf_put(sink, (char[8]){0}, padding);
 }
 
-res_status res_perf_write_stream(const res_perf_recording *recording, FILE *out, res_error *err)
+res_status res_perf_write_stream(const res_perf_output *recording, FILE *out, res_error *err)
 {
     res_perf_sink sink = {out};
     put_u64(&sink, MAGIC);

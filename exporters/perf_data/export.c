@@ -1,15 +1,17 @@
 /* perf.data out: chooses the events, and says what the format has no place for. */
-#include "exporters/exporters.h"
 #include "exporters/perf_data/recording.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
-#include "exporters/depth.h"
+#include "format_support/export_contents.h"
+#include "format_support/stack_limits.h"
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <sys/stat.h>
 
-static void recording_deinit(res_perf_recording *recording)
+RES_DECLARE_EXPORTER(perf);
+
+static void recording_deinit(res_perf_output *recording)
 {
     res_vec_deinit(&recording->runs);
     res_vec_deinit(&recording->events);
@@ -20,7 +22,7 @@ static void recording_deinit(res_perf_recording *recording)
 /* ---- Runs ---- */
 
 /* A run's samples either all name their CPU or none does. */
-static res_status look_for_cpus(res_perf_recording *recording, uint32_t run, res_error *err)
+static res_status look_for_cpus(res_perf_output *recording, uint32_t run, res_error *err)
 {
     RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
     const res_block *block;
@@ -32,7 +34,7 @@ static res_status look_for_cpus(res_perf_recording *recording, uint32_t run, res
     return RES_OK;
 }
 
-static res_status list_runs(res_perf_recording *recording, res_error *err)
+static res_status list_runs(res_perf_output *recording, res_error *err)
 {
     recording->has_timeline = res_export_has_timeline(recording->catalog);
     for (uint32_t run = 0; run < res_result_run_count(recording->result); run++) {
@@ -63,7 +65,7 @@ static bool find_nanoseconds(const res_event *event, int64_t *factor)
 
 /* A tracepoint would need its format, and another PMU its driver, or perf gives up. As a raw event
  * either keeps its name and figures. */
-static void choose_type(const res_event *event, res_perf_event *out)
+static void choose_type(const res_event *event, res_perf_output_event *out)
 {
     static const struct {
         uint32_t type;
@@ -90,10 +92,10 @@ static void choose_type(const res_event *event, res_perf_event *out)
     out->attr.config = by_kind[kind].config;
 }
 
-static res_perf_event describe_event(const res_perf_recording *recording, uint32_t index)
+static res_perf_output_event describe_event(const res_perf_output *recording, uint32_t index)
 {
     const res_event *event = res_catalog_event(recording->catalog, index);
-    res_perf_event out = {.name = event->name, .index = index, .factor = 1};
+    res_perf_output_event out = {.name = event->name, .index = index, .factor = 1};
     struct perf_event_attr *attr = &out.attr;
     choose_type(event, &out);
     attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
@@ -117,7 +119,7 @@ typedef struct event_survey {
     bool has_labels;
 } event_survey;
 
-static event_survey survey_event(const res_perf_recording *recording, uint32_t event)
+static event_survey survey_event(const res_perf_output *recording, uint32_t event)
 {
     event_survey found = {0};
     size_t source_count;
@@ -136,7 +138,7 @@ static event_survey survey_event(const res_perf_recording *recording, uint32_t e
 }
 
 /* samply shows only the first event, so that is the main one, or else any that has samples. */
-static res_status choose_events(res_perf_recording *recording, uint32_t main_event, res_error *err)
+static res_status choose_events(res_perf_output *recording, uint32_t main_event, res_error *err)
 {
     const char *name = res_result_name(recording->result);
     const res_listener *listener = &recording->opts->listener;
@@ -165,8 +167,8 @@ static res_status choose_events(res_perf_recording *recording, uint32_t main_eve
         return res_fail(err, RES_E_UNSUPPORTED,
                         "%s: has no event that perf.data can hold; convert it to pprof", name);
     if (first != SIZE_MAX) {
-        res_perf_event *events = recording->events.items;
-        res_perf_event moved = events[first];
+        res_perf_output_event *events = recording->events.items;
+        res_perf_output_event moved = events[first];
         memmove(events + 1, events, first * sizeof *events);
         events[0] = moved;
     }
@@ -175,20 +177,20 @@ static res_status choose_events(res_perf_recording *recording, uint32_t main_eve
     return RES_OK;
 }
 
-static res_status check_addresses(const res_perf_recording *recording, res_error *err)
+static res_status check_addresses(const res_perf_output *recording, res_error *err)
 {
     const res_perf_layout *layout = &recording->layout;
     const char *name = res_result_name(recording->result);
-    if (!layout->addressed_count && (layout->nameless_count || !recording->has_timeline))
+    if (!layout->addressed_count && (layout->unnamed_count || !recording->has_timeline))
         return res_fail(err, RES_E_UNSUPPORTED,
                         "%s: has no addresses, which perf.data needs; convert it to pprof, which "
                         "holds names",
                         name);
-    if (layout->nameless_count)
+    if (layout->unnamed_count)
         res_remark(&recording->opts->listener,
                    "%s: %zu of %zu locations have no address in a binary, so perf cannot name "
                    "them; pprof keeps their names",
-                   name, layout->nameless_count, layout->used_count);
+                   name, layout->unnamed_count, layout->used_count);
     return RES_OK;
 }
 
@@ -203,7 +205,7 @@ static bool is_pipe(FILE *out)
 res_status res_perf_export(const res_result *result, const res_export_opts *opts, FILE *out,
                            res_error *err)
 {
-    RES_SCOPED(recording_deinit) res_perf_recording recording = {result, opts};
+    RES_SCOPED(recording_deinit) res_perf_output recording = {result, opts};
     uint32_t main_event;
     RES_TRY(res_export_catalog(result, opts, &recording.catalog, &main_event, err));
     RES_TRY(res_export_check_sampled(recording.catalog, "perf.data", &opts->listener, err));

@@ -15,17 +15,17 @@ static const int64_t MAX_OFFSET = 0x4000000000;
 static const char KERNEL[] = "[kernel.kallsyms]";
 
 /* Offsets are signed: the kernel may have code before its anchor. */
-typedef struct extent {
+typedef struct offset_range {
     int64_t lowest;
     int64_t highest;
     bool is_touched;
-} extent;
+} offset_range;
 
 typedef struct planner {
     const res_result *result;
     res_perf_layout *layout;
     RES_VEC(bool) uses_location;
-    RES_VEC(extent) extents;
+    RES_VEC(offset_range) ranges;
     uint32_t main_kernel;
     uint64_t user_bytes;
     uint64_t kernel_bytes;
@@ -34,7 +34,7 @@ typedef struct planner {
 static void planner_deinit(planner *plan)
 {
     res_vec_deinit(&plan->uses_location);
-    res_vec_deinit(&plan->extents);
+    res_vec_deinit(&plan->ranges);
 }
 
 void res_perf_layout_deinit(res_perf_layout *layout)
@@ -86,7 +86,7 @@ static bool is_kernel_image(const res_module *module)
 static res_status find_main_kernel(planner *plan, res_error *err)
 {
     RES_AUTO_FREE uint64_t *ranks = NULL;
-    RES_TRY(res_allocate(&ranks, plan->extents.count, err));
+    RES_TRY(res_allocate(&ranks, plan->ranges.count, err));
     for (uint32_t id = 0; id < plan->uses_location.count; id++) {
         uint32_t index = res_result_location(plan->result, id)->module;
         const res_module *module = res_result_module(plan->result, index);
@@ -122,7 +122,7 @@ static void measure_extents(planner *plan)
         const res_location location = locate(plan, id);
         if (!plan->uses_location.items[id] || !is_mappable(plan->result, &location))
             continue;
-        extent *touched = &plan->extents.items[location.module];
+        offset_range *touched = &plan->ranges.items[location.module];
         int64_t offset = (int64_t)location.file_offset;
         int64_t call = offset - (offset && (location.flags & RES_LOCATION_RETURN));
         if (!touched->is_touched || call < touched->lowest)
@@ -169,7 +169,7 @@ static res_status place_module(planner *plan, uint32_t id, res_error *err)
         return res_fail_memory(err);
     /* A map is as tight as can be, since samply wants it within one segment of the file. But perf
      * takes the kernel's maps and the vDSO to start at offset 0. */
-    extent touched = plan->extents.items[id];
+    offset_range touched = plan->ranges.items[id];
     if (touched.lowest > 0 && (map.is_kernel || map.name[0] == '['))
         touched.lowest = 0;
     uint64_t *used = map.is_kernel ? &plan->kernel_bytes : &plan->user_bytes;
@@ -191,13 +191,13 @@ static res_status place_module(planner *plan, uint32_t id, res_error *err)
 
 static res_status place_modules(planner *plan, res_error *err)
 {
-    const extent *extents = plan->extents.items;
-    if (extents[plan->main_kernel].is_touched) {
+    const offset_range *ranges = plan->ranges.items;
+    if (ranges[plan->main_kernel].is_touched) {
         RES_TRY(place_module(plan, plan->main_kernel, err));
         plan->layout->has_kernel = true;
     }
-    for (uint32_t id = 1; id < plan->extents.count; id++) {
-        if (extents[id].is_touched && id != plan->main_kernel)
+    for (uint32_t id = 1; id < plan->ranges.count; id++) {
+        if (ranges[id].is_touched && id != plan->main_kernel)
             RES_TRY(place_module(plan, id, err));
     }
     return RES_OK;
@@ -226,7 +226,7 @@ static void place_location(planner *plan, uint32_t id)
     bool is_jit = res_result_module(plan->result, location.module)->flags & RES_MODULE_JIT;
     layout->used_count++;
     layout->addressed_count += has_address;
-    layout->nameless_count += frame_count && (!place->module || !has_address || is_jit);
+    layout->unnamed_count += frame_count && (!place->module || !has_address || is_jit);
 }
 
 res_status res_perf_lay_out(res_perf_layout *layout, const res_catalog *catalog, res_error *err)
@@ -235,7 +235,7 @@ res_status res_perf_lay_out(res_perf_layout *layout, const res_catalog *catalog,
     uint32_t module_count = res_result_module_count(plan.result);
     uint32_t location_count = res_result_location_count(plan.result);
     RES_TRY(res_vec_extend(&plan.uses_location, location_count, err));
-    RES_TRY(res_vec_extend(&plan.extents, module_count, err));
+    RES_TRY(res_vec_extend(&plan.ranges, module_count, err));
     RES_TRY(res_vec_extend(&layout->maps, module_count, err));
     RES_TRY(res_vec_extend(&layout->places, location_count, err));
     RES_TRY(mark_locations(&plan, catalog, err));

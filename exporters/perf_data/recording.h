@@ -2,7 +2,7 @@
 #ifndef EXPORTERS_PERF_DATA_RECORDING_H
 #define EXPORTERS_PERF_DATA_RECORDING_H
 
-#include "exporters/sums.h"
+#include "format_support/export_sums.h"
 
 #include <linux/perf_event.h>
 #include <result/convert.h>
@@ -52,7 +52,7 @@ typedef struct res_perf_layout {
     res_arena names;
     size_t used_count;      /* of locations */
     size_t addressed_count; /* those that have an address */
-    size_t nameless_count;  /* those that have a name here, and can have none in perf */
+    size_t unnamed_count;   /* those that have a name here, and can have none in perf */
     bool has_callers;
     bool has_kernel;
 } res_perf_layout;
@@ -64,33 +64,33 @@ void res_perf_layout_deinit(res_perf_layout *layout);
 /* ---- The recording ---- */
 
 /* Its position plus 1 is its id in the file. */
-typedef struct res_perf_event {
+typedef struct res_perf_output_event {
     struct perf_event_attr attr;
     const char *name;
     uint32_t index; /* in the catalog */
     int64_t factor; /* perf's clocks count nanoseconds */
-} res_perf_event;
+} res_perf_output_event;
 
-typedef struct res_perf_recording {
+typedef struct res_perf_output {
     const res_result *result;
     const res_export_opts *opts;
     res_catalog *catalog;
     res_ids runs; /* those in use */
-    RES_VEC(res_perf_event) events;
+    RES_VEC(res_perf_output_event) events;
     res_perf_layout layout;
     bool has_timeline;
     bool has_cpus;
-} res_perf_recording;
+} res_perf_output;
 
 /* Writes the samples and the records that they need. It writes the same every time, and makes
  * remarks unless the sink only measures. */
-RES_MUST_USE res_status res_perf_write_data(const res_perf_recording *recording,
-                                            res_perf_sink *sink, res_error *err);
+RES_MUST_USE res_status res_perf_write_data(const res_perf_output *recording, res_perf_sink *sink,
+                                            res_error *err);
 
 /* Write the data within the layout of a file, or of a stream that is read from a pipe. */
-RES_MUST_USE res_status res_perf_write_file(const res_perf_recording *recording, FILE *out,
+RES_MUST_USE res_status res_perf_write_file(const res_perf_output *recording, FILE *out,
                                             res_error *err);
-RES_MUST_USE res_status res_perf_write_stream(const res_perf_recording *recording, FILE *out,
+RES_MUST_USE res_status res_perf_write_stream(const res_perf_output *recording, FILE *out,
                                               res_error *err);
 
 #endif

@@ -12,24 +12,24 @@ enum {
 };
 
 /* Whose a record is, and when and where it happened. */
-typedef struct stamp {
+typedef struct sample_id {
     uint32_t pid;
     uint32_t tid;
     uint64_t time_ns;
     uint32_t cpu;
     uint32_t reserved;
-} stamp;
+} sample_id;
 
 /* ---- Records ---- */
 
 static size_t stamp_size(const res_perf_records *records)
 {
-    return records->recording->has_cpus ? sizeof(stamp) : offsetof(stamp, cpu);
+    return records->recording->has_cpus ? sizeof(sample_id) : offsetof(sample_id, cpu);
 }
 
 /* All records but samples end in a stamp and an event's id. `name` may be NULL. */
 static void put_record(res_perf_records *records, uint32_t type, uint32_t misc, const void *body,
-                       size_t body_size, const char *name, const stamp *when)
+                       size_t body_size, const char *name, const sample_id *when)
 {
     const uint64_t event_id = 1;
     size_t name_size = name ? res_perf_name_size(name) : 0;
@@ -43,7 +43,7 @@ static void put_record(res_perf_records *records, uint32_t type, uint32_t misc, 
 }
 
 /* The build id is in the record too, so that two builds at one path stay apart. */
-static void put_map(res_perf_records *records, const res_perf_map *map, const stamp *when)
+static void put_map(res_perf_records *records, const res_perf_map *map, const sample_id *when)
 {
     struct map_body {
         uint32_t pid, tid;
@@ -71,7 +71,7 @@ static void put_map(res_perf_records *records, const res_perf_map *map, const st
 
 void res_perf_records_add_lost(res_perf_records *records, uint64_t count)
 {
-    stamp when = {.time_ns = records->last_time_ns};
+    sample_id when = {.time_ns = records->last_time_ns};
     if (count)
         put_record(records, PERF_RECORD_LOST_SAMPLES, 0, &count, sizeof count, NULL, &when);
 }
@@ -81,7 +81,7 @@ void res_perf_records_end_round(res_perf_records *records)
     res_perf_put_header(records->sink, RECORD_FINISHED_ROUND, 0, 0);
 }
 
-res_status res_perf_records_init(res_perf_records *records, const res_perf_recording *recording,
+res_status res_perf_records_init(res_perf_records *records, const res_perf_output *recording,
                                  res_perf_sink *sink, res_error *err)
 {
     const res_perf_layout *layout = &recording->layout;
@@ -93,10 +93,10 @@ res_status res_perf_records_init(res_perf_records *records, const res_perf_recor
     const res_perf_map stand_in = {"[kernel.kallsyms]_text", top_page, 1, top_page,
                                    .is_kernel = true};
     if (!layout->has_kernel)
-        put_map(records, &stand_in, &(stamp){.pid = UINT32_MAX});
+        put_map(records, &stand_in, &(sample_id){.pid = UINT32_MAX});
     for (size_t i = 0; i < layout->maps.count; i++) {
         if (layout->maps.items[i].name && layout->maps.items[i].is_kernel)
-            put_map(records, &layout->maps.items[i], &(stamp){.pid = UINT32_MAX});
+            put_map(records, &layout->maps.items[i], &(sample_id){.pid = UINT32_MAX});
     }
     return RES_OK;
 }
@@ -173,17 +173,18 @@ res_status res_perf_records_begin_run(res_perf_records *records, const res_threa
     return RES_OK;
 }
 
-static void name_task(res_perf_records *records, res_perf_task *task, const char *name, stamp when)
+static void name_task(res_perf_records *records, res_perf_task *task, const char *name,
+                      sample_id when)
 {
     if (!name[0] || task->name == name || res_text_equals(task->name, name))
         return;
     task->name = name;
     when.tid = task->id;
-    put_record(records, PERF_RECORD_COMM, 0, &when, offsetof(stamp, time_ns), name, &when);
+    put_record(records, PERF_RECORD_COMM, 0, &when, offsetof(sample_id, time_ns), name, &when);
 }
 
 /* To perf, a process has the name of its first thread. */
-static void name_thread(res_perf_records *records, const res_perf_thread *thread, stamp when)
+static void name_thread(res_perf_records *records, const res_perf_thread *thread, sample_id when)
 {
     res_perf_task *leader = &records->tasks.items[thread->leader];
     if (!res_text_equals(leader->process_name, thread->process_name)) {
@@ -196,7 +197,7 @@ static void name_thread(res_perf_records *records, const res_perf_thread *thread
 /* ---- Samples ---- */
 
 static res_status need_map(res_perf_records *records, const res_perf_thread *thread,
-                           uint32_t module, const stamp *when, res_error *err)
+                           uint32_t module, const sample_id *when, res_error *err)
 {
     uint32_t *last_mapper = &records->last_mapper.items[module];
     if (*last_mapper == thread->leader + 1)
@@ -211,7 +212,7 @@ static res_status need_map(res_perf_records *records, const res_perf_thread *thr
 
 /* Fills the chain, leaf first, with a marker wherever the address space changes. */
 static res_status build_chain(res_perf_records *records, const res_perf_thread *thread,
-                              uint32_t stack, const stamp *when, size_t *length, res_error *err)
+                              uint32_t stack, const sample_id *when, size_t *length, res_error *err)
 {
     const res_perf_layout *layout = &records->recording->layout;
     const res_stack *stacks = res_result_stacks(records->recording->result);
@@ -236,7 +237,7 @@ res_status res_perf_records_add_sample(res_perf_records *records, const res_samp
                                        res_error *err)
 {
     const res_perf_thread *thread = &records->threads.items[sample->thread];
-    stamp when = {thread->pid, thread->tid, sample->time_ns, (uint32_t)sample->cpu};
+    sample_id when = {thread->pid, thread->tid, sample->time_ns, (uint32_t)sample->cpu};
     size_t length;
     records->last_time_ns = sample->time_ns;
     name_thread(records, thread, when);

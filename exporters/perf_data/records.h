@@ -22,7 +22,7 @@ typedef struct res_perf_task {
 } res_perf_task;
 
 typedef struct res_perf_records {
-    const res_perf_recording *recording;
+    const res_perf_output *recording;
     res_perf_sink *sink;
     RES_VEC(res_perf_thread) threads; /* of the current run */
     RES_VEC(res_perf_task) tasks;
@@ -38,8 +38,8 @@ typedef struct res_perf_records {
 
 /* Also writes the kernel's maps. */
 RES_MUST_USE res_status res_perf_records_init(res_perf_records *records,
-                                              const res_perf_recording *recording,
-                                              res_perf_sink *sink, res_error *err);
+                                              const res_perf_output *recording, res_perf_sink *sink,
+                                              res_error *err);
 void res_perf_records_deinit(res_perf_records *records);
 
 /* Sets the threads that the next samples refer to. */

@@ -1,7 +1,7 @@
 /* Where the samples come from: the runs' time lines or, without those, their sums. */
 #include "exporters/perf_data/records.h"
 
-#include "importers/perf/events.h"
+#include "capture/records/generic_events.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -25,49 +25,49 @@ enum {
 /* ---- Time lines ---- */
 
 /* What a run's event becomes in the file. */
-typedef struct route {
+typedef struct event_target {
     uint32_t position;
     int64_t factor; /* 0 if it is left out */
-} route;
+} event_target;
 
-typedef struct player {
+typedef struct sample_writer {
     res_perf_records *records;
-    RES_VEC(route) routes; /* by the run's event */
-    size_t *next_source;   /* by the recording's event */
+    RES_VEC(event_target) event_targets; /* by the run's event */
+    size_t *next_source;                 /* by the recording's event */
     bool has_started;
     uint64_t shift_ns;
     size_t shifted_runs;
     bool has_switches;
-} player;
+} sample_writer;
 
-static void player_deinit(player *play)
+static void sample_writer_deinit(sample_writer *play)
 {
-    res_vec_deinit(&play->routes);
+    res_vec_deinit(&play->event_targets);
     free(play->next_source);
 }
 
-static res_status route_events(player *play, uint32_t run, res_error *err)
+static res_status route_events(sample_writer *play, uint32_t run, res_error *err)
 {
-    const res_perf_recording *recording = play->records->recording;
-    play->routes.count = 0;
-    RES_TRY(res_vec_extend(&play->routes,
+    const res_perf_output *recording = play->records->recording;
+    play->event_targets.count = 0;
+    RES_TRY(res_vec_extend(&play->event_targets,
                            res_run_event_count(res_result_run(recording->result, run)), err));
     for (uint32_t i = 0; i < recording->events.count; i++) {
         size_t count;
-        const res_perf_event *event = &recording->events.items[i];
+        const res_perf_output_event *event = &recording->events.items[i];
         const res_event_source *sources =
             res_catalog_sources(recording->catalog, event->index, &count);
         for (size_t *next = &play->next_source[i]; *next < count && sources[*next].run == run;
              ++*next) {
-            route *to = &play->routes.items[sources[*next].event];
-            *to = (route){i, sources[*next].factor};
+            event_target *to = &play->event_targets.items[sources[*next].event];
+            *to = (event_target){i, sources[*next].factor};
             RES_TRY(res_multiply_checked(&to->factor, event->factor, err));
         }
     }
     return RES_OK;
 }
 
-static res_status play_sample(player *play, res_sample sample, res_error *err)
+static res_status play_sample(sample_writer *play, res_sample sample, res_error *err)
 {
     /* Readers want time to go forward, so a run that overlaps those before moves behind them. */
     uint64_t end_ns = play->records->last_time_ns;
@@ -76,7 +76,7 @@ static res_status play_sample(player *play, res_sample sample, res_error *err)
         play->shift_ns = sample.time_ns < end_ns ? end_ns - sample.time_ns + NS_PER_MS : 0;
         play->shifted_runs += play->shift_ns != 0;
     }
-    route to = play->routes.items[sample.event];
+    event_target to = play->event_targets.items[sample.event];
     if (!to.factor)
         return RES_OK;
     sample.event = to.position;
@@ -85,7 +85,7 @@ static res_status play_sample(player *play, res_sample sample, res_error *err)
     return res_perf_records_add_sample(play->records, &sample, err);
 }
 
-static res_status play_run(player *play, uint32_t index, res_error *err)
+static res_status play_run(sample_writer *play, uint32_t index, res_error *err)
 {
     const res_result *result = play->records->recording->result;
     size_t thread_count;
@@ -111,7 +111,7 @@ static res_status play_run(player *play, uint32_t index, res_error *err)
 static res_status play_timelines(res_perf_records *records, res_error *err)
 {
     const res_ids *runs = &records->recording->runs;
-    RES_SCOPED(player_deinit) player play = {records};
+    RES_SCOPED(sample_writer_deinit) sample_writer play = {records};
     RES_TRY(res_allocate(&play.next_source, records->recording->events.count, err));
     for (size_t i = 0; i < runs->count; i++)
         RES_TRY(play_run(&play, runs->items[i], err));
@@ -168,8 +168,8 @@ static int64_t most_samples(const sample_maker *maker, const res_column *counts,
  * proportions for a viewer that only counts them. */
 static res_status fold_event(sample_maker *maker, uint32_t position, res_error *err)
 {
-    const res_perf_recording *recording = maker->records->recording;
-    const res_perf_event *event = &recording->events.items[position];
+    const res_perf_output *recording = maker->records->recording;
+    const res_perf_output_event *event = &recording->events.items[position];
     folded_event *folded = &maker->events.items[position];
     RES_TRY(res_fold_event(&maker->fold, recording->catalog, event->index, &folded->values,
                            &folded->counts, err));
@@ -193,7 +193,7 @@ static res_status fold_event(sample_maker *maker, uint32_t position, res_error *
     return res_column_divide(&folded->counts, (uint64_t)thinning, err);
 }
 
-static uint64_t step_after(const res_perf_event *event, int64_t period)
+static uint64_t step_after(const res_perf_output_event *event, int64_t period)
 {
     if (!res_perf_is_clock(&event->attr))
         return NS_PER_MS;
@@ -204,7 +204,7 @@ static uint64_t step_after(const res_perf_event *event, int64_t period)
 
 static res_status make_samples(sample_maker *maker, uint32_t position, size_t row, res_error *err)
 {
-    const res_perf_event *event = &maker->records->recording->events.items[position];
+    const res_perf_output_event *event = &maker->records->recording->events.items[position];
     int64_t value = maker->events.items[position].values.items[row];
     int64_t count = maker->events.items[position].counts.items[row];
     if (count < 1)
@@ -227,7 +227,7 @@ static res_status make_samples(sample_maker *maker, uint32_t position, size_t ro
 
 static res_status play_sums(res_perf_records *records, res_error *err)
 {
-    const res_perf_recording *recording = records->recording;
+    const res_perf_output *recording = records->recording;
     RES_SCOPED(sample_maker_deinit)
     sample_maker maker = {records, {RES_FOLD_THREADS}, .time_ns = NS_PER_SECOND};
     RES_TRY(res_vec_extend(&maker.events, recording->events.count, err));
@@ -247,7 +247,7 @@ static res_status play_sums(res_perf_records *records, res_error *err)
     return RES_OK;
 }
 
-res_status res_perf_write_data(const res_perf_recording *recording, res_perf_sink *sink,
+res_status res_perf_write_data(const res_perf_output *recording, res_perf_sink *sink,
                                res_error *err)
 {
     RES_SCOPED(res_perf_records_deinit) res_perf_records records = {0};

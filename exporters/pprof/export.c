@@ -1,12 +1,14 @@
 /* pprof out: a column of values for each event, and a sample for each stack, thread and labels. */
-#include "exporters/exporters.h"
 #include "exporters/pprof/profile.h"
+#include "format_support/exporter.h"
 
-#include "exporters/contents.h"
-#include "exporters/depth.h"
+#include "format_support/export_contents.h"
+#include "format_support/stack_limits.h"
 #include "support/text.h"
 
 #include <inttypes.h>
+
+RES_DECLARE_EXPORTER(pprof);
 
 static void profile_deinit(res_pprof_profile *profile)
 {

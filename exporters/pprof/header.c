@@ -9,24 +9,24 @@ enum { NS_PER_SECOND = 1000000000, MAX_RUN_COMMENTS = 20 };
 
 /* ---- Comments ---- */
 
-typedef struct commentary {
+typedef struct comment_list {
     res_pprof_profile *profile;
-    res_pool said;
-} commentary;
+    res_pool texts;
+} comment_list;
 
-static void commentary_deinit(commentary *comments)
+static void comment_list_deinit(comment_list *comments)
 {
-    res_pool_deinit(&comments->said);
+    res_pool_deinit(&comments->texts);
 }
 
 /* Says each text once. NULL is a text for which memory ran out. */
-static res_status say(commentary *comments, const char *text, res_error *err)
+static res_status say(comment_list *comments, const char *text, res_error *err)
 {
     if (!text)
         return res_fail_memory(err);
-    size_t said_before = comments->said.entries.count;
-    RES_TRY(res_pool_intern_text(&comments->said, &text, err));
-    if (comments->said.entries.count == said_before)
+    size_t said_before = comments->texts.entries.count;
+    RES_TRY(res_pool_intern_text(&comments->texts, &text, err));
+    if (comments->texts.entries.count == said_before)
         return RES_OK;
     int64_t index;
     RES_TRY(res_pprof_stream_text(&comments->profile->stream, text, &index, err));
@@ -36,14 +36,14 @@ static res_status say(commentary *comments, const char *text, res_error *err)
 #define say_formatted(comments, err, ...)                                                          \
     say(comments, res_arena_printf(&(comments)->profile->arena, __VA_ARGS__), err)
 
-static res_status say_values(commentary *comments, const char *title, const char *key,
+static res_status say_values(comment_list *comments, const char *title, const char *key,
                              res_error *err)
 {
     const res_pprof_profile *profile = comments->profile;
-    size_t limit = comments->said.entries.count + MAX_RUN_COMMENTS;
+    size_t limit = comments->texts.entries.count + MAX_RUN_COMMENTS;
     for (size_t i = 0; i < profile->runs.count; i++) {
         const char *value = res_run_value(profile->runs.items[i], key);
-        if (comments->said.entries.count == limit)
+        if (comments->texts.entries.count == limit)
             return say_formatted(comments, err, "%s: only the first %d are listed", title,
                                  MAX_RUN_COMMENTS);
         if (value && value[0])
@@ -52,7 +52,7 @@ static res_status say_values(commentary *comments, const char *title, const char
     return RES_OK;
 }
 
-static res_status say_losses(commentary *comments, res_error *err)
+static res_status say_losses(comment_list *comments, res_error *err)
 {
     const res_pprof_profile *profile = comments->profile;
     res_run_outcome all = {0};
@@ -77,7 +77,7 @@ static res_status say_losses(commentary *comments, res_error *err)
     return RES_OK;
 }
 
-static res_status say_properties(commentary *comments, const res_run *run, res_error *err)
+static res_status say_properties(comment_list *comments, const res_run *run, res_error *err)
 {
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
@@ -91,7 +91,7 @@ static res_status say_properties(commentary *comments, const res_run *run, res_e
 
 static res_status write_comments(res_pprof_profile *profile, res_error *err)
 {
-    RES_SCOPED(commentary_deinit) commentary comments = {profile};
+    RES_SCOPED(comment_list_deinit) comment_list comments = {profile};
     uint64_t run_count = res_catalog_event(profile->catalog, profile->main_event)->run_count;
     size_t left_out = res_result_run_count(profile->result) - profile->runs.count;
     RES_TRY(say_values(&comments, "Command", "command", err));

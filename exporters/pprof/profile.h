@@ -3,8 +3,8 @@
 #define EXPORTERS_PPROF_PROFILE_H
 
 #include "exporters/pprof/stream.h"
-#include "exporters/sums.h"
-#include "importers/pprof/conventions.h"
+#include "format_support/export_sums.h"
+#include "format_support/pprof_conventions.h"
 
 #include <result/convert.h>
 

@@ -1,6 +1,6 @@
 #include "importers/csv/cells.h"
 
-#include "importers/text/records.h"
+#include "format_support/text/records.h"
 #include "support/text.h"
 
 #include <errno.h>

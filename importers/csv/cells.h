@@ -1,8 +1,8 @@
-/* Reads the lists and details that cells hold, as schema.h describes them. */
+/* Reads the lists and details that cells hold, as csv_schema.h describes them. */
 #ifndef IMPORTERS_CSV_CELLS_H
 #define IMPORTERS_CSV_CELLS_H
 
-#include "importers/csv/schema.h"
+#include "format_support/csv_schema.h"
 
 #include "support/arena.h"
 

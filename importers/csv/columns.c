@@ -101,7 +101,7 @@ uint32_t res_csv_kind(const char *name, const char *unit)
     return is_cpu_time ? RES_KIND_CPU_TIME : RES_KIND_OTHER;
 }
 
-static res_likeness judge_header(const res_record *record)
+static res_header_match judge_header(const res_text_record *record)
 {
     bool has_place = false;
     bool has_vague_place = false;
@@ -129,9 +129,9 @@ static res_likeness judge_header(const res_record *record)
     return has_place ? RES_POSSIBLE : RES_UNLIKE;
 }
 
-bool res_csv_find_header(const res_input *input, res_header *out)
+bool res_csv_find_header(const res_input *input, res_text_header *out)
 {
-    return res_header_find(input, RES_USUAL_SEPARATORS, judge_header, out);
+    return res_text_header_find(input, RES_USUAL_SEPARATORS, judge_header, out);
 }
 
 /* "CPU (ms)" and "cpu_ms" are one name. */
@@ -204,18 +204,18 @@ static content classify(const res_csv_table *table, size_t column, bool has_self
     const char *name = table->sheet.columns.items[column].name;
     if (has_role(table, column) || res_name_is(name, INDEX_NAMES))
         return NOTHING;
-    res_census census = res_sheet_census(&table->sheet, column);
-    if (!census.filled)
+    res_cell_counts counts = res_sheet_count_cells(&table->sheet, column);
+    if (!counts.filled)
         return NOTHING;
     if (res_name_is(name, RES_GROUP_NAMES))
         return TEXTS;
     /* A column that is meant to hold numbers is refused at its first other cell. */
-    if (!unit_in(name) && census.numbers * 2 < census.filled + !res_name_has(name, VALUE_WORDS))
+    if (!unit_in(name) && counts.numbers * 2 < counts.filled + !res_name_has(name, VALUE_WORDS))
         return TEXTS;
     if (res_name_has(name, RATIO_WORDS) || strchr(name, '/') ||
         (has_self && res_name_has(name, INCLUSIVE_WORDS)))
         return RATIOS;
-    if (census.percentages || strchr(name, '%') ||
+    if (counts.percentages || strchr(name, '%') ||
         (res_name_has(name, SHARE_WORDS) && !unit_in(name)))
         return SHARES;
     return res_name_has(name, MEAN_WORDS) ? MEANS : AMOUNTS;
@@ -350,7 +350,7 @@ static res_status drop_totals(res_csv_table *table, res_error *err)
     return RES_OK;
 }
 
-res_status res_csv_table_load(res_csv_table *table, const res_header *header, res_error *err)
+res_status res_csv_table_load(res_csv_table *table, const res_text_header *header, res_error *err)
 {
     res_sheet *sheet = &table->sheet;
     RES_TRY(res_sheet_load(sheet, header, err));

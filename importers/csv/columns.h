@@ -5,7 +5,7 @@
 #ifndef IMPORTERS_CSV_COLUMNS_H
 #define IMPORTERS_CSV_COLUMNS_H
 
-#include "importers/text/sheet.h"
+#include "format_support/text/sheet.h"
 
 /* Columns that label runs whatever they hold, even numbers. */
 #define RES_GROUP_NAMES "set|side|build|version|variant|config|configuration|commit|branch|date"
@@ -64,10 +64,10 @@ typedef struct res_csv_table {
 
 void res_csv_table_deinit(res_csv_table *table);
 
-bool res_csv_find_header(const res_input *input, res_header *out);
+bool res_csv_find_header(const res_input *input, res_text_header *out);
 
 /* Loads the sheet, gives its columns their meanings, settles its numbers and drops its totals. */
-RES_MUST_USE res_status res_csv_table_load(res_csv_table *table, const res_header *header,
+RES_MUST_USE res_status res_csv_table_load(res_csv_table *table, const res_text_header *header,
                                            res_error *err);
 
 /* Sorts the columns of text that have no role into labels of runs and labels of samples. */

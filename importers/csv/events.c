@@ -20,7 +20,7 @@ typedef struct event {
 typedef struct reader {
     res_csv_table *table;
     res_csv_places *places;
-    res_csv_doubts *doubts;
+    res_csv_warnings *warnings;
     uint32_t run;
     res_pool keys;
     RES_VEC(event) events; /* by key */
@@ -122,7 +122,7 @@ static res_status survey_number(reader *r, size_t row, size_t column, event *to,
                                 "'%.60s' has lost digits in a spreadsheet; format the column as a "
                                 "number before saving, or use the exported file",
                                 res_sheet_text(sheet, row, column));
-    r->doubts->abridged += number->is_abridged;
+    r->warnings->abridged += number->is_abridged;
     res_scale_include(&to->scale, number);
     return RES_OK;
 }
@@ -247,7 +247,7 @@ static res_status add_row(reader *r, size_t row, res_error *err)
         is_placed = true;
         RES_TRY(add_sum(r, row, column, to, place, err));
     }
-    r->doubts->without_value +=
+    r->warnings->without_value +=
         !is_placed && (!table->is_ours || *res_csv_text(table, row, RES_ROLE_EVENT));
     return RES_OK;
 }
@@ -263,9 +263,9 @@ static uint64_t count_changed(const reader *r)
 }
 
 res_status res_csv_add_events(res_csv_table *table, res_csv_places *places, uint32_t run,
-                              res_csv_rows rows, res_csv_doubts *doubts, res_error *err)
+                              res_csv_rows rows, res_csv_warnings *warnings, res_error *err)
 {
-    RES_SCOPED(reader_deinit) reader r = {table, places, doubts, run};
+    RES_SCOPED(reader_deinit) reader r = {table, places, warnings, run};
     for (size_t i = 0; i < rows.count; i++) {
         for (size_t j = 0; j < table->values.count; j++) {
             event *found;
@@ -278,6 +278,6 @@ res_status res_csv_add_events(res_csv_table *table, res_csv_places *places, uint
     for (size_t i = 0; i < rows.count; i++)
         RES_TRY(add_row(&r, rows.items[i], err));
     if (table->at[RES_ROLE_EVENT_DETAILS] != RES_NO_COLUMN)
-        doubts->changed += count_changed(&r);
+        warnings->changed += count_changed(&r);
     return RES_OK;
 }

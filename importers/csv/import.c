@@ -1,14 +1,18 @@
 /* Tables of functions or stacks: our own export, and what people type. This file makes the runs. */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
 #include "importers/csv/cells.h"
 #include "importers/csv/run.h"
 #include "support/csv.h"
 #include "support/text.h"
 
+RES_DECLARE_IMPORTER(folded);
+
+RES_DECLARE_IMPORTER(csv);
+
 bool res_csv_recognise(const res_input *input)
 {
-    res_header header;
+    res_text_header header;
     if (input->size >= 4 &&
         (!memcmp(input->bytes, "\xff\xfe", 2) || !memcmp(input->bytes, "\xfe\xff", 2)))
         return input->bytes[2] == 0 || input->bytes[3] == 0; /* UTF-16, to be refused by name */
@@ -22,7 +26,7 @@ bool res_csv_recognise(const res_input *input)
 typedef struct reader {
     res_csv_table table;
     res_csv_places places;
-    res_csv_doubts doubts;
+    res_csv_warnings warnings;
     res_writer *writer;
     res_run_id next_id;
     res_pool ids; /* those that the table gives */
@@ -178,7 +182,7 @@ static res_status import_run(reader *r, res_csv_rows rows, res_error *err)
     RES_TRY(describe_run(r, rows, err));
     RES_TRY(res_writer_begin_run(r->writer, &r->run.info, &run, err));
     RES_TRY(res_csv_places_set_modules(&r->places, row_with(r, rows, RES_ROLE_RUN_MODULES), err));
-    RES_TRY(res_csv_add_events(&r->table, &r->places, run, rows, &r->doubts, err));
+    RES_TRY(res_csv_add_events(&r->table, &r->places, run, rows, &r->warnings, err));
     for (size_t i = 0; i < r->properties.count; i++) {
         const res_pair *property = &r->properties.items[i];
         RES_TRY(res_writer_add_property(r->writer, run, property->key, property->value, err));
@@ -247,17 +251,18 @@ static void report_doubts(const reader *r, const res_input *input)
     const struct {
         uint64_t count;
         const char *text;
-    } doubts[] = {
-        {r->doubts.without_value, "rows that were skipped for having no value"},
-        {r->doubts.abridged, "values written like 1.23E+11, which may have lost digits"},
-        {r->doubts.changed, "events whose rows were edited, removed or rounded, and no longer add "
-                            "up to the exported total"},
+    } warnings[] = {
+        {r->warnings.without_value, "rows that were skipped for having no value"},
+        {r->warnings.abridged, "values written like 1.23E+11, which may have lost digits"},
+        {r->warnings.changed,
+         "events whose rows were edited, removed or rounded, and no longer add "
+         "up to the exported total"},
         {r->places.renamed, "stacks that do not end with their row's function, which was ignored"},
     };
-    for (size_t i = 0; i < RES_COUNT_OF(doubts); i++) {
-        if (doubts[i].count)
-            res_remark(&input->opts.listener, "%s: %s: %" PRIu64, input->name, doubts[i].text,
-                       doubts[i].count);
+    for (size_t i = 0; i < RES_COUNT_OF(warnings); i++) {
+        if (warnings[i].count)
+            res_remark(&input->opts.listener, "%s: %s: %" PRIu64, input->name, warnings[i].text,
+                       warnings[i].count);
     }
     res_remark_rounded(&input->opts.listener, input->name, r->table.sheet.rounded);
 }
@@ -265,7 +270,7 @@ static void report_doubts(const reader *r, const res_input *input)
 res_status res_csv_import(const res_input *input, res_writer *writer, res_error *err)
 {
     RES_SCOPED(reader_deinit) reader r = {.writer = writer, .next_id = res_input_run_id(input)};
-    res_header header;
+    res_text_header header;
     if (!res_csv_find_header(input, &header)) {
         res_lines first = res_lines_of(input);
         if (res_lines_next(&first))

@@ -2,8 +2,8 @@
 #ifndef IMPORTERS_CSV_PLACES_H
 #define IMPORTERS_CSV_PLACES_H
 
+#include "format_support/text/frames.h"
 #include "importers/csv/columns.h"
-#include "importers/text/frames.h"
 
 typedef struct res_csv_places {
     const res_csv_table *table;

@@ -1,7 +1,7 @@
 /* A recording's events as a run's, and their names where the file does not list them. */
 #include "importers/perf_data/recording.h"
 
-#include "importers/perf/events.h"
+#include "capture/records/generic_events.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* perf.data as an input: one run, by way of the collector's pipeline. */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
-#include "importers/native/elf_file.h"
-#include "importers/native/registers.h"
-#include "importers/perf/host.h"
+#include "capture/records/host.h"
+#include "capture/symbols/elf_file.h"
+#include "capture/unwind/registers.h"
 #include "importers/perf_data/reader.h"
 #include "support/text.h"
 
@@ -12,6 +12,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
+
+RES_DECLARE_IMPORTER(perf);
 
 RES_DEFINE_SCOPED(res_pipeline, res_pipeline_destroy)
 

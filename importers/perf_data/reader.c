@@ -1,7 +1,7 @@
 #include "importers/perf_data/reader.h"
 
-#include "importers/native/elf_file.h"
-#include "importers/perf/host.h"
+#include "capture/records/host.h"
+#include "capture/symbols/elf_file.h"
 #include "support/text.h"
 
 #include <errno.h>

@@ -1,8 +1,10 @@
 #include "importers/perf_data/recording.h"
 
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
 #include <inttypes.h>
+
+RES_DECLARE_IMPORTER(perf);
 
 enum { PIPE_HEADER_BYTES = 16, OLD_HEADER_BYTES = 72, FEATURE_BITS = 256, SECTION_BYTES = 16 };
 

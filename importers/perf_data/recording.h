@@ -2,9 +2,9 @@
 #ifndef PERF_DATA_RECORDING_H
 #define PERF_DATA_RECORDING_H
 
-#include "importers/input.h"
-#include "importers/perf/cursor.h"
-#include "importers/perf/records.h"
+#include "capture/records/cursor.h"
+#include "capture/records/decoder.h"
+#include "format_support/input.h"
 #include "support/arena.h"
 
 /* The records that perf itself adds to the kernel's. */

@@ -1,8 +1,10 @@
 /* pprof in: one run of sums, with an event for each sample type. */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 #include "importers/pprof/source.h"
 
 #include "support/text.h"
+
+RES_DECLARE_IMPORTER(pprof);
 
 enum { TYPE_NAME = 1, TYPE_UNIT, TYPE_FIELD_END };
 

@@ -1,13 +1,15 @@
 /* Recognises a profile, inflates it and finds its parts. */
 #include "importers/pprof/source.h"
 
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
+
+RES_DECLARE_IMPORTER(pprof);
 
 enum { HEAD_BYTES = 4096, HEAD_FIELDS = 8, GZIP_WRAPPER = 16, INFLATE_STEP = 256 << 10 };
 

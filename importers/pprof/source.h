@@ -2,8 +2,8 @@
 #ifndef IMPORTERS_PPROF_SOURCE_H
 #define IMPORTERS_PPROF_SOURCE_H
 
-#include "importers/input.h"
-#include "importers/pprof/conventions.h"
+#include "format_support/input.h"
+#include "format_support/pprof_conventions.h"
 #include "importers/pprof/wire.h"
 
 #include "support/pool.h"

@@ -1,11 +1,13 @@
 /* Recognises VTune's CSV reports, and knows which of their metrics can be added up. */
-#include "importers/importers.h"
+#include "format_support/importer.h"
 
+#include "format_support/text/number.h"
 #include "importers/csv/columns.h"
-#include "importers/text/number.h"
 #include "importers/vtune/vtune.h"
 
 #include <string.h>
+
+RES_DECLARE_IMPORTER(vtune);
 
 #define EVENT_COUNT "Hardware Event Count"
 
@@ -64,7 +66,7 @@ static bool is_vtune_column(const char *cell)
                               "function stack|source function stack|hierarchy level"));
 }
 
-static res_likeness judge_header(const res_record *record)
+static res_header_match judge_header(const res_text_record *record)
 {
     bool has_vtune_column = false;
     for (size_t i = 0; i < record->cells.count; i++) {
@@ -78,22 +80,22 @@ static res_likeness judge_header(const res_record *record)
 
 bool res_vtune_recognise(const res_input *input)
 {
-    res_header header;
-    res_header other;
+    res_text_header header;
+    res_text_header other;
     /* A row of another table may name one of VTune's metrics. */
-    return res_header_find(input, RES_ALL_SEPARATORS, judge_header, &header) &&
+    return res_text_header_find(input, RES_ALL_SEPARATORS, judge_header, &header) &&
            !(res_csv_find_header(input, &other) && other.lines.number < header.lines.number);
 }
 
 res_status res_vtune_import(const res_input *input, res_writer *writer, res_error *err)
 {
-    res_header header;
-    if (!res_header_find(input, RES_ALL_SEPARATORS, judge_header, &header))
+    res_text_header header;
+    if (!res_text_header_find(input, RES_ALL_SEPARATORS, judge_header, &header))
         return res_fail(err, RES_E_FORMAT,
                         "%s: no line is the header of a VTune report written with -format csv",
                         input->name);
-    RES_SCOPED(res_record_deinit) res_record record = {0};
-    RES_TRY(res_record_split(&record, &header.lines, header.separator, err));
+    RES_SCOPED(res_text_record_deinit) res_text_record record = {0};
+    RES_TRY(res_text_record_split(&record, &header.lines, header.separator, err));
     for (size_t i = 0; i < record.cells.count; i++) {
         if (!res_name_is(record.cells.items[i], "hierarchy level"))
             continue;

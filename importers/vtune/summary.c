@@ -2,7 +2,7 @@
  * Times and counts become counters, facts about the machine the run's own, the rest properties. */
 #include "importers/vtune/vtune.h"
 
-#include "importers/text/number.h"
+#include "format_support/text/number.h"
 #include "support/text.h"
 
 #include <time.h>
@@ -20,7 +20,7 @@ typedef struct counter {
 
 typedef struct reader {
     const res_input *input;
-    res_record row;
+    res_text_record row;
     char separator;
     res_arena arena;
     const char *paths[MAX_LEVELS]; /* of the last row of each level; "" for a root without one */
@@ -38,7 +38,7 @@ typedef struct reader {
 
 static void reader_deinit(reader *r)
 {
-    res_record_deinit(&r->row);
+    res_text_record_deinit(&r->row);
     res_arena_deinit(&r->arena);
     res_vec_deinit(&r->counters);
     res_vec_deinit(&r->properties);
@@ -49,7 +49,7 @@ static const char *rest_of_line(reader *r, const res_lines *lines, size_t first)
 {
     const char *at = lines->text;
     const char *end = at + lines->size;
-    const char *cell = res_record_cell(&r->row, first);
+    const char *cell = res_text_record_cell(&r->row, first);
     bool is_quoted = false;
     for (size_t passed = 0; passed < first && at < end; at++) {
         is_quoted ^= *at == '"';
@@ -142,27 +142,28 @@ static res_status take_metric(reader *r, const char *path, const char *value, re
 
 static res_status take_table_row(reader *r, const res_lines *lines, res_error *err)
 {
-    if (res_name_is(res_record_cell(&r->row, 1), "hardware event type")) {
+    if (res_name_is(res_text_record_cell(&r->row, 1), "hardware event type")) {
         r->in_event_table = true;
         return RES_OK;
     }
     const char *text = r->in_event_table ? res_arena_printf(&r->arena, "Hardware Event Count:%s",
-                                                            res_record_cell(&r->row, 1))
+                                                            res_text_record_cell(&r->row, 1))
                                          : rest_of_line(r, lines, 1);
     if (!text)
         return res_fail_memory(err);
     if (r->in_event_table)
-        return add_counter(r, text, "count", res_record_cell(&r->row, 2), err);
+        return add_counter(r, text, "count", res_text_record_cell(&r->row, 2), err);
     return res_vec_push(&r->properties, ((res_pair){r->section, text}), err);
 }
 
 static res_status take_row(reader *r, const res_lines *lines, res_error *err)
 {
     int64_t level;
-    const char *name = res_record_cell(&r->row, 1);
-    if (!res_integer_parse(res_record_cell(&r->row, 0), &level) || level < 0 || level >= MAX_LEVELS)
+    const char *name = res_text_record_cell(&r->row, 1);
+    if (!res_integer_parse(res_text_record_cell(&r->row, 0), &level) || level < 0 ||
+        level >= MAX_LEVELS)
         return res_fail(err, RES_E_CORRUPT, "column 1: '%.60s' is not a level from 0 to %d",
-                        res_record_cell(&r->row, 0), MAX_LEVELS - 1);
+                        res_text_record_cell(&r->row, 0), MAX_LEVELS - 1);
     if (strlen(name) > MAX_NAME_BYTES && r->row.cells.count <= 3)
         return res_fail(err, RES_E_LIMIT, "column 2: a metric's name is past the limit of %d bytes",
                         MAX_NAME_BYTES);
@@ -204,7 +205,8 @@ static res_status write_run(reader *r, res_writer *writer, res_error *err)
     return res_writer_end_run(writer, run, &r->outcome, err);
 }
 
-res_status res_vtune_import_summary(const res_header *header, res_writer *writer, res_error *err)
+res_status res_vtune_import_summary(const res_text_header *header, res_writer *writer,
+                                    res_error *err)
 {
     res_lines lines = header->lines;
     const res_input *input = lines.input;
@@ -215,7 +217,7 @@ res_status res_vtune_import_summary(const res_header *header, res_writer *writer
         .info = {RES_SIZE(res_run_info), .id = res_input_run_id(input), .tool = RES_VTUNE_TOOL},
         .outcome = {RES_SIZE(res_run_outcome)}};
     while (res_lines_next(&lines)) {
-        RES_TRY(res_record_split(&r.row, &lines, r.separator, err));
+        RES_TRY(res_text_record_split(&r.row, &lines, r.separator, err));
         res_status status = r.row.cells.count ? take_row(&r, &lines, err) : RES_OK;
         if (status != RES_OK) {
             res_error_prefix(err, "%s: line %" PRIu64, input->name, lines.number);

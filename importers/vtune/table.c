@@ -1,8 +1,8 @@
 /* VTune's hotspots, hw-events and top-down reports, under any grouping. */
 #include "importers/vtune/vtune.h"
 
-#include "importers/text/frames.h"
-#include "importers/text/sheet.h"
+#include "format_support/text/frames.h"
+#include "format_support/text/sheet.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -123,11 +123,11 @@ static res_status choose_metrics(reader *r, res_error *err)
         if (!*about->name || column == r->at.grouping || column == r->at.function ||
             first_level_is(about->name, DESCRIBING_COLUMNS))
             continue;
-        res_census census = res_sheet_census(&r->sheet, column);
+        res_cell_counts counts = res_sheet_count_cells(&r->sheet, column);
         about->unit =
-            res_vtune_unit(about->name, census.filled && census.integers == census.filled);
+            res_vtune_unit(about->name, counts.filled && counts.integers == counts.filled);
         /* A total is a share of the root, and follows from the stacks anyway. */
-        if (!about->unit || census.percentages ||
+        if (!about->unit || counts.percentages ||
             res_text_ends_with_any_case(about->name, ":Total")) {
             example = left_out++ ? example : about->name;
             continue;
@@ -252,7 +252,7 @@ static res_status add_row(reader *r, size_t row, res_error *err)
     return RES_OK;
 }
 
-res_status res_vtune_import_table(const res_header *header, res_writer *writer, res_error *err)
+res_status res_vtune_import_table(const res_text_header *header, res_writer *writer, res_error *err)
 {
     RES_SCOPED(reader_deinit) reader r = {.writer = writer};
     const res_input *input = header->lines.input;

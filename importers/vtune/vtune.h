@@ -2,7 +2,7 @@
 #ifndef IMPORTERS_VTUNE_VTUNE_H
 #define IMPORTERS_VTUNE_VTUNE_H
 
-#include "importers/text/records.h"
+#include "format_support/text/records.h"
 
 #define RES_VTUNE_TOOL "VTune"
 
@@ -15,10 +15,10 @@ const char *res_vtune_unit(const char *name, bool has_only_integers);
 uint32_t res_vtune_kind(const char *name);
 
 /* A table with a row per function, thread or the like, or a tree of stacks. */
-RES_MUST_USE res_status res_vtune_import_table(const res_header *header, res_writer *writer,
+RES_MUST_USE res_status res_vtune_import_table(const res_text_header *header, res_writer *writer,
                                                res_error *err);
 
-RES_MUST_USE res_status res_vtune_import_summary(const res_header *header, res_writer *writer,
+RES_MUST_USE res_status res_vtune_import_summary(const res_text_header *header, res_writer *writer,
                                                  res_error *err);
 
 #endif

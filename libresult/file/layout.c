@@ -66,18 +66,18 @@ bool res_result_recognize(const void *start, size_t size)
            memcmp(start, signature, size < sizeof signature ? size : sizeof signature) == 0;
 }
 
-void res_header_encode(res_header header, uint8_t bytes[RES_HEADER_BYTES])
+void res_header_encode(res_file_header header, uint8_t bytes[RES_HEADER_BYTES])
 {
     uint8_t *at = mempcpy(bytes, signature, sizeof signature);
     at = store_u32(at, header.major | (uint32_t)header.minor << 16);
     seal(bytes, store_u64(at, header.file_id));
 }
 
-bool res_header_decode(const uint8_t bytes[RES_HEADER_BYTES], res_header *header)
+bool res_header_decode(const uint8_t bytes[RES_HEADER_BYTES], res_file_header *header)
 {
     uint32_t version = res_load_u32(bytes + RES_SIGNATURE_BYTES);
-    *header = (res_header){load_u64(bytes + RES_SIGNATURE_BYTES + 4), (uint16_t)version,
-                           (uint16_t)(version >> 16)};
+    *header = (res_file_header){load_u64(bytes + RES_SIGNATURE_BYTES + 4), (uint16_t)version,
+                                (uint16_t)(version >> 16)};
     return is_sealed(bytes, RES_HEADER_BYTES);
 }
 

@@ -15,11 +15,11 @@ enum {
 
 #define RES_INDEX_MAGIC 0x184D2A53U
 
-typedef struct res_header {
+typedef struct res_file_header {
     uint64_t file_id;
     uint16_t major;
     uint16_t minor;
-} res_header;
+} res_file_header;
 
 /* Readers that need only sums leave a time line's chunks compressed. */
 #define RES_ENTRY_TIMELINE 1U
@@ -43,10 +43,10 @@ uint32_t res_layout_check(const void *bytes, size_t size);
 RES_MUST_USE res_status res_layout_check_inflation(uint64_t inflated_bytes, uint64_t file_bytes,
                                                    res_error *err);
 
-void res_header_encode(res_header header, uint8_t bytes[RES_HEADER_BYTES]);
+void res_header_encode(res_file_header header, uint8_t bytes[RES_HEADER_BYTES]);
 
 /* False if the checksum is wrong. */
-bool res_header_decode(const uint8_t bytes[RES_HEADER_BYTES], res_header *header);
+bool res_header_decode(const uint8_t bytes[RES_HEADER_BYTES], res_file_header *header);
 
 RES_MUST_USE res_status res_index_encode(uint64_t file_id, const res_index_entries *entries,
                                          res_bytes *out, res_error *err);

@@ -266,15 +266,16 @@ static res_status load_tasks(res_loader *loader, res_loading_run *loading,
     return RES_OK;
 }
 
-res_status res_load_extent(res_loader *loader, uint32_t run, res_extent extent, res_error *err)
+res_status res_load_timeline_position(res_loader *loader, uint32_t run, res_chunk_position position,
+                                      res_error *err)
 {
     res_loading_run *loading;
     RES_TRY(find_run(loader, run, &loading, err));
-    return loading ? res_vec_push(&loading->run->timeline, extent, err) : RES_OK;
+    return loading ? res_vec_push(&loading->run->timeline, position, err) : RES_OK;
 }
 
-static res_status load_block(res_loader *loader, const res_chunk *chunk, res_extent extent,
-                             res_error *err)
+static res_status load_block(res_loader *loader, const res_chunk *chunk,
+                             res_chunk_position position, res_error *err)
 {
     res_block_buffer *block = &loader->block;
     res_loading_run *loading;
@@ -286,7 +287,7 @@ static res_status load_block(res_loader *loader, const res_chunk *chunk, res_ext
         RES_TRY(need_event(loading->run, block->last_event, err));
     RES_TRY(need_ids(loader, loading->run, block->last_thread, block->last_stack,
                      block->last_labels, err));
-    return res_load_extent(loader, block->run, extent, err);
+    return res_load_timeline_position(loader, block->run, position, err);
 }
 
 /* Calls load(loader, run, part, err) for each of a chunk's parts whose run is there. */
@@ -298,7 +299,7 @@ static res_status load_block(res_loader *loader, const res_chunk *chunk, res_ext
             RES_TRY(load(loader, loading, chunk->field[i], err));                                  \
     }
 
-res_status res_load_runs(res_loader *loader, const res_chunk *chunk, res_extent extent,
+res_status res_load_runs(res_loader *loader, const res_chunk *chunk, res_chunk_position position,
                          res_error *err)
 {
     for (size_t i = 0; i < chunk->n_run_begin; i++)
@@ -306,7 +307,7 @@ res_status res_load_runs(res_loader *loader, const res_chunk *chunk, res_extent 
     LOAD_EACH(run_members, load_members)
     LOAD_EACH(threads, load_threads)
     if (res_chunk_is_timeline(chunk))
-        RES_TRY(load_block(loader, chunk, extent, err));
+        RES_TRY(load_block(loader, chunk, position, err));
     LOAD_EACH(tasks, load_tasks)
     LOAD_EACH(sums, load_sums)
     LOAD_EACH(run_end, load_end)

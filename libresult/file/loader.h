@@ -52,13 +52,13 @@ RES_MUST_USE res_status res_loader_string(res_loader *loader, uint64_t id, const
 RES_MUST_USE res_status res_load_symbols(res_loader *loader, const res_chunk *chunk,
                                          res_error *err);
 
-/* The collector and sampling sections. A time line's chunk is checked, and noted at `extent`. */
-RES_MUST_USE res_status res_load_runs(res_loader *loader, const res_chunk *chunk, res_extent extent,
-                                      res_error *err);
+/* The collector and sampling sections. A time line's chunk is checked, and noted at `position`. */
+RES_MUST_USE res_status res_load_runs(res_loader *loader, const res_chunk *chunk,
+                                      res_chunk_position position, res_error *err);
 
 /* Notes a time line's chunk without decoding it. */
-RES_MUST_USE res_status res_load_extent(res_loader *loader, uint32_t run, res_extent extent,
-                                        res_error *err);
+RES_MUST_USE res_status res_load_timeline_position(res_loader *loader, uint32_t run,
+                                                   res_chunk_position position, res_error *err);
 
 /* After the last chunk: orders and marks the runs, drops repeated ones, and adds up the samples of
  * those that lack their sums. With `verifies`, compares the others' sums with their samples. */

@@ -26,7 +26,7 @@ typedef struct reader {
     res_reader_opts opts;
     res_unpacker unpacker;
     res_loader loader;
-    res_header header;
+    res_file_header header;
     bool knows_file_id;
     uint64_t next_sequence;
     uint64_t inflated_bytes;
@@ -126,9 +126,10 @@ static res_status read_final_index(reader *r, res_index_entries *entries, res_er
     return size == file_size ? RES_OK : RES_E_CORRUPT;
 }
 
-static res_status unpack(reader *r, res_extent extent, const res_chunk **chunk, res_error *err)
+static res_status unpack(reader *r, res_chunk_position position, const res_chunk **chunk,
+                         res_error *err)
 {
-    RES_TRY(res_unpacker_chunk(&r->unpacker, extent, chunk, err));
+    RES_TRY(res_unpacker_chunk(&r->unpacker, position, chunk, err));
     if (!is_own_id(r, (*chunk)->file_id))
         return res_fail(err, RES_E_CORRUPT, "a chunk is another file's");
     if ((*chunk)->sequence < r->next_sequence)
@@ -137,7 +138,8 @@ static res_status unpack(reader *r, res_extent extent, const res_chunk **chunk, 
     return RES_OK;
 }
 
-static res_status load(reader *r, const res_chunk *chunk, res_extent extent, res_error *err)
+static res_status load(reader *r, const res_chunk *chunk, res_chunk_position position,
+                       res_error *err)
 {
     if (chunk->n_required)
         return res_fail(err, RES_E_TOO_NEW,
@@ -148,7 +150,7 @@ static res_status load(reader *r, const res_chunk *chunk, res_extent extent, res
     if (res_message_has_unknown_fields(&chunk->base))
         r->result->flags |= RES_RESULT_NEWER;
     RES_TRY(res_load_symbols(&r->loader, chunk, err));
-    return res_load_runs(&r->loader, chunk, extent, err);
+    return res_load_runs(&r->loader, chunk, position, err);
 }
 
 /* Passes on a failure that is more than damage, with its place. */
@@ -166,7 +168,7 @@ static res_status give_up(const reader *r, res_status status, uint64_t offset,
 
 static res_status load_entry(reader *r, res_index_entry entry, uint64_t offset, res_error *err)
 {
-    res_extent extent = {offset, entry.size};
+    res_chunk_position position = {offset, entry.size};
     const uint8_t *bytes;
     const res_chunk *chunk;
     RES_TRY(res_unpacker_read(&r->unpacker, offset, entry.size, &bytes, err));
@@ -176,11 +178,11 @@ static res_status load_entry(reader *r, res_index_entry entry, uint64_t offset, 
      * version's file it may hold what we must know of. */
     if ((entry.flags & RES_ENTRY_TIMELINE) && !r->loader.has_lost_any &&
         r->header.minor <= RES_FORMAT_MINOR)
-        return res_load_extent(&r->loader, entry.run_plus_one - 1, extent, err);
-    RES_TRY(unpack(r, extent, &chunk, err));
+        return res_load_timeline_position(&r->loader, entry.run_plus_one - 1, position, err);
+    RES_TRY(unpack(r, position, &chunk, err));
     if (chunk->sequence != r->next_sequence)
         return res_fail(err, RES_E_CORRUPT, "chunk %" PRIu64 " is out of order", chunk->sequence);
-    return load(r, chunk, extent, err);
+    return load(r, chunk, position, err);
 }
 
 static res_status walk_index(reader *r, const res_index_entries *entries, res_error *err)
@@ -236,21 +238,21 @@ static void reach_sequence(reader *r, scan *s, uint64_t sequence)
 
 static res_status scan_chunk(reader *r, scan *s, res_error *err)
 {
-    res_extent extent = {s->offset};
+    res_chunk_position position = {s->offset};
     const res_chunk *chunk;
-    RES_TRY(res_unpacker_measure(&r->unpacker, s->offset, &extent.size, err));
+    RES_TRY(res_unpacker_measure(&r->unpacker, s->offset, &position.size, err));
     if (!s->bad_offset)
         s->is_bad_frame_complete = true;
-    RES_TRY(unpack(r, extent, &chunk, err));
+    RES_TRY(unpack(r, position, &chunk, err));
     reach_sequence(r, s, chunk->sequence);
-    res_status status = load(r, chunk, extent, err);
+    res_status status = load(r, chunk, position, err);
     if (status == RES_E_CORRUPT) {
-        note_damage(r, s->offset, s->offset + extent.size, err->message);
+        note_damage(r, s->offset, s->offset + position.size, err->message);
         res_loader_lose(&r->loader, 0, true);
     } else {
         RES_TRY(status);
     }
-    s->offset += extent.size;
+    s->offset += position.size;
     return RES_OK;
 }
 

@@ -21,7 +21,7 @@ res_status res_sink_open_file(res_sink *sink, const char *path, bool in_place, r
         return res_fail_errno(err, "cannot make a random file id");
     RES_TRY(res_output_open(&sink->output, path, in_place, err));
     uint8_t header[RES_HEADER_BYTES];
-    res_header_encode((res_header){sink->file_id, RES_FORMAT_MAJOR, RES_FORMAT_MINOR}, header);
+    res_header_encode((res_file_header){sink->file_id, RES_FORMAT_MAJOR, RES_FORMAT_MINOR}, header);
     return put(sink, header, sizeof header, err);
 }
 
@@ -100,7 +100,7 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most
     RES_TRY(res_vec_push(&sink->entries, entry, err));
     sink->inflated_bytes += is_timeline ? 0 : sink->packed.count;
     if (is_timeline)
-        RES_TRY(res_vec_push(&run->timeline, ((res_extent){sink->size, entry.size}), err));
+        RES_TRY(res_vec_push(&run->timeline, ((res_chunk_position){sink->size, entry.size}), err));
     return put(sink, sink->frame.items, sink->frame.count, err);
 }
 

@@ -34,13 +34,13 @@ void res_timeline_close(res_timeline *timeline)
     free(timeline);
 }
 
-static res_status read_block(res_timeline *timeline, res_extent extent, res_error *err)
+static res_status read_block(res_timeline *timeline, res_chunk_position position, res_error *err)
 {
     const res_chunk *chunk;
     const res_run *run = timeline->run;
     const res_tables *tables = &timeline->unpacker.result->tables;
     res_block_buffer *buffer = &timeline->buffer;
-    RES_TRY(res_unpacker_chunk(&timeline->unpacker, extent, &chunk, err));
+    RES_TRY(res_unpacker_chunk(&timeline->unpacker, position, &chunk, err));
     RES_TRY(res_block_decode(chunk, buffer, err));
     if ((res_chunk_is_timeline(chunk) && buffer->run != run->number) ||
         (buffer->samples.count && buffer->last_event >= run->events.count) ||
@@ -56,10 +56,11 @@ res_status res_timeline_next(res_timeline *timeline, const res_block **block, re
         *block = NULL;
         return RES_OK;
     }
-    res_extent extent = timeline->run->timeline.items[timeline->next++];
-    res_status status = read_block(timeline, extent, err);
+    res_chunk_position position = timeline->run->timeline.items[timeline->next++];
+    res_status status = read_block(timeline, position, err);
     if (status == RES_E_CORRUPT)
-        res_error_prefix(err, "%s: byte %" PRIu64, timeline->unpacker.result->name, extent.offset);
+        res_error_prefix(err, "%s: byte %" PRIu64, timeline->unpacker.result->name,
+                         position.offset);
     RES_TRY(status);
     const res_block_buffer *buffer = &timeline->buffer;
     timeline->block = (res_block){RES_SIZE(res_block),

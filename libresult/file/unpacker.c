@@ -99,12 +99,12 @@ static res_status inflate(res_unpacker *unpacker, const uint8_t *frame, size_t s
     return RES_OK;
 }
 
-res_status res_unpacker_chunk(res_unpacker *unpacker, res_extent extent, const res_chunk **chunk,
-                              res_error *err)
+res_status res_unpacker_chunk(res_unpacker *unpacker, res_chunk_position position,
+                              const res_chunk **chunk, res_error *err)
 {
     const uint8_t *frame;
-    RES_TRY(res_unpacker_read(unpacker, extent.offset, extent.size, &frame, err));
-    RES_TRY(inflate(unpacker, frame, extent.size, err));
+    RES_TRY(res_unpacker_read(unpacker, position.offset, position.size, &frame, err));
+    RES_TRY(inflate(unpacker, frame, position.size, err));
     res_arena_reset(&unpacker->arena);
     *chunk = res_quick_unpack(unpacker->inflated.items, unpacker->inflated.count, &unpacker->arena);
     if (*chunk)

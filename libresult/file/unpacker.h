@@ -30,7 +30,7 @@ RES_MUST_USE res_status res_unpacker_measure(res_unpacker *unpacker, uint64_t of
                                              uint32_t *size, res_error *err);
 
 /* The chunk lives until the next one is unpacked. RES_E_CORRUPT gives a cause, but no place. */
-RES_MUST_USE res_status res_unpacker_chunk(res_unpacker *unpacker, res_extent extent,
+RES_MUST_USE res_status res_unpacker_chunk(res_unpacker *unpacker, res_chunk_position position,
                                            const res_chunk **chunk, res_error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "merge/collapse.h"
 
-#include "analysis/catalog.h"
+#include "catalog/catalog.h"
 #include "support/text.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef MERGE_COLLAPSE_H
 #define MERGE_COLLAPSE_H
 
-#include "analysis/modules.h"
+#include "catalog/modules.h"
 #include "merge/copy.h"
 
 typedef struct res_collapser res_collapser;

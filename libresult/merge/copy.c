@@ -1,12 +1,12 @@
 #include "merge/copy.h"
 
-#include "merge/nameless.h"
+#include "merge/unresolved_modules.h"
 #include "support/handles.h"
 
 #define LEFT_OUT UINT32_MAX
 
 /* One run on its way. */
-typedef struct passage {
+typedef struct run_copy {
     res_copier *copier;
     res_writer *writer;
     const res_run *run;
@@ -16,9 +16,9 @@ typedef struct passage {
     uint64_t to_ns;
     res_map running;  /* by tid: threads that are on a CPU, while a range is applied */
     bool has_started; /* the switches have reached the range */
-} passage;
+} run_copy;
 
-static void passage_deinit(passage *p)
+static void run_copy_deinit(run_copy *p)
 {
     free(p->threads);
     res_map_deinit(&p->running);
@@ -30,23 +30,23 @@ res_status res_copier_init(res_copier *copier, res_writer *writer, const res_res
     if (writer->is_finished)
         return res_fail(err, RES_E_INVALID, "the writer has finished");
     copier->source = source;
-    RES_TRY(res_translator_init(&copier->translator, writer, source, err));
-    copier->translator.resolve = opts->resolve;
-    copier->translator.resolve_context = opts->resolve_context;
+    RES_TRY(res_id_map_init(&copier->id_map, writer, source, err));
+    copier->id_map.resolve = opts->resolve;
+    copier->id_map.resolve_context = opts->resolve_context;
     RES_TRY(res_selection_init(&copier->selection, opts->filter, source, err));
     if (source->flags & RES_RESULT_NEWER)
         res_remark(&opts->listener, "%s: parts that a later libresult wrote are left out",
                    source->name);
-    return res_translate_attachments(&copier->translator, err);
+    return res_id_map_translate_attachments(&copier->id_map, err);
 }
 
 void res_copier_deinit(res_copier *copier)
 {
-    res_translator_deinit(&copier->translator);
+    res_id_map_deinit(&copier->id_map);
     res_selection_deinit(&copier->selection);
 }
 
-static res_status copy_threads(passage *p, res_error *err)
+static res_status copy_threads(run_copy *p, res_error *err)
 {
     RES_TRY(res_allocate(&p->threads, p->run->threads.count, err));
     for (size_t i = 0; i < p->run->threads.count; i++) {
@@ -61,19 +61,19 @@ static res_status copy_threads(passage *p, res_error *err)
     return RES_OK;
 }
 
-static bool is_selected(const passage *p, uint32_t thread, uint32_t stack, uint32_t labels)
+static bool is_selected(const run_copy *p, uint32_t thread, uint32_t stack, uint32_t labels)
 {
     return p->threads[thread] != LEFT_OUT &&
            res_selection_has_stack(&p->copier->selection, stack) &&
            res_selection_has_labels(&p->copier->selection, labels);
 }
 
-static res_status copy_sums(passage *p, res_error *err)
+static res_status copy_sums(run_copy *p, res_error *err)
 {
-    res_translator *translator = &p->copier->translator;
+    res_id_map *id_map = &p->copier->id_map;
     res_run *into = p->writer->result->runs.items[p->target.run];
     if (p->copier->source->runs.count == 1 && !p->copier->selection.text)
-        RES_TRY(res_translator_carry_sums(translator, p->run, err));
+        RES_TRY(res_id_map_copy_sums(id_map, p->run, err));
     for (size_t e = 0; e < p->run->events.count; e++) {
         const res_event_data *from = &p->run->events.items[e];
         res_event_data *to = &into->events.items[p->target.events[e]];
@@ -83,8 +83,8 @@ static res_status copy_sums(passage *p, res_error *err)
                 continue;
             p->copier->has_copied_any = true;
             sum.thread = p->threads[sum.thread];
-            RES_TRY(res_translate_stack(translator, &sum.stack, err));
-            RES_TRY(res_translate_labels(translator, &sum.labels, err));
+            RES_TRY(res_id_map_translate_stack(id_map, &sum.stack, err));
+            RES_TRY(res_id_map_translate_labels(id_map, &sum.labels, err));
             /* Within one run there is nothing to add up, so looking for equal keys would be waste.
              */
             RES_TRY(p->target.is_collapsed ? res_event_data_add_sum(to, sum, err)
@@ -94,7 +94,7 @@ static res_status copy_sums(passage *p, res_error *err)
     return RES_OK;
 }
 
-static res_status copy_sample(passage *p, res_sample sample, res_error *err)
+static res_status copy_sample(run_copy *p, res_sample sample, res_error *err)
 {
     if (sample.time_ns < p->from_ns || sample.time_ns > p->to_ns ||
         !is_selected(p, sample.thread, sample.stack, sample.labels))
@@ -102,15 +102,15 @@ static res_status copy_sample(passage *p, res_sample sample, res_error *err)
     p->copier->has_copied_any = true;
     sample.thread = p->threads[sample.thread];
     sample.event = p->target.events[sample.event];
-    RES_TRY(res_translate_stack(&p->copier->translator, &sample.stack, err));
-    RES_TRY(res_translate_labels(&p->copier->translator, &sample.labels, err));
+    RES_TRY(res_id_map_translate_stack(&p->copier->id_map, &sample.stack, err));
+    RES_TRY(res_id_map_translate_labels(&p->copier->id_map, &sample.labels, err));
     if (p->copier->keeps_timelines)
         return res_writer_add_sample(p->writer, p->target.run, &sample, err);
     res_sum sum = {sample.value, 1, sample.thread, sample.stack, sample.labels};
     return res_writer_add_sum(p->writer, p->target.run, sample.event, &sum, err);
 }
 
-static res_status add_switch(passage *p, const res_switch *change, res_error *err)
+static res_status add_switch(run_copy *p, const res_switch *change, res_error *err)
 {
     if (p->copier->keeps_timelines)
         return res_writer_add_switch(p->writer, p->target.run, change, err);
@@ -119,7 +119,7 @@ static res_status add_switch(passage *p, const res_switch *change, res_error *er
 }
 
 /* Threads that run across an edge of the range switch in or out at that edge. */
-static res_status switch_running(passage *p, uint64_t time_ns, uint32_t kind, res_error *err)
+static res_status switch_running(run_copy *p, uint64_t time_ns, uint32_t kind, res_error *err)
 {
     for (size_t i = 0; p->running.slots && i <= p->running.mask; i++) {
         res_switch change = {time_ns, p->running.slots[i].value, RES_NO_ID, kind};
@@ -129,7 +129,7 @@ static res_status switch_running(passage *p, uint64_t time_ns, uint32_t kind, re
     return RES_OK;
 }
 
-static res_status copy_switch(passage *p, res_switch change, res_error *err)
+static res_status copy_switch(run_copy *p, res_switch change, res_error *err)
 {
     uint32_t tid = (uint32_t)p->run->threads.items[change.thread].tid;
     change.thread = p->threads[change.thread];
@@ -151,14 +151,14 @@ static res_status copy_switch(passage *p, res_switch change, res_error *err)
     return p->has_started ? add_switch(p, &change, err) : RES_OK;
 }
 
-static res_status copy_span(passage *p, res_span span, res_error *err)
+static res_status copy_span(run_copy *p, res_span span, res_error *err)
 {
     if (!p->copier->keeps_timelines || span.time_ns > p->to_ns ||
         span.time_ns + span.duration_ns < p->from_ns || p->threads[span.thread] == LEFT_OUT ||
         !res_selection_has_labels(&p->copier->selection, span.labels))
         return RES_OK;
     span.thread = p->threads[span.thread];
-    RES_TRY(res_translate_labels(&p->copier->translator, &span.labels, err));
+    RES_TRY(res_id_map_translate_labels(&p->copier->id_map, &span.labels, err));
     return res_writer_add_span(p->writer, p->target.run, &span, err);
 }
 
@@ -167,7 +167,7 @@ static uint64_t saturating_add(uint64_t a, uint64_t b)
     return a + b < a ? UINT64_MAX : a + b;
 }
 
-static res_status copy_timeline(passage *p, uint32_t index, bool takes_samples, res_error *err)
+static res_status copy_timeline(run_copy *p, uint32_t index, bool takes_samples, res_error *err)
 {
     const res_filter *filter = &p->copier->selection.filter;
     p->from_ns = filter->from_ns ? saturating_add(p->run->info.origin_ns, filter->from_ns) : 0;
@@ -190,7 +190,7 @@ static res_status copy_timeline(passage *p, uint32_t index, bool takes_samples, 
 }
 
 /* Counters cannot be cut by any condition on samples. */
-static res_status copy_totals(passage *p, res_error *err)
+static res_status copy_totals(run_copy *p, res_error *err)
 {
     const res_selection *selection = &p->copier->selection;
     for (size_t e = 0; !selection->text && e < p->run->events.count; e++) {
@@ -216,8 +216,8 @@ static bool holds_samples(const res_writer *writer, uint32_t run)
 res_status res_copy_figures(res_copier *copier, uint32_t index, res_copy_target target,
                             res_error *err)
 {
-    RES_SCOPED(passage_deinit)
-    passage p = {copier, copier->translator.writer, copier->source->runs.items[index], target};
+    RES_SCOPED(run_copy_deinit)
+    run_copy p = {copier, copier->id_map.writer, copier->source->runs.items[index], target};
     const res_selection *selection = &copier->selection;
     bool is_timed = res_selection_is_timed(selection);
     if (is_timed && !res_run_has_timeline(p.run))
@@ -296,7 +296,7 @@ res_run_id res_copier_run_id(const res_copier *copier, res_run_id id)
 
 res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
 {
-    res_writer *writer = copier->translator.writer;
+    res_writer *writer = copier->id_map.writer;
     const res_run *from = copier->source->runs.items[index];
     res_run_info info = from->info;
     info.id = res_copier_run_id(copier, info.id);
@@ -309,7 +309,7 @@ res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
     RES_TRY(copy_events(from, to, events, err));
     RES_TRY(copy_members(copier, from, to, err));
     for (size_t i = 0; i < from->properties.count; i++) {
-        if (!res_nameless_is_in_doubt(&copier->translator, from->properties.items[i]))
+        if (!res_unresolved_needs_update(&copier->id_map, from->properties.items[i]))
             RES_TRY(res_run_add_property(to, from->properties.items[i], err));
     }
     if (copier->selection.text)
@@ -317,7 +317,7 @@ res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
             res_run_add_property(to, (res_pair){RES_PROPERTY_NOTE, copier->selection.text}, err));
     target.events = events;
     RES_TRY(res_copy_figures(copier, index, target, err));
-    RES_TRY(res_nameless_renew(&copier->translator, from, to, err));
+    RES_TRY(res_unresolved_update(&copier->id_map, from, to, err));
     res_run_outcome outcome = res_copier_outcome(copier, from);
     return res_writer_end_run(writer, target.run, &outcome, err);
 }

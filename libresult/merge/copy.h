@@ -2,13 +2,13 @@
 #ifndef MERGE_COPY_H
 #define MERGE_COPY_H
 
+#include "merge/id_map.h"
 #include "merge/selection.h"
-#include "merge/translator.h"
 
 /* A zeroed one may be deinitialised. */
 typedef struct res_copier {
     const res_result *source;
-    res_translator translator;
+    res_id_map id_map;
     res_selection selection;
     bool keeps_timelines;
     bool has_copied_any; /* sample or sum */

@@ -1,6 +1,6 @@
 #include "merge/collapse.h"
-#include "merge/kinship.h"
-#include "merge/ledger.h"
+#include "merge/compatibility.h"
+#include "merge/seen_runs.h"
 
 #include "support/handles.h"
 
@@ -8,8 +8,8 @@ struct res_merger {
     res_writer *writer;
     res_merger_opts opts;
     res_filter filter; /* in this release's size */
-    res_ledger ledger;
-    res_kinship kinship;
+    res_seen_runs seen_runs;
+    res_compatibility compatibility;
     res_collapser *collapser; /* NULL unless runs collapse */
     bool picks_samples;
     bool has_copied_any;
@@ -35,8 +35,8 @@ void res_merger_destroy(res_merger *merger)
 {
     if (!merger)
         return;
-    res_ledger_deinit(&merger->ledger);
-    res_kinship_deinit(&merger->kinship);
+    res_seen_runs_deinit(&merger->seen_runs);
+    res_compatibility_deinit(&merger->compatibility);
     res_collapser_destroy(merger->collapser);
     free(merger);
 }
@@ -50,16 +50,16 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
     RES_TRY(res_copier_init(&copier, merger->writer, source, &copy_opts, err));
     if (merger->collapser)
         RES_TRY(res_module_survey_create(source, &survey, err));
-    RES_TRY(res_ledger_enter(&merger->ledger, source, err));
-    res_kinship_enter(&merger->kinship);
+    RES_TRY(res_seen_runs_enter(&merger->seen_runs, source, err));
+    res_compatibility_enter(&merger->compatibility);
     for (uint32_t i = 0; i < source->runs.count; i++) {
         const res_run *run = source->runs.items[i];
         bool is_new;
         if (!res_selection_has_run(&copier.selection, run))
             continue;
-        RES_TRY(res_kinship_add(&merger->kinship, source, run, err));
-        RES_TRY(
-            res_ledger_admit(&merger->ledger, source, run, &merger->opts.listener, &is_new, err));
+        RES_TRY(res_compatibility_add(&merger->compatibility, source, run, err));
+        RES_TRY(res_seen_runs_admit(&merger->seen_runs, source, run, &merger->opts.listener,
+                                    &is_new, err));
         if (is_new)
             RES_TRY(merger->collapser
                         ? res_collapser_add(merger->collapser, &copier, survey, i, err)
@@ -88,18 +88,18 @@ res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error 
 {
     RES_TRY(check_unfinished(merger, err));
     merger->is_finished = true;
-    if (!merger->ledger.entries.count && merger->filter.where_count)
+    if (!merger->seen_runs.entries.count && merger->filter.where_count)
         return res_selection_refuse_empty(&merger->filter, "the inputs", err);
-    if (!merger->ledger.entries.count)
+    if (!merger->seen_runs.entries.count)
         return res_fail(err, RES_E_MISMATCH, "the inputs hold no run");
-    RES_TRY(res_kinship_conclude(&merger->kinship, &merger->opts.listener, err));
+    RES_TRY(res_compatibility_conclude(&merger->compatibility, &merger->opts.listener, err));
     if (merger->picks_samples && !merger->has_copied_any)
         res_remark(&merger->opts.listener, "%s: no sample passes the filter",
                    merger->writer->result->name);
-    res_ledger_conclude(&merger->ledger, &merger->opts.listener);
+    res_seen_runs_conclude(&merger->seen_runs, &merger->opts.listener);
     if (merger->collapser)
         RES_TRY(res_collapser_finish(merger->collapser, &merger->opts.listener, err));
     if (run_count)
-        *run_count = merger->ledger.ids.entries.count;
+        *run_count = merger->seen_runs.ids.entries.count;
     return RES_OK;
 }

@@ -1,6 +1,6 @@
 #include "merge/selection.h"
 
-#include "analysis/names.h"
+#include "catalog/names.h"
 #include "support/text.h"
 
 #include <regex.h>

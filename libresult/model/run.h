@@ -20,10 +20,10 @@ typedef struct res_event_data {
 } res_event_data;
 
 /* Where a chunk of the time line lies. */
-typedef struct res_extent {
+typedef struct res_chunk_position {
     uint64_t offset;
     uint32_t size;
-} res_extent;
+} res_chunk_position;
 
 typedef RES_VEC(const char *) res_names;
 
@@ -39,7 +39,7 @@ struct res_run {
     RES_VEC(res_thread) threads;
     RES_VEC(res_task) tasks;
     res_pool task_keys;
-    RES_VEC(res_extent) timeline;
+    RES_VEC(res_chunk_position) timeline;
     bool is_timeline_short; /* its samples add up to less than its sums */
 
     /* Of a collapsed run only; see analysis/modules.h. */

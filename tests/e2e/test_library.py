@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, ROOT, SANITIZERS, by_function, fails, hotspots, pprof_top, run
 
-FOLDERS = {"result": ROOT / "libresult/include", "result-convert": ROOT / "importers/include",
+FOLDERS = {"result": ROOT / "libresult/include", "result-convert": ROOT / "libconvert/include",
            "task": ROOT / "agent/include"}
 HEADERS = {path.name: path for folder in FOLDERS.values()
            for path in sorted(folder.glob("result/*.h"))}

@@ -2,8 +2,8 @@
  * all over it, between the rounds in which rcollect reads. */
 #include "fuzz.h"
 
-#include "rcollect/agent_link.h"
-#include "rcollect/agent_records.h"
+#include "rcollect/agent/link.h"
+#include "rcollect/agent/records.h"
 #include "support/text.h"
 
 #include <fcntl.h>
@@ -61,20 +61,20 @@ static void add_sample(record_queue *queue)
 }
 
 /* Nothing that the program writes may make the recording fail. */
-static void read_round(agent_link *link, news_reader *reader, bool is_last)
+static void read_round(agent_link *link, agent_reader *reader, bool is_last)
 {
     RES_SCOPED(queue_deinit) record_queue queue = RECORD_QUEUE_INIT;
     add_sample(&queue);
     agent_link_drain(link, &queue, 0, is_last);
-    FUZZ_MUST(news_reader_preview(reader, &queue.waiting, &err));
+    FUZZ_MUST(agent_reader_preview(reader, &queue.waiting, &err));
     for (size_t at = 0; at < queue.waiting.count;) {
         const struct perf_event_header *record = (const void *)(queue.waiting.items + at);
-        FUZZ_MUST(news_reader_take(reader, record, &err));
+        FUZZ_MUST(agent_reader_take(reader, record, &err));
         at += record->size;
     }
 }
 
-static void play(agent_link *link, news_reader *reader, fuzz_bytes in)
+static void play(agent_link *link, agent_reader *reader, fuzz_bytes in)
 {
     int fd = open_memory(link);
     uint64_t origin_ns = agent_clock_ns(CLOCK_MONOTONIC);
@@ -103,7 +103,7 @@ void fuzz_agent(const uint8_t *bytes, size_t size)
     RES_SCOPED(agent_link_destroy_scoped) agent_link *link = NULL;
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
-    RES_SCOPED(news_reader_deinit) news_reader reader = {0};
+    RES_SCOPED(agent_reader_deinit) agent_reader reader = {0};
     fuzz_bytes in = {bytes, size};
     event_spec clock = {.attr.sample_period = 1000000};
     event_plan plan = {.events.specs = {&clock, 1}, .uses_timers = fuzz_take(&in, 1) & 1};

@@ -2,7 +2,7 @@
 #ifndef FUZZ_FUZZ_H
 #define FUZZ_FUZZ_H
 
-#include "importers/formats.h"
+#include "libconvert/formats.h"
 #include "support/handles.h"
 #include "support/vec.h"
 

@@ -1,7 +1,7 @@
 /* The targets that read a profile. */
 #include "fuzz.h"
 
-#include "importers/importers.h"
+#include "format_support/importer.h"
 #include "support/hash.h"
 #include "tests/unit/forge.h"
 

@@ -1,6 +1,6 @@
 #include "fixtures.h"
 
-#include "rcollect/machine.h"
+#include "rcollect/events/machine.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* rcollect's event syntax, against a made-up sysfs; its queue; and the scaling of counts. */
 #include "fixtures.h"
 
-#include "rcollect/counters.h"
+#include "rcollect/events/counters.h"
 
 #define PMU "bus/event_source/devices/"
 

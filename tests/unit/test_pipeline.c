@@ -1,6 +1,6 @@
-#include "perf_bench.h"
+#include "pipeline_fixture.h"
 
-#include "importers/perf/space.h"
+#include "capture/records/address_space.h"
 #include "support/handles.h"
 #include "support/hash.h"
 
@@ -236,26 +236,26 @@ static void spaces_agree_with_a_table_of_pages(void **state)
 {
     enum { SPACES = 4, PAGES = 200 };
     perf_bench *bench = *state;
-    res_space spaces[SPACES] = {0};
+    res_address_space spaces[SPACES] = {0};
     uint64_t bases[SPACES][PAGES] = {0};
     for (uint64_t step = 1; step < 3000; step++) {
         size_t one = res_hash_pair(step, 1) % SPACES;
         uint64_t start = res_hash_pair(step, 2) % (PAGES - 12);
         res_mapping mapping = {start, start + res_hash_pair(step, 3) % 12, .base = step};
         if (step % 50 == 0) {
-            res_space_assign(&spaces[one], &spaces[start % SPACES]);
+            res_address_space_assign(&spaces[one], &spaces[start % SPACES]);
             memmove(bases[one], bases[start % SPACES], sizeof bases[one]);
         }
-        bench_check(bench, res_space_map(&spaces[one], &mapping, &bench->error));
+        bench_check(bench, res_address_space_map(&spaces[one], &mapping, &bench->error));
         for (uint64_t page = mapping.start; page < mapping.end; page++)
             bases[one][page] = step;
         for (size_t i = 0; i < (size_t)SPACES * PAGES; i++) {
-            const res_mapping *found = res_space_find(&spaces[i / PAGES], i % PAGES);
+            const res_mapping *found = res_address_space_find(&spaces[i / PAGES], i % PAGES);
             assert_int_equal(found ? found->base : 0, bases[i / PAGES][i % PAGES]);
         }
     }
     for (size_t i = 0; i < SPACES; i++)
-        res_space_deinit(&spaces[i]);
+        res_address_space_deinit(&spaces[i]);
 }
 
 int main(void)

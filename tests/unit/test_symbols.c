@@ -1,5 +1,5 @@
 /* Names, lines and inline chains of binaries, judged by LLVM's and GNU's tools. */
-#include "workshop.h"
+#include "scratch.h"
 
 #include "support/pool.h"
 #include "support/text.h"
@@ -12,7 +12,7 @@
 
 static const char *name_at(res_symbols *symbols, uint64_t offset)
 {
-    return workshop_function_at(symbols, offset).name;
+    return scratch_function_at(symbols, offset).name;
 }
 
 /* As "NAME FILE:LINE" for each level, which is also what `expected_chains` gives. */
@@ -22,25 +22,25 @@ static const char *chain_at(res_symbols *symbols, uint64_t offset, size_t *depth
     const char *chain = "";
     assert_int_equal(res_symbols_look_up(symbols, offset, &frames, depth, NULL), RES_OK);
     for (size_t i = 0; i < *depth; i++)
-        chain = workshop_text("%s %s %s:%u", chain, frames[i].function.name,
-                              *frames[i].file ? frames[i].file : "??", frames[i].line);
+        chain = scratch_text("%s %s %s:%u", chain, frames[i].function.name,
+                             *frames[i].file ? frames[i].file : "??", frames[i].line);
     return chain;
 }
 
 /* A line for each byte of the code. */
-static char *expected_chains(const char *name, workshop_code code)
+static char *expected_chains(const char *name, scratch_code code)
 {
-    return workshop_run("printf '%%x\\n' $(seq %" PRIu64 " %" PRIu64 ") | llvm-addr2line -afie %s |"
-                        "awk '/^0x/ { if (NR > 1) print \"\"; next }"
-                        "     { sub(/\\/\\.\\//, \"/\"); printf \" %%s\", $1 }'",
-                        code.elf_vaddr, code.elf_vaddr + code.size - 1, name);
+    return scratch_run("printf '%%x\\n' $(seq %" PRIu64 " %" PRIu64 ") | llvm-addr2line -afie %s |"
+                       "awk '/^0x/ { if (NR > 1) print \"\"; next }"
+                       "     { sub(/\\/\\.\\//, \"/\"); printf \" %%s\", $1 }'",
+                       code.elf_vaddr, code.elf_vaddr + code.size - 1, name);
 }
 
 /* `judged` is the same binary with all its DWARF inside. */
 static void assert_chains_agree(const char *name, const char *judged)
 {
-    workshop_code code = workshop_text_section(judged);
-    res_symbols *symbols = workshop_open_file(name);
+    scratch_code code = scratch_text_section(judged);
+    res_symbols *symbols = scratch_open_file(name);
     char *rest = expected_chains(judged, code);
     size_t deepest = 0;
     for (uint64_t i = 0; i < code.size; i++) {
@@ -53,7 +53,7 @@ static void assert_chains_agree(const char *name, const char *judged)
         deepest = depth > deepest ? depth : deepest;
     }
     assert_int_equal(deepest, 3);
-    res_function other = workshop_function_at(symbols, workshop_offset_of(judged, "other"));
+    res_function other = scratch_function_at(symbols, scratch_offset_of(judged, "other"));
     assert_true(res_text_ends_with(other.file, "/symbols/other.c"));
     assert_int_equal(other.start_line, 10);
 }
@@ -70,9 +70,9 @@ static void chains_agree_for_every_toolchain(void **state)
         "clang -gdwarf-4 -no-pie -ffunction-sections",
     };
     for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
-        const char *name = workshop_text("app%zu", i);
+        const char *name = scratch_text("app%zu", i);
         print_message("%s\n", builds[i]);
-        workshop_run("%s " CHAIN " -o %s", builds[i], name);
+        scratch_run("%s " CHAIN " -o %s", builds[i], name);
         assert_chains_agree(name, name);
     }
 }
@@ -83,9 +83,9 @@ static void split_dwarf_is_read(void **state)
     (void)state;
     static const char *const builds[] = {"gcc -gdwarf-5", "gcc -gdwarf-4", "clang -gdwarf-5"};
     for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
-        const char *name = workshop_text("app%zu", i);
-        workshop_run("%s " CHAIN " -o whole && %s -gsplit-dwarf " CHAIN " -o %s", builds[i],
-                     builds[i], name);
+        const char *name = scratch_text("app%zu", i);
+        scratch_run("%s " CHAIN " -o whole && %s -gsplit-dwarf " CHAIN " -o %s", builds[i],
+                    builds[i], name);
         assert_chains_agree(name, "whole");
     }
 }
@@ -93,22 +93,22 @@ static void split_dwarf_is_read(void **state)
 static void relative_paths_get_the_compile_directory(void **state)
 {
     (void)state;
-    workshop_run("cp -r " PROGRAMS " symbols && gcc -O2 -g ./symbols/chain.c symbols/other.c");
+    scratch_run("cp -r " PROGRAMS " symbols && gcc -O2 -g ./symbols/chain.c symbols/other.c");
     res_function found =
-        workshop_function_at(workshop_open_file("a.out"), workshop_offset_of("a.out", "main"));
-    assert_string_equal(found.file, workshop_path("symbols/chain.c"));
+        scratch_function_at(scratch_open_file("a.out"), scratch_offset_of("a.out", "main"));
+    assert_string_equal(found.file, scratch_path("symbols/chain.c"));
 }
 
 /* The linker leaves the lines of what it discards at address 0, from where they reach real code. */
 static void discarded_code_lends_no_lines(void **state)
 {
     (void)state;
-    workshop_run("(cat " PROGRAMS "/chain.c; echo 'void unused(void) {';"
-                 " yes 'sink++;' | head -n 1500; echo '}') > big.c &&"
-                 "gcc -O2 -g -ffunction-sections -Wl,--gc-sections -I" PROGRAMS " big.c " PROGRAMS
-                 "/other.c");
-    workshop_code code = workshop_text_section("a.out");
-    res_symbols *symbols = workshop_open_file("a.out");
+    scratch_run("(cat " PROGRAMS "/chain.c; echo 'void unused(void) {';"
+                " yes 'sink++;' | head -n 1500; echo '}') > big.c &&"
+                "gcc -O2 -g -ffunction-sections -Wl,--gc-sections -I" PROGRAMS " big.c " PROGRAMS
+                "/other.c");
+    scratch_code code = scratch_text_section("a.out");
+    res_symbols *symbols = scratch_open_file("a.out");
     uint32_t last_line = 0;
     for (uint64_t i = 0; i < code.size; i++) {
         const res_named_frame *frames;
@@ -124,40 +124,40 @@ static void discarded_code_lends_no_lines(void **state)
 static void debug_files_are_found_and_checked(void **state)
 {
     (void)state;
-    workshop_run("gcc -g -Wl,--build-id=none " CHAIN " -o whole && mkdir .debug &&"
-                 "objcopy --only-keep-debug whole .debug/linked.dbg &&"
-                 "objcopy -S --add-gnu-debuglink=.debug/linked.dbg whole linked");
+    scratch_run("gcc -g -Wl,--build-id=none " CHAIN " -o whole && mkdir .debug &&"
+                "objcopy --only-keep-debug whole .debug/linked.dbg &&"
+                "objcopy -S --add-gnu-debuglink=.debug/linked.dbg whole linked");
     assert_chains_agree("linked", "whole");
-    workshop_run("echo >> .debug/linked.dbg");
-    uint64_t main_offset = workshop_offset_of("whole", "main");
-    assert_true(res_text_starts_with(name_at(workshop_open_file("linked"), main_offset), "func@"));
+    scratch_run("echo >> .debug/linked.dbg");
+    uint64_t main_offset = scratch_offset_of("whole", "main");
+    assert_true(res_text_starts_with(name_at(scratch_open_file("linked"), main_offset), "func@"));
 
-    workshop_run("gcc -g -Wl,--build-id=0xabcdef12 " CHAIN " -o whole && strip whole -o bare &&"
-                 "mkdir -p .debug/.build-id/ab/cdef12 && objcopy --only-keep-debug "
-                 "--compress-debug-sections whole .debug/.build-id/ab/cdef12/debug");
+    scratch_run("gcc -g -Wl,--build-id=0xabcdef12 " CHAIN " -o whole && strip whole -o bare &&"
+                "mkdir -p .debug/.build-id/ab/cdef12 && objcopy --only-keep-debug "
+                "--compress-debug-sections whole .debug/.build-id/ab/cdef12/debug");
     assert_chains_agree("bare", "whole");
 }
 
 static void dwarf_shared_by_dwz_is_read(void **state)
 {
     (void)state;
-    workshop_run("gcc -g " CHAIN " -o whole && cp whole a && cp whole b && dwz -m common a b");
+    scratch_run("gcc -g " CHAIN " -o whole && cp whole a && cp whole b && dwz -m common a b");
     assert_chains_agree("a", "whole");
-    workshop_run("rm common && mkfifo common");
-    assert_string_equal(name_at(workshop_open_file("a"), workshop_offset_of("a", "main")), "main");
+    scratch_run("rm common && mkfifo common");
+    assert_string_equal(name_at(scratch_open_file("a"), scratch_offset_of("a", "main")), "main");
 }
 
 static void stripped_code_is_named_by_address_or_mini_debug_info(void **state)
 {
     (void)state;
-    workshop_run("gcc " CHAIN " -o whole && strip whole -o bare &&"
-                 "objcopy --only-keep-debug whole mini && xz mini &&"
-                 "objcopy --add-section .gnu_debugdata=mini.xz bare packed");
-    uint64_t offset = workshop_offset_of("whole", "single");
-    const char *address = workshop_run("nm whole | sed -n 's/^0*\\(.*\\) t single$/\\1/p'");
-    assert_string_equal(name_at(workshop_open_file("bare"), offset + 5),
-                        workshop_text("func@0x%s", address));
-    assert_string_equal(name_at(workshop_open_file("packed"), offset + 5), "single");
+    scratch_run("gcc " CHAIN " -o whole && strip whole -o bare &&"
+                "objcopy --only-keep-debug whole mini && xz mini &&"
+                "objcopy --add-section .gnu_debugdata=mini.xz bare packed");
+    uint64_t offset = scratch_offset_of("whole", "single");
+    const char *address = scratch_run("nm whole | sed -n 's/^0*\\(.*\\) t single$/\\1/p'");
+    assert_string_equal(name_at(scratch_open_file("bare"), offset + 5),
+                        scratch_text("func@0x%s", address));
+    assert_string_equal(name_at(scratch_open_file("packed"), offset + 5), "single");
 }
 
 static void local_functions_of_one_name_are_marked(void **state)
@@ -165,15 +165,15 @@ static void local_functions_of_one_name_are_marked(void **state)
     (void)state;
     static const char *const builds[][2] = {{"-g", PROGRAMS "/chain.c"}, {"-g0", "chain.c"}};
     for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
-        const char *name = workshop_text("app%zu", i);
-        workshop_run("gcc %s " CHAIN " -o %s", builds[i][0], name);
-        res_symbols *symbols = workshop_open_file(name);
-        res_function twin = workshop_function_at(symbols, workshop_offset_of(name, "twin"));
+        const char *name = scratch_text("app%zu", i);
+        scratch_run("gcc %s " CHAIN " -o %s", builds[i][0], name);
+        res_symbols *symbols = scratch_open_file(name);
+        res_function twin = scratch_function_at(symbols, scratch_offset_of(name, "twin"));
         assert_int_equal(twin.flags, RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM);
         assert_string_equal(twin.file, builds[i][1]);
-        assert_int_equal(workshop_function_at(symbols, workshop_offset_of(name, "single")).flags,
+        assert_int_equal(scratch_function_at(symbols, scratch_offset_of(name, "single")).flags,
                          RES_FUNCTION_LOCAL);
-        assert_int_equal(workshop_function_at(symbols, workshop_offset_of(name, "main")).flags, 0);
+        assert_int_equal(scratch_function_at(symbols, scratch_offset_of(name, "main")).flags, 0);
     }
 }
 
@@ -187,14 +187,14 @@ static void symbols_are_chosen_bounded_and_demangled(void **state)
                                                  "mycrate::run", "ns::work(int) [clone .cold]",
                                                  "versioned",    "main.first",
                                                  "main.second"};
-    workshop_run("gcc -nostdlib -static -Wl,-e,alias " PROGRAMS "/labels.s");
-    res_symbols *symbols = workshop_open_file("a.out");
-    workshop_code code = workshop_text_section("a.out");
+    scratch_run("gcc -nostdlib -static -Wl,-e,alias " PROGRAMS "/labels.s");
+    res_symbols *symbols = scratch_open_file("a.out");
+    scratch_code code = scratch_text_section("a.out");
     for (size_t i = 0; i < RES_COUNT_OF(every_16_bytes); i++) {
         const char *expected = every_16_bytes[i];
         if (!expected)
-            expected = workshop_text("func@0x%" PRIx64, code.elf_vaddr + 16 * i);
-        res_function found = workshop_function_at(symbols, code.file_offset + 16 * i + 15);
+            expected = scratch_text("func@0x%" PRIx64, code.elf_vaddr + 16 * i);
+        res_function found = scratch_function_at(symbols, code.file_offset + 16 * i + 15);
         assert_string_equal(found.name, expected);
         assert_int_equal(*found.linkage_name == '_', strstr(expected, "::") != NULL);
         assert_false(found.flags & RES_FUNCTION_HOMONYM);
@@ -205,18 +205,18 @@ static void libc_has_the_names_that_callers_write_with_or_without_debug_files(vo
 {
     (void)state;
     static const char *const usual[] = {"free", "calloc", "write", "open", "strtod", "snprintf"};
-    workshop_run("cp $(gcc -print-file-name=libc.so.6) known && "
-                 "head -c 36 /dev/zero > none && "
-                 "objcopy --update-section .note.gnu.build-id=none -R .gnu_debuglink known bare");
+    scratch_run("cp $(gcc -print-file-name=libc.so.6) known && "
+                "head -c 36 /dev/zero > none && "
+                "objcopy --update-section .note.gnu.build-id=none -R .gnu_debuglink known bare");
     static const char *const files[] = {"known", "bare"};
     for (size_t f = 0; f < RES_COUNT_OF(files); f++) {
-        res_symbols *symbols = workshop_open_file(files[f]);
-        workshop_code code = workshop_text_section(files[f]);
+        res_symbols *symbols = scratch_open_file(files[f]);
+        scratch_code code = scratch_text_section(files[f]);
         for (size_t i = 0; i < RES_COUNT_OF(usual); i++) {
             uint64_t address =
-                strtoull(workshop_run("nm -D %s | grep ' %s@@'", files[f], usual[i]), NULL, 16);
+                strtoull(scratch_run("nm -D %s | grep ' %s@@'", files[f], usual[i]), NULL, 16);
             assert_string_equal(
-                workshop_function_at(symbols, address - code.elf_vaddr + code.file_offset).name,
+                scratch_function_at(symbols, address - code.elf_vaddr + code.file_offset).name,
                 usual[i]);
         }
     }
@@ -224,8 +224,8 @@ static void libc_has_the_names_that_callers_write_with_or_without_debug_files(vo
 
 static void collect_names(const char *name, res_pool *names)
 {
-    workshop_code code = workshop_text_section(name);
-    res_symbols *symbols = workshop_open_file(name);
+    scratch_code code = scratch_text_section(name);
+    res_symbols *symbols = scratch_open_file(name);
     for (uint64_t i = 0; i < code.size; i++) {
         const res_named_frame *frames;
         size_t count;
@@ -241,16 +241,16 @@ static void collect_names(const char *name, res_pool *names)
 static void inlined_cxx_functions_read_as_their_symbols_would(void **state)
 {
     (void)state;
-    workshop_run("g++ -DINLINE= -c " PROGRAMS "/names.cpp -o apart.o");
+    scratch_run("g++ -DINLINE= -c " PROGRAMS "/names.cpp -o apart.o");
     static const char *const builds[] = {"-g", "-gdwarf-4 -flto"};
     for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
-        const char *name = workshop_text("app%zu", i);
-        workshop_run("g++ -w -O2 %s '-DINLINE=__attribute__((always_inline))' " PROGRAMS
-                     "/names.cpp -o %s",
-                     builds[i], name);
+        const char *name = scratch_text("app%zu", i);
+        scratch_run("g++ -w -O2 %s '-DINLINE=__attribute__((always_inline))' " PROGRAMS
+                    "/names.cpp -o %s",
+                    builds[i], name);
         RES_SCOPED(res_pool_deinit) res_pool names = {0};
         collect_names(name, &names);
-        char *rest = workshop_run("nm -C apart.o | sed -n 's/^[0-9a-f]* t //p'");
+        char *rest = scratch_run("nm -C apart.o | sed -n 's/^[0-9a-f]* t //p'");
         size_t count = 0;
         uint32_t id;
         for (const char *line; (line = strsep(&rest, "\n")); count++)
@@ -275,12 +275,12 @@ static void stubs_are_named_after_their_targets(void **state)
 #endif
     };
     for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
-        const char *name = workshop_text("lib%zu.so", i);
-        workshop_run("%s -fPIC -shared -nostdlib " PROGRAMS "/stubs.c -o %s", builds[i][0], name);
-        workshop_code code = workshop_text_section(name);
-        res_symbols *symbols = workshop_open_file(name);
+        const char *name = scratch_text("lib%zu.so", i);
+        scratch_run("%s -fPIC -shared -nostdlib " PROGRAMS "/stubs.c -o %s", builds[i][0], name);
+        scratch_code code = scratch_text_section(name);
+        res_symbols *symbols = scratch_open_file(name);
         char *rest =
-            workshop_run("%s -d %s | sed -n 's/ <\\([a-z]*@plt\\)>:$/ \\1/p'", builds[i][1], name);
+            scratch_run("%s -d %s | sed -n 's/ <\\([a-z]*@plt\\)>:$/ \\1/p'", builds[i][1], name);
         size_t count = 0;
         for (char *line; (line = strsep(&rest, "\n")); count++) {
             uint64_t offset = strtoull(line, &line, 16) - code.elf_vaddr + code.file_offset;
@@ -302,28 +302,28 @@ static void stubs_are_named_after_their_targets(void **state)
 static void thumb_functions_begin_at_even_addresses(void **state)
 {
     (void)state;
-    workshop_run("clang -fuse-ld=lld --target=thumbv7-linux-gnueabi -mthumb -fPIC -shared "
-                 "-nostdlib " PROGRAMS "/other.c");
-    uint64_t offset = workshop_offset_of("a.out", "other") & ~UINT64_C(1);
-    assert_string_equal(name_at(workshop_open_file("a.out"), offset), "other");
+    scratch_run("clang -fuse-ld=lld --target=thumbv7-linux-gnueabi -mthumb -fPIC -shared "
+                "-nostdlib " PROGRAMS "/other.c");
+    uint64_t offset = scratch_offset_of("a.out", "other") & ~UINT64_C(1);
+    assert_string_equal(name_at(scratch_open_file("a.out"), offset), "other");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        workshop_test(chains_agree_for_every_toolchain),
-        workshop_test(split_dwarf_is_read),
-        workshop_test(relative_paths_get_the_compile_directory),
-        workshop_test(discarded_code_lends_no_lines),
-        workshop_test(debug_files_are_found_and_checked),
-        workshop_test(dwarf_shared_by_dwz_is_read),
-        workshop_test(stripped_code_is_named_by_address_or_mini_debug_info),
-        workshop_test(local_functions_of_one_name_are_marked),
-        workshop_test(symbols_are_chosen_bounded_and_demangled),
-        workshop_test(libc_has_the_names_that_callers_write_with_or_without_debug_files),
-        workshop_test(inlined_cxx_functions_read_as_their_symbols_would),
-        workshop_test(stubs_are_named_after_their_targets),
-        workshop_test(thumb_functions_begin_at_even_addresses),
+        scratch_test(chains_agree_for_every_toolchain),
+        scratch_test(split_dwarf_is_read),
+        scratch_test(relative_paths_get_the_compile_directory),
+        scratch_test(discarded_code_lends_no_lines),
+        scratch_test(debug_files_are_found_and_checked),
+        scratch_test(dwarf_shared_by_dwz_is_read),
+        scratch_test(stripped_code_is_named_by_address_or_mini_debug_info),
+        scratch_test(local_functions_of_one_name_are_marked),
+        scratch_test(symbols_are_chosen_bounded_and_demangled),
+        scratch_test(libc_has_the_names_that_callers_write_with_or_without_debug_files),
+        scratch_test(inlined_cxx_functions_read_as_their_symbols_would),
+        scratch_test(stubs_are_named_after_their_targets),
+        scratch_test(thumb_functions_begin_at_even_addresses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

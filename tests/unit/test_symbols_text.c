@@ -1,16 +1,16 @@
 /* The symbol tables that come as text: kallsyms and a JIT's map. */
-#include "workshop.h"
+#include "scratch.h"
 
-#include "importers/native/symbol_source.h"
+#include "capture/symbols/symbol_source.h"
 
 static void append(const char *name, const char *text)
 {
-    workshop_run("printf '%s' >> %s", text, name);
+    scratch_run("printf '%s' >> %s", text, name);
 }
 
 static const char *name_at(res_symbols *symbols, uint64_t offset)
 {
-    return workshop_function_at(symbols, offset).name;
+    return scratch_function_at(symbols, offset).name;
 }
 
 static res_symbols *open_kallsyms(const char *name, const char *anchor)
@@ -54,7 +54,7 @@ static void unusable_kernel_tables_name_nothing(void **state)
     assert_null(open_kallsyms("hidden", "_text"));
     assert_null(open_kallsyms("hidden", ""));
     res_symbols *symbols;
-    workshop_run("mkfifo pipe");
+    scratch_run("mkfifo pipe");
     assert_int_equal(res_symbols_open_kallsyms("pipe", "", &symbols, NULL), RES_E_IO);
     assert_int_equal(res_symbols_open_kallsyms("missing", "", &symbols, NULL), RES_E_IO);
 }
@@ -76,16 +76,16 @@ static void a_jit_map_is_followed_as_it_grows(void **state)
     append("perf.map", "0 4000 newest\nffffffffffffffff 10 wraps\n");
     assert_string_equal(name_at(map, 0x1ff8), "newest");
     assert_string_equal(name_at(map, 1), "newest");
-    workshop_run("echo '1ff8 1 anew' > perf.map");
+    scratch_run("echo '1ff8 1 anew' > perf.map");
     assert_string_equal(name_at(map, 0x1ff8), "anew");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        workshop_test(kernel_symbols_count_from_their_anchor),
-        workshop_test(unusable_kernel_tables_name_nothing),
-        workshop_test(a_jit_map_is_followed_as_it_grows),
+        scratch_test(kernel_symbols_count_from_their_anchor),
+        scratch_test(unusable_kernel_tables_name_nothing),
+        scratch_test(a_jit_map_is_followed_as_it_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

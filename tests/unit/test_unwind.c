@@ -1,5 +1,5 @@
 /* The test samples itself, and the pipeline must find its callers. */
-#include "perf_bench.h"
+#include "pipeline_fixture.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* rcollect: records a command, a running process or the whole machine. */
-#include "rcollect/collector.h"
-#include "rcollect/list.h"
-#include "rcollect/plan_analysis.h"
+#include "rcollect/events/list.h"
+#include "rcollect/events/plan_analysis.h"
+#include "rcollect/recording/collector.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

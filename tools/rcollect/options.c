@@ -1,6 +1,5 @@
 #include "rcollect/options.h"
 
-#include "rcollect/command.h"
 #include "support/text.h"
 
 #include <ctype.h>

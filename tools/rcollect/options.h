@@ -5,6 +5,9 @@
 #include "analysis/definition.h"
 #include "common/cli.h"
 
+/* Our own exit statuses, which are those of env. */
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
 typedef enum stack_method { STACKS_DWARF, STACKS_FP, STACKS_NONE } stack_method;
 
 typedef enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_USER } sampler_choice;

@@ -1,6 +1,6 @@
 /* rconvert: turns a profile into another format. */
+#include "common/input.h"
 #include "common/outputs.h"
-#include "common/source.h"
 #include "common/terminal.h"
 
 #include "support/arena.h"
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 typedef struct conversion {
-    source_options source;
+    input_options source;
     const char *input;
     const char *output;
     char *beside; /* the output, if we chose it */
@@ -26,21 +26,19 @@ typedef struct conversion {
 
 static void parse_arguments(conversion *job, int argc, char **argv)
 {
-    char formats[SOURCE_HELP_SIZE];
+    char formats[INPUT_HELP_SIZE];
     const cli_option options[] = {
         {'o', "output", "FILE", cli_text, &job->output,
          "where to write; - is standard output\n(default: beside the input)"},
-        {0, "to", "FORMAT", source_parse_export_format, &job->format_name,
-         source_describe_formats(RES_FORMAT_EXPORTS, "by the output's ending, else res", formats)},
+        {0, "to", "FORMAT", input_parse_export_format, &job->format_name,
+         input_describe_formats(RES_FORMAT_EXPORTS, "by the output's ending, else res", formats)},
         {0, "sum", NULL, cli_flag, &job->sums_runs, "write the sum of the runs, not their mean"},
         {0, "event", "NAME", cli_text, &job->event, "the event, for formats that hold only one"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
         {0}};
-    const cli_section sections[] = {{"Output", options},
-                                    source_input_section(&job->source),
-                                    source_filter_section(&job->source),
-                                    {0}};
+    const cli_section sections[] = {
+        {"Output", options}, input_section(&job->source), input_filter_section(&job->source), {0}};
     const cli_program program = {
         "rconvert", "INPUT [--to FORMAT] [-o OUTPUT]",
         "Converts a profile. Totals stay exact, or a remark says what was left out.", sections,
@@ -63,7 +61,7 @@ static void parse_arguments(conversion *job, int argc, char **argv)
 static res_status stream_to_res(conversion *job, res_error *err)
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_import_opts opts = source_import_opts(&job->source, true);
+    res_import_opts opts = input_import_opts(&job->source, true);
     RES_TRY(res_writer_create(job->output, NULL, &writer, err));
     RES_TRY(res_import_into(writer, job->input, &opts, err));
     job->source.has_met_partial_input = res_writer_has_partial_run(writer);
@@ -104,12 +102,12 @@ static res_status export_to_terminal(const res_result *result, const char *forma
 
 static res_status convert(conversion *job, const res_format *format, res_error *err)
 {
-    if (res_text_equals(format->name, "res") && !source_filter(&job->source))
+    if (res_text_equals(format->name, "res") && !input_filter(&job->source))
         return stream_to_res(job, err);
 
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_TRY(
-        source_open(&job->source, job->input, format->flags & RES_FORMAT_TIMELINE, &result, err));
+        input_open(&job->source, job->input, format->flags & RES_FORMAT_TIMELINE, &result, err));
     res_export_opts opts = {RES_SIZE(res_export_opts),
                             .flags = (job->sums_runs ? RES_EXPORT_SUM : 0) |
                                      (job->folds_inlines ? RES_EXPORT_NO_INLINE : 0),
@@ -128,7 +126,7 @@ static res_status convert_and_keep_old(conversion *job, const res_format *format
     const char *old = res_arena_printf(&names, "%s.old", path);
     if (!held || !old)
         return res_fail_memory(err);
-    RES_TRY(source_protect(job->input, old, err));
+    RES_TRY(input_protect(job->input, old, err));
     if (linkat(AT_FDCWD, path, AT_FDCWD, held, AT_SYMLINK_FOLLOW) != 0)
         return res_fail_errno(err, "%s: -o must name it, since it cannot be kept as %s", path, old);
     res_status status = convert(job, format, err);
@@ -147,7 +145,7 @@ static res_status run(conversion *job, const res_format *format, res_error *err)
         job->output = job->beside ? job->beside : "-";
     if ((format->flags & RES_FORMAT_BINARY) && terminal_is_output(job->output))
         cli_usage_error("%s is no text for a terminal; name a file with -o", format->name);
-    RES_TRY(source_protect(job->input, job->output, err));
+    RES_TRY(input_protect(job->input, job->output, err));
     /* Converting there and back arrives at the name of the original, which holds more. */
     struct stat status;
     bool keeps_old = job->beside && (format->flags & RES_FORMAT_IMPORTS) &&
@@ -182,7 +180,7 @@ int main(int argc, char **argv)
     res_error err;
     parse_arguments(&job, argc, argv);
     res_status status = run(&job, choose_format(&job), &err);
-    source_options_deinit(&job.source);
+    input_options_deinit(&job.source);
     free(job.beside);
-    return source_exit_status(&job.source, status, &err);
+    return input_exit_status(&job.source, status, &err);
 }

@@ -1,7 +1,7 @@
 /* Compares event by event, and notes what a reader must know to trust the figures. */
 #include "rdiff/diff.h"
 
-#include "common/source.h"
+#include "common/input.h"
 #include "support/pool.h"
 #include "support/text.h"
 
@@ -250,7 +250,7 @@ res_status diff_compare(diff *d, const char *event_name, res_error *err)
 {
     if (event_name) {
         uint32_t index;
-        RES_TRY(source_find_event(d->catalog, event_name, &index, err));
+        RES_TRY(input_find_event(d->catalog, event_name, &index, err));
         RES_TRY(compare_event(d, index, err));
     } else {
         RES_TRY(compare_every_event(d, err));

@@ -70,8 +70,8 @@ static void parse_arguments(request *job, int argc, char **argv)
         {'o', "output", "FILE", cli_text, &job->sides.output, "write to FILE"},
         {0}};
     const cli_section sections[] = {{"Options", options},
-                                    source_input_section(&job->sides.source),
-                                    source_filter_section(&job->sides.source),
+                                    input_section(&job->sides.source),
+                                    input_filter_section(&job->sides.source),
                                     {0}};
     const cli_program program = {
         "rdiff", "(BASE NEW | INPUT [--split KEY])",
@@ -139,7 +139,7 @@ static res_status run(request *job, res_error *err)
     cli_clear_progress();
     /* Two inputs went through a merger, which tells of an empty side. */
     if (job->input_count == 1)
-        source_remark_if_emptied(&job->sides.source, d->result);
+        input_remark_if_emptied(&job->sides.source, d->result);
     for (size_t i = 0; i < d->notes.count; i++)
         cli_remark("%s", d->notes.items[i]);
     RES_TRY(job->print(d, output.stream, err));
@@ -180,6 +180,6 @@ int main(int argc, char **argv)
     res_status status = run(&job, &err);
     bool has_regressed = status == RES_OK && name_regressions(&job.diff);
     diff_deinit(&job.diff);
-    source_options_deinit(&job.sides.source);
-    return has_regressed ? CLI_REGRESSION : source_exit_status(&job.sides.source, status, &err);
+    input_options_deinit(&job.sides.source);
+    return has_regressed ? CLI_REGRESSION : input_exit_status(&job.sides.source, status, &err);
 }

@@ -1,6 +1,6 @@
 #include "rdiff/sides.h"
 
-#include "common/inputs.h"
+#include "common/input_list.h"
 #include "support/handles.h"
 #include "support/pool.h"
 #include "support/text.h"
@@ -55,13 +55,13 @@ static res_status gather(sides_request *request, res_result **out, res_error *er
 {
     RES_SCOPED(inputs_deinit) inputs list = {.output = request->output};
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_copy_opts opts = {RES_SIZE(res_copy_opts), .filter = source_filter(&request->source)};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .filter = input_filter(&request->source)};
     RES_TRY(inputs_add(&list, request->paths[0], err));
     RES_TRY(start_result(request->paths[0], &writer, err));
     bool has_runs = false;
     for (size_t i = 0; i < list.paths.count; i++) {
         RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
-        RES_TRY(source_open_whole(&request->source, list.paths.items[i], false, &result, err));
+        RES_TRY(input_open_whole(&request->source, list.paths.items[i], false, &result, err));
         res_status status = res_writer_copy(writer, result, &opts, err);
         has_runs |= status == RES_OK;
         /* --where may pass over whole files of a folder, but not over all. */
@@ -156,7 +156,7 @@ res_status sides_read_split(diff *d, sides_request *request, res_error *err)
     RES_SCOPED(res_result_close_scoped) res_result *all = NULL;
     RES_SCOPED(res_writer_destroy_scoped) res_writer *both = NULL;
     RES_SCOPED(res_pool_deinit) res_pool values = {0};
-    const char *key = request->split_key ? request->split_key : SOURCE_VERSUS_KEY;
+    const char *key = request->split_key ? request->split_key : VERSUS_LABEL_KEY;
     RES_TRY(gather(request, &all, err));
     RES_TRY(find_values(d, request, all, key, &values, err));
     if (values.entries.count != 2)

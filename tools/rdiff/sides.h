@@ -2,11 +2,11 @@
 #ifndef RDIFF_SIDES_H
 #define RDIFF_SIDES_H
 
-#include "common/source.h"
+#include "common/input.h"
 #include "rdiff/diff.h"
 
 typedef struct sides_request {
-    source_options source;
+    input_options source;
     char **paths; /* files or folders: two, or one that is split */
     const char *output;
     const char *split_key;  /* NULL splits by the label that rcollect --versus gives */

@@ -61,11 +61,11 @@ static void add_run(grid *g, const finding *found, const res_run *run)
         add_row(g, found, run, &members[i]);
 }
 
-static res_status add_input(grid *g, const char *path, source_options *source, res_error *err)
+static res_status add_input(grid *g, const char *path, input_options *source, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     finding found = {path, "whole"};
-    res_import_opts opts = source_import_opts(source, false);
+    res_import_opts opts = input_import_opts(source, false);
     opts.listener = (res_listener){add_to_cause, NULL, &found.cause};
     res_status status = res_import_open(path, &opts, &result, &found.cause);
     if (status == RES_E_NO_MEMORY)
@@ -83,7 +83,7 @@ static res_status add_input(grid *g, const char *path, source_options *source, r
     return RES_OK;
 }
 
-res_status listing_print_runs(const inputs *list, source_options *source, res_error *err)
+res_status listing_print_runs(const inputs *list, input_options *source, res_error *err)
 {
     static const grid_column columns[] = {{"path"},  {"state"}, {"run"},  {"member"},
                                           {"event"}, {"unit"},  {"cause"}};

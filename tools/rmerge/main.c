@@ -1,5 +1,5 @@
 /* rmerge: joins the runs of many profiles in one result. */
-#include "common/inputs.h"
+#include "common/input_list.h"
 #include "common/terminal.h"
 #include "rmerge/listing.h"
 
@@ -11,7 +11,7 @@
 enum { LIST_FILES, LIST_RUNS };
 
 typedef struct merge {
-    source_options source;
+    input_options source;
     inputs inputs;
     cli_words lists;
     const char *collapse;
@@ -34,10 +34,8 @@ static void parse_arguments(merge *job, int argc, char **argv)
         {0, "list", "WHAT", cli_choose, &job->listing,
          "merge nothing, but print the inputs as CSV:\nfiles, or runs with each input's state"},
         {0}};
-    const cli_section sections[] = {{"Options", options},
-                                    source_input_section(&job->source),
-                                    source_filter_section(&job->source),
-                                    {0}};
+    const cli_section sections[] = {
+        {"Options", options}, input_section(&job->source), input_filter_section(&job->source), {0}};
     const cli_program program = {
         "rmerge", "-o OUTPUT INPUT...",
         "Joins the runs of profiles, or of folders of them, in one result. Each run keeps its\n"
@@ -55,7 +53,7 @@ static void parse_arguments(merge *job, int argc, char **argv)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
-    if (job->listing.is_given && source_filter(&job->source))
+    if (job->listing.is_given && input_filter(&job->source))
         cli_usage_error("--list shows every run, and takes no filter");
     if (!output)
         return;
@@ -102,6 +100,6 @@ int main(int argc, char **argv)
     res_status status = run(&job, &err);
     inputs_deinit(&job.inputs);
     res_vec_deinit(&job.lists);
-    source_options_deinit(&job.source);
-    return source_exit_status(&job.source, status, &err);
+    input_options_deinit(&job.source);
+    return input_exit_status(&job.source, status, &err);
 }

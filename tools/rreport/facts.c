@@ -374,7 +374,7 @@ static void add_kernel(survey *s, tally sampled)
 
 /* ---- What the runs say in words ---- */
 
-typedef struct saying {
+typedef struct run_detail {
     fact_topic topic;
     unsigned rank; /* of its key within the topic */
     const char *key;
@@ -382,23 +382,23 @@ typedef struct saying {
     const char *value;
     const char *unit; /* NULL unless the value is a number */
     uint64_t runs;
-} saying;
+} run_detail;
 
-typedef struct sayings {
-    RES_VEC(saying) list;
+typedef struct run_details {
+    RES_VEC(run_detail) list;
     uint64_t weight; /* of the present run */
-} sayings;
+} run_details;
 
-static void sayings_deinit(sayings *all)
+static void run_details_deinit(run_details *all)
 {
     res_vec_deinit(&all->list);
 }
 
-static void hear(survey *s, sayings *all, saying said)
+static void collect_detail(survey *s, run_details *all, run_detail detail)
 {
-    said.runs = all->weight;
-    if (said.value && *said.value)
-        s->f->has_failed |= res_vec_push(&all->list, said, NULL) != RES_OK;
+    detail.runs = all->weight;
+    if (detail.value && *detail.value)
+        s->f->has_failed |= res_vec_push(&all->list, detail, NULL) != RES_OK;
 }
 
 static const char *describe_rate(survey *s, const res_event *event)
@@ -412,11 +412,11 @@ static const char *describe_rate(survey *s, const res_event *event)
                : NULL;
 }
 
-static void hear_properties(survey *s, sayings *all, const res_run *run)
+static void collect_properties(survey *s, run_details *all, const res_run *run)
 {
     static const struct {
         const char *property;
-        saying said;
+        run_detail detail;
     } known[] = {{RES_PROPERTY_NOTE, {FACTS_QUALITY, 0, "note", "Note"}},
                  {"attached to", {FACTS_COLLECTION, 1, "attached_to", "Attached to"}},
                  {"recorder", {FACTS_COLLECTION, 4, "recorder", "Recorder"}},
@@ -425,19 +425,20 @@ static void hear_properties(survey *s, sayings *all, const res_run *run)
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
     for (size_t i = 0; i < count; i++) {
-        saying said = {FACTS_DETAILS, 0, properties[i].key, properties[i].key};
+        run_detail detail = {FACTS_DETAILS, 0, properties[i].key, properties[i].key};
         for (size_t k = 0; k < RES_COUNT_OF(known); k++)
-            said = res_text_equals(known[k].property, properties[i].key) ? known[k].said : said;
-        said.value = properties[i].value;
-        hear(s, all, said);
+            detail =
+                res_text_equals(known[k].property, properties[i].key) ? known[k].detail : detail;
+        detail.value = properties[i].value;
+        collect_detail(s, all, detail);
     }
 }
 
-static void hear_run(survey *s, sayings *all, const res_run *run)
+static void collect_run(survey *s, run_details *all, const res_run *run)
 {
     const res_run_info *info = res_run_get_info(run);
     const res_run_outcome *outcome = res_run_get_outcome(run);
-    const saying own[] = {
+    const run_detail own[] = {
         {FACTS_COLLECTION, 0, "command", "Command", res_run_value(run, "command")},
         {FACTS_COLLECTION, 2, "exit_status", "Exit status",
          outcome->flags & RES_RUN_EXITED ? SAY(s, "%" PRId64, outcome->exit_status) : "", ""},
@@ -450,19 +451,19 @@ static void hear_run(survey *s, sayings *all, const res_run *run)
         {FACTS_PLATFORM, 4, "kernel", "Kernel", info->kernel}};
     all->weight = res_run_weight(run);
     for (size_t i = 0; i < RES_COUNT_OF(own); i++)
-        hear(s, all, own[i]);
+        collect_detail(s, all, own[i]);
     for (uint32_t i = 0; i < res_run_event_count(run); i++)
-        hear(s, all,
-             (saying){FACTS_COLLECTION, 5, "sampling", "Sampling",
-                      describe_rate(s, res_run_event(run, i))});
+        collect_detail(s, all,
+                       (run_detail){FACTS_COLLECTION, 5, "sampling", "Sampling",
+                                    describe_rate(s, res_run_event(run, i))});
     for (size_t i = 0; i < info->label_count; i++)
-        hear(s, all,
-             (saying){FACTS_COLLECTION, 7, "labels", "Labels",
-                      SAY(s, "%s=%s", info->labels[i].key, info->labels[i].value)});
-    hear_properties(s, all, run);
+        collect_detail(s, all,
+                       (run_detail){FACTS_COLLECTION, 7, "labels", "Labels",
+                                    SAY(s, "%s=%s", info->labels[i].key, info->labels[i].value)});
+    collect_properties(s, all, run);
 }
 
-static int by_subject(const saying *a, const saying *b)
+static int by_subject(const run_detail *a, const run_detail *b)
 {
     int order = RES_COMPARE(a->topic, b->topic);
     order = order ? order : RES_COMPARE(a->rank, b->rank);
@@ -472,10 +473,11 @@ static int by_subject(const saying *a, const saying *b)
 static int by_subject_then_value(const void *a, const void *b)
 {
     int order = by_subject(a, b);
-    return order ? order : strverscmp(((const saying *)a)->value, ((const saying *)b)->value);
+    return order ? order
+                 : strverscmp(((const run_detail *)a)->value, ((const run_detail *)b)->value);
 }
 
-static void add_notes(survey *s, const saying *notes, size_t count)
+static void add_notes(survey *s, const run_detail *notes, size_t count)
 {
     size_t limit = s->r->format == FORMAT_TEXT ? SHOWN_NOTES : count;
     for (size_t i = 0; i < count && i < limit; i++)
@@ -488,7 +490,7 @@ static void add_notes(survey *s, const saying *notes, size_t count)
 }
 
 /* One fact from the distinct values of one key. */
-static res_status add_subject(survey *s, const saying *values, size_t count, res_error *err)
+static res_status add_subject(survey *s, const run_detail *values, size_t count, res_error *err)
 {
     RES_AUTO_VEC res_bytes whole = {0};
     const char *readable = "";
@@ -514,13 +516,13 @@ static res_status add_subject(survey *s, const saying *values, size_t count, res
     return RES_OK;
 }
 
-static res_status add_sayings(survey *s, res_error *err)
+static res_status add_run_details(survey *s, res_error *err)
 {
-    RES_SCOPED(sayings_deinit) sayings all = {0};
+    RES_SCOPED(run_details_deinit) run_details all = {0};
     for (size_t i = 0; i < s->runs.count; i++)
-        hear_run(s, &all, s->runs.items[i]);
+        collect_run(s, &all, s->runs.items[i]);
     res_vec_sort(&all.list, by_subject_then_value);
-    saying *list = all.list.items;
+    run_detail *list = all.list.items;
     size_t count = 0;
     for (size_t i = 0; i < all.list.count; i++) {
         if (count && by_subject_then_value(&list[count - 1], &list[i]) == 0)
@@ -567,7 +569,7 @@ static res_status gather(survey *s, res_error *err)
         add_losses(s);
     add_unresolved(s);
     add_kernel(s, sampled);
-    RES_TRY(add_sayings(s, err));
+    RES_TRY(add_run_details(s, err));
     add_start(s);
     return s->f->has_failed ? res_fail_memory(err) : RES_OK;
 }

@@ -296,7 +296,7 @@ static void explain_split(const report *r, const res_usage_split *split)
                       has_bars ? "\u2592 ok" : "Ok", has_bars ? "\u2588 ideal" : "Ideal");
 }
 
-/* A table whose one row is nameless stems from a result that lacks the key. */
+/* A table whose one row has no name stems from a result that lacks the key. */
 static void explain_missing_key(const report *r, const res_table *table)
 {
     const res_row *row;
@@ -308,7 +308,7 @@ static void explain_missing_key(const report *r, const res_table *table)
             return;
     }
     const char *key = grouping_name(&r->by);
-    if (r->by.by == RES_BY_LABEL && source_labels_runs(r->result, key))
+    if (r->by.by == RES_BY_LABEL && input_labels_runs(r->result, key))
         report_print_line(r, STYLE_YELLOW,
                           "'%s' is a label of runs, not of samples: --where picks runs by it, and "
                           "rdiff --split compares them.",

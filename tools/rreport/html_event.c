@@ -15,7 +15,7 @@ typedef struct listed_run {
     uint64_t run_count; /* more than 1 if it is collapsed */
 } listed_run;
 
-typedef struct subject {
+typedef struct page_event {
     const report *r;
     uint32_t index;
     const res_event *event;
@@ -24,7 +24,7 @@ typedef struct subject {
     listed_run runs[MAX_RUNS];
     size_t listed_runs;
     size_t omitted_runs;
-} subject;
+} page_event;
 
 html_series html_choose_series(const res_table *table)
 {
@@ -36,12 +36,12 @@ html_series html_choose_series(const res_table *table)
     return series;
 }
 
-static void add_figure(page *p, const subject *s, const char *key, int64_t sum)
+static void add_figure(page *p, const page_event *s, const char *key, int64_t sum)
 {
     page_add_value(p, key, s->event, sum, report_divisor(s->r, s->event->run_count));
 }
 
-static void add_interval(page *p, const subject *s, const char *key, double of_mean)
+static void add_interval(page *p, const page_event *s, const char *key, double of_mean)
 {
     uint64_t runs = s->event->run_count;
     page_add_real(p, key,
@@ -50,7 +50,7 @@ static void add_interval(page *p, const subject *s, const char *key, double of_m
 
 /* ---- Runs ---- */
 
-static void list_runs(subject *s)
+static void list_runs(page_event *s)
 {
     size_t count;
     const res_event_source *sources = res_catalog_sources(s->r->catalog, s->index, &count);
@@ -68,7 +68,8 @@ static void list_runs(subject *s)
 }
 
 /* Adds a row's self or total in each listed run. */
-static void add_by_run(page *p, const subject *s, const char *key, const res_row *row, bool of_self)
+static void add_by_run(page *p, const page_event *s, const char *key, const res_row *row,
+                       bool of_self)
 {
     size_t next = 0;
     page_open_array(p, key);
@@ -81,7 +82,7 @@ static void add_by_run(page *p, const subject *s, const char *key, const res_row
     page_close_array(p);
 }
 
-static void add_run(page *p, const subject *s, listed_run listed)
+static void add_run(page *p, const page_event *s, listed_run listed)
 {
     const res_run *run = res_result_run(s->r->result, listed.index);
     const res_run_info *info = res_run_get_info(run);
@@ -105,7 +106,7 @@ static void add_run(page *p, const subject *s, listed_run listed)
     page_close_object(p);
 }
 
-static void add_runs(page *p, const subject *s)
+static void add_runs(page *p, const page_event *s)
 {
     page_add_count(p, "runCount", s->event->run_count);
     page_add_count(p, "omittedRuns", s->omitted_runs);
@@ -118,7 +119,7 @@ static void add_runs(page *p, const subject *s)
 
 /* ---- Trees ---- */
 
-static res_status add_tree(page *p, const subject *s, const char *key, uint32_t flags,
+static res_status add_tree(page *p, const page_event *s, const char *key, uint32_t flags,
                            res_error *err)
 {
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
@@ -146,7 +147,7 @@ static res_status add_tree(page *p, const subject *s, const char *key, uint32_t 
 }
 
 /* Deep stacks can put the bottom-up tree past its limit. Every other view does without it. */
-static res_status add_trees(page *p, const subject *s, res_error *err)
+static res_status add_trees(page *p, const page_event *s, res_error *err)
 {
     RES_TRY(add_tree(p, s, "topDown", 0, err));
     res_status status = add_tree(p, s, "bottomUp", RES_TREE_BOTTOM_UP, err);
@@ -159,7 +160,7 @@ static res_status add_trees(page *p, const subject *s, res_error *err)
 
 /* ---- Functions ---- */
 
-static void add_function(page *p, const subject *s, const res_row *row,
+static void add_function(page *p, const page_event *s, const res_row *row,
                          const res_usage_shares *shares, bool shows_runs)
 {
     page_open_object(p, NULL);
@@ -185,7 +186,7 @@ static void add_function(page *p, const subject *s, const res_row *row,
 }
 
 /* The first rows and, since a frame leads to its function, all that the trees have. */
-static res_status add_functions(page *p, const subject *s, res_error *err)
+static res_status add_functions(page *p, const page_event *s, res_error *err)
 {
     RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(report_split_time(s->table, &split, err));
@@ -208,7 +209,7 @@ static res_status add_functions(page *p, const subject *s, res_error *err)
 res_status html_add_event(page *p, const report *r, uint32_t event, const res_table *table,
                           res_error *err)
 {
-    subject s = {r, event, res_catalog_event(r->catalog, event), table, page_budget(r->catalog)};
+    page_event s = {r, event, res_catalog_event(r->catalog, event), table, page_budget(r->catalog)};
     const res_row *whole = res_table_whole(table);
     html_series series = html_choose_series(table);
     list_runs(&s);

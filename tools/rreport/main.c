@@ -82,7 +82,7 @@ static const char *const format_names[] = {"text", "csv", "json", "xml", NULL};
 
 typedef struct request {
     report report;
-    source_options source;
+    input_options source;
     const view *view;
     const char *input;
     const char *output;
@@ -144,7 +144,7 @@ static void take_operands(request *job, char **operands, size_t count)
 static void refuse_unused_options(request *job)
 {
     const report *r = &job->report;
-    const source_options *source = &job->source;
+    const input_options *source = &job->source;
     const struct {
         bool is_given;
         unsigned option;
@@ -161,7 +161,7 @@ static void refuse_unused_options(request *job)
                    {r->analysis, TAKES_ANALYSIS, "--analysis"},
                    {r->variant, TAKES_ANALYSIS, "--variant"},
                    {r->includes_callees, TAKES_ANALYSIS, "--total"},
-                   {source_filter(&job->source), TAKES_FILTERS, "a filter"},
+                   {input_filter(&job->source), TAKES_FILTERS, "a filter"},
                    {source->symfs, TAKES_SYMBOLS, "--symfs"},
                    {source->kallsyms, TAKES_SYMBOLS, "--kallsyms"},
                    {source->uses_debuginfod, TAKES_SYMBOLS, "--debuginfod"}};
@@ -192,7 +192,7 @@ static void settle_options(request *job, cli_choice format)
     r->by.struct_size = sizeof r->by;
     r->reads_source =
         job->view->show == report_source || job->embeds_source || r->source_dirs.count;
-    r->picks_samples = source_picks_samples(&job->source);
+    r->picks_samples = input_picks_samples(&job->source);
     r->picks_threads = filter->thread || filter->process;
     r->has_one_event = job->event != NULL;
 }
@@ -231,8 +231,8 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0}};
     const cli_section sections[] = {{"Options", options},
                                     {"For some views", view_options},
-                                    source_input_section(&job->source),
-                                    source_filter_section(&job->source),
+                                    input_section(&job->source),
+                                    input_filter_section(&job->source),
                                     {0}};
     const cli_program program = {"rreport", "[VIEW] INPUT", description, sections, epilogue};
     size_t count;
@@ -274,7 +274,7 @@ static bool has_side(const report *r, const char *side)
 {
     const res_run *run;
     for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
-        const char *value = res_run_value(run, SOURCE_VERSUS_KEY);
+        const char *value = res_run_value(run, VERSUS_LABEL_KEY);
         if (value && res_text_equals(value, side) && res_catalog_uses_run(r->catalog, i))
             return true;
     }
@@ -299,9 +299,9 @@ static res_status show_view(request *job, res_error *err)
                              .listener = cli_listener()};
     report r = job->report;
     RES_TRY(check_source_dirs(&r, err));
-    RES_TRY(source_open(&job->source, job->input, job->view->needs_timeline, &result, err));
+    RES_TRY(input_open(&job->source, job->input, job->view->needs_timeline, &result, err));
     RES_TRY(res_catalog_create(result, &opts, &catalog, err));
-    RES_TRY(source_find_event(catalog, job->event, &r.event, err));
+    RES_TRY(input_find_event(catalog, job->event, &r.event, err));
     cli_clear_progress();
     r.result = result;
     r.catalog = catalog;
@@ -313,7 +313,7 @@ static res_status run(request *job, res_error *err)
 {
     RES_SCOPED(res_output_close) res_output output = {0};
     RES_TRY(choose_output(job, err));
-    RES_TRY(source_protect(job->input, job->output, err));
+    RES_TRY(input_protect(job->input, job->output, err));
     RES_TRY(res_output_open(&output, job->output, false, err));
     job->report.out = output.stream;
     RES_TRY(job->view->show ? show_view(job, err)
@@ -330,8 +330,8 @@ int main(int argc, char **argv)
     res_error err;
     parse_arguments(&job, argc, argv);
     res_status status = run(&job, &err);
-    source_options_deinit(&job.source);
+    input_options_deinit(&job.source);
     res_vec_deinit(&job.report.source_dirs);
     free(job.page_path);
-    return source_exit_status(&job.source, status, &err);
+    return input_exit_status(&job.source, status, &err);
 }

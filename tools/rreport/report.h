@@ -3,7 +3,7 @@
 #define RREPORT_REPORT_H
 
 #include "common/grid.h"
-#include "common/source.h"
+#include "common/input.h"
 
 #include <result/result.h>
 #include <result/utilization.h>
@@ -45,7 +45,7 @@ report_view report_runs;
 report_view report_html;
 
 /* The one view that opens its input itself. The report has no result and no catalog. */
-RES_MUST_USE res_status report_verify(const report *r, source_options *source, const char *input,
+RES_MUST_USE res_status report_verify(const report *r, input_options *source, const char *input,
                                       res_error *err);
 
 RES_DEFINE_SCOPED(res_cpu_histogram, res_cpu_histogram_destroy)

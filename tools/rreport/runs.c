@@ -36,15 +36,15 @@ typedef struct entry {
     RES_VEC(figure) figures;
 } entry;
 
-typedef struct roster {
+typedef struct run_list {
     const report *r;
     entry *entries;
     size_t count;
     res_map matched; /* the pairs of run and own event that the catalog uses */
     size_t judged;   /* runs that were compared on the report's event */
-} roster;
+} run_list;
 
-static void roster_deinit(roster *all)
+static void run_list_deinit(run_list *all)
 {
     for (size_t i = 0; i < all->count; i++)
         res_vec_deinit(&all->entries[i].figures);
@@ -59,7 +59,7 @@ static double mean_of(const figure *f)
     return (double)f->value / (double)f->run_count;
 }
 
-static figure *last_figure(const roster *all, uint32_t run)
+static figure *last_figure(const run_list *all, uint32_t run)
 {
     const entry *e = &all->entries[run];
     return e->figures.count ? &e->figures.items[e->figures.count - 1] : NULL;
@@ -94,7 +94,7 @@ static res_status mark_outliers(figure *const *figures, size_t count, res_error 
     return RES_OK;
 }
 
-static res_status add_matched_event(roster *all, uint32_t event, res_error *err)
+static res_status add_matched_event(run_list *all, uint32_t event, res_error *err)
 {
     const res_table_opts by_event = {RES_SIZE(res_table_opts), .by = RES_BY_EVENT};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
@@ -124,7 +124,7 @@ static res_status add_matched_event(roster *all, uint32_t event, res_error *err)
 }
 
 /* What the catalog leaves out: partial runs, and the counters of events that other runs sampled. */
-static res_status add_own_events(roster *all, uint32_t index, res_error *err)
+static res_status add_own_events(run_list *all, uint32_t index, res_error *err)
 {
     entry *e = &all->entries[index];
     for (uint32_t i = 0, unused; i < res_run_event_count(e->run); i++) {
@@ -158,7 +158,7 @@ static int by_start(const void *left, const void *right)
                  : memcmp(&res_run_get_info(a)->id, &res_run_get_info(b)->id, sizeof(res_run_id));
 }
 
-static res_status gather(roster *all, res_error *err)
+static res_status gather(run_list *all, res_error *err)
 {
     const report *r = all->r;
     uint32_t count = res_result_run_count(r->result);
@@ -217,7 +217,7 @@ static res_status add_exact_run(const report *r, grid *g, const res_run *run, re
     return RES_OK;
 }
 
-static res_status print_exact(const roster *all, res_error *err)
+static res_status print_exact(const run_list *all, res_error *err)
 {
     static const grid_column columns[] = {
         {"run", GRID_TEXT},          {"host", GRID_TEXT},      {"start", GRID_TEXT},
@@ -272,7 +272,7 @@ static double elapsed_of(const report *r, const res_run *run)
     return report_shown(r, (double)res_run_get_outcome(run)->elapsed_ns, res_run_weight(run));
 }
 
-static layout lay_out(const roster *all)
+static layout lay_out(const run_list *all)
 {
     const report *r = all->r;
     layout l = {{r->event}, .event_count = 1};
@@ -322,7 +322,7 @@ static void add_note(grid *g, const res_run *run, const figure *f)
     grid_decorate(g, is_partial ? STYLE_YELLOW : STYLE_RED, NULL);
 }
 
-static res_status add_readable_run(const roster *all, const layout *l, grid *g, const entry *e,
+static res_status add_readable_run(const run_list *all, const layout *l, grid *g, const entry *e,
                                    res_error *err)
 {
     static const res_event clock = {.unit = "nanoseconds"};
@@ -342,7 +342,7 @@ static res_status add_readable_run(const roster *all, const layout *l, grid *g, 
     return RES_OK;
 }
 
-static void explain(const roster *all, const layout *l)
+static void explain(const run_list *all, const layout *l)
 {
     const report *r = all->r;
     const char *name = res_catalog_event(r->catalog, r->event)->name;
@@ -362,7 +362,7 @@ static void explain(const roster *all, const layout *l)
                           res_catalog_event_count(r->catalog));
 }
 
-static res_status print_text(const roster *all, res_error *err)
+static res_status print_text(const run_list *all, res_error *err)
 {
     static const grid_column columns[] = {{"Run", GRID_TEXT},
                                           {"Started (UTC)", GRID_TEXT, SPARE_START},
@@ -399,7 +399,7 @@ static res_status print_text(const roster *all, res_error *err)
 
 res_status report_runs(const report *r, res_error *err)
 {
-    RES_SCOPED(roster_deinit) roster all = {r};
+    RES_SCOPED(run_list_deinit) run_list all = {r};
     RES_TRY(gather(&all, err));
     return r->format == FORMAT_TEXT ? print_text(&all, err) : print_exact(&all, err);
 }

@@ -1,5 +1,5 @@
 /* The source view: one function's text, with the figures of each line. */
-#include "rreport/lookup.h"
+#include "rreport/find_function.h"
 #include "rreport/source_lines.h"
 
 #include "common/units.h"

@@ -4,7 +4,7 @@
 #include "support/pool.h"
 #include "support/text.h"
 
-typedef struct gatherer {
+typedef struct line_collector {
     source_lines *all;
     const res_catalog *catalog;
     res_pool files;
@@ -17,7 +17,7 @@ typedef struct gatherer {
         uint32_t location_plus_one; /* the last that was charged to it */
         const char *build_id;
     } * marks; /* by symbol */
-} gatherer;
+} line_collector;
 
 void source_lines_deinit(source_lines *all)
 {
@@ -26,7 +26,7 @@ void source_lines_deinit(source_lines *all)
     *all = (source_lines){0};
 }
 
-static void gatherer_deinit(gatherer *g)
+static void line_collector_deinit(line_collector *g)
 {
     res_pool_deinit(&g->files);
     res_pool_deinit(&g->places);
@@ -35,7 +35,7 @@ static void gatherer_deinit(gatherer *g)
 }
 
 /* As in a table, a file is known by its base name, since builds differ in their folders. */
-static res_status find_line(gatherer *g, res_frame frame, source_line **out, res_error *err)
+static res_status find_line(line_collector *g, res_frame frame, source_line **out, res_error *err)
 {
     const char *base_name = res_base_name(frame.file);
     uint32_t id;
@@ -49,7 +49,7 @@ static res_status find_line(gatherer *g, res_frame frame, source_line **out, res
     return RES_OK;
 }
 
-static res_status add_totals(gatherer *g, uint32_t event, res_error *err)
+static res_status add_totals(line_collector *g, uint32_t event, res_error *err)
 {
     const res_table_opts by_line = {RES_SIZE(res_table_opts), .by = RES_BY_LINE};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
@@ -67,7 +67,7 @@ static res_status add_totals(gatherer *g, uint32_t event, res_error *err)
 }
 
 /* Making the table has shown that no sum of the event's values overflows. */
-static void add_leaves(gatherer *g, uint32_t event)
+static void add_leaves(line_collector *g, uint32_t event)
 {
     const res_result *result = res_catalog_result(g->catalog);
     const res_stack *stacks = res_result_stacks(result);
@@ -88,7 +88,7 @@ static void add_leaves(gatherer *g, uint32_t event)
 }
 
 /* Every function of the inline chain gets the location's own value, at its own line. */
-static res_status charge_location(gatherer *g, uint32_t location, res_error *err)
+static res_status charge_location(line_collector *g, uint32_t location, res_error *err)
 {
     const res_result *result = res_catalog_result(g->catalog);
     const char *build_id =
@@ -177,7 +177,7 @@ static void describe_function(source_function *function, const res_symbol *symbo
 res_status source_lines_gather(source_lines *all, const res_catalog *catalog, uint32_t event,
                                res_error *err)
 {
-    RES_SCOPED(gatherer_deinit) gatherer g = {all, catalog};
+    RES_SCOPED(line_collector_deinit) line_collector g = {all, catalog};
     uint32_t location_count = res_result_location_count(res_catalog_result(catalog));
     uint32_t symbol_count = res_catalog_symbol_count(catalog);
     RES_TRY(res_allocate(&all->functions, symbol_count, err));

@@ -13,19 +13,19 @@
 
 enum { COPY_BYTES = 64 << 10, SIGNATURE_ROOM = 64, MOST_FINDINGS = 100 };
 
-typedef struct audit {
+typedef struct verification {
     const report *r;
     const char *name;
     int fd;
-    bool is_native;
+    bool is_result_file;
     res_result *result;
     res_arena texts;
     cli_words findings; /* what the reader told of */
     size_t finding_count;
     grid g;
-} audit;
+} verification;
 
-static void audit_deinit(audit *a)
+static void verification_deinit(verification *a)
 {
     if (a->fd > STDIN_FILENO)
         close(a->fd);
@@ -39,7 +39,7 @@ static void audit_deinit(audit *a)
 
 static void keep_finding(void *context, const char *text)
 {
-    audit *a = context;
+    verification *a = context;
     if (a->finding_count++ >= MOST_FINDINGS)
         return;
     size_t length = strlen(a->name);
@@ -50,7 +50,7 @@ static void keep_finding(void *context, const char *text)
 }
 
 /* A pipe can be read only once, so a copy of it takes the place of standard input. */
-static res_status copy_stream(audit *a, res_error *err)
+static res_status copy_stream(verification *a, res_error *err)
 {
     char bytes[COPY_BYTES];
     FILE *copy = tmpfile();
@@ -71,7 +71,7 @@ static res_status copy_stream(audit *a, res_error *err)
     return RES_OK;
 }
 
-static res_status read_input(audit *a, const source_options *source, const char *input,
+static res_status read_input(verification *a, const input_options *source, const char *input,
                              res_error *err)
 {
     bool is_standard = res_text_equals(input, "-");
@@ -84,22 +84,22 @@ static res_status read_input(audit *a, const source_options *source, const char 
         RES_TRY(copy_stream(a, err));
     char start[SIGNATURE_ROOM];
     ssize_t size = pread(a->fd, start, sizeof start, 0);
-    a->is_native = source->format ? res_text_equals(source->format, "res")
-                                  : size > 0 && res_result_recognize(start, (size_t)size);
+    a->is_result_file = source->format ? res_text_equals(source->format, "res")
+                                       : size > 0 && res_result_recognize(start, (size_t)size);
     const res_listener listener = {keep_finding, NULL, a};
-    if (a->is_native) {
+    if (a->is_result_file) {
         const res_reader_opts opts = {RES_SIZE(res_reader_opts), RES_READ_VERIFY, listener,
                                       a->name};
         return res_result_open_fd(a->fd, &opts, &a->result, err);
     }
-    res_import_opts opts = source_import_opts(source, false);
+    res_import_opts opts = input_import_opts(source, false);
     opts.listener = listener;
     return res_import_open(a->fd == STDIN_FILENO ? "-" : input, &opts, &a->result, err);
 }
 
 /* ---- Telling ---- */
 
-static RES_PRINTF(4) void add_line(audit *a, const char *item, terminal_style style,
+static RES_PRINTF(4) void add_line(verification *a, const char *item, terminal_style style,
                                    const char *format, ...)
 {
     char text[2048];
@@ -113,17 +113,17 @@ static RES_PRINTF(4) void add_line(audit *a, const char *item, terminal_style st
     grid_decorate(&a->g, style, NULL);
 }
 
-typedef struct census {
+typedef struct run_counts {
     uint64_t runs;
     uint64_t damaged;
     uint64_t unfinished;
     uint64_t timelines;
     uint64_t timeline_samples;
-} census;
+} run_counts;
 
-static census count_runs(const res_result *result)
+static run_counts count_runs(const res_result *result)
 {
-    census c = {0};
+    run_counts c = {0};
     for (const res_run *run; (run = res_result_run(result, (uint32_t)c.runs)); c.runs++) {
         uint32_t flags = res_run_get_outcome(run)->flags;
         c.damaged += (flags & RES_RUN_DAMAGED) != 0;
@@ -137,9 +137,9 @@ static census count_runs(const res_result *result)
     return c;
 }
 
-static void add_findings(audit *a, bool is_partial)
+static void add_findings(verification *a, bool is_partial)
 {
-    const char *item = is_partial && a->is_native ? "fault" : "remark";
+    const char *item = is_partial && a->is_result_file ? "fault" : "remark";
     for (size_t i = 0; i < a->findings.count; i++)
         add_line(a, item, is_partial ? STYLE_RED : STYLE_PLAIN, "%s", a->findings.items[i]);
     if (a->finding_count > a->findings.count)
@@ -166,7 +166,7 @@ static units_text count_rows(uint32_t count)
     return units_count((double)count - 1);
 }
 
-static void add_checks(audit *a, census c)
+static void add_checks(verification *a, run_counts c)
 {
     struct stat status = {0};
     fstat(a->fd, &status);
@@ -188,20 +188,20 @@ static void add_checks(audit *a, census c)
                  units_count((double)c.timelines).text, res_plural(c.timelines));
 }
 
-static const char *verdict_of(const audit *a, census c, bool is_partial)
+static const char *verdict_of(const verification *a, run_counts c, bool is_partial)
 {
     if (!is_partial)
-        return a->is_native ? "whole" : "parsed";
+        return a->is_result_file ? "whole" : "parsed";
     return c.unfinished && !c.damaged ? "unfinished" : "damaged";
 }
 
-res_status report_verify(const report *r, source_options *source, const char *input, res_error *err)
+res_status report_verify(const report *r, input_options *source, const char *input, res_error *err)
 {
-    RES_SCOPED(audit_deinit) audit a = {r, .fd = -1};
+    RES_SCOPED(verification_deinit) verification a = {r, .fd = -1};
     RES_TRY(read_input(&a, source, input, err));
     bool is_text = r->format == FORMAT_TEXT;
     bool is_partial = res_result_flags(a.result) & RES_RESULT_PARTIAL;
-    census c = count_runs(a.result);
+    run_counts c = count_runs(a.result);
     source->has_met_partial_input = is_partial;
     grid_add_column(&a.g, is_text ? "" : "item", GRID_TEXT);
     grid_add_column(&a.g, is_text ? "" : "text", GRID_PROSE);
@@ -211,7 +211,7 @@ res_status report_verify(const report *r, source_options *source, const char *in
     else
         add_line(&a, "verdict", STYLE_PLAIN, "%s", verdict_of(&a, c, is_partial));
     add_findings(&a, is_partial);
-    if (a.is_native)
+    if (a.is_result_file)
         add_checks(&a, c);
     else
         add_line(

@@ -1,0 +1,5 @@
+# Private to libresult-convert and rcollect.
+result_sources(sources .)
+add_library(result-capture STATIC ${sources})
+target_link_libraries(result-capture PUBLIC result result-support PkgConfig::result_convert_needs
+                                     PRIVATE ${RESULT_IBERTY})

@@ -1,0 +1,455 @@
+#include "capture/records/module_cache.h"
+
+#include "capture/records/host.h"
+#include "capture/symbols/elf_file.h"
+#include "support/notes.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const uint64_t NO_FILES_INODE = UINT64_MAX;
+
+/* Two commands that take turns in shuffled pairs sit out two runs at most. */
+enum { MOST_IDLE_RUNS = 2 };
+
+static void code_deinit(res_cached_module *code)
+{
+    res_cfi_close(code->cfi);
+    res_binary_close(code->binary);
+    res_map_deinit(&code->addresses);
+}
+
+static void close_folders(res_module_cache *cache)
+{
+    while (cache->held_folders.count)
+        close(cache->held_folders.items[--cache->held_folders.count]);
+}
+
+void res_module_cache_end_run(res_module_cache *cache)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->all.count; i++) {
+        res_cached_module *code = cache->all.items[i];
+        code->sample_count = 0;
+        if (code->binary && code->symbols && code->idle_runs++ <= MOST_IDLE_RUNS) {
+            cache->all.items[kept++] = code;
+            continue;
+        }
+        if (code->kind == RES_CODE_FILE && cache->files.items[code->file_key] == code)
+            cache->files.items[code->file_key] = NULL;
+        res_symbolizer_remove_source(cache->symbolizer, code->symbols);
+        code_deinit(code);
+    }
+    cache->all.count = kept;
+    cache->kernel = NULL;
+    close_folders(cache);
+}
+
+void res_module_cache_deinit(res_module_cache *cache)
+{
+    for (size_t i = 0; i < cache->all.count; i++)
+        code_deinit(cache->all.items[i]);
+    close_folders(cache);
+    res_vec_deinit(&cache->held_folders);
+    res_vec_deinit(&cache->addresses);
+    res_vec_deinit(&cache->listed_build_ids);
+    res_pool_deinit(&cache->listed_paths);
+    res_vec_deinit(&cache->all);
+    res_vec_deinit(&cache->files);
+    res_pool_deinit(&cache->file_keys);
+    res_pool_deinit(&cache->text);
+    res_arena_deinit(&cache->arena);
+}
+
+static res_status add_code(res_module_cache *cache, res_code_kind kind, res_module module,
+                           res_cached_module **out, res_error *err)
+{
+    module.struct_size = sizeof module;
+    RES_TRY(res_pool_intern_text(&cache->text, &module.path, err));
+    RES_TRY(res_pool_intern_text(&cache->text, &module.build_id, err));
+    RES_TRY(res_pool_intern_text(&cache->text, &module.anchor, err));
+    RES_TRY(res_arena_allocate(&cache->arena, out, 1, err));
+    **out = (res_cached_module){kind, module};
+    return res_vec_push(&cache->all, *out, err);
+}
+
+/* ---- Files ---- */
+
+res_status res_module_cache_list_build_id(res_module_cache *cache, const char *path,
+                                          const char *build_id, res_error *err)
+{
+    uint32_t id;
+    RES_TRY(res_pool_intern_text(&cache->text, &build_id, err));
+    RES_TRY(res_vec_reserve(&cache->listed_build_ids, 1, err));
+    RES_TRY(res_pool_intern(&cache->listed_paths, path, strlen(path), &id, err));
+    if (id == cache->listed_build_ids.count)
+        return res_vec_push(&cache->listed_build_ids, build_id, err);
+    /* Two builds at one path: the list does not say which map is which. */
+    if (cache->listed_build_ids.items[id] != build_id)
+        cache->listed_build_ids.items[id] = "";
+    return RES_OK;
+}
+
+static const char *listed_build_id(const res_module_cache *cache, const char *path)
+{
+    uint32_t id;
+    bool is_listed = res_pool_find(&cache->listed_paths, path, strlen(path), &id);
+    return is_listed ? cache->listed_build_ids.items[id] : "";
+}
+
+bool res_is_anonymous_map(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                           "[heap]", "[stack",    "[anon"};
+    for (size_t i = 0; i < RES_COUNT_OF(prefixes); i++) {
+        if (res_text_starts_with(path, prefixes[i]))
+            return true;
+    }
+    return !*path;
+}
+
+static res_status seek_binary(res_module_cache *cache, res_cached_module *code, res_error *err)
+{
+    code->was_sought = true;
+    if (!*code->module.build_id)
+        code->module.build_id = listed_build_id(cache, code->query.path);
+    code->query.build_id = code->module.build_id;
+    /* A rebuilt file often gets the old inode, and a piped or copied recording's date says nothing.
+     */
+    if (!*code->query.build_id && !cache->opts->is_live && code->query.is_same_host &&
+        code->inode_generation && res_host_file_is_remade(code->query.path, code->inode_generation))
+        code->query.inode = NO_FILES_INODE;
+    RES_TRY(res_binary_find(&cache->opts->search, &code->query, &code->binary, &code->miss, err));
+    if (code->binary && *res_binary_build_id(code->binary))
+        code->module.build_id = res_binary_build_id(code->binary);
+    return RES_OK;
+}
+
+static res_status create_file(res_module_cache *cache, const res_record *record, uint32_t key,
+                              res_cached_module **out, res_error *err)
+{
+    char build_id[RES_BUILD_ID_CAPACITY];
+    const res_map_record *map = &record->map;
+    const char *path = record->bytes;
+    RES_TRY(res_pool_intern_text(&cache->text, &path, err));
+    res_build_id_spell(map->build_id, map->build_id_size, build_id);
+    res_module module = {.path = res_arena_copy(&cache->arena, path, res_map_path_length(path)),
+                         .build_id = build_id};
+    if (!module.path)
+        return res_fail_memory(err);
+    RES_TRY(add_code(cache, RES_CODE_FILE, module, out, err));
+    (*out)->query = (res_binary_query){.path = path,
+                                       .device = map->device,
+                                       .inode = map->inode,
+                                       .recorded_unix_ns = cache->opts->start_unix_ns,
+                                       .is_same_host = cache->opts->is_same_host};
+    (*out)->inode_generation = map->inode_generation;
+    (*out)->file_key = key;
+    return RES_OK;
+}
+
+/* A file that is overwritten in place keeps its inode, so without a build id in the map, it would
+ * get the names of the build before. One out of sight is believed until the run ends. */
+static bool serves_again(const res_module_cache *cache, const res_cached_module *code,
+                         const res_map_record *map)
+{
+    if (!cache->opts->is_live || !code->binary)
+        return true;
+    if (map->build_id_size)
+        return !code->idle_runs || res_binary_is_intact(code->binary);
+    res_binary_state state = res_binary_check(code->binary);
+    return state == RES_BINARY_UNTOUCHED || (state == RES_BINARY_OUT_OF_SIGHT && !code->idle_runs);
+}
+
+res_status res_module_cache_add_file(res_module_cache *cache, const res_record *record,
+                                     res_cached_module **out, res_error *err)
+{
+    const res_map_record *map = &record->map;
+    const char *path = record->bytes;
+    struct {
+        uint64_t device, inode, inode_generation;
+        uint32_t path;
+        uint8_t build_id[RES_BUILD_ID_BYTES];
+        uint64_t is_32_bit_vdso;
+    } key = {map->device, map->inode, map->inode_generation,
+             .is_32_bit_vdso = path[0] == '[' && map->start <= UINT32_MAX};
+    memcpy(key.build_id, map->build_id, sizeof key.build_id);
+    uint32_t id;
+    RES_TRY(res_pool_intern(&cache->text, path, strlen(path), &key.path, err));
+    RES_TRY(res_pool_intern(&cache->file_keys, &key, sizeof key, &id, err));
+    RES_TRY(res_vec_extend(&cache->files, id + 1, err));
+    const res_cached_module *known = cache->files.items[id];
+    if (!known || !serves_again(cache, known, map))
+        RES_TRY(create_file(cache, record, id, &cache->files.items[id], err));
+    res_cached_module *code = *out = cache->files.items[id];
+    code->idle_runs = 0;
+    if (code->binary || code->module_id)
+        return RES_OK;
+    code->query.map_start = map->start;
+    code->query.map_end = map->start + map->size;
+    if (!cache->opts->is_live || code->query.live_pid == record->pid)
+        return RES_OK;
+    /* A file that was out of reach through one process may be within reach through this one. */
+    code->query.live_pid = record->pid;
+    return seek_binary(cache, code, err);
+}
+
+/* ---- Code made at run time ---- */
+
+static res_status find_jit_map(res_module_cache *cache, int32_t pid, res_cached_module *code,
+                               res_error *err)
+{
+    const res_pipeline_opts *opts = cache->opts;
+    res_arena *arena = &cache->arena;
+    RES_TRY(res_vec_reserve(&cache->held_folders, 1, err));
+    int folder = opts->is_live ? res_host_open_other_tmp(pid) : -1;
+    if (opts->is_live)
+        pid = res_host_inner_pid(pid);
+    if (folder >= 0) {
+        cache->held_folders.items[cache->held_folders.count++] = folder;
+        code->jit_map = res_arena_printf(arena, "/proc/self/fd/%d/perf-%d.map", folder, pid);
+    } else if (opts->search.symfs) {
+        code->jit_map = res_arena_printf(arena, "%s/tmp/perf-%d.map", opts->search.symfs, pid);
+        if (code->jit_map && opts->is_same_host && access(code->jit_map, F_OK) != 0)
+            code->jit_map += strlen(opts->search.symfs);
+    } else if (opts->is_same_host) {
+        code->jit_map = res_arena_printf(arena, "/tmp/perf-%d.map", pid);
+    } else {
+        return RES_OK;
+    }
+    return code->jit_map ? RES_OK : res_fail_memory(err);
+}
+
+res_status res_module_cache_add_jit(res_module_cache *cache, int32_t pid, res_cached_module **out,
+                                    res_error *err)
+{
+    res_module module = {.flags = RES_MODULE_JIT, .path = "[JIT]"};
+    RES_TRY(add_code(cache, RES_CODE_JIT, module, out, err));
+    return find_jit_map(cache, pid, *out, err);
+}
+
+/* ---- The kernel ---- */
+
+/* kallsyms calls /lib/modules/6.1/snd-hda.ko.xz "[snd_hda]". */
+static const char *module_anchor(res_module_cache *cache, const char *path)
+{
+    const char *name = res_base_name(path) + (path[0] == '[');
+    char *anchor = res_arena_printf(&cache->arena, "[%.*s]", (int)strcspn(name, ".]"), name);
+    for (char *dash = anchor; dash && (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return anchor;
+}
+
+/* Below the anchor, or without one, an offset would give the kernel's address away. Such samples
+ * go to a second module of the same name, at offset 0. */
+static res_status map_kernel_proper(res_module_cache *cache, res_module module,
+                                    uint64_t anchor_addr, res_mapping mapping,
+                                    res_address_space *address_space, res_error *err)
+{
+    const char *anchor = module.anchor;
+    module.anchor = "";
+    mapping.base = 0;
+    RES_TRY(add_code(cache, RES_CODE_KERNEL, module, &mapping.code, err));
+    RES_TRY(res_address_space_map(address_space, &mapping, err));
+    if (!*anchor || !anchor_addr)
+        return RES_OK;
+    module.anchor = anchor;
+    mapping.base = anchor_addr;
+    if (mapping.start < anchor_addr)
+        mapping.start = anchor_addr;
+    RES_TRY(add_code(cache, RES_CODE_KERNEL, module, &mapping.code, err));
+    mapping.code->anchor_addr = anchor_addr;
+    cache->kernel = mapping.code;
+    return res_address_space_map(address_space, &mapping, err);
+}
+
+res_status res_module_cache_map_kernel(res_module_cache *cache, const res_record *record,
+                                       res_address_space *address_space, res_error *err)
+{
+    const res_map_record *map = &record->map;
+    const char *name = record->bytes;
+    bool is_proper = res_text_starts_with(name, RES_KERNEL_NAME);
+    char build_id[RES_BUILD_ID_CAPACITY];
+    res_module module = {.flags = RES_MODULE_KERNEL, .path = is_proper ? RES_KERNEL_NAME : name};
+    res_build_id_spell(map->build_id, map->build_id_size, build_id);
+    module.build_id = *build_id ? build_id : listed_build_id(cache, module.path);
+    module.anchor = is_proper ? name + strlen(RES_KERNEL_NAME) : module_anchor(cache, name);
+    if (!module.anchor)
+        return res_fail_memory(err);
+    res_mapping mapping = {.start = map->start, .base = map->start};
+    if (__builtin_add_overflow(map->start, map->size, &mapping.end) || (is_proper && !mapping.end))
+        mapping.end = UINT64_MAX;
+    if (is_proper)
+        return map_kernel_proper(cache, module, map->file_offset, mapping, address_space, err);
+    if (map->start == 0) /* its address was hidden */
+        return RES_OK;
+    RES_TRY(add_code(cache, RES_CODE_KERNEL, module, &mapping.code, err));
+    mapping.code->anchor_addr = map->start;
+    return res_address_space_map(address_space, &mapping, err);
+}
+
+/* ---- Addresses ---- */
+
+static bool has_kernel_table(const res_module_cache *cache, const res_cached_module *code)
+{
+    return cache->opts->kallsyms && (code->anchor_addr || !cache->opts->is_live);
+}
+
+/* A JIT's map and a table without an anchor list addresses, not offsets. */
+static bool is_known_by_address(const res_cached_module *code)
+{
+    return code->kind == RES_CODE_JIT || (code->kind == RES_CODE_KERNEL && !code->anchor_addr);
+}
+
+static res_status ask_for_name(res_module_cache *cache, res_cached_module *code, uint64_t offset,
+                               uint32_t location, res_error *err)
+{
+    res_symbol_origin origin = {.binary = code->binary, .jit_map = code->jit_map};
+    res_symbol_source **source = &code->symbols;
+    if (code->kind == RES_CODE_KERNEL && has_kernel_table(cache, code)) {
+        /* Within one boot, one copy of the table serves the kernel and its modules. */
+        if (cache->opts->is_live && cache->kernel) {
+            offset += code->anchor_addr - cache->kernel->anchor_addr;
+            code = cache->kernel;
+            source = &cache->live_kernel_symbols;
+        }
+        origin =
+            (res_symbol_origin){.kallsyms = cache->opts->kallsyms, .anchor = code->module.anchor};
+    }
+    if (!origin.binary && !origin.jit_map && !origin.kallsyms)
+        return RES_OK;
+    if (!*source)
+        RES_TRY(res_symbolizer_add_source(cache->symbolizer, &origin, source, err));
+    return res_symbolizer_ask(cache->symbolizer, *source, offset, location, err);
+}
+
+static res_status add_site(res_module_cache *cache, res_cached_module *code, uint64_t key,
+                           uint32_t *index, res_error *err)
+{
+    if (code->kind == RES_CODE_FILE && !code->was_sought)
+        RES_TRY(seek_binary(cache, code, err));
+    *index = (uint32_t)cache->addresses.count;
+    RES_TRY(res_vec_push(&cache->addresses, (res_cached_address){0}, err));
+    return res_map_put(&code->addresses, key, *index, err);
+}
+
+static inline res_status find_site(res_module_cache *cache, const res_mapping *mapping,
+                                   uint64_t runtime_addr, bool is_return,
+                                   res_cached_address **address, res_error *err)
+{
+    res_cached_module *code = mapping->code;
+    uint64_t key =
+        (runtime_addr - (code->kind == RES_CODE_JIT ? 0 : mapping->base)) << 1 | is_return;
+    uint32_t index;
+    if (!res_map_get(&code->addresses, key, &index))
+        RES_TRY(add_site(cache, code, key, &index, err));
+    *address = &cache->addresses.items[index];
+    return RES_OK;
+}
+
+static res_status add_location(res_module_cache *cache, const res_mapping *mapping,
+                               uint64_t runtime_addr, bool is_return, uint32_t *id, res_error *err)
+{
+    res_writer *writer = cache->opts->writer;
+    res_cached_module *code = mapping->code;
+    if (!code->module_id)
+        RES_TRY(res_writer_add_module(writer, &code->module, &code->module_id, err));
+    uint64_t offset = runtime_addr - mapping->base;
+    res_location location = {offset, code->module_id, is_return ? RES_LOCATION_RETURN : 0};
+    if (code->kind == RES_CODE_KERNEL && !code->anchor_addr) {
+        location = (res_location){.module = code->module_id};
+        if (!has_kernel_table(cache, code))
+            return res_writer_add_location(writer, &location, NULL, 0, id, err);
+    }
+    RES_TRY(res_writer_add_pending_location(writer, &location, id, err));
+    uint64_t sought = (is_known_by_address(code) ? runtime_addr : offset) - is_return;
+    return ask_for_name(cache, code, sought, *id, err);
+}
+
+res_status res_module_cache_locate(res_module_cache *cache, const res_mapping *mapping,
+                                   uint64_t runtime_addr, bool is_return, uint32_t *location,
+                                   res_error *err)
+{
+    if (!mapping || !mapping->code) {
+        if (!cache->unknown_location)
+            RES_TRY(res_writer_add_location(cache->opts->writer, &(res_location){0}, NULL, 0,
+                                            &cache->unknown_location, err));
+        *location = cache->unknown_location;
+        return RES_OK;
+    }
+    res_cached_address *address;
+    RES_TRY(find_site(cache, mapping, runtime_addr, is_return, &address, err));
+    if (!address->location)
+        RES_TRY(add_location(cache, mapping, runtime_addr, is_return, &address->location, err));
+    *location = address->location;
+    return RES_OK;
+}
+
+res_status res_module_cache_find_rule(res_module_cache *cache, const res_machine *machine,
+                                      const res_mapping *mapping, uint64_t runtime_addr,
+                                      bool is_return, const res_cfi_rule **rule, res_error *err)
+{
+    *rule = NULL;
+    res_cached_module *code = mapping ? mapping->code : NULL;
+    if (!code || code->kind != RES_CODE_FILE)
+        return RES_OK;
+    res_cached_address *address;
+    RES_TRY(find_site(cache, mapping, runtime_addr, is_return, &address, err));
+    if (!address->is_compiled && code->binary) {
+        address->is_compiled = true;
+        if (!code->cfi)
+            RES_TRY(res_cfi_open(code->binary, machine, &code->cfi, err));
+        RES_TRY(res_cfi_compile(code->cfi, runtime_addr - mapping->base, is_return, &address->rule,
+                                err));
+    }
+    *rule = address->rule;
+    return RES_OK;
+}
+
+/* ---- What has no names ---- */
+
+static int compare_by_samples(const void *left, const void *right)
+{
+    const res_cached_module *a = *(res_cached_module *const *)left;
+    const res_cached_module *b = *(res_cached_module *const *)right;
+    return a->sample_count != b->sample_count ? RES_COMPARE(b->sample_count, a->sample_count)
+                                              : strcmp(a->module.path, b->module.path);
+}
+
+static const char *reason_for_no_names(const res_module_cache *cache, const res_cached_module *code)
+{
+    static const char *const reasons[] = {[RES_BINARY_ABSENT] = "not found",
+                                          [RES_BINARY_DIFFERENT] = "the file is another build",
+                                          [RES_BINARY_UNPROVEN] = "no build id to check it by",
+                                          [RES_BINARY_UNREADABLE] = "the file cannot be read"};
+    if (code->kind == RES_CODE_KERNEL && !has_kernel_table(cache, code))
+        return cache->opts->is_live ? "its addresses are hidden" : "no symbol table";
+    return code->kind == RES_CODE_FILE ? reasons[code->miss] : NULL;
+}
+
+res_status res_module_cache_describe_misses(res_module_cache *cache, char **out, res_error *err)
+{
+    enum { MOST_NAMED = 3 };
+    size_t size;
+    RES_AUTO_FREE char *text = NULL;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return res_fail_memory(err);
+    size_t count = 0;
+    res_vec_sort(&cache->all, compare_by_samples);
+    for (size_t i = 0; i < cache->all.count && cache->all.items[i]->sample_count; i++) {
+        const res_cached_module *code = cache->all.items[i];
+        const char *reason = reason_for_no_names(cache, code);
+        if (reason && count++ < MOST_NAMED)
+            fprintf(stream, "%s%s (%s)", count == 1 ? RES_NOTE_NO_NAMES : ", ",
+                    res_base_name(code->module.path), reason);
+    }
+    if (count > MOST_NAMED)
+        fprintf(stream, " and %zu more module%s", count - MOST_NAMED,
+                res_plural(count - MOST_NAMED));
+    if (fclose(stream) != 0)
+        return res_fail_memory(err);
+    *out = count ? RES_TAKE(text) : NULL;
+    return RES_OK;
+}

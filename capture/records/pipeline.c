@@ -1,0 +1,395 @@
+#include "capture/records/pipeline.h"
+
+#include "capture/records/host.h"
+#include "capture/records/ordered_queue.h"
+#include "capture/records/stack_builder.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Often enough to keep the symbol thread busy while a long stretch is processed. */
+enum { RECORDS_PER_WAKEUP = 256 };
+
+struct res_pipeline {
+    res_pipeline_opts opts;
+    res_symbolizer *symbolizer;
+    res_module_cache module_cache;
+
+    /* The rest is of one run. */
+    res_decoder decoder;
+    res_ordered_queue queue;
+    res_processes processes;
+    res_address_space kernel_space;
+    res_stack_builder stacks;
+    bool must_map_kernel;
+    bool keeps_arrival_order; /* some records carry no time */
+
+    uint64_t latest_ns;
+    uint64_t latest_ns_of_last_round;
+
+    res_pool counters; /* by id and thread */
+    RES_VEC(uint64_t) last_readings;
+
+    uint64_t lost_in_rings;
+    uint64_t lost_by_final_count;
+    uint64_t lost_by_hardware;
+    uint64_t stray_samples;
+    uint64_t throttles;
+    uint64_t sample_count;
+    uint64_t cut_stacks;
+};
+
+RES_DEFINE_SCOPED(res_pipeline, res_pipeline_destroy)
+
+static res_status keep_options(res_pipeline *pipeline, const res_pipeline_opts *given,
+                               res_error *err)
+{
+    res_pipeline_opts *opts = &pipeline->opts;
+    *opts = *given;
+    opts->is_same_host |= opts->is_live;
+    if (opts->is_live && !opts->kallsyms)
+        opts->kallsyms = RES_HOST_KALLSYMS;
+    res_pool *text = &pipeline->module_cache.text;
+    if (opts->kallsyms)
+        RES_TRY(res_pool_intern_text(text, &opts->kallsyms, err));
+    if (opts->search.symfs)
+        RES_TRY(res_pool_intern_text(text, &opts->search.symfs, err));
+    return res_pool_intern_text(text, &opts->architecture, err);
+}
+
+static res_status begin_run(res_pipeline *pipeline, const res_pipeline_opts *opts, res_error *err)
+{
+    RES_TRY(keep_options(pipeline, opts, err));
+    pipeline->processes = (res_processes){&pipeline->opts, &pipeline->module_cache};
+    const char *architecture = pipeline->opts.architecture;
+    pipeline->stacks = (res_stack_builder){
+        &pipeline->opts, &pipeline->module_cache, &pipeline->kernel_space,
+        .machines = {res_machine_find(architecture, false), res_machine_find(architecture, true)}};
+    pipeline->decoder.is_byte_swapped = opts->is_byte_swapped;
+    pipeline->must_map_kernel = opts->is_live;
+    return RES_OK;
+}
+
+static void forget_run(res_pipeline *pipeline)
+{
+    res_vec_deinit(&pipeline->last_readings);
+    res_pool_deinit(&pipeline->counters);
+    res_stack_builder_deinit(&pipeline->stacks);
+    res_address_space_deinit(&pipeline->kernel_space);
+    res_processes_deinit(&pipeline->processes);
+    res_ordered_queue_deinit(&pipeline->queue);
+    res_decoder_deinit(&pipeline->decoder);
+    *pipeline =
+        (res_pipeline){.symbolizer = pipeline->symbolizer, .module_cache = pipeline->module_cache};
+}
+
+res_status res_pipeline_create(const res_pipeline_opts *opts, res_pipeline **out, res_error *err)
+{
+    RES_SCOPED(res_pipeline_destroy_scoped) res_pipeline *pipeline = NULL;
+    RES_TRY(res_allocate(&pipeline, 1, err));
+    RES_TRY(res_symbolizer_create(&pipeline->symbolizer, err));
+    pipeline->module_cache = (res_module_cache){&pipeline->opts, pipeline->symbolizer};
+    RES_TRY(begin_run(pipeline, opts, err));
+    *out = RES_TAKE(pipeline);
+    return RES_OK;
+}
+
+res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts *opts,
+                                res_error *err)
+{
+    forget_run(pipeline);
+    res_module_cache_end_run(&pipeline->module_cache);
+    return begin_run(pipeline, opts, err);
+}
+
+void res_pipeline_destroy(res_pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    res_symbolizer_destroy(pipeline->symbolizer);
+    forget_run(pipeline);
+    res_module_cache_deinit(&pipeline->module_cache);
+    free(pipeline);
+}
+
+res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr *attr,
+                                 res_error *err)
+{
+    bool has_times = attr->attr.sample_id_all && attr->attr.sample_type & PERF_SAMPLE_TIME;
+    pipeline->keeps_arrival_order |= !has_times;
+    pipeline->processes.records_switches |= attr->attr.context_switch && has_times;
+    return res_decoder_add_attr(&pipeline->decoder, attr, err);
+}
+
+res_status res_pipeline_add_build_id(res_pipeline *pipeline, const char *path, const char *build_id,
+                                     res_error *err)
+{
+    return res_module_cache_list_build_id(&pipeline->module_cache, path, build_id, err);
+}
+
+/* ---- Records in order of time ---- */
+
+static res_status apply_map(res_pipeline *pipeline, const res_record *record, res_error *err)
+{
+    if (res_record_mode(record) == PERF_RECORD_MISC_KERNEL)
+        return res_module_cache_map_kernel(&pipeline->module_cache, record, &pipeline->kernel_space,
+                                           err);
+    bool is_guest = res_record_mode(record) > PERF_RECORD_MISC_USER;
+    return is_guest ? RES_OK : res_processes_apply(&pipeline->processes, record, true, err);
+}
+
+static res_status apply_made_up(void *context, const res_record *record, res_error *err)
+{
+    res_pipeline *pipeline = context;
+    return record->kind == RES_RECORD_MAP
+               ? apply_map(pipeline, record, err)
+               : res_processes_apply(&pipeline->processes, record, true, err);
+}
+
+res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32_t pid, res_error *err)
+{
+    return res_host_describe_process(pid, apply_made_up, pipeline, err);
+}
+
+static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t attr,
+                             uint64_t value, bool is_cut, res_error *err)
+{
+    sample.event = pipeline->decoder.attrs.items[attr].event;
+    if (sample.event == RES_PIPELINE_NO_EVENT || sample.labels == RES_PIPELINE_PAUSED)
+        return RES_OK;
+    if (value > INT64_MAX)
+        return res_fail(err, RES_E_OVERFLOW, "a sample's period does not fit in 63 bits");
+    sample.value = (int64_t)value;
+    pipeline->sample_count++;
+    pipeline->cut_stacks += is_cut;
+    return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, &sample, err);
+}
+
+/* What a counter has gained since it was last read. An inherited one counts for each thread. */
+static res_status take_gain(res_pipeline *pipeline, uint64_t id, uint64_t thread_serial,
+                            uint64_t reading, uint64_t *gain, res_error *err)
+{
+    uint64_t key[] = {id, thread_serial};
+    uint32_t counter;
+    RES_TRY(res_pool_intern(&pipeline->counters, key, sizeof key, &counter, err));
+    RES_TRY(res_vec_extend(&pipeline->last_readings, counter + 1, err));
+    uint64_t *last = &pipeline->last_readings.items[counter];
+    *gain = reading >= *last ? reading - *last : reading; /* or it was reset */
+    *last = reading;
+    return RES_OK;
+}
+
+static res_status apply_sample(res_pipeline *pipeline, const res_record *record, res_error *err)
+{
+    if (pipeline->must_map_kernel && res_record_mode(record) == PERF_RECORD_MISC_KERNEL) {
+        pipeline->must_map_kernel = false;
+        RES_TRY(res_host_describe_kernel(apply_made_up, pipeline, err));
+    }
+    const struct perf_event_attr *attr = &pipeline->decoder.attrs.items[record->attr].attr;
+    res_tracked_thread *thread;
+    RES_TRY(res_processes_find_sampled(&pipeline->processes, record, &thread, err));
+    res_sample sample = {.time_ns = record->time_ns,
+                         .thread = thread->id,
+                         .labels = record->sample.labels,
+                         .cpu = record->cpu};
+    bool is_cut = false;
+    if (sample.labels != RES_PIPELINE_PAUSED)
+        RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
+                                &is_cut, err));
+    if (record->sample.reading_count == 0)
+        return add_sample(pipeline, sample, record->attr, record->sample.period, is_cut, err);
+
+    for (size_t i = 0; i < record->sample.reading_count; i++) {
+        uint64_t id = record->words[2 * i];
+        uint32_t owner = record->attr;
+        if (!res_map_get(&pipeline->decoder.attr_by_id, id, &owner) && i > 0) {
+            pipeline->stray_samples++;
+            continue;
+        }
+        uint64_t gain;
+        RES_TRY(take_gain(pipeline, id, attr->inherit ? thread->serial : 0,
+                          record->words[2 * i + 1], &gain, err));
+        if (gain)
+            RES_TRY(add_sample(pipeline, sample, owner, gain, is_cut, err));
+    }
+    return RES_OK;
+}
+
+static res_status deliver_user_data(res_pipeline *pipeline, const res_record *record,
+                                    res_error *err)
+{
+    uint32_t thread;
+    RES_TRY(res_processes_find_id(&pipeline->processes, record, &thread, err));
+    return pipeline->opts.handle_user_data(pipeline->opts.user_data_context, thread, record->bytes,
+                                           record->byte_count, err);
+}
+
+static res_status apply(res_pipeline *pipeline, const res_record *record, res_error *err)
+{
+    if (record->kind == RES_RECORD_USER_DATA)
+        return deliver_user_data(pipeline, record, err);
+    if (record->kind == RES_RECORD_SAMPLE)
+        return apply_sample(pipeline, record, err);
+    if (record->kind == RES_RECORD_MAP)
+        return apply_map(pipeline, record, err);
+    bool marks_exec = pipeline->decoder.attrs.items[record->attr].attr.comm_exec;
+    return res_processes_apply(&pipeline->processes, record, marks_exec, err);
+}
+
+res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns, res_error *err)
+{
+    for (size_t count = 1;; count++) {
+        RES_AUTO_FREE res_record *record = res_ordered_queue_take(&pipeline->queue, time_ns);
+        if (!record || count % RECORDS_PER_WAKEUP == 0)
+            res_symbolizer_wake(pipeline->symbolizer);
+        if (!record)
+            return RES_OK;
+        RES_TRY(apply(pipeline, record, err));
+    }
+}
+
+res_status res_pipeline_end_round(res_pipeline *pipeline, res_error *err)
+{
+    uint64_t safe_ns = pipeline->latest_ns_of_last_round;
+    pipeline->latest_ns_of_last_round = pipeline->latest_ns;
+    return res_pipeline_process_until(pipeline, safe_ns, err);
+}
+
+/* ---- Records as they arrive ---- */
+
+static res_status enqueue(res_pipeline *pipeline, const res_record *record, bool stays,
+                          res_error *err)
+{
+    if (pipeline->latest_ns < record->time_ns)
+        pipeline->latest_ns = record->time_ns;
+    if (!record->time_ns || pipeline->keeps_arrival_order)
+        return apply(pipeline, record, err);
+    /* By the time that the record has its turn, a short-lived program may be gone or replaced. */
+    if (!pipeline->opts.is_live || record->kind != RES_RECORD_MAP || record->map.is_data ||
+        res_record_mode(record) != PERF_RECORD_MISC_USER || res_is_anonymous_map(record->bytes))
+        return res_ordered_queue_add(&pipeline->queue, record, stays, err);
+    res_record found = *record;
+    RES_TRY(res_module_cache_add_file(&pipeline->module_cache, record, &found.map.code, err));
+    return res_ordered_queue_add(&pipeline->queue, &found, stays, err);
+}
+
+static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, bool stays,
+                       uint32_t labels, res_error *err)
+{
+    res_record record;
+    RES_TRY(res_decode(&pipeline->decoder, bytes, size, &record, err));
+    switch (record.kind) {
+    case RES_RECORD_SAMPLE:
+        record.sample.labels = labels;
+        return enqueue(pipeline, &record, stays, err);
+    case RES_RECORD_OTHER:
+        return RES_OK;
+    case RES_RECORD_STRAY_SAMPLE:
+        pipeline->stray_samples++;
+        return RES_OK;
+    case RES_RECORD_THROTTLE:
+        pipeline->throttles++;
+        return RES_OK;
+    case RES_RECORD_LOST:
+        return res_add_checked(&pipeline->lost_in_rings, record.lost, err);
+    case RES_RECORD_LOST_SAMPLES:
+        return res_add_checked(record.time_ns ? &pipeline->lost_by_hardware
+                                              : &pipeline->lost_by_final_count,
+                               record.lost, err);
+    default:
+        return enqueue(pipeline, &record, stays, err);
+    }
+}
+
+res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,
+                             res_error *err)
+{
+    return push(pipeline, record, size, false, 0, err);
+}
+
+res_status res_pipeline_push_lasting(res_pipeline *pipeline, const void *record, size_t size,
+                                     uint32_t labels, res_error *err)
+{
+    return push(pipeline, record, size, true, labels, err);
+}
+
+res_status res_pipeline_push_insert(res_pipeline *pipeline, const res_pipeline_insert *insert,
+                                    res_error *err)
+{
+    static const uint64_t no_words[1];
+    res_record record = {.kind = insert->kind == RES_INSERT_USER_DATA ? RES_RECORD_USER_DATA
+                                                                      : RES_RECORD_THREAD_NAME,
+                         .pid = insert->pid,
+                         .tid = insert->tid,
+                         .cpu = RES_NO_ID,
+                         .bytes = insert->bytes,
+                         .byte_count = insert->size};
+    if (insert->kind == RES_INSERT_MAP_LINE &&
+        !res_host_read_map_line(insert->pid, insert->bytes, &record))
+        return RES_OK;
+    record.time_ns = insert->time_ns;
+    record.words = no_words;
+    return enqueue(pipeline, &record, false, err);
+}
+
+uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline)
+{
+    return pipeline->latest_ns;
+}
+
+uint64_t res_pipeline_sample_count(const res_pipeline *pipeline)
+{
+    return pipeline->sample_count;
+}
+
+/* ---- The end ---- */
+
+res_status res_pipeline_flush(res_pipeline *pipeline, res_error *err)
+{
+    RES_TRY(res_symbolizer_deliver(pipeline->symbolizer, pipeline->opts.writer, err));
+    return res_writer_flush(pipeline->opts.writer, err);
+}
+
+res_status res_pipeline_note(res_pipeline *pipeline, const char *text, res_error *err)
+{
+    const res_pipeline_opts *opts = &pipeline->opts;
+    res_remark(&opts->listener, "%s", text);
+    return res_writer_add_property(opts->writer, opts->run, RES_PROPERTY_NOTE, text, err);
+}
+
+static res_status add_notes(res_pipeline *pipeline, res_error *err)
+{
+    RES_AUTO_FREE char *misses = NULL;
+    RES_TRY(res_module_cache_describe_misses(&pipeline->module_cache, &misses, err));
+    if (misses)
+        RES_TRY(res_pipeline_note(pipeline, misses, err));
+    if (pipeline->stray_samples == 0)
+        return RES_OK;
+    char text[128];
+    snprintf(text, sizeof text, "left out %" PRIu64 " sample%s of undeclared events",
+             pipeline->stray_samples, res_plural(pipeline->stray_samples));
+    return res_pipeline_note(pipeline, text, err);
+}
+
+res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome, res_error *err)
+{
+    RES_TRY(res_pipeline_process_until(pipeline, UINT64_MAX, err));
+    RES_TRY(res_processes_finish(&pipeline->processes, err));
+    RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer, err));
+    RES_TRY(add_notes(pipeline, err));
+
+    /* perf ends a file with each event's own count of what the rings have already reported. */
+    uint64_t lost = pipeline->lost_in_rings > pipeline->lost_by_final_count
+                        ? pipeline->lost_in_rings
+                        : pipeline->lost_by_final_count;
+    RES_TRY(res_add_checked(&lost, pipeline->lost_by_hardware, err));
+    RES_TRY(res_add_checked(&lost, pipeline->stray_samples, err));
+    RES_TRY(res_add_checked(&outcome->lost_samples, lost, err));
+    outcome->throttles += pipeline->throttles;
+    outcome->thread_count = pipeline->processes.thread_count;
+    outcome->cut_stacks = pipeline->cut_stacks;
+    if (pipeline->processes.records_switches)
+        outcome->flags |= RES_RUN_SWITCHES;
+    return RES_OK;
+}

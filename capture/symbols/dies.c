@@ -1,0 +1,96 @@
+#include "capture/symbols/dies.h"
+
+#include "support/vec.h"
+
+#define LONGEST_ORIGIN_CHAIN 16
+/* Stepping over an entry can cost as much as all that it holds, so depth multiplies time. */
+#define DEEPEST_NESTING 1024
+
+const char *res_die_text(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+uint64_t res_die_number(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 ? number : 0;
+}
+
+bool res_die_flag(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    bool flag;
+    return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+}
+
+bool res_die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+    Dwarf_Attribute found;
+    return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
+}
+
+const char *res_die_linkage_name(Dwarf_Die *die)
+{
+    const char *name = res_die_text(die, DW_AT_linkage_name);
+    return name ? name : res_die_text(die, DW_AT_MIPS_linkage_name);
+}
+
+Dwarf_Die res_die_declaration(Dwarf_Die *die)
+{
+    Dwarf_Die found = *die;
+    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
+        Dwarf_Attribute link;
+        Dwarf_Die next;
+        if ((!dwarf_attr(&found, DW_AT_abstract_origin, &link) &&
+             !dwarf_attr(&found, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &next))
+            break;
+        found = next;
+    }
+    return found;
+}
+
+static bool is_container(int tag)
+{
+    switch (tag) {
+    case DW_TAG_subprogram:
+    case DW_TAG_inlined_subroutine:
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        return true;
+    default:
+        return false;
+    }
+}
+
+res_status res_die_walk(Dwarf_Die *root, res_die_visitor *visit, void *context, res_error *err)
+{
+    struct level {
+        Dwarf_Die die;
+        uint32_t scope;
+    } at = {.scope = RES_NO_SCOPE};
+    RES_AUTO_VEC RES_VEC(struct level) above = {0};
+    for (bool has_more = dwarf_child(root, &at.die) == 0; has_more;) {
+        int tag = dwarf_tag(&at.die);
+        struct level below = {.scope = at.scope};
+        RES_TRY(visit(context, &at.die, tag, &below.scope, err));
+        if (below.scope != RES_SKIP_CHILDREN && is_container(tag) &&
+            above.count < DEEPEST_NESTING && dwarf_child(&at.die, &below.die) == 0) {
+            RES_TRY(res_vec_push(&above, at, err));
+            at = below;
+            continue;
+        }
+        while (!(has_more = dwarf_siblingof(&at.die, &at.die) == 0) && above.count)
+            at = above.items[--above.count];
+    }
+    return RES_OK;
+}

@@ -1,0 +1,52 @@
+/* Turns a binary's call-frame information into one compact rule for an address. */
+#ifndef CAPTURE_UNWIND_CFI_H
+#define CAPTURE_UNWIND_CFI_H
+
+#include "capture/symbols/binary.h"
+#include "capture/unwind/registers.h"
+
+#include <elfutils/libdw.h>
+
+/* Stands for the canonical frame address where a register's number is expected. */
+enum { RES_CFI_CFA = RES_MAX_REGISTERS };
+
+/* How to get one of the caller's values: base + offset, or else an expression. */
+typedef struct res_cfi_value {
+    const Dwarf_Op *ops; /* NULL for base + offset */
+    int32_t offset;
+    uint8_t op_count;
+    uint8_t base;
+    uint8_t target;  /* the register that gets it */
+    bool is_address; /* the value was saved at the result */
+} res_cfi_value;
+
+typedef enum res_cfi_kind {
+    RES_CFI_CALL,
+    RES_CFI_SIGNAL, /* its caller was interrupted, and made no call */
+    RES_CFI_ENTRY,  /* it has no caller */
+    RES_CFI_CLONE   /* a call in the parent, and the entry in the child, whose register 0 is 0 */
+} res_cfi_kind;
+
+/* Registers that it does not name keep their values, but the stack pointer becomes the CFA. */
+typedef struct res_cfi_rule {
+    res_cfi_value cfa;
+    res_cfi_kind kind;
+    uint16_t return_register;
+    uint16_t value_count;
+    res_cfi_value values[RES_MAX_REGISTERS]; /* a compiled rule ends after the last that it uses */
+} res_cfi_rule;
+
+typedef struct res_cfi res_cfi;
+
+/* The binary must outlive the handle. One thread at a time. */
+RES_MUST_USE res_status res_cfi_open(const res_binary *binary, const res_machine *machine,
+                                     res_cfi **out, res_error *err);
+
+void res_cfi_close(res_cfi *cfi);
+
+/* Slow: ask once for each address. *rule lives as long as the handle, and is NULL if the binary
+ * does not say how to leave this code. */
+RES_MUST_USE res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                                        const res_cfi_rule **rule, res_error *err);
+
+#endif

@@ -1,0 +1,184 @@
+#include "format_support/input.h"
+
+#include "support/hash.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Hashing all of a large recording would take as long as importing it. */
+enum { HASH_WINDOW_BYTES = 16 << 10, HASH_WINDOW_COUNT = 512 };
+
+bool res_import_is_recording_folder(const char *path)
+{
+    char data[PATH_MAX];
+    struct stat status;
+    snprintf(data, sizeof data, "%s/data", path);
+    if (stat(data, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    snprintf(data, sizeof data, "%s/data.0", path);
+    return access(data, F_OK) == 0;
+}
+
+static res_status copy_to(FILE *copy, const res_input *input, res_error *err)
+{
+    char buffer[1 << 16];
+    for (;;) {
+        ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, buffer, sizeof buffer));
+        if (size < 0)
+            return res_fail_errno(err, "%s: cannot read", input->name);
+        if (fwrite(buffer, 1, (size_t)size, copy) != (size_t)size || fflush(copy) != 0)
+            return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
+        if (size == 0)
+            return RES_OK;
+    }
+}
+
+static res_status spool(res_input *input, res_error *err)
+{
+    FILE *copy = tmpfile();
+    if (!copy)
+        return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
+    res_status status = copy_to(copy, input, err);
+    if (status == RES_OK && dup3(fileno(copy), input->fd, O_CLOEXEC) < 0)
+        status = res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
+    fclose(copy);
+    return status;
+}
+
+static res_status open_descriptor(res_input *input, const char *path, res_error *err)
+{
+    char data[PATH_MAX];
+    bool is_standard_input = res_text_equals(path, "-");
+    input->name = is_standard_input ? "standard input" : path;
+    if (is_standard_input) {
+        if (isatty(STDIN_FILENO))
+            return res_fail(err, RES_E_FORMAT, "standard input is a terminal, not a profile");
+        input->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    } else {
+        if (res_import_is_recording_folder(path)) {
+            input->folder = path;
+            snprintf(data, sizeof data, "%s/data", path);
+            path = data;
+        }
+        input->real_path = realpath(path, NULL);
+        input->fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return input->fd < 0 ? res_fail_errno(err, "%s: cannot open", input->name) : RES_OK;
+}
+
+static res_status map_whole(res_input *input, res_error *err)
+{
+    struct stat status;
+    if (fstat(input->fd, &status) != 0)
+        return res_fail_errno(err, "%s: cannot read", input->name);
+    if (S_ISDIR(status.st_mode))
+        return res_fail(err, RES_E_FORMAT, "%s: is a folder, not a profile", input->name);
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+        return res_fail(err, RES_E_FORMAT, "%s: is a device, not a profile", input->name);
+    if (!S_ISREG(status.st_mode)) {
+        free(RES_TAKE(input->real_path));
+        RES_TRY(spool(input, err));
+        if (fstat(input->fd, &status) != 0)
+            return res_fail_errno(err, "%s: cannot read", input->name);
+    }
+    if (status.st_size == 0)
+        return res_fail(err, RES_E_FORMAT, "%s: the file is empty", input->name);
+    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, input->fd, 0);
+    if (bytes == MAP_FAILED)
+        return res_fail_errno(err, "%s: cannot read", input->name);
+    input->bytes = bytes;
+    input->size = (size_t)status.st_size;
+    return RES_OK;
+}
+
+/* A mistyped path would otherwise pass for a place that has no symbols. */
+static res_status check_symbol_places(const res_import_opts *opts, res_error *err)
+{
+    struct stat status;
+    if (opts->symfs && stat(opts->symfs, &status) != 0)
+        return res_fail_errno(err, "%s: cannot look for binaries there", opts->symfs);
+    if (opts->symfs && !S_ISDIR(status.st_mode))
+        return res_fail(err, RES_E_INVALID, "%s: cannot look for binaries there: not a folder",
+                        opts->symfs);
+    if (opts->kallsyms && (access(opts->kallsyms, R_OK) != 0 || stat(opts->kallsyms, &status) != 0))
+        return res_fail_errno(err, "%s: cannot read kernel symbols", opts->kallsyms);
+    if (opts->kallsyms && !S_ISREG(status.st_mode))
+        return res_fail(err, RES_E_INVALID, "%s: cannot read kernel symbols: not a regular file",
+                        opts->kallsyms);
+    return RES_OK;
+}
+
+res_status res_input_open(res_input *input, const char *path, const res_import_opts *opts,
+                          res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input opened = {.fd = -1};
+    RES_TRY(res_struct_copy(&opened.opts, sizeof opened.opts, opts, err));
+    RES_TRY(res_flags_check(opened.opts.flags, RES_IMPORT_SUMS_ONLY | RES_IMPORT_DEBUGINFOD, err));
+    RES_TRY(check_symbol_places(&opened.opts, err));
+    RES_TRY(open_descriptor(&opened, path, err));
+    RES_TRY(map_whole(&opened, err));
+    *input = opened;
+    opened = (res_input){0};
+    return RES_OK;
+}
+
+void res_input_close(res_input *input)
+{
+    if (input->bytes)
+        munmap((void *)input->bytes, input->size);
+    if (input->name && input->fd >= 0)
+        close(input->fd);
+    free(input->real_path);
+    *input = (res_input){0};
+}
+
+bool res_input_seeks_symbols(const res_input *input)
+{
+    return input->opts.symfs || input->opts.kallsyms || (input->opts.flags & RES_IMPORT_DEBUGINFOD);
+}
+
+static void hash_into(uint64_t halves[2], const void *bytes, size_t size)
+{
+    halves[0] = res_hash_bytes(bytes, size, halves[0]);
+    halves[1] = res_hash_bytes(bytes, size, ~halves[1]);
+}
+
+static res_run_id id_of(const uint64_t halves[2])
+{
+    res_run_id id;
+    for (size_t i = 0; i < sizeof id.bytes; i++)
+        id.bytes[i] = (uint8_t)(halves[i / 8] >> (i % 8 * 8));
+    return id;
+}
+
+res_run_id res_input_run_id(const res_input *input)
+{
+    uint64_t halves[2] = {input->size, input->size};
+    if (input->real_path)
+        hash_into(halves, input->real_path, strlen(input->real_path));
+    if (input->size <= (size_t)HASH_WINDOW_BYTES * HASH_WINDOW_COUNT) {
+        hash_into(halves, input->bytes, input->size);
+        return id_of(halves);
+    }
+    /* Read, not mapped, so that the windows do not count as resident memory. */
+    uint8_t window[HASH_WINDOW_BYTES];
+    for (size_t i = 0; i < HASH_WINDOW_COUNT; i++) {
+        size_t offset = (input->size - sizeof window) * i / (HASH_WINDOW_COUNT - 1);
+        ssize_t size = pread(input->fd, window, sizeof window, (off_t)offset);
+        hash_into(halves, window, size > 0 ? (size_t)size : 0);
+    }
+    return id_of(halves);
+}
+
+res_run_id res_input_next_run_id(res_run_id previous)
+{
+    uint64_t halves[2] = {0};
+    hash_into(halves, previous.bytes, sizeof previous.bytes);
+    return id_of(halves);
+}

@@ -1,0 +1,34 @@
+/* A file on its way in, as every importer gets it. */
+#ifndef FORMAT_SUPPORT_INPUT_H
+#define FORMAT_SUPPORT_INPUT_H
+
+#include "support/error.h"
+
+#include <result/convert.h>
+
+typedef struct res_input {
+    const char *name;     /* for messages: the path as given, or "standard input" */
+    const char *folder;   /* set if the input is a recording's folder, whose `data` file is open */
+    int fd;               /* can seek: a pipe has been copied to a temporary file */
+    const uint8_t *bytes; /* the whole file, mapped read-only; never empty */
+    size_t size;
+    res_import_opts opts;
+    char *real_path; /* NULL for a pipe */
+} res_input;
+
+RES_MUST_USE res_status res_input_open(res_input *input, const char *path,
+                                       const res_import_opts *opts, res_error *err);
+
+/* A zeroed input is fine. */
+void res_input_close(res_input *input);
+
+/* Whether the user has said where to find symbols that a .res file lacks. */
+bool res_input_seeks_symbols(const res_input *input);
+
+/* The id of the first run of the input: a hash of its bytes and real path. */
+res_run_id res_input_run_id(const res_input *input);
+
+/* The id of the run that follows another in the same input. */
+res_run_id res_input_next_run_id(res_run_id previous);
+
+#endif

@@ -1,0 +1,94 @@
+#include "importers/res/resolver.h"
+
+#include "capture/symbols/symbolizer.h"
+#include "support/hash.h"
+#include "support/text.h"
+
+typedef struct opened_module {
+    res_binary *binary;
+    res_symbols *symbols; /* NULL if there are none */
+} opened_module;
+
+typedef struct resolver {
+    const res_input *input;
+    res_binary_search search;
+    res_map position_by_module;
+    RES_VEC(opened_module) modules;
+    res_frames frames;
+    size_t asked_count;
+    size_t resolved_count;
+} resolver;
+
+static void resolver_deinit(resolver *state)
+{
+    for (size_t i = 0; i < state->modules.count; i++) {
+        res_symbols_close(state->modules.items[i].symbols);
+        res_binary_close(state->modules.items[i].binary);
+    }
+    res_vec_deinit(&state->modules);
+    res_map_deinit(&state->position_by_module);
+    res_vec_deinit(&state->frames);
+}
+
+static res_status open_module(resolver *state, const res_module *module, opened_module *opened,
+                              res_error *err)
+{
+    const res_input *input = state->input;
+    /* Without an anchor, a kernel's offsets were not kept. */
+    if (module->flags & RES_MODULE_KERNEL)
+        return input->opts.kallsyms && *module->anchor
+                   ? res_symbols_open_kallsyms(input->opts.kallsyms, module->anchor,
+                                               &opened->symbols, err)
+                   : RES_OK;
+    if (module->flags & RES_MODULE_JIT)
+        return RES_OK;
+    res_binary_miss miss;
+    res_binary_query query = {.path = module->path, .build_id = module->build_id};
+    RES_TRY(res_binary_find(&state->search, &query, &opened->binary, &miss, err));
+    if (miss == RES_BINARY_DIFFERENT)
+        res_remark(&input->opts.listener,
+                   "%s: no function names for %s (the file is another build)", input->name,
+                   res_base_name(module->path));
+    return opened->binary ? res_symbols_open_binary(opened->binary, &opened->symbols, err) : RES_OK;
+}
+
+static res_status resolve(void *context, const res_module *module, const res_location *location,
+                          res_writer *writer, const res_frame **frames, size_t *count,
+                          res_error *err)
+{
+    resolver *state = context;
+    if (!location->module || location->flags & RES_LOCATION_NO_ADDRESS)
+        return RES_OK;
+    uint32_t position = (uint32_t)state->modules.count;
+    if (!res_map_get(&state->position_by_module, (uintptr_t)module, &position)) {
+        RES_TRY(res_vec_push(&state->modules, (opened_module){0}, err));
+        RES_TRY(res_map_put(&state->position_by_module, (uintptr_t)module, position, err));
+        RES_TRY(open_module(state, module, &state->modules.items[position], err));
+    }
+    state->asked_count++;
+    res_symbols *symbols = state->modules.items[position].symbols;
+    if (!symbols)
+        return RES_OK;
+    const res_named_frame *names;
+    uint64_t offset = location->file_offset - ((location->flags & RES_LOCATION_RETURN) != 0);
+    RES_TRY(res_symbols_look_up(symbols, offset, &names, count, err));
+    RES_TRY(res_frames_from_names(&state->frames, writer, names, *count, err));
+    *frames = state->frames.items;
+    state->resolved_count += *count > 0;
+    return RES_OK;
+}
+
+res_status res_copy_resolving(res_writer *writer, const res_result *result, const res_input *input,
+                              res_error *err)
+{
+    RES_SCOPED(resolver_deinit)
+    resolver state = {input, {input->opts.symfs, input->opts.flags & RES_IMPORT_DEBUGINFOD}};
+    res_copy_opts opts = {RES_SIZE(res_copy_opts), .listener = input->opts.listener,
+                          .resolve = resolve, .resolve_context = &state};
+    RES_TRY(res_writer_copy(writer, result, &opts, err));
+    if (state.asked_count)
+        res_remark(&input->opts.listener, "%s: found names for %zu of %zu unresolved location%s",
+                   input->name, state.resolved_count, state.asked_count,
+                   res_plural(state.asked_count));
+    return RES_OK;
+}

@@ -1,0 +1,195 @@
+/* The calls that choose from the table of formats. */
+#include "libconvert/formats.h"
+
+#include "importers/res/import.h"
+#include "support/handles.h"
+#include "support/output.h"
+#include "support/text.h"
+
+enum { IN = RES_FORMAT_IMPORTS, OUT = RES_FORMAT_EXPORTS };
+
+typedef struct format_row {
+    res_format about;
+    const char *const *other_extensions; /* ends with NULL */
+    res_recogniser *recognise;
+    res_importer *import;
+    res_exporter *export; /* NULL for res, which a writer exports */
+} format_row;
+
+/* clang-format off */
+#define ROW(name, flags, description, extension, ...) \
+    {sizeof(res_format), flags, #name, description, extension}, (const char *const[]){__VA_ARGS__}
+#define IN_ROW(name, flags, ...) \
+    {ROW(name, IN | (flags), __VA_ARGS__, NULL), res_##name##_recognise, res_##name##_import},
+#define OUT_ROW(name, flags, ...) \
+    {ROW(name, OUT | (flags), __VA_ARGS__, NULL), .export = res_##name##_export},
+#define BOTH_ROW(name, flags, ...) \
+    {ROW(name, IN | OUT | (flags), __VA_ARGS__, NULL), res_##name##_recognise, \
+     res_##name##_import, res_##name##_export},
+
+static const format_row formats[] = {
+    {ROW(res, IN | OUT | RES_FORMAT_TIMELINE | RES_FORMAT_BINARY, "libresult's own", ".res", NULL),
+     res_result_file_recognise, res_result_file_import},
+    RES_FORMATS(IN_ROW, OUT_ROW, BOTH_ROW)};
+/* clang-format on */
+
+static const format_row *const result_file = &formats[0];
+
+const res_format *res_format_at(size_t index)
+{
+    return index < RES_COUNT_OF(formats) ? &formats[index].about : NULL;
+}
+
+static const format_row *find_row(const char *name, uint32_t ability)
+{
+    for (size_t i = 0; i < RES_COUNT_OF(formats); i++) {
+        if (strcasecmp(formats[i].about.name, name) == 0 && (formats[i].about.flags & ability))
+            return &formats[i];
+    }
+    return NULL;
+}
+
+const res_format *res_format_find(const char *name)
+{
+    const format_row *row = find_row(name, IN | OUT);
+    return row ? &row->about : NULL;
+}
+
+static bool has_extension(const char *path, const char *extension, size_t *stem_length)
+{
+    if (!res_text_ends_with_any_case(path, extension))
+        return false;
+    if (stem_length)
+        *stem_length = strlen(path) - strlen(extension);
+    return true;
+}
+
+const res_format *res_format_for_path(const char *path, size_t *stem_length)
+{
+    for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
+        if (!(row->about.flags & OUT))
+            continue;
+        if (has_extension(path, row->about.extension, stem_length))
+            return &row->about;
+        for (const char *const *other = row->other_extensions; *other; other++) {
+            if (has_extension(path, *other, stem_length))
+                return &row->about;
+        }
+    }
+    return NULL;
+}
+
+/* What a file is that users often take for a profile; NULL if it is none of these. */
+static const char *describe_foreign(const res_input *input)
+{
+    static const char *const kinds[][2] = {
+        {"\037\213", "it is packed with gzip; unpack it first"},
+        {"\050\265\057\375", "it is packed with zstd; unpack it first"},
+        {"\3757zXZ", "it is packed with xz; unpack it first"},
+        {"BZh9", "it is packed with bzip2; unpack it first"},
+        {"PK\003\004", "it is a zip archive or a workbook; unpack it, or save it as CSV"},
+        {"\177ELF", "it is a program; record it with rcollect"}};
+    for (size_t i = 0; i < RES_COUNT_OF(kinds); i++) {
+        size_t length = strlen(kinds[i][0]);
+        if (input->size >= length && memcmp(input->bytes, kinds[i][0], length) == 0)
+            return kinds[i][1];
+    }
+    return NULL;
+}
+
+static res_status choose_importer(const res_input *input, const format_row **out, res_error *err)
+{
+    if (input->opts.format) {
+        *out = find_row(input->opts.format, IN);
+        return *out ? RES_OK
+                    : res_fail(err, RES_E_INVALID, "cannot import '%s'", input->opts.format);
+    }
+    char known[256] = "";
+    for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
+        if (!row->recognise)
+            continue;
+        if (row->recognise(input)) {
+            *out = row;
+            return RES_OK;
+        }
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", row->about.name);
+    }
+    const char *foreign = describe_foreign(input);
+    if (foreign)
+        return res_fail(err, RES_E_FORMAT, "%s: not a profile: %s", input->name, foreign);
+    return res_fail(err, RES_E_FORMAT, "%s: not a profile in a known format (%s)", input->name,
+                    known);
+}
+
+/* Failures inside the writer, such as an overflow, do not know which input caused them. */
+static res_status import(const format_row *row, const res_input *input, res_writer *writer,
+                         res_error *err)
+{
+    res_status status = row->import(input, writer, err);
+    if (status != RES_OK && status != RES_E_IO && err &&
+        !res_text_starts_with(err->message, input->name))
+        res_error_prefix(err, "%s", input->name);
+    return status;
+}
+
+res_status res_import_into(res_writer *writer, const char *path, const res_import_opts *opts,
+                           res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    const format_row *row;
+    RES_TRY(res_input_open(&input, path, opts, err));
+    RES_TRY(choose_importer(&input, &row, err));
+    return import(row, &input, writer, err);
+}
+
+res_status res_import_open(const char *path, const res_import_opts *opts, res_result **out,
+                           res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    const format_row *row;
+    RES_TRY(res_input_open(&input, path, opts, err));
+    RES_TRY(choose_importer(&input, &row, err));
+    if (row == result_file && !res_input_seeks_symbols(&input))
+        return res_result_file_open(&input, out, err);
+
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_writer_opts writer_opts = {
+        RES_SIZE(res_writer_opts),
+        .flags = input.opts.flags & RES_IMPORT_SUMS_ONLY ? RES_WRITE_SUMS_ONLY : 0};
+    RES_TRY(res_writer_create_in_memory(input.name, &writer_opts, &writer, err));
+    RES_TRY(import(row, &input, writer, err));
+    return res_writer_take_result(writer, out, err);
+}
+
+static res_status export_result_file(const res_result *result, const char *path,
+                                     const res_export_opts *opts, res_error *err)
+{
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .listener = opts->listener};
+    RES_TRY(res_writer_create(path, NULL, &writer, err));
+    RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
+    return res_writer_finish(writer, err);
+}
+
+res_status res_export(const res_result *result, const char *format, const char *path,
+                      const res_export_opts *opts, res_error *err)
+{
+    res_export_opts own;
+    RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
+    RES_TRY(res_flags_check(own.flags, RES_EXPORT_SUM | RES_EXPORT_NO_INLINE, err));
+    const format_row *row = find_row(format, OUT);
+    if (!row)
+        return res_fail(err, RES_E_INVALID, "cannot export '%s'", format);
+    if (row == result_file)
+        return export_result_file(result, path, &own, err);
+
+    RES_SCOPED(res_output_close) res_output output = {0};
+    RES_TRY(res_output_open(&output, path, false, err));
+    res_status status = row->export(result, &own, output.stream, err);
+    if (status == RES_E_OVERFLOW && err &&
+        !res_text_starts_with(err->message, res_result_name(result)))
+        res_error_prefix(err, "%s", res_result_name(result));
+    RES_TRY(status);
+    return res_output_commit(&output, err);
+}

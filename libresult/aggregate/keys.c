@@ -1,0 +1,219 @@
+#include "aggregate/keys.h"
+
+#include "support/text.h"
+
+const res_row res_blank_row = {RES_SIZE(res_row), .symbol = RES_NOT_FOUND, .name = "", .module = "",
+                               .file = "",        .number = RES_NO_ID};
+
+void res_keys_deinit(res_keys *keys)
+{
+    res_vec_deinit(&keys->rows);
+    res_pool_deinit(&keys->ids);
+    res_pool_deinit(&keys->texts);
+    res_vec_deinit(&keys->frame_keys);
+    free(keys->new_ranges);
+    res_vec_deinit(&keys->new_keys);
+    res_vec_deinit(&keys->known);
+}
+
+/* Finds or adds the row that `text`, `a` and `b` identify. Of paths that differ between builds,
+ * the row shows the first in byte order. */
+static res_status find_row(res_keys *keys, const char *text, int64_t a, int64_t b, res_row row,
+                           uint32_t *key, res_error *err)
+{
+    RES_TRY(res_pool_intern_text(&keys->texts, &text, err));
+    int64_t identity[] = {res_pool_entry_id(text), a, b};
+    RES_TRY(res_pool_intern(&keys->ids, identity, sizeof identity, key, err));
+    if (*key == keys->rows.count)
+        return res_vec_push(&keys->rows, row, err);
+    res_row *known = &keys->rows.items[*key];
+    known->file = strcmp(row.file, known->file) < 0 ? row.file : known->file;
+    known->module = strcmp(row.module, known->module) < 0 ? row.module : known->module;
+    return RES_OK;
+}
+
+static res_status key_of_frame(res_keys *keys, uint32_t module, res_frame frame, uint32_t *key,
+                               res_error *err)
+{
+    const res_catalog *catalog = keys->catalog;
+    const res_symbol *symbol = &catalog->symbols.items[frame.function];
+    res_row row = res_blank_row;
+    if (keys->opts.by == RES_BY_MODULE) {
+        row.module = res_module_name(&catalog->result->tables.modules.items[module]);
+        return find_row(keys, "", catalog->module_groups[module], 0, row, key, err);
+    }
+    row.symbol = frame.function;
+    row.name = symbol->name;
+    row.module = symbol->module;
+    if (keys->opts.by == RES_BY_FUNCTION) {
+        row.file = symbol->file;
+        return find_row(keys, "", frame.function, 0, row, key, err);
+    }
+    row.file = frame.file;
+    row.number = frame.line ? (int64_t)frame.line : RES_NO_ID;
+    return find_row(keys, res_base_name(frame.file), frame.function, frame.line, row, key, err);
+}
+
+static res_status key_frames(res_keys *keys, res_error *err)
+{
+    const res_catalog *catalog = keys->catalog;
+    const res_tables *tables = &catalog->result->tables;
+    RES_TRY(res_vec_extend(&keys->frame_keys, catalog->frames.count, err));
+    RES_TRY(key_of_frame(keys, 0, catalog->frames.items[RES_UNKNOWN_FRAME],
+                         &keys->frame_keys.items[RES_UNKNOWN_FRAME], err));
+    for (size_t l = 0; l < tables->locations.count; l++) {
+        res_range chain = catalog->chains[l];
+        for (uint32_t f = chain.first; f != RES_UNKNOWN_FRAME && f < chain.first + chain.count; f++)
+            RES_TRY(key_of_frame(keys, tables->locations.items[l].module, catalog->frames.items[f],
+                                 &keys->frame_keys.items[f], err));
+    }
+    return RES_OK;
+}
+
+static res_status enter_stack(res_keys *keys, uint32_t stack, bool *is_on_path, res_error *err)
+{
+    const res_catalog *catalog = keys->catalog;
+    res_range chain = catalog->chains[catalog->result->tables.stacks.items[stack].location];
+    RES_TRY(res_tables_check_room(keys->new_keys.count, chain.count, err));
+    RES_TRY(res_vec_reserve(&keys->new_keys, chain.count, err));
+    res_range *range = &keys->new_ranges[stack];
+    range->first = (uint32_t)keys->new_keys.count;
+    for (uint32_t f = chain.first; f < chain.first + chain.count; f++) {
+        uint32_t key = keys->frame_keys.items[f];
+        if (!is_on_path[key])
+            keys->new_keys.items[range->first + range->count++] = key;
+        is_on_path[key] = true;
+    }
+    keys->new_keys.count += range->count;
+    return RES_OK;
+}
+
+/* Walks the stack tree once. A total then counts each stack's subtree only for the keys that are
+ * new there, so recursion counts once, at a cost that does not grow with depth. */
+static res_status find_new_keys(res_keys *keys, res_error *err)
+{
+    const res_tables *tables = &keys->catalog->result->tables;
+    RES_AUTO_FREE struct link {
+        uint32_t child;
+        uint32_t sibling;
+    } *links = NULL;
+    RES_AUTO_FREE bool *is_on_path = NULL;
+    RES_TRY(res_allocate(&keys->new_ranges, tables->stacks.count, err));
+    RES_TRY(res_allocate(&links, tables->stacks.count, err));
+    RES_TRY(res_allocate(&is_on_path, keys->rows.count, err));
+    for (uint32_t id = (uint32_t)tables->stacks.count - 1; id > 0; id--) {
+        struct link *parent = &links[tables->stacks.items[id].parent];
+        links[id].sibling = parent->child;
+        parent->child = id;
+    }
+    for (uint32_t id = 0; id || links[0].child;) {
+        uint32_t child = links[id].child;
+        if (child) {
+            links[id].child = links[child].sibling;
+            RES_TRY(enter_stack(keys, child, is_on_path, err));
+            id = child;
+            continue;
+        }
+        res_range range = keys->new_ranges[id];
+        for (uint32_t i = 0; i < range.count; i++)
+            is_on_path[keys->new_keys.items[range.first + i]] = false;
+        id = tables->stacks.items[id].parent;
+    }
+    return RES_OK;
+}
+
+res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_table_opts *opts,
+                         res_error *err)
+{
+    keys->catalog = catalog;
+    keys->has_one_run = catalog->used_run_count == 1;
+    RES_TRY(res_struct_copy(&keys->opts, sizeof keys->opts, opts, err));
+    uint32_t by = keys->opts.by;
+    if (by > RES_BY_LABEL)
+        return res_fail(err, RES_E_TOO_NEW, "key %u needs a later libresult", by);
+    if (by == RES_BY_LABEL && !keys->opts.label)
+        return res_fail(err, RES_E_INVALID, "grouping by label needs the label's key");
+    if (keys->opts.label)
+        RES_TRY(res_pool_intern_text(&keys->texts, &keys->opts.label, err));
+    if (by != RES_BY_FUNCTION && by != RES_BY_MODULE && by != RES_BY_LINE)
+        return RES_OK;
+    RES_TRY(key_frames(keys, err));
+    return find_new_keys(keys, err);
+}
+
+static res_status find_named_row(res_keys *keys, const char *name, int64_t number, uint32_t *key,
+                                 res_error *err)
+{
+    res_row row = res_blank_row;
+    row.name = name;
+    row.number = number;
+    RES_TRY(res_pool_intern_text(&keys->texts, &row.name, err));
+    return find_row(keys, name, number, 0, row, key, err);
+}
+
+res_status res_keys_enter_run(res_keys *keys, const res_run *run, uint32_t *key, res_error *err)
+{
+    const char *host = res_run_value(run, "host");
+    switch (keys->opts.by) {
+    case RES_BY_RUN:
+        return find_named_row(keys, run->id_text, RES_NO_ID, key, err);
+    case RES_BY_HOST:
+        return find_named_row(keys, host ? host : "", RES_NO_ID, key, err);
+    case RES_BY_EVENT:
+        return find_named_row(keys, "", RES_NO_ID, key, err);
+    case RES_BY_THREAD:
+    case RES_BY_PROCESS:
+        keys->known.count = 0;
+        return res_vec_extend(&keys->known, run->threads.count, err);
+    case RES_BY_LABEL:
+        return res_vec_extend(&keys->known, keys->catalog->result->tables.label_sets.count, err);
+    default:
+        return RES_OK;
+    }
+}
+
+static res_status key_of_thread(res_keys *keys, const res_thread *thread, uint32_t *key,
+                                res_error *err)
+{
+    bool is_thread = keys->opts.by == RES_BY_THREAD;
+    int32_t id = is_thread ? thread->tid : thread->pid;
+    return find_named_row(keys, is_thread ? thread->name : thread->process_name,
+                          keys->has_one_run ? id : RES_NO_ID, key, err);
+}
+
+static res_status key_of_labels(res_keys *keys, uint32_t set, uint32_t *key, res_error *err)
+{
+    size_t count;
+    const res_label *labels = res_result_labels(keys->catalog->result, set, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!res_text_equals(labels[i].key, keys->opts.label))
+            continue;
+        char number[RES_DECIMAL_SIZE];
+        const char *text = labels[i].text;
+        return find_named_row(keys,
+                              text ? text : res_decimal_format(labels[i].number, 0, 1, number),
+                              RES_NO_ID, key, err);
+    }
+    return find_named_row(keys, "", RES_NO_ID, key, err);
+}
+
+res_status res_keys_of_sum(res_keys *keys, const res_run *run, const res_sum *sum, uint32_t *key,
+                           res_error *err)
+{
+    if (res_keys_follow_stacks(keys)) {
+        const res_catalog *catalog = keys->catalog;
+        uint32_t location = catalog->result->tables.stacks.items[sum->stack].location;
+        *key = keys->frame_keys
+                   .items[sum->stack ? catalog->chains[location].first : RES_UNKNOWN_FRAME];
+        return RES_OK;
+    }
+    bool is_label = keys->opts.by == RES_BY_LABEL;
+    uint32_t *known = &keys->known.items[is_label ? sum->labels : sum->thread];
+    if (!*known) {
+        RES_TRY(is_label ? key_of_labels(keys, sum->labels, key, err)
+                         : key_of_thread(keys, &run->threads.items[sum->thread], key, err));
+        *known = *key + 1;
+    }
+    *key = *known - 1;
+    return RES_OK;
+}

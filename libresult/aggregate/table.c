@@ -1,0 +1,269 @@
+/* Adds sums up into rows, run by run. res_catalog_check_event has ruled out overflow. */
+#include "aggregate/table.h"
+
+#include "aggregate/keys.h"
+#include "statistics/student.h"
+#include "support/handles.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef RES_VEC(res_cell) res_cells;
+
+/* A row's figures while they grow. */
+typedef struct tally {
+    res_cells cells;
+    uint64_t run_count; /* where keys follow runs */
+    bool has_collapsed_run;
+} tally;
+
+struct res_table {
+    uint32_t event;
+    res_keys keys;
+    RES_VEC(tally) tallies; /* by key */
+    tally whole_tally;
+    res_row whole;
+};
+
+/* The stacks that one run reaches, so that a run costs by its own size and not by the result's. */
+typedef struct used_stacks {
+    struct stack_state {
+        int64_t subtree;
+        bool is_reached;
+    } * states;
+    res_ids stacks; /* callers before their callees */
+} used_stacks;
+
+static void used_stacks_deinit(used_stacks *r)
+{
+    free(r->states);
+    res_vec_deinit(&r->stacks);
+}
+
+void res_table_destroy(res_table *table)
+{
+    if (!table)
+        return;
+    res_keys_deinit(&table->keys);
+    for (size_t i = 0; i < table->tallies.count; i++)
+        res_vec_deinit(&table->tallies.items[i].cells);
+    res_vec_deinit(&table->tallies);
+    res_vec_deinit(&table->whole_tally.cells);
+    free(table);
+}
+
+static res_status add_to(tally *t, res_cell cell, res_error *err)
+{
+    if (!t->cells.count || t->cells.items[t->cells.count - 1].run != cell.run)
+        return res_vec_push(&t->cells, cell, err);
+    res_cell *last = &t->cells.items[t->cells.count - 1];
+    last->self += cell.self;
+    last->total += cell.total;
+    last->samples += cell.samples;
+    return RES_OK;
+}
+
+static res_status reach_stack(used_stacks *r, const res_stack *stacks, const res_sum *sum,
+                              int64_t value, res_error *err)
+{
+    size_t first = r->stacks.count;
+    r->states[sum->stack].subtree += value;
+    for (uint32_t id = sum->stack; id && !r->states[id].is_reached; id = stacks[id].parent) {
+        r->states[id].is_reached = true;
+        RES_TRY(res_vec_push(&r->stacks, id, err));
+    }
+    for (size_t low = first, high = r->stacks.count; low + 1 < high; low++, high--) {
+        uint32_t leafward = r->stacks.items[low];
+        r->stacks.items[low] = r->stacks.items[high - 1];
+        r->stacks.items[high - 1] = leafward;
+    }
+    return RES_OK;
+}
+
+static res_status add_totals(res_table *table, used_stacks *r, uint32_t run, res_error *err)
+{
+    const res_keys *keys = &table->keys;
+    const res_stack *stacks = keys->catalog->result->tables.stacks.items;
+    while (r->stacks.count) {
+        uint32_t id = r->stacks.items[--r->stacks.count];
+        res_cell cell = {.total = r->states[id].subtree, .run = run};
+        r->states[id] = (struct stack_state){0};
+        r->states[stacks[id].parent].subtree += cell.total;
+        res_range range = keys->new_ranges[id];
+        for (uint32_t i = 0; i < range.count; i++)
+            RES_TRY(
+                add_to(&table->tallies.items[keys->new_keys.items[range.first + i]], cell, err));
+    }
+    r->states[0].subtree = 0;
+    return RES_OK;
+}
+
+static res_status add_sums(res_table *table, used_stacks *r, res_event_source source,
+                           res_error *err)
+{
+    res_keys *keys = &table->keys;
+    const res_result *result = keys->catalog->result;
+    const res_event_data *data = res_source_data(keys->catalog, source);
+    for (size_t i = 0; i < data->sums.count; i++) {
+        const res_sum *sum = &data->sums.items[i];
+        int64_t value = sum->value * source.factor;
+        bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
+        uint32_t key;
+        RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));
+        RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
+        res_cell cell = {value, has_callers ? 0 : value, sum->count, source.run};
+        RES_TRY(add_to(&table->tallies.items[key], cell, err));
+        if (has_callers)
+            RES_TRY(reach_stack(r, result->tables.stacks.items, sum, value, err));
+    }
+    return res_keys_follow_stacks(keys) ? add_totals(table, r, source.run, err) : RES_OK;
+}
+
+static res_status add_whole_run(tally *t, const res_event_data *data, res_event_source source,
+                                res_error *err)
+{
+    bool is_counter = data->event.flags & RES_EVENT_COUNTED_ONLY;
+    int64_t value = (is_counter ? data->counter.value : data->total.value) * source.factor;
+    t->run_count += data->event.run_count;
+    t->has_collapsed_run |= data->event.run_count > 1;
+    return add_to(t, (res_cell){value, value, data->total.count, source.run}, err);
+}
+
+static res_status add_source(res_table *table, used_stacks *r, res_event_source source,
+                             res_error *err)
+{
+    res_keys *keys = &table->keys;
+    const res_event_data *data = res_source_data(keys->catalog, source);
+    const res_run *run = keys->catalog->result->runs.items[source.run];
+    uint32_t key = 0;
+    RES_TRY(add_whole_run(&table->whole_tally, data, source, err));
+    table->whole_tally.has_collapsed_run |= run->members.count > 1;
+    RES_TRY(res_keys_enter_run(keys, run, &key, err));
+    if (!res_keys_follow_runs(keys))
+        return add_sums(table, r, source, err);
+    RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
+    table->tallies.items[key].has_collapsed_run |= run->members.count > 1;
+    return add_whole_run(&table->tallies.items[key], data, source, err);
+}
+
+/* Squares are added as integers, so that the order of the runs cannot change a digit. */
+static double standard_error(const res_row *row, bool of_total)
+{
+    int64_t runs = (int64_t)row->run_count;
+    int64_t sum = of_total ? row->total : row->self;
+    __int128 centre = sum / runs;
+    unsigned __int128 squares =
+        (unsigned __int128)(centre * centre) * (row->run_count - row->cell_count);
+    for (size_t i = 0; i < row->cell_count; i++) {
+        __int128 distance = (of_total ? row->cells[i].total : row->cells[i].self) - centre;
+        unsigned __int128 size = (unsigned __int128)(distance < 0 ? -distance : distance);
+        squares += size * size;
+    }
+    double offset = (double)(sum % runs);
+    double variance = ((double)squares - offset * offset / (double)runs) / (double)(runs - 1);
+    return sqrt(fmax(variance, 0) / (double)runs);
+}
+
+/* Most rows share their number of runs, and so their quantile. */
+typedef struct quantile {
+    uint64_t run_count;
+    double t;
+} quantile;
+
+static void finish_row(res_row *row, const tally *t, const tally *runs, quantile *last)
+{
+    row->cells = t->cells.items;
+    row->cell_count = t->cells.count;
+    row->run_count = runs->run_count;
+    for (size_t i = 0; i < t->cells.count; i++) {
+        row->self += t->cells.items[i].self;
+        row->total += t->cells.items[i].total;
+        row->samples += t->cells.items[i].samples;
+    }
+    row->self_ci95 = row->total_ci95 = NAN;
+    if (row->run_count < 2 || runs->has_collapsed_run)
+        return;
+    if (last->run_count != row->run_count)
+        *last = (quantile){row->run_count, res_student_quantile(0.05, (double)row->run_count - 1)};
+    row->self_ci95 = last->t * standard_error(row, false);
+    row->total_ci95 = last->t * standard_error(row, true);
+}
+
+static int by_self(const void *left, const void *right, void *catalog)
+{
+    const res_row *a = left;
+    const res_row *b = right;
+    int order = RES_COMPARE((__int128)b->self * a->run_count, (__int128)a->self * b->run_count);
+    order = order ? order : strcmp(a->name, b->name);
+    order = order ? order : strcmp(a->module, b->module);
+    order = order ? order : strcmp(a->file, b->file);
+    order = order ? order : RES_COMPARE(a->number, b->number);
+    if (order || a->symbol == RES_NOT_FOUND)
+        return order;
+    order = res_symbol_compare(res_catalog_symbol(catalog, a->symbol),
+                               res_catalog_symbol(catalog, b->symbol));
+    return order ? order : RES_COMPARE(b->total, a->total);
+}
+
+static void finish_rows(res_table *table)
+{
+    res_keys *keys = &table->keys;
+    quantile last = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < table->tallies.count; i++) {
+        const tally *t = &table->tallies.items[i];
+        if (!t->cells.count)
+            continue;
+        keys->rows.items[kept] = keys->rows.items[i];
+        finish_row(&keys->rows.items[kept++], t,
+                   res_keys_follow_runs(keys) ? t : &table->whole_tally, &last);
+    }
+    keys->rows.count = kept;
+    if (kept)
+        qsort_r(keys->rows.items, kept, sizeof(res_row), by_self, (void *)keys->catalog);
+    table->whole = res_blank_row;
+    finish_row(&table->whole, &table->whole_tally, &table->whole_tally, &last);
+}
+
+res_status res_table_create(const res_catalog *catalog, uint32_t event, const res_table_opts *opts,
+                            res_table **out, res_error *err)
+{
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_SCOPED(used_stacks_deinit) used_stacks r = {0};
+    RES_TRY(res_catalog_check_event(catalog, event, err));
+    RES_TRY(res_allocate(&table, 1, err));
+    table->event = event;
+    RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
+    RES_TRY(res_allocate(&r.states, catalog->result->tables.stacks.count, err));
+    const res_sources *sources = &catalog->events.items[event].sources;
+    for (size_t i = 0; i < sources->count; i++)
+        RES_TRY(add_source(table, &r, sources->items[i], err));
+    finish_rows(table);
+    *out = RES_TAKE(table);
+    return RES_OK;
+}
+
+res_table_origin res_table_get_origin(const res_table *table)
+{
+    return (res_table_origin){table->keys.catalog, table->event, &table->keys.opts};
+}
+
+const res_event *res_table_event(const res_table *table)
+{
+    return res_catalog_event(table->keys.catalog, table->event);
+}
+
+size_t res_table_row_count(const res_table *table)
+{
+    return table->keys.rows.count;
+}
+
+const res_row *res_table_row(const res_table *table, size_t index)
+{
+    return index < table->keys.rows.count ? &table->keys.rows.items[index] : NULL;
+}
+
+const res_row *res_table_whole(const res_table *table)
+{
+    return &table->whole;
+}

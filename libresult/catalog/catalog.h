@@ -1,0 +1,65 @@
+/* The catalog's state, shared by the files that build it and those that add up through it. */
+#ifndef CATALOG_CATALOG_H
+#define CATALOG_CATALOG_H
+
+#include "model/result.h"
+
+#include <result/catalog.h>
+
+typedef RES_VEC(res_event_source) res_sources;
+
+typedef struct res_matched_event {
+    res_event event;
+    uint32_t rank;
+    uint32_t occurrence; /* among one run's events of this very name */
+    res_sources members; /* every event that matches */
+    res_sources sources; /* those that have figures */
+    res_counter counter;
+    uint64_t counted_runs;
+} res_matched_event;
+
+/* The first of the catalog's frames: for sums without a stack, and locations without a sum. */
+enum { RES_UNKNOWN_FRAME = 0 };
+
+struct res_catalog {
+    const res_result *result;
+    uint32_t flags; /* RES_CATALOG_* */
+    bool leaves_partial_runs_out;
+    size_t used_run_count;
+    RES_VEC(res_matched_event) events;
+
+    uint32_t *module_groups; /* by module */
+    RES_VEC(res_symbol) symbols;
+    uint32_t unknown_symbol;
+    res_range *chains; /* of frames, by location */
+    RES_VEC(res_frame) frames;
+    res_pool texts;
+};
+
+RES_MUST_USE res_status res_catalog_match_events(res_catalog *catalog, res_error *err);
+RES_MUST_USE res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err);
+
+/* How an event stands among the others of its run. */
+typedef struct res_sibling {
+    bool has_sibling;    /* another is of its family */
+    uint32_t occurrence; /* how many before it have its very name */
+} res_sibling;
+
+/* One per event. The caller frees *out, also after a failure. */
+RES_MUST_USE res_status res_run_find_siblings(const res_run *run, res_sibling **out,
+                                              res_error *err);
+
+/* Checks the event's index, and that no sum of any of its values can overflow. */
+RES_MUST_USE res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event,
+                                                res_error *err);
+
+static inline const res_event_data *res_source_data(const res_catalog *catalog,
+                                                    res_event_source source)
+{
+    return &catalog->result->runs.items[source.run]->events.items[source.event];
+}
+
+/* Orders symbols by everything that shows, so that no order depends on the order of runs. */
+int res_symbol_compare(const res_symbol *a, const res_symbol *b);
+
+#endif

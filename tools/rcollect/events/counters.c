@@ -1,0 +1,174 @@
+#include "rcollect/events/counters.h"
+
+#include "rcollect/events/perf_event_open.h"
+#include "rcollect/system.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* Where one group of events is opened. */
+typedef struct place {
+    pid_t tid;
+    int cpu;
+    size_t cpu_index;
+    uint32_t peers;
+} place;
+
+static const event_spec *spec_of(const counter_set *set, uint32_t event)
+{
+    return event == COUNTERS_TRACKER ? &set->plan->tracker : &set->plan->events.specs.items[event];
+}
+
+/* ---- Opening ---- */
+
+static res_status open_at(counter_set *set, uint32_t first, size_t count, place at, res_error *err)
+{
+    RES_TRY(res_vec_reserve(&set->counters, count, err));
+    int leader = KERNEL_NO_GROUP;
+    for (uint32_t i = 0; i < count; i++) {
+        const event_spec *spec = spec_of(set, first + i);
+        int fd = kernel_open_event(&spec->attr, at.tid, at.cpu, leader);
+        if (fd < 0)
+            return errno == ESRCH ? RES_OK : kernel_explain_refusal(spec, at.tid, errno, err);
+        counter *opened = &set->counters.items[set->counters.count++];
+        *opened = (counter){.fd = fd, .event = first + i, .peers = at.peers, .leads = i == 0};
+        leader = i == 0 ? fd : leader;
+        if (ioctl(fd, PERF_EVENT_IOC_ID, &opened->id) != 0)
+            return res_fail_errno(err, "cannot identify an event");
+        if (set->rings)
+            RES_TRY(rings_connect(set->rings, at.cpu_index, fd, opened->id, opened->event, err));
+    }
+    return RES_OK;
+}
+
+static res_status open_group(counter_set *set, uint32_t first, size_t count, pid_t tid,
+                             res_error *err)
+{
+    /* Only a ring ties an inherited event to one CPU. */
+    if (!set->rings && tid != KERNEL_ANY)
+        return open_at(set, first, count, (place){tid, KERNEL_ANY, 0, 1}, err);
+    const res_ids *online = &set->plan->cpus;
+    RES_AUTO_VEC res_ids own = {0};
+    if (spec_of(set, first)->cpus)
+        RES_TRY(system_parse_ranges(spec_of(set, first)->cpus, &own, err));
+    const res_ids *served = own.count ? &own : online;
+    for (size_t i = 0; i < online->count; i++) {
+        place at = {tid, (int)online->items[i], i, tid == KERNEL_ANY ? 1 : (uint32_t)served->count};
+        if (system_list_has(served, online->items[i]))
+            RES_TRY(open_at(set, first, count, at, err));
+    }
+    return RES_OK;
+}
+
+res_status counters_open(counter_set *set, pid_t tid, res_error *err)
+{
+    if (set->rings)
+        RES_TRY(open_group(set, COUNTERS_TRACKER, 1, tid, err));
+    for (size_t first = 0; first < set->plan->events.specs.count;) {
+        size_t count = event_list_group_size(&set->plan->events, first);
+        RES_TRY(open_group(set, (uint32_t)first, count, tid, err));
+        first += count;
+    }
+    return RES_OK;
+}
+
+void counters_close(counter_set *set)
+{
+    for (size_t i = 0; i < set->counters.count; i++)
+        close(set->counters.items[i].fd);
+    res_vec_deinit(&set->counters);
+}
+
+/* ---- Switching ---- */
+
+static void switch_leaders(const counter_set *set, bool of_tracker, bool is_on)
+{
+    for (size_t i = 0; i < set->counters.count; i++) {
+        const counter *c = &set->counters.items[i];
+        if (c->leads && (c->event == COUNTERS_TRACKER) == of_tracker)
+            ioctl(c->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+void counters_switch_tracker(const counter_set *set, bool is_on)
+{
+    switch_leaders(set, true, is_on);
+}
+
+void counters_switch_events(const counter_set *set, bool is_on)
+{
+    switch_leaders(set, false, is_on);
+}
+
+/* ---- Reading ---- */
+
+typedef struct reading {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t lost;
+} reading;
+
+/* Alone: value, two times, id, loss. As a group: count, two times, then value, id and loss of each.
+ * The loss is there only where the kernel knows of it. */
+static res_status read_counter(const counter_set *set, const counter *c, uint64_t *words,
+                               size_t word_count, reading *out, res_error *err)
+{
+    const event_spec *spec = spec_of(set, c->event);
+    bool has_loss = spec->attr.read_format & RES_PERF_FORMAT_LOST;
+    ssize_t size = read(c->fd, words, word_count * sizeof *words);
+    if (size < 0)
+        return res_fail_errno(err, "cannot read the total of an event");
+    *out = (reading){0};
+    if (size == 0) /* it is pinned, and did not get its counter */
+        return RES_OK;
+    *out = (reading){words[0], words[1], words[2], has_loss ? words[4] : 0};
+    for (size_t i = 0; (spec->attr.read_format & PERF_FORMAT_GROUP) && i < words[0]; i++) {
+        const uint64_t *member = &words[3 + i * (has_loss ? 3 : 2)];
+        if (member[1] == c->id) {
+            out->value = member[0];
+            out->lost = has_loss ? member[2] : 0;
+        }
+    }
+    return RES_OK;
+}
+
+res_counter counters_scale(res_counter raw)
+{
+    if (raw.running_ns >= raw.enabled_ns) {
+        raw.enabled_ns = raw.running_ns;
+    } else if (raw.running_ns) {
+        long double scaled = (long double)raw.value * raw.enabled_ns / raw.running_ns + 0.5L;
+        raw.value = scaled < (long double)INT64_MAX ? (int64_t)scaled : INT64_MAX;
+    }
+    return raw;
+}
+
+res_status counters_read(const counter_set *set, res_counter *totals, uint64_t *lost,
+                         res_error *err)
+{
+    size_t event_count = set->plan->events.specs.count;
+    size_t word_count = 3 + 3 * event_count;
+    RES_AUTO_FREE uint64_t *words = NULL;
+    RES_TRY(res_allocate(&words, word_count, err));
+    *lost = 0;
+    for (size_t i = 0; i < set->counters.count; i++) {
+        const counter *c = &set->counters.items[i];
+        reading part;
+        RES_TRY(read_counter(set, c, words, word_count, &part, err));
+        *lost += part.lost;
+        if (c->event == COUNTERS_TRACKER)
+            continue;
+        res_counter *total = &totals[c->event];
+        RES_TRY(res_add_checked(&total->value, part.value, err));
+        total->running_ns += part.running_ns;
+        /* A thread's counter on one CPU is enabled, but not running, while it is on another. */
+        total->enabled_ns += event_is_software(&spec_of(set, c->event)->attr)
+                                 ? part.running_ns
+                                 : part.enabled_ns / c->peers;
+    }
+    for (size_t event = 0; event < event_count; event++)
+        totals[event] = counters_scale(totals[event]);
+    return RES_OK;
+}

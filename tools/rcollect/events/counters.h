@@ -1,0 +1,41 @@
+/* The events of a plan, opened for the threads or CPUs of one run. */
+#ifndef RCOLLECT_EVENTS_COUNTERS_H
+#define RCOLLECT_EVENTS_COUNTERS_H
+
+#include "rcollect/events/rings.h"
+
+#define COUNTERS_TRACKER UINT32_MAX
+
+typedef struct counter {
+    int fd;
+    uint32_t event; /* its index in the plan, or COUNTERS_TRACKER */
+    uint64_t id;    /* by which its records name it */
+    uint32_t peers; /* counters, itself included, among which a thread's time is split by CPU */
+    bool leads;
+} counter;
+
+typedef struct counter_set {
+    const event_plan *plan;
+    ring_set *rings; /* NULL if the events are only counted */
+    RES_VEC(counter) counters;
+} counter_set;
+
+/* Opens every event, switched off, for a thread and all that it starts from now on, or for
+ * KERNEL_ANY. A thread that has ended is passed over. */
+RES_MUST_USE res_status counters_open(counter_set *set, pid_t tid, res_error *err);
+
+/* Closes all events, with the copies that new threads inherited. The set can be used again. */
+void counters_close(counter_set *set);
+
+void counters_switch_tracker(const counter_set *set, bool is_on);
+void counters_switch_events(const counter_set *set, bool is_on);
+
+/* Fills `totals`, which has a zeroed entry for each event, and counts the records that found
+ * their ring full. That count stays 0 before Linux 6.0. */
+RES_MUST_USE res_status counters_read(const counter_set *set, res_counter *totals, uint64_t *lost,
+                                      res_error *err);
+
+/* Scales a count up to the whole time for which its event was enabled. */
+res_counter counters_scale(res_counter raw);
+
+#endif

@@ -1,0 +1,40 @@
+/* Settles how each event is opened, by trying it out before anything is started or written. */
+#ifndef RCOLLECT_EVENTS_PLAN_H
+#define RCOLLECT_EVENTS_PLAN_H
+
+#include "rcollect/events/event_spec.h"
+#include "rcollect/events/machine.h"
+#include "rcollect/notes.h"
+#include "rcollect/options.h"
+
+enum { DEFAULT_FREQUENCY_HZ = 1000 };
+
+/* What every sample begins with, whoever takes it. */
+#define SAMPLE_BASICS                                                                              \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+typedef struct event_plan {
+    event_list events;  /* with complete attrs */
+    event_spec tracker; /* reports maps, names, forks and exits, also while sampling is off */
+    RES_VEC(event_spec) spread; /* all events, if `events` holds only those of one turn */
+    machine_traits machine;
+    const analysis_variant *variant; /* NULL without an analysis */
+    res_ids cpus;
+    bool uses_timers; /* the agent takes the samples, and no event is opened */
+    bool has_switches;
+    bool was_denied_kernel; /* some event fell back to user mode */
+    note_list notes;        /* where the plan falls short of the request */
+} event_plan;
+
+/* Call plan_deinit after a failure too. */
+RES_MUST_USE res_status plan_init(event_plan *plan, const collect_options *options, res_error *err);
+
+void plan_deinit(event_plan *plan);
+
+/* Whether this user can count the event on this machine, for a command or else for all CPUs. */
+bool plan_can_count(const char *name, record_scope scope);
+
+/* The record of an event in a result. */
+res_event plan_describe_event(const event_plan *plan, size_t index, bool only_counts);
+
+#endif

@@ -1,0 +1,222 @@
+#include "rcollect/events/rings.h"
+
+#include "common/units.h"
+#include "rcollect/events/perf_event_open.h"
+#include "rcollect/system.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    WORD = sizeof(uint64_t),
+    BYTES_BESIDE_STACK = 512, /* of a sample, roughly */
+    SAMPLES_PER_SECOND_UNKNOWN = 4000,
+    USUAL_RING_BYTES = 1 << 20,
+    LARGEST_RING_BYTES = 32 << 20,
+    ALL_RINGS_BYTES = 512 << 20
+};
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* ---- Mapping ---- */
+
+static void unmap_rings(ring_set *set)
+{
+    for (size_t i = 0; i < set->rings.count; i++) {
+        if (set->rings.items[i].control)
+            munmap(set->rings.items[i].control, page_bytes() + set->data_bytes);
+        close(set->rings.items[i].fd);
+    }
+    set->rings.count = 0;
+}
+
+/* Each ring belongs to an idle event of our own, so that it outlives any recorded thread.
+ * RES_E_NO_MEMORY, perhaps without a message: the rings are too large. */
+static res_status map_rings(ring_set *set, res_error *err)
+{
+    event_spec owner = {.attr = kernel_dummy_event()};
+    owner.attr.watermark = 1;
+    owner.attr.wakeup_watermark = (uint32_t)(set->data_bytes / 4);
+    RES_TRY(res_vec_reserve(&set->rings, set->plan->cpus.count, err));
+    for (size_t i = 0; i < set->plan->cpus.count; i++) {
+        int cpu = (int)set->plan->cpus.items[i];
+        int fd = kernel_open_event(&owner.attr, KERNEL_SELF, cpu, KERNEL_NO_GROUP);
+        if (fd < 0)
+            return kernel_explain_refusal(&owner, KERNEL_SELF, errno, err);
+        void *mapping =
+            mmap(NULL, page_bytes() + set->data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        set->rings.items[set->rings.count++] = (ring){fd, mapping == MAP_FAILED ? NULL : mapping};
+        if (mapping == MAP_FAILED && (errno == EPERM || errno == ENOMEM))
+            return RES_E_NO_MEMORY;
+        if (mapping == MAP_FAILED)
+            return res_fail_errno(err, "cannot map a ring buffer");
+    }
+    return RES_OK;
+}
+
+/* A sample takes its whole stack size in the ring, however little of it is used. */
+static size_t sample_bytes(const struct perf_event_attr *attr)
+{
+    return attr->sample_stack_user + (size_t)BYTES_BESIDE_STACK;
+}
+
+/* Enough for a fifth of a second, as a power of two. */
+static size_t wanted_bytes(const event_plan *plan)
+{
+    double per_second = 0;
+    for (size_t i = 0; i < plan->events.specs.count; i++) {
+        const struct perf_event_attr *attr = &plan->events.specs.items[i].attr;
+        if (!attr->sample_period)
+            continue;
+        double rate = attr->freq ? (double)attr->sample_freq
+                      : res_perf_is_clock(attr)
+                          ? (double)NS_PER_SECOND / (double)attr->sample_period
+                          : SAMPLES_PER_SECOND_UNKNOWN;
+        per_second += rate * (double)sample_bytes(attr);
+    }
+    size_t bytes = USUAL_RING_BYTES;
+    while ((double)bytes < per_second / 5 && bytes < LARGEST_RING_BYTES &&
+           2 * bytes * plan->cpus.count <= ALL_RINGS_BYTES)
+        bytes *= 2;
+    return bytes;
+}
+
+static size_t least_bytes(const event_plan *plan)
+{
+    size_t bytes = page_bytes();
+    for (size_t i = 0; i < plan->events.specs.count; i++) {
+        while (bytes < 2 * sample_bytes(&plan->events.specs.items[i].attr))
+            bytes *= 2;
+    }
+    return bytes;
+}
+
+res_status rings_open(ring_set *set, const event_plan *plan, res_error *err)
+{
+    *set = (ring_set){.plan = plan, .data_bytes = wanted_bytes(plan)};
+    for (; set->data_bytes >= least_bytes(plan); set->data_bytes /= 2) {
+        res_status status = map_rings(set, err);
+        if (status != RES_E_NO_MEMORY)
+            return status;
+        unmap_rings(set);
+        set->was_shrunk = true;
+    }
+    struct rlimit locked;
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    return res_fail(err, RES_E_LIMIT,
+                    "cannot lock %s of memory for each CPU: kernel.perf_event_mlock_kb is %" PRId64
+                    ", which this user's recordings share, and ulimit -l is %ju",
+                    units_bytes((double)least_bytes(plan)).text, system_perf_setting("mlock_kb", 0),
+                    (uintmax_t)locked.rlim_cur >> 10);
+}
+
+void rings_close(ring_set *set)
+{
+    unmap_rings(set);
+    res_vec_deinit(&set->rings);
+    res_map_deinit(&set->event_of_id);
+}
+
+res_status rings_connect(ring_set *set, size_t cpu_index, int fd, uint64_t id, uint32_t event,
+                         res_error *err)
+{
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, set->rings.items[cpu_index].fd) != 0)
+        return res_fail_errno(err, "cannot connect an event to its ring buffer");
+    return res_map_put(&set->event_of_id, id, event, err);
+}
+
+/* ---- Draining ---- */
+
+/* A record in a ring. It may wrap around the end, but none of its words does. */
+typedef struct ring_record {
+    const uint8_t *data;
+    size_t data_bytes;
+    uint64_t start;
+    struct perf_event_header header;
+} ring_record;
+
+static void copy_out(void *to, const ring_record *record, size_t size)
+{
+    size_t start = record->start & (record->data_bytes - 1);
+    size_t before_end = size < record->data_bytes - start ? size : record->data_bytes - start;
+    memcpy(to, record->data + start, before_end);
+    memcpy((uint8_t *)to + before_end, record->data, size - before_end);
+}
+
+static uint64_t word_at(const ring_record *record, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, record->data + ((record->start + index * WORD) & (record->data_bytes - 1)), WORD);
+    return word;
+}
+
+/* The word that gives the size of a sample's stack, for the layouts that a plan asks for. */
+static size_t find_stack(const ring_record *record, const struct perf_event_attr *attr)
+{
+    const uint64_t one_word_each = SAMPLE_BASICS | PERF_SAMPLE_PERIOD;
+    size_t at = 1 + (size_t)__builtin_popcountll(attr->sample_type & one_word_each);
+    if (attr->sample_type & PERF_SAMPLE_READ) /* count and two times; value, id and perhaps loss */
+        at += 3 + word_at(record, at) * (attr->read_format & RES_PERF_FORMAT_LOST ? 3 : 2);
+    at += 1 + word_at(record, at); /* the kernel's call chain */
+    bool has_registers = word_at(record, at) != PERF_SAMPLE_REGS_ABI_NONE;
+    return at + 1 + (has_registers ? (size_t)__builtin_popcountll(attr->sample_regs_user) : 0);
+}
+
+/* A sample ends with a size, that much room for the stack, and how much of it was filled. */
+static void move_used_stack(const ring_record *record, size_t size_at, record_queue *queue)
+{
+    uint64_t filled = word_at(record, record->header.size / WORD - 1);
+    size_t stack_words = filled ? (filled + WORD - 1) / WORD : 1;
+    struct perf_event_header header = record->header;
+    header.size = (uint16_t)((size_at + stack_words + 2) * WORD);
+    uint64_t *words = queue_claim(queue, header.type, header.size);
+    if (!words)
+        return;
+    copy_out(words, record, header.size - (size_t)WORD);
+    memcpy(words, &header, sizeof header);
+    words[size_at] = stack_words * WORD;
+    words[size_at + 1 + stack_words] = filled;
+}
+
+static void move_record(const ring_set *set, const ring_record *record, record_queue *queue)
+{
+    uint32_t event;
+    if (record->header.type == PERF_RECORD_SAMPLE &&
+        res_map_get(&set->event_of_id, word_at(record, 1), &event) &&
+        event < set->plan->events.specs.count) {
+        const struct perf_event_attr *attr = &set->plan->events.specs.items[event].attr;
+        size_t size_at = attr->sample_stack_user ? find_stack(record, attr) : 0;
+        if (size_at && word_at(record, size_at)) {
+            move_used_stack(record, size_at, queue);
+            return;
+        }
+    }
+    void *room = queue_claim(queue, record->header.type, record->header.size);
+    if (room)
+        copy_out(room, record, record->header.size);
+}
+
+void rings_drain(ring_set *set, record_queue *queue)
+{
+    size_t data_offset = page_bytes();
+    for (size_t i = 0; i < set->rings.count; i++) {
+        struct perf_event_mmap_page *control = set->rings.items[i].control;
+        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+        ring_record record = {(uint8_t *)control + data_offset, set->data_bytes,
+                              control->data_tail};
+        while (record.start < head) {
+            copy_out(&record.header, &record, sizeof record.header);
+            move_record(set, &record, queue);
+            record.start += record.header.size;
+            __atomic_store_n(&control->data_tail, record.start, __ATOMIC_RELEASE);
+        }
+    }
+}

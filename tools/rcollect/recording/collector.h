@@ -1,0 +1,42 @@
+/* All that one call of rcollect works with. */
+#ifndef RCOLLECT_RECORDING_COLLECTOR_H
+#define RCOLLECT_RECORDING_COLLECTOR_H
+
+#include "capture/records/pipeline.h"
+#include "rcollect/recording/result_file.h"
+#include "rcollect/targets/attach.h"
+#include "rcollect/targets/command.h"
+#include "rcollect/targets/sides.h"
+
+typedef struct collector_state {
+    const collect_options *options;
+    side_list sides;
+    attach_target target;
+    event_plan plan;
+    ring_set rings;
+    result_file file;
+    res_pipeline *pipeline; /* NULL until a run takes samples */
+    signal_watch signals;
+    command_setting setting;
+
+    uint64_t run_count;
+    uint64_t sample_count;
+    res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
+    note_list notes;
+    bool has_open_run; /* so the file cannot be finished */
+    bool has_target_ended;
+    bool has_shown_failure;
+    int exit_status;
+} collector_state;
+
+/* Records one run, and sets the collector's exit status. */
+RES_MUST_USE res_status collector_record_run(collector_state *collector, const command_side *side,
+                                             res_error *err);
+
+/* Stores the source files of the hot functions of all runs. */
+RES_MUST_USE res_status collector_embed_source(collector_state *collector, res_error *err);
+
+/* Tells what the finished result holds, and what it lacks. */
+RES_MUST_USE res_status collector_print_summary(const collector_state *collector, res_error *err);
+
+#endif

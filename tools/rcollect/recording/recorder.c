@@ -1,0 +1,303 @@
+#include "rcollect/recording/recorder.h"
+
+#include "rcollect/agent/records.h"
+#include "rcollect/events/perf_event_open.h"
+#include "rcollect/events/plan_analysis.h"
+#include "rcollect/system.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+/* Records wait two rounds for their order, and all but the last second must survive a crash. */
+#define FLUSH_INTERVAL_NS (400 * NS_PER_MS)
+
+typedef RES_VEC(uint64_t) id_list;
+
+struct run_recorder {
+    recorder_job job;
+    id_list *ids; /* of each event, and then of the tracker */
+    struct utsname host;
+    record_queue queue;
+    res_bytes
+        batches[2]; /* stacks wait here for their turn: a copy would cost as much as unwinding */
+    pthread_t thread;
+    bool has_thread;
+    uint32_t run;
+    res_pipeline *pipeline; /* NULL if the events are only counted */
+    agent_reader reader;
+    uint64_t flushed_ns;
+    atomic_bool has_failed;
+    res_error failure;
+};
+
+static size_t event_count(const run_recorder *recorder)
+{
+    return recorder->job.plan->events.specs.count;
+}
+
+/* ---- The beginning of a run ---- */
+
+static res_status begin_run(run_recorder *recorder, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    RES_AUTO_VEC cli_pairs labels = {0};
+    RES_TRY(res_vec_append(&labels, job->options->labels.items, job->options->labels.count, err));
+    if (job->side)
+        RES_TRY(res_vec_push(&labels, ((res_pair){"side", job->side}), err));
+    system_text cpu_model;
+    system_cpu_model(&cpu_model);
+    char tool[32];
+    snprintf(tool, sizeof tool, "rcollect %s", res_version());
+    res_run_info info = {RES_SIZE(res_run_info),
+                         .cpu_count = (uint32_t)job->plan->cpus.count,
+                         .start_unix_ns = job->start_unix_ns,
+                         .origin_ns = job->origin_ns,
+                         .command = (const char *const *)job->command,
+                         .host = recorder->host.nodename,
+                         .architecture = recorder->host.machine,
+                         .cpu_model = cpu_model.text,
+                         .kernel = recorder->host.release,
+                         .tool = tool,
+                         .labels = labels.items,
+                         .label_count = labels.count};
+    while (job->command[info.command_count])
+        info.command_count++;
+    return res_writer_begin_run(job->file->writer, &info, &recorder->run, err);
+}
+
+static res_status add_property(run_recorder *recorder, const char *key, const char *value,
+                               res_error *err)
+{
+    return res_writer_add_property(recorder->job.file->writer, recorder->run, key, value, err);
+}
+
+static res_status add_notes(run_recorder *recorder, const note_list *notes, res_error *err)
+{
+    for (size_t i = 0; i < notes->count; i++) {
+        RES_TRY(add_property(recorder, RES_PROPERTY_NOTE, notes->items[i], err));
+        res_remark(&recorder->job.listener, "%s", notes->items[i]);
+    }
+    return RES_OK;
+}
+
+static res_status describe_collection(run_recorder *recorder, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    const collect_options *options = job->options;
+    for (size_t i = 0; i < event_count(recorder); i++) {
+        res_event event = plan_describe_event(job->plan, i, options->only_counts);
+        uint32_t index;
+        RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));
+    }
+    char text[64] = "all processes";
+    if (job->running_pid > 0)
+        snprintf(text, sizeof text, "process %d", job->running_pid);
+    if (job->running_pid)
+        RES_TRY(add_property(recorder, "attached to", text, err));
+    snprintf(text, sizeof text, "dwarf, %u bytes", options->stack_bytes);
+    if (!options->only_counts)
+        RES_TRY(add_property(
+            recorder, "stacks",
+            options->stacks == STACKS_DWARF ? text : options_stack_method_name(options->stacks),
+            err));
+    RES_TRY(plan_store_analysis(job->plan, options, job->file->writer, recorder->run, err));
+    return add_notes(recorder, &job->plan->notes, err);
+}
+
+static res_status adopt_processes(run_recorder *recorder, res_error *err)
+{
+    pid_t pid = recorder->job.running_pid;
+    if (pid != KERNEL_ANY)
+        return pid ? res_pipeline_adopt_process(recorder->pipeline, pid, err) : RES_OK;
+    RES_AUTO_VEC res_ids pids = {0};
+    RES_TRY(system_list_numbers("/proc", &pids, err));
+    for (size_t i = 0; i < pids.count; i++)
+        RES_TRY(res_pipeline_adopt_process(recorder->pipeline, (int32_t)pids.items[i], err));
+    return RES_OK;
+}
+
+static res_status start_pipeline(run_recorder *recorder, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    const res_pipeline_opts opts = {.writer = job->file->writer,
+                                    .run = recorder->run,
+                                    .architecture = recorder->host.machine,
+                                    .is_live = true,
+                                    .is_same_host = true,
+                                    .start_unix_ns = job->start_unix_ns,
+                                    .listener = job->listener,
+                                    .handle_user_data = agent_reader_handle_user_data,
+                                    .user_data_context = &recorder->reader};
+    RES_TRY(*job->pipeline ? res_pipeline_restart(*job->pipeline, &opts, err)
+                           : res_pipeline_create(&opts, job->pipeline, err));
+    recorder->pipeline = *job->pipeline;
+    for (size_t i = 0; i <= event_count(recorder); i++) {
+        bool is_tracker = i == event_count(recorder);
+        const res_pipeline_attr attr = {.attr = is_tracker ? job->plan->tracker.attr
+                                                           : job->plan->events.specs.items[i].attr,
+                                        .ids = recorder->ids[i].items,
+                                        .id_count = recorder->ids[i].count,
+                                        .event = is_tracker ? RES_PIPELINE_NO_EVENT : (uint32_t)i};
+        RES_TRY(res_pipeline_add_attr(recorder->pipeline, &attr, err));
+    }
+    return adopt_processes(recorder, err);
+}
+
+/* ---- The thread ---- */
+
+static res_status end_round(run_recorder *recorder, res_error *err)
+{
+    RES_TRY(res_pipeline_end_round(recorder->pipeline, err));
+    uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
+    if (now_ns - recorder->flushed_ns < FLUSH_INTERVAL_NS)
+        return RES_OK;
+    recorder->flushed_ns = now_ns;
+    return res_pipeline_flush(recorder->pipeline, err);
+}
+
+/* Afterwards, the pipeline points into no earlier batch. */
+static res_status process_batch(run_recorder *recorder, const res_bytes *batch, res_error *err)
+{
+    struct perf_event_header header;
+    uint64_t earlier_ns = recorder->pipeline ? res_pipeline_latest_ns(recorder->pipeline) : 0;
+    RES_TRY(agent_reader_preview(&recorder->reader, batch, err));
+    for (size_t at = 0; at < batch->count; at += header.size) {
+        memcpy(&header, batch->items + at, sizeof header);
+        if (header.type != QUEUE_ROUND_END)
+            RES_TRY(agent_reader_take(&recorder->reader, batch->items + at, err));
+        else if (recorder->pipeline)
+            RES_TRY(end_round(recorder, err));
+    }
+    /* The end of any round has seen to this, but a full queue leaves those unmarked. */
+    return recorder->pipeline ? res_pipeline_process_until(recorder->pipeline, earlier_ns, err)
+                              : RES_OK;
+}
+
+static res_status record(run_recorder *recorder, res_error *err)
+{
+    recorder->flushed_ns = system_now_ns(CLOCK_MONOTONIC);
+    RES_TRY(result_file_begin(recorder->job.file, err));
+    RES_TRY(begin_run(recorder, err));
+    RES_TRY(describe_collection(recorder, err));
+    RES_TRY(res_writer_flush(recorder->job.file->writer, err));
+    if (!recorder->job.options->only_counts)
+        RES_TRY(start_pipeline(recorder, err));
+    recorder->reader =
+        (agent_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
+    for (size_t turn = 0; queue_take(&recorder->queue, &recorder->batches[turn]); turn ^= 1)
+        RES_TRY(process_batch(recorder, &recorder->batches[turn], err));
+    return RES_OK;
+}
+
+static void *run_thread(void *context)
+{
+    run_recorder *recorder = context;
+    recorder->has_failed = record(recorder, &recorder->failure) != RES_OK;
+    return NULL;
+}
+
+/* ---- Its owner's side ---- */
+
+RES_DEFINE_SCOPED(run_recorder, recorder_destroy)
+
+res_status recorder_start(const recorder_job *job, const counter_set *counters, run_recorder **out,
+                          res_error *err)
+{
+    RES_SCOPED(recorder_destroy_scoped) run_recorder *recorder = NULL;
+    RES_TRY(res_allocate(&recorder, 1, err));
+    recorder->job = *job;
+    recorder->queue = RECORD_QUEUE_INIT;
+    uname(&recorder->host);
+    RES_TRY(res_allocate(&recorder->ids, event_count(recorder) + 1, err));
+    for (size_t i = 0; i < counters->counters.count; i++) {
+        const counter *c = &counters->counters.items[i];
+        size_t owner = c->event == COUNTERS_TRACKER ? event_count(recorder) : c->event;
+        RES_TRY(res_vec_push(&recorder->ids[owner], c->id, err));
+    }
+    errno = pthread_create(&recorder->thread, NULL, run_thread, recorder);
+    if (errno)
+        return res_fail_errno(err, "cannot start a thread");
+    recorder->has_thread = true;
+    *out = RES_TAKE(recorder);
+    return RES_OK;
+}
+
+static void join_thread(run_recorder *recorder)
+{
+    queue_close(&recorder->queue);
+    if (recorder->has_thread)
+        pthread_join(recorder->thread, NULL);
+    recorder->has_thread = false;
+}
+
+void recorder_destroy(run_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    join_thread(recorder);
+    for (size_t i = 0; recorder->ids && i <= event_count(recorder); i++)
+        res_vec_deinit(&recorder->ids[i]);
+    free(recorder->ids);
+    agent_reader_deinit(&recorder->reader);
+    queue_deinit(&recorder->queue);
+    for (size_t i = 0; i < RES_COUNT_OF(recorder->batches); i++)
+        res_vec_deinit(&recorder->batches[i]);
+    free(recorder);
+}
+
+record_queue *recorder_queue(run_recorder *recorder)
+{
+    return &recorder->queue;
+}
+
+res_status recorder_check(run_recorder *recorder, res_error *err)
+{
+    if (!recorder->has_failed)
+        return RES_OK;
+    *err = recorder->failure;
+    return (res_status)err->status;
+}
+
+static res_status add_totals(run_recorder *recorder, const res_counter *totals, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    for (uint32_t i = 0; i < event_count(recorder); i++) {
+        /* A clock's counter runs on while a CPU is idle, so it is no total of such samples. */
+        const struct perf_event_attr *attr = &job->plan->events.specs.items[i].attr;
+        bool counts_more = res_perf_is_clock(attr) && attr->exclude_idle;
+        if (!counts_more && (totals[i].running_ns || !totals[i].enabled_ns))
+            RES_TRY(res_writer_add_counter(job->file->writer, recorder->run, i, &totals[i], err));
+    }
+    return RES_OK;
+}
+
+static res_status describe_timers(run_recorder *recorder, double timer_hz, res_error *err)
+{
+    char rate[64];
+    snprintf(rate, sizeof rate, "%.0f Hz", timer_hz);
+    RES_TRY(add_property(recorder, "sampler", "user-mode timers", err));
+    return timer_hz > 0 ? add_property(recorder, "delivered rate", rate, err) : RES_OK;
+}
+
+res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err)
+{
+    join_thread(recorder);
+    RES_TRY(recorder_check(recorder, err));
+    res_run_outcome *outcome = &ending->outcome;
+    if (recorder->pipeline)
+        RES_TRY(res_pipeline_finish(recorder->pipeline, outcome, err));
+    if (outcome->lost_samples < ending->lost_in_rings)
+        outcome->lost_samples = ending->lost_in_rings;
+    outcome->lost_samples += recorder->queue.dropped;
+    outcome->flags &= ~RES_RUN_SWITCHES;
+    if (recorder->job.plan->has_switches && !outcome->lost_samples)
+        outcome->flags |= RES_RUN_SWITCHES;
+    RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
+                                            : add_totals(recorder, ending->totals, err));
+    RES_TRY(add_notes(recorder, &ending->notes, err));
+    RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
+    return res_writer_flush(recorder->job.file->writer, err);
+}

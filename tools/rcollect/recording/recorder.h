@@ -1,0 +1,53 @@
+/* Turns the records of one run into its part of the result, on a thread of its own, so that
+ * unwinding, symbols and the disk never hold up the draining of their sources. */
+#ifndef RCOLLECT_RECORDING_RECORDER_H
+#define RCOLLECT_RECORDING_RECORDER_H
+
+#include "capture/records/pipeline.h"
+#include "rcollect/events/counters.h"
+#include "rcollect/recording/result_file.h"
+
+/* Until recorder_end or recorder_destroy, its thread owns `file` and `pipeline`, and calls
+ * `listener`.
+ */
+typedef struct recorder_job {
+    const collect_options *options;
+    const event_plan *plan;
+    result_file *file;
+    res_pipeline *
+        *pipeline;    /* the first run that samples creates it, and later ones go on with it */
+    const char *side; /* the value of that label; NULL for none */
+    char *const *command;
+    pid_t running_pid; /* a process that ran before us, KERNEL_ANY for all, or 0 */
+    int64_t start_unix_ns;
+    uint64_t origin_ns;
+    res_listener listener;
+} recorder_job;
+
+/* What is known when the run is over. */
+typedef struct run_ending {
+    res_run_outcome outcome;
+    res_counter *totals;    /* for each event; one that never ran has no count */
+    uint64_t lost_in_rings; /* by the events' own count, which the records also report, but late */
+    double timer_hz;        /* samples for each second of CPU time, if timers took any */
+    note_list notes;
+} run_ending;
+
+typedef struct run_recorder run_recorder;
+
+RES_MUST_USE res_status recorder_start(const recorder_job *job, const counter_set *counters,
+                                       run_recorder **out, res_error *err);
+
+/* A run that was not ended stays unfinished. It takes NULL. */
+void recorder_destroy(run_recorder *recorder);
+
+/* Where sources put their records. A round must end several times a second, even if empty. */
+record_queue *recorder_queue(run_recorder *recorder);
+
+/* Reports a failure of its thread, without waiting. */
+RES_MUST_USE res_status recorder_check(run_recorder *recorder, res_error *err);
+
+/* Writes the rest, and adds to the outcome what the records showed. */
+RES_MUST_USE res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err);
+
+#endif

@@ -1,0 +1,306 @@
+/* One run, as the main thread sees it. That thread drains the rings, keeps the time and watches
+ * for signals and for the end, and waits for nothing else. */
+#include "rcollect/recording/collector.h"
+
+#include "common/units.h"
+#include "rcollect/agent/link.h"
+#include "rcollect/recording/recorder.h"
+#include "rcollect/system.h"
+
+#include <poll.h>
+
+#define ROUND_NS (50 * NS_PER_MS)
+#define SHORT_ROUND_NS (4 * NS_PER_MS)
+#define NEVER UINT64_MAX
+
+enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_RINGS };
+
+typedef enum run_phase { PHASE_DELAY, PHASE_SAMPLING, PHASE_OVER } run_phase;
+
+typedef struct run_state {
+    collector_state *collector;
+    bool has_command;
+    command_process command;
+    counter_set counters;
+    agent_link *agent; /* NULL if we run without one */
+    run_recorder *recorder;
+    RES_VEC(struct pollfd) watched;
+
+    run_phase phase;
+    uint64_t begin_ns; /* of sampling: planned, until it has come */
+    uint64_t end_ns;
+    bool was_cut_short; /* the command ran on after the sampling */
+    cpu_times target_at_begin;
+    run_ending ending;
+} run_state;
+
+static void run_deinit(run_state *run)
+{
+    command_cancel(&run->command);
+    counters_close(&run->counters);
+    recorder_destroy(run->recorder);
+    agent_link_destroy(run->agent);
+    res_vec_deinit(&run->watched);
+    free(run->ending.totals);
+    notes_deinit(&run->ending.notes);
+}
+
+/* ---- Starting ---- */
+
+static res_status watch(run_state *run, int fd, res_error *err)
+{
+    return res_vec_push(&run->watched, ((struct pollfd){.fd = fd, .events = POLLIN}), err);
+}
+
+/* Most programs have no tasks, so the lack of the agent need not stop their recording. */
+static res_status link_agent(run_state *run, res_error *err)
+{
+    const collector_state *collector = run->collector;
+    res_status status = agent_link_create(collector->options, &collector->plan, &run->agent, err);
+    if (status == RES_OK || collector->options->starts_paused || collector->plan.uses_timers)
+        return status;
+    res_listener notes = notes_listener(&run->ending.notes);
+    res_remark(&notes, "tasks and pauses were not recorded: %s", err->message);
+    return RES_OK;
+}
+
+static res_status prepare(run_state *run, const command_side *side, res_error *err)
+{
+    collector_state *collector = run->collector;
+    RES_TRY(res_allocate(&run->ending.totals, collector->plan.events.specs.count, err));
+    RES_TRY(watch(run, collector->signals.fd, err));
+    RES_TRY(watch(run, collector->target.exit_fd, err));
+    for (size_t i = 0; i < collector->rings.rings.count; i++)
+        RES_TRY(watch(run, collector->rings.rings.items[i].fd, err));
+    if (!run->has_command) {
+        res_listener notes = notes_listener(&run->ending.notes);
+        return target_attach(&collector->target, &run->counters, &notes, err);
+    }
+    RES_TRY(link_agent(run, err));
+    RES_TRY(command_hold(&run->command, side->started, agent_link_variables(run->agent),
+                         &collector->setting, err));
+    signals_start_witness(&collector->signals);
+    return collector->plan.uses_timers ? RES_OK
+                                       : counters_open(&run->counters, run->command.pid, err);
+}
+
+static res_status launch(run_state *run, const command_side *side, recorder_job *job,
+                         res_error *err)
+{
+    collector_state *collector = run->collector;
+    const collect_options *options = collector->options;
+    run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
+    run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
+    *job = (recorder_job){
+        .options = options,
+        .plan = &collector->plan,
+        .file = &collector->file,
+        .pipeline = &collector->pipeline,
+        .side = side->label,
+        .command = run->has_command ? side->shown : collector->target.command.items,
+        .running_pid = run->has_command ? 0 : collector->target.pid,
+        .start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),
+        .origin_ns = run->begin_ns,
+        .listener = notes_listener(&collector->notes)};
+    if (!run->has_command) {
+        counters_switch_tracker(&run->counters, true);
+        return RES_OK;
+    }
+    if (!options->delay_ns)
+        run->phase = PHASE_SAMPLING; /* its exec switches the events on */
+    res_status status = command_release(&run->command, side->started[0], err);
+    if (status != RES_OK)
+        collector->exit_status = run->command.exit_status;
+    return status;
+}
+
+/* ---- Following ---- */
+
+static void begin_sampling(run_state *run)
+{
+    if (!run->has_command) {
+        target_update(&run->collector->target);
+        run->target_at_begin = run->collector->target.used;
+    }
+    agent_link_hold(run->agent, false);
+    counters_switch_events(&run->counters, true);
+    run->phase = PHASE_SAMPLING;
+}
+
+static void end_sampling(run_state *run)
+{
+    counters_switch_events(&run->counters, false);
+    agent_link_hold(run->agent, true);
+    run->end_ns = system_now_ns(CLOCK_MONOTONIC);
+    counters_switch_tracker(&run->counters, false);
+    if (run->phase == PHASE_DELAY)
+        run->begin_ns = run->end_ns;
+    run->phase = PHASE_OVER;
+}
+
+static bool has_subject_ended(run_state *run)
+{
+    collector_state *collector = run->collector;
+    signals_take(&collector->signals, run->command.pid);
+    if (run->has_command)
+        return command_has_ended(&run->command);
+    collector->has_target_ended = !target_update(&collector->target);
+    return collector->has_target_ended || collector->signals.wants_stop;
+}
+
+static void wait_for_activity(run_state *run)
+{
+    uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
+    uint64_t until_ns = run->phase == PHASE_DELAY      ? run->begin_ns
+                        : run->phase == PHASE_SAMPLING ? run->end_ns
+                                                       : NEVER;
+    uint64_t wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
+    uint64_t round_ns = agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
+    const struct timespec timeout = {.tv_nsec = (long)(wait_ns < round_ns ? wait_ns : round_ns)};
+    ppoll(run->watched.items, run->watched.count, &timeout, NULL);
+}
+
+/* Every source of records is drained here. */
+static void drain_round(run_state *run, bool is_last)
+{
+    record_queue *queue = recorder_queue(run->recorder);
+    queue_begin_round(queue);
+    size_t round_start = queue->waiting.count;
+    rings_drain(&run->collector->rings, queue);
+    agent_link_drain(run->agent, queue, round_start, is_last);
+    queue_end_round(queue);
+}
+
+static res_status follow(run_state *run, res_error *err)
+{
+    for (bool is_done = false; !is_done;) {
+        if (run->phase == PHASE_DELAY && system_now_ns(CLOCK_MONOTONIC) >= run->begin_ns)
+            begin_sampling(run);
+        wait_for_activity(run);
+        bool has_ended = has_subject_ended(run);
+        bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
+        if (run->phase != PHASE_OVER && (has_ended || is_due)) {
+            run->was_cut_short = !has_ended;
+            end_sampling(run);
+        }
+        is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
+        drain_round(run, is_done);
+        RES_TRY(recorder_check(run->recorder, err));
+    }
+    return RES_OK;
+}
+
+/* Our failure is not the command's: it runs on, unobserved. */
+static void outlast_command(run_state *run, const res_error *failure)
+{
+    counters_close(&run->counters);
+    agent_link_hold(run->agent, true);
+    if (command_has_ended(&run->command))
+        return;
+    cli_remark("%s; the recording ends here, and the command runs on", failure->message);
+    run->collector->has_shown_failure = true;
+    while (!has_subject_ended(run))
+        poll(&run->watched.items[WATCH_SIGNALS], 1, -1);
+}
+
+/* ---- Ending ---- */
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static void set_cpu_times(res_run_outcome *outcome, cpu_times times)
+{
+    outcome->flags |= RES_RUN_CPU_TIMES;
+    outcome->user_ns = times.user_ns;
+    outcome->system_ns = times.system_ns;
+}
+
+static void describe_command(run_state *run, const res_listener *notes)
+{
+    res_run_outcome *outcome = &run->ending.outcome;
+    outcome->flags |= RES_RUN_EXITED;
+    outcome->exit_status = run->command.exit_status;
+    cpu_times used = {timeval_ns(run->command.usage.ru_utime),
+                      timeval_ns(run->command.usage.ru_stime)};
+    /* Its times cover its whole life, so they would not match the samples of a part of it. */
+    if (run->was_cut_short || run->collector->options->delay_ns ||
+        agent_link_was_paused(run->agent))
+        res_remark(notes,
+                   "only part of the command was recorded; it took %s of user and %s of "
+                   "system time in all",
+                   units_duration((double)used.user_ns).text,
+                   units_duration((double)used.system_ns).text);
+    else
+        set_cpu_times(outcome, used);
+}
+
+static void describe_ending(run_state *run)
+{
+    const collector_state *collector = run->collector;
+    res_run_outcome *outcome = &run->ending.outcome;
+    res_listener notes = notes_listener(&run->ending.notes);
+    *outcome =
+        (res_run_outcome){RES_SIZE(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
+    if (!outcome->elapsed_ns)
+        res_remark(&notes, "the run ended before the delay was over");
+    agent_link_describe(run->agent, outcome, &notes);
+    run->ending.timer_hz = agent_link_timer_hz(run->agent);
+    if (run->has_command)
+        describe_command(run, &notes);
+    else if (outcome->elapsed_ns)
+        set_cpu_times(
+            outcome,
+            (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,
+                        collector->target.used.system_ns - run->target_at_begin.system_ns});
+    for (size_t i = 0; i < collector->plan.events.specs.count; i++) {
+        if (run->ending.totals[i].enabled_ns && !run->ending.totals[i].running_ns)
+            res_remark(&notes, "%s never got a hardware counter, so it has no count",
+                       collector->plan.events.specs.items[i].name);
+    }
+}
+
+static void add_to_sums(collector_state *collector, const res_run_outcome *outcome)
+{
+    res_run_outcome *sums = &collector->sums;
+    sums->flags = collector->run_count++ ? sums->flags & outcome->flags : outcome->flags;
+    sums->elapsed_ns += outcome->elapsed_ns;
+    sums->user_ns += outcome->user_ns;
+    sums->system_ns += outcome->system_ns;
+    sums->thread_count += outcome->thread_count;
+    sums->lost_samples += outcome->lost_samples;
+    sums->throttles += outcome->throttles;
+    sums->cut_stacks += outcome->cut_stacks;
+    if (collector->pipeline)
+        collector->sample_count += res_pipeline_sample_count(collector->pipeline);
+}
+
+res_status collector_record_run(collector_state *collector, const command_side *side,
+                                res_error *err)
+{
+    RES_SCOPED(run_deinit) run_state run = {
+        .collector = collector,
+        .has_command = collector->options->scope == SCOPE_COMMAND,
+        .counters = {&collector->plan, collector->options->only_counts ? NULL : &collector->rings}};
+    collector->exit_status = STATUS_OWN_FAILURE;
+    recorder_job job;
+    RES_TRY(prepare(&run, side, err));
+    RES_TRY(launch(&run, side, &job, err));
+    collector->has_open_run = true;
+    res_status status = recorder_start(&job, &run.counters, &run.recorder, err);
+    if (status == RES_OK)
+        status = follow(&run, err);
+    if (status != RES_OK) {
+        outlast_command(&run, err);
+        return status;
+    }
+    RES_TRY(counters_read(&run.counters, run.ending.totals, &run.ending.lost_in_rings, err));
+    counters_close(&run.counters);
+    describe_ending(&run);
+    RES_TRY(recorder_end(run.recorder, &run.ending, err));
+    collector->has_open_run = false;
+    add_to_sums(collector, &run.ending.outcome);
+    collector->exit_status = run.command.exit_status;
+    return RES_OK;
+}

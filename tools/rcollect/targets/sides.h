@@ -1,0 +1,27 @@
+/* The commands to record: one, or with --versus two that are started alike. */
+#ifndef RCOLLECT_TARGETS_SIDES_H
+#define RCOLLECT_TARGETS_SIDES_H
+
+#include "rcollect/options.h"
+#include "support/arena.h"
+
+typedef struct command_side {
+    const char *label;    /* "base" or "new"; NULL without --versus */
+    char *const *shown;   /* the command as the result names it */
+    char *const *started; /* the same, or a shell that runs it */
+} command_side;
+
+typedef struct side_list {
+    command_side sides[2];
+    size_t count;
+    res_arena words;
+} side_list;
+
+RES_MUST_USE res_status sides_init(side_list *list, const collect_options *options, res_error *err);
+
+void sides_deinit(side_list *list);
+
+/* Puts the sides in random order, so that a drift of the machine favours neither. */
+RES_MUST_USE res_status sides_shuffle(side_list *list, res_error *err);
+
+#endif
