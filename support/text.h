@@ -16,6 +16,11 @@ static inline bool res_text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool res_text_starts_with_any_case(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
 static inline bool res_text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text);

@@ -2,29 +2,12 @@
 #ifndef EXPORTERS_PERF_DATA_RECORDING_H
 #define EXPORTERS_PERF_DATA_RECORDING_H
 
+#include "exporters/perf_data/sink.h"
 #include "format_support/export_sums.h"
 
 #include <linux/perf_event.h>
 #include <result/convert.h>
 #include <stdio.h>
-
-/* ---- Bytes, in this machine's order ---- */
-
-enum { RES_PERF_MAX_RECORD_BYTES = 0xfff8, RES_PERF_MAX_NAME_BYTES = 4000 };
-
-typedef struct res_perf_sink {
-    FILE *out; /* NULL only measures */
-    uint64_t size;
-} res_perf_sink;
-
-void res_perf_put(res_perf_sink *sink, const void *bytes, size_t size);
-
-/* The bytes that a name takes when it is cut to fit, ended and padded to a multiple of 8. */
-size_t res_perf_name_size(const char *name);
-void res_perf_put_name(res_perf_sink *sink, const char *name);
-
-/* Starts a record of which `body_size` bytes follow. */
-void res_perf_put_header(res_perf_sink *sink, uint32_t type, uint32_t misc, size_t body_size);
 
 /* ---- Addresses. A result has none, so each module gets a range of its own. ---- */
 

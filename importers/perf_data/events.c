@@ -1,5 +1,4 @@
-/* A recording's events as a run's, and their names where the file does not list them. */
-#include "importers/perf_data/recording.h"
+#include "importers/perf_data/events.h"
 
 #include "capture/records/generic_events.h"
 

@@ -1,8 +1,8 @@
-/* The header's optional sections. */
-#include "importers/perf_data/recording.h"
+#include "importers/perf_data/features.h"
 
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
+#include "importers/perf_data/events.h"
 #include "support/text.h"
 
 #include <inttypes.h>

@@ -4,6 +4,8 @@
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
 #include "capture/unwind/registers.h"
+#include "importers/perf_data/events.h"
+#include "importers/perf_data/header.h"
 #include "importers/perf_data/reader.h"
 #include "support/text.h"
 

@@ -2,6 +2,7 @@
 
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
+#include "importers/perf_data/header.h"
 #include "support/text.h"
 
 #include <errno.h>

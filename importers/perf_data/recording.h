@@ -53,27 +53,7 @@ typedef struct res_perf_recording {
     uint64_t clock_ns;
 } res_perf_recording;
 
-/* Reads the header and, unless it is a pipe's, the events and features. Messages lack the name. */
-RES_MUST_USE res_status res_perf_recording_open(res_perf_recording *recording,
-                                                const res_input *input, res_error *err);
-
 void res_perf_recording_close(res_perf_recording *recording);
-
-/* Takes one of perf's own records, such as those that stand in for the header in a pipe.
- * `body` follows its first eight bytes, and includes any payload that its size leaves out. */
-RES_MUST_USE res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type,
-                                                 uint16_t misc, res_perf_cursor body,
-                                                 res_error *err);
-
-/* These leave `in` overrun if it is malformed. */
-RES_MUST_USE res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature,
-                                              res_perf_cursor *in, res_error *err);
-
-RES_MUST_USE res_status res_perf_read_build_id(res_perf_recording *recording, uint16_t misc,
-                                               res_perf_cursor *in, res_error *err);
-
-RES_MUST_USE res_status res_perf_read_tracing_data(res_perf_recording *recording,
-                                                   res_perf_cursor *in, res_error *err);
 
 /* Copies a field of text, which need not end in NUL. */
 RES_MUST_USE res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor field,
@@ -81,12 +61,5 @@ RES_MUST_USE res_status res_perf_keep_text(res_perf_recording *recording, res_pe
 
 /* The event that has this id, or NULL. */
 res_perf_event *res_perf_event_by_id(const res_perf_recording *recording, uint64_t id);
-
-/* Names the tracepoints of this id that have no name yet. */
-void res_perf_name_tracepoint(res_perf_recording *recording, uint64_t id, const char *name);
-
-/* Adds the events to a run, in order, making up names as perf does where there are none. */
-RES_MUST_USE res_status res_perf_write_events(res_perf_recording *recording, res_writer *writer,
-                                              uint32_t run, res_error *err);
 
 #endif

@@ -1,66 +1,18 @@
-/* Recognises VTune's CSV reports, and knows which of their metrics can be added up. */
+/* Recognises VTune's CSV reports, and tells their two kinds apart. */
 #include "format_support/importer.h"
 
 #include "format_support/text/number.h"
 #include "importers/csv/columns.h"
 #include "importers/vtune/vtune.h"
-
-#include <string.h>
+#include "support/text.h"
 
 RES_DECLARE_IMPORTER(vtune);
-
-#define EVENT_COUNT "Hardware Event Count"
-
-static bool begins_with(const char *text, const char *prefix)
-{
-    return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
-const char *res_vtune_unit(const char *name, bool has_only_integers)
-{
-    if (strchr(name, '%'))
-        return NULL;
-    if (begins_with(name, EVENT_COUNT) || begins_with(name, "Hardware Event Sample Count") ||
-        begins_with(name, "Uncore Event Count"))
-        return "count";
-    if (res_name_has(name, "rate|ratio|frequency|average|avg|per|sec|cpi|ipc|bound|bandwidth|"
-                           "latency|maximum|minimum|max|min|gflops|reliability|id|pid|tid"))
-        return NULL;
-    if (res_name_has(name, "time"))
-        return "seconds";
-    if (res_name_has(name, "count|clockticks|instructions retired"))
-        return "count";
-    if (!has_only_integers)
-        return NULL;
-    return res_name_has(name, "size|bytes") ? "bytes" : "count";
-}
-
-uint32_t res_vtune_kind(const char *name)
-{
-    static const struct {
-        const char *name;
-        res_event_kind kind;
-    } known[] = {
-        {"CPU Time", RES_KIND_CPU_TIME},
-        {"Clockticks", RES_KIND_CYCLES},
-        {"Instructions Retired", RES_KIND_INSTRUCTIONS},
-        {EVENT_COUNT ":CPU_CLK_UNHALTED.THREAD", RES_KIND_CYCLES},
-        {EVENT_COUNT ":INST_RETIRED.ANY", RES_KIND_INSTRUCTIONS},
-    };
-    for (size_t i = 0; i < RES_COUNT_OF(known); i++) {
-        if (!begins_with(name, known[i].name))
-            continue;
-        const char *rest = name + strlen(known[i].name);
-        if (!*rest || strcasecmp(rest, ":Self") == 0)
-            return known[i].kind;
-    }
-    return RES_KIND_OTHER;
-}
 
 /* Spelled with spaces: cpu_time is somebody's own column, in a unit that we do not know. */
 static bool is_vtune_column(const char *cell)
 {
-    return begins_with(cell, "CPU Time:") || begins_with(cell, EVENT_COUNT) ||
+    return res_text_starts_with_any_case(cell, "CPU Time:") ||
+           res_text_starts_with_any_case(cell, RES_VTUNE_EVENT_COUNT) ||
            (!strchr(cell, '_') &&
             res_name_is(cell, "cpu time|clockticks|instructions retired|cpi rate|function (full)|"
                               "function stack|source function stack|hierarchy level"));

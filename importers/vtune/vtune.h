@@ -5,6 +5,7 @@
 #include "format_support/text/records.h"
 
 #define RES_VTUNE_TOOL "VTune"
+#define RES_VTUNE_EVENT_COUNT "Hardware Event Count"
 
 /* The unit of a metric that can be added up, or NULL for a ratio. `name` is its path, joined by
  * colons. `has_only_integers` decides for names that are not known: VTune prints every ratio with

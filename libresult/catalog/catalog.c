@@ -62,7 +62,7 @@ const res_result *res_catalog_result(const res_catalog *catalog)
 bool res_catalog_uses_run(const res_catalog *catalog, uint32_t run)
 {
     const res_run *found = res_result_run(catalog->result, run);
-    return found && !(catalog->leaves_partial_runs_out && (found->outcome.flags & RES_RUN_PARTIAL));
+    return found && res_catalog_includes(catalog, found);
 }
 
 uint32_t res_catalog_event_count(const res_catalog *catalog)

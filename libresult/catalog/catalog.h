@@ -53,6 +53,11 @@ RES_MUST_USE res_status res_run_find_siblings(const res_run *run, res_sibling **
 RES_MUST_USE res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event,
                                                 res_error *err);
 
+static inline bool res_catalog_includes(const res_catalog *catalog, const res_run *run)
+{
+    return !(catalog->leaves_partial_runs_out && (run->outcome.flags & RES_RUN_PARTIAL));
+}
+
 static inline const res_event_data *res_source_data(const res_catalog *catalog,
                                                     res_event_source source)
 {

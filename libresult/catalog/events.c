@@ -207,7 +207,7 @@ res_status res_catalog_match_events(res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(matcher_deinit) matcher m = {0};
     for (uint32_t i = 0; i < catalog->result->runs.count; i++) {
-        if (res_catalog_uses_run(catalog, i))
+        if (res_catalog_includes(catalog, catalog->result->runs.items[i]))
             RES_TRY(list_candidates(&m, catalog->result->runs.items[i], i, err));
     }
     for (size_t i = 0; i < m.candidates.count; i++)

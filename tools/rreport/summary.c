@@ -7,24 +7,11 @@
 #include <string.h>
 
 enum {
-    TOP_HOTSPOTS = 5,
     HISTOGRAM_ROWS = 16,
     WIDEST_BAR = 40,
     BESIDE_BAR = 42, /* the columns that the histogram's figures take */
     WIDEST_FACT = 600
 };
-
-size_t summary_hotspot_count(const report *r, const facts *f)
-{
-    size_t limit = r->row_limit ? r->row_limit : TOP_HOTSPOTS;
-    size_t count = 0;
-    for (const res_row *row; count < limit && (row = res_table_row(f->hotspots, count));) {
-        if (!row->self)
-            break;
-        count++;
-    }
-    return count;
-}
 
 static res_status print_indented(const report *r, terminal_style style, const char *text,
                                  res_error *err)
@@ -197,7 +184,7 @@ res_status report_summary(const report *r, res_error *err)
     RES_SCOPED(facts_deinit) facts f = {0};
     RES_TRY(facts_gather(&f, r, err));
     if (r->format != FORMAT_TEXT)
-        return summary_print_exact(r, &f, err);
+        return summary_print_structured(r, &f, err);
     report_print_line(r, STYLE_BOLD, "Summary of %s", res_result_name(r->result));
     RES_TRY(print_groups(r, &f, FACTS_OVERVIEW, FACTS_EVENTS, err));
     RES_TRY(print_hotspots(r, &f, err));

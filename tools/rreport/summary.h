@@ -5,9 +5,20 @@
 #include "rreport/facts.h"
 
 /* How many of the hotspots the summary shows. */
-size_t summary_hotspot_count(const report *r, const facts *f);
+static inline size_t summary_hotspot_count(const report *r, const facts *f)
+{
+    enum { USUAL_COUNT = 5 };
+    size_t limit = r->row_limit ? r->row_limit : USUAL_COUNT;
+    size_t count = 0;
+    for (const res_row *row; count < limit && (row = res_table_row(f->hotspots, count));) {
+        if (!row->self)
+            break;
+        count++;
+    }
+    return count;
+}
 
 /* As CSV, JSON or XML. */
-RES_MUST_USE res_status summary_print_exact(const report *r, const facts *f, res_error *err);
+RES_MUST_USE res_status summary_print_structured(const report *r, const facts *f, res_error *err);
 
 #endif

@@ -129,7 +129,7 @@ static res_status print_xml(const report *r, const grid *g, res_error *err)
     return RES_OK;
 }
 
-res_status summary_print_exact(const report *r, const facts *f, res_error *err)
+res_status summary_print_structured(const report *r, const facts *f, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {0};
     grid_add_columns(&g, columns, FIELD_COUNT);

@@ -1,8 +1,8 @@
 #include "rcollect/events/list.h"
 
 #include "common/grid.h"
+#include "rcollect/events/attrs.h"
 #include "rcollect/events/perf_event_open.h"
-#include "rcollect/events/plan.h"
 #include "rcollect/events/sysfs_events.h"
 
 typedef struct listing {
@@ -31,7 +31,7 @@ static bool add_generic(listing *l, uint32_t type, uint64_t config, const char *
     char name[RES_PERF_NAME_CAPACITY];
     if (!res_perf_generic_name(&(struct perf_event_attr){type, .config = config}, name))
         return false;
-    if (plan_can_count(name, SCOPE_COMMAND)) {
+    if (attrs_can_count(name, SCOPE_COMMAND)) {
         l->has_hardware |= type != PERF_TYPE_SOFTWARE;
         add_row(l, name, kind);
     }

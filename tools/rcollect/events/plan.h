@@ -29,10 +29,13 @@ typedef struct event_plan {
 /* Call plan_deinit after a failure too. */
 RES_MUST_USE res_status plan_init(event_plan *plan, const collect_options *options, res_error *err);
 
-void plan_deinit(event_plan *plan);
-
-/* Whether this user can count the event on this machine, for a command or else for all CPUs. */
-bool plan_can_count(const char *name, record_scope scope);
+static inline void plan_deinit(event_plan *plan)
+{
+    event_list_deinit(&plan->events);
+    res_vec_deinit(&plan->spread);
+    res_vec_deinit(&plan->cpus);
+    notes_deinit(&plan->notes);
+}
 
 /* The record of an event in a result. */
 res_event plan_describe_event(const event_plan *plan, size_t index, bool only_counts);

@@ -1,5 +1,6 @@
 #include "rcollect/events/plan_analysis.h"
 
+#include "rcollect/events/attrs.h"
 #include "rcollect/events/perf_event_open.h"
 #include "support/hash.h"
 
@@ -21,7 +22,7 @@ static const char *find_obstacle(const event_plan *plan, record_scope scope)
 {
     if (plan->machine.is_hybrid)
         return "this CPU has several kinds of core (hybrid), whose counters do not add up";
-    if (!plan_can_count("cycles", scope))
+    if (!attrs_can_count("cycles", scope))
         return "this machine has no hardware counters (no PMU), as is usual in virtual machines";
     return NULL;
 }
@@ -38,7 +39,7 @@ static res_status add_member(chooser *c, uint32_t index, res_error *err)
     const analysis_event *event = &c->plan->variant->events.items[index];
     event_list *events = &c->plan->events;
     size_t first = events->specs.count;
-    bool is_missing = event->is_optional && !plan_can_count(event->perf, c->options->scope);
+    bool is_missing = event->is_optional && !attrs_can_count(event->perf, c->options->scope);
     if (!is_missing) {
         RES_TRY(event_list_parse(events, event->perf, err));
         if (events->specs.count != first + 1)
