@@ -7,13 +7,18 @@ from harness import absent
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="run the heavy checks too")
+    parser.addoption("--browser", action="store_true", help="test the pages in Chromium too")
+    parser.addoption("--full", action="store_true", help="run the heavy checks and --browser too")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    def is_wanted(item):
+        return config.getoption("--full") or all(
+            config.getoption(f"--{name}") for name in ("browser", "full")
+            if item.get_closest_marker(name))
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -43,7 +48,7 @@ def perf_event():
 @pytest.fixture(scope="session")
 def perf_record(perf_event, tmp_path_factory):
     """For tests in which perf records. Some builds refuse stacks to an ordinary user."""
-    probe = subprocess.run(["perf", "record", "-N", "-g", "-e", "cpu-clock", "true"],
-                           cwd=tmp_path_factory.mktemp("probe"), capture_output=True)
+    probe = subprocess.run(["perf", "record", "--no-bpf-event", "-N", "-g", "-e", "cpu-clock",
+                            "true"], cwd=tmp_path_factory.mktemp("probe"), capture_output=True)
     if probe.returncode != 0:
         absent("perf record is not permitted here")

@@ -19,7 +19,7 @@ try:
 except ImportError:
     webdriver = None
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.browser
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--window-size=1280,900"]
