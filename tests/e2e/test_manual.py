@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, absent, need_program, run
+from harness import BUILD, ROOT, absent, fails, hotspots, need_program, run
 from recording import setting
 from tables import save
 
@@ -194,8 +195,38 @@ def test_every_column_is_on_its_page(name, command):
     assert set(header) - set(documented) == set()
 
 
-def test_the_toy_format_compiles():
-    (_, source), _ = BLOCK.findall((ROOT / "docs" / "development.md").read_text())
-    folders = [ROOT, ROOT / "libresult", *ROOT.glob("*/include")]
-    run("gcc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE",
-        *(f"-I{folder}" for folder in folders), "-xc", "-", input=source)
+def build_with_format(source, row):
+    """Links the build's objects into a libresult-convert here, with one more file and table row."""
+    commands = [shlex.split(line.strip(":& ")) for line in
+                run("ninja", "-C", BUILD, "-t", "commands", "result-convert").stdout.splitlines()]
+    [compile_table] = [words for words in commands if words[-1].endswith("libconvert/formats.c")]
+    [link] = [words for words in commands if "-Wl,-soname,libresult-convert.so.1" in words]
+    here = Path.cwd()
+    (here / "toy.c").write_text(source)
+    (here / "libconvert").mkdir()
+    shutil.copy(compile_table[-1], "libconvert")
+    table = (ROOT / "libconvert" / "formats.h").read_text()
+    (here / "libconvert" / "formats.h").write_text(
+        re.sub(r"#define RES_FORMATS.*\n", lambda head: head[0] + row, table))
+    compiler = compile_table[:compile_table.index("-MD")]
+    for name in ("toy", "libconvert/formats"):
+        run(*compiler, "-Werror", "-iquote", here, "-c", f"{name}.c", "-o", f"{name}.o")
+    link[link.index("-o") + 1] = here / "libresult-convert.so.1"
+    link[link.index(compile_table[compile_table.index("-o") + 1])] = here / "libconvert/formats.o"
+    run(link[0], here / "toy.o", *link[1:], cwd=BUILD)
+
+
+def test_the_toy_format_works_in_every_tool(monkeypatch):
+    source, row = [text for language, text in
+                   BLOCK.findall((ROOT / "docs" / "development.md").read_text()) if language == "c"]
+    save("TOY\nparse\nsolve\nparse\n", "in")
+    assert "toy" in fails("rconvert", "in", "--from", "toy", status=2)
+    build_with_format(source, row)
+    monkeypatch.setenv("LD_LIBRARY_PATH", os.getcwd())
+    run("rconvert", "in", "-o", "converted.res")
+    run("rmerge", "in", "--from", "toy", "-o", "merged.res")
+    for path in ("in", "converted.res", "merged.res"):
+        assert [(row["event"], row["function"], row["self"]) for row in hotspots(path)] \
+            == [("samples", "parse", "2"), ("samples", "solve", "1")]
+    assert "parse" in run("rdiff", "in", "merged.res").stdout
+    assert re.search(r"\btoy\b", run("rconvert", "--help").stdout)
