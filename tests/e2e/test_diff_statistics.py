@@ -83,8 +83,9 @@ def test_intervals_and_p_values_match_scipy(scipy, base_counts, new_counts):
 def test_a_lone_row_has_nothing_to_borrow_and_gets_students_test(scipy):
     base, new = noisy({"f": 100}, 3, 1, 0.05), noisy({"f": 108}, 4, 2, 0.05)
     expected = scipy.stats.ttest_ind(*([values["f"] for _, values in side] for side in (base, new)))
-    for row in diff(table("base.csv", base), table("new.csv", new)).values():
-        assert float(row["p_adjusted"]) == approx(expected.pvalue, abs=1e-6)
+    rows = diff(table("base.csv", base), table("new.csv", new))
+    for name in ("[total]", "f"):
+        assert float(rows[name]["p_adjusted"]) == approx(expected.pvalue, abs=1e-6)
 
 
 def test_the_runs_needed_have_the_power_that_is_promised(scipy):

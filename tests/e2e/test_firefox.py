@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CORPUS, by_function, fails, need_shared, run
+from harness import CORPUS, absent, by_function, fails, need_shared, run
 from scene import KERNEL_FUNCTION, clock_values, scene
 
 # Which table each column of indexes points into.
@@ -133,7 +133,7 @@ def test_tables_have_the_columns_that_samply_writes():
     theirs = json.loads(Path("theirs.json").read_text())
     ours, _ = export(scene("one.res"))
     if theirs["meta"]["preprocessedProfileVersion"] != ours["meta"]["preprocessedProfileVersion"]:
-        pytest.skip("this samply writes another version of the format")
+        absent("this samply writes another version of the format")
     for table in REFERENCES:
         assert set(ours["threads"][0][table]) == set(theirs["threads"][0][table])
     assert set(ours["libs"][0]) == set(theirs["libs"][0])

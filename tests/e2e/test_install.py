@@ -142,7 +142,9 @@ def test_data_and_manuals_are_there(prefix):
                  "libresult/spark/fleet_merge.py", "doc/libresult/README.md",
                  "doc/libresult/docs/format.md"]:
         assert (prefix / "share" / path).is_file()
-    for tool in prefix.glob("bin/*"):
+    tools = sorted(prefix.glob("bin/*"))
+    assert [tool.name for tool in tools] == ["rcollect", "rconvert", "rdiff", "rmerge", "rreport"]
+    for tool in tools:
         assert list(prefix.glob(f"share/man/man1/{tool.name}.1*"))
         assert (prefix / "share/bash-completion/completions" / tool.name).is_file()
 

@@ -45,7 +45,7 @@ def test_the_merged_mean_is_the_mean_of_the_separate_reports(recordings, key):
     run("rmerge", "-o", "avg.res", *recordings)
     separate = [figures(path) for path in recordings]
     merged = figures("avg.res")
-    assert merged.keys() == set().union(*separate)
+    assert merged and merged.keys() == set().union(*separate)
     for name, row in merged.items():
         assert row["runs"] == "3"
         assert int(row["samples"]) == sum(int(r[name]["samples"]) for r in separate if name in r)

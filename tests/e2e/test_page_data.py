@@ -54,11 +54,13 @@ def test_trees_run_both_ways():
 def test_time_lines_add_up_to_their_runs():
     data = data_of(report_page(scene("three.res")))
     assert len(data["timelines"]) == 3
-    for index, event in enumerate(data["events"]):
-        if event["functions"]:
-            assert event["runValues"] == [
-                sum(sum(lane["events"][index][2::3]) for lane in timeline["lanes"])
-                for timeline in data["timelines"]]
+    sampled = {index: event for index, event in enumerate(data["events"]) if event["functions"]}
+    assert [event["name"] for event in sampled.values()] \
+        == ["cpu-clock", "sched:sched_wakeup", "wait"]
+    for index, event in sampled.items():
+        assert event["runValues"] == [
+            sum(sum(lane["events"][index][2::3]) for lane in timeline["lanes"])
+            for timeline in data["timelines"]]
     assert any(lane["spans"] for lane in data["timelines"][0]["lanes"])
     assert data_of(report_page(scene("merged.res")))["timelines"] == []
 

@@ -9,6 +9,7 @@ import pytest
 
 from harness import (CORPUS, MS, ROOT, by_function, compile_program, hotspots, need_shared, run,
                      table)
+from recording import whole
 from reports import facts, histogram, phases, text
 from tables import save
 
@@ -155,27 +156,31 @@ def test_matrix_from_summary_to_source(perf_event):
     found = facts("matrix.res")
     source, times = histogram("matrix.res")
     assert found["threads"] == 4 and source == "measured"
+    # Switches and perf's counter both include what a hypervisor took, unlike the CPU time.
     assert sum(busy * ms * MS for busy, ms in enumerate(times)) \
-        == pytest.approx(found["cpu_time"], rel=0.05)
+        == pytest.approx(float(whole("matrix.res")["counted"]), rel=0.05)
     [hottest] = [row for row in table("source", "matrix.res") if row["hottest"] == "1"]
     assert hottest["function"] == "multiply"
     assert re.search(r"for \(size_t k|sum \+= element", hottest["text"])
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("folder", ["perf", "pprof", "vtune", "folded", "perfstat"])
-def test_every_view_of_every_real_file(folder):
+@pytest.mark.parametrize("name", [
+    f"{folder}/{path.name}" for folder in ("perf", "pprof", "vtune", "folded", "perfstat")
+    for path in sorted((CORPUS / folder).glob("*"))
+    if path.name not in ("sources.tsv", "expected.tsv", "expected-dso.tsv", "expected-top.tsv")
+] or ["absent"])
+def test_every_view_of_every_real_file(name):
     need_shared()
-    for path in sorted((CORPUS / folder).iterdir()):
-        if path.suffix == ".tsv" or run("rconvert", path, "-o", "in.res", status=None).returncode:
-            continue
-        ElementTree.fromstring(text("in.res", "--format", "xml"))
-        for view in ("summary", "hotspots", "top-down", "bottom-up", "runs", "verify"):
-            assert text(view, "in.res")
-            assert len(json.loads(text(view, "in.res", "--format", "json"))) \
-                == len(table(view, "in.res"))
-        done = run("rreport", "source", "in.res", status=None)
-        assert "> marks" in done.stdout or re.search("line numbers|no samples", done.stderr)
-        for row in hotspots("in.res"):
-            if row["utilization"]:
-                assert sum(split(row)) * MS == pytest.approx(float(row["self"]))
+    run("rconvert", CORPUS / name, "-o", "in.res")
+    ElementTree.fromstring(text("in.res", "--format", "xml"))
+    for view in ("summary", "hotspots", "top-down", "bottom-up", "runs", "verify"):
+        assert text(view, "in.res")
+        assert len(json.loads(text(view, "in.res", "--format", "json"))) \
+            == len(table(view, "in.res"))
+    done = run("rreport", "source", "in.res", status=None)
+    assert (done.returncode, "> marks" in done.stdout) in [(0, True), (1, False)]
+    assert done.returncode == 0 or re.search("line numbers|no samples", done.stderr)
+    for row in hotspots("in.res"):
+        if row["utilization"]:
+            assert sum(split(row)) * MS == pytest.approx(float(row["self"]))
