@@ -1,6 +1,7 @@
 """What the tests of rcollect share."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -10,10 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MS, ROOT, by_function, compile_program, hotspots, run
+from harness import BUILD, KEPT, MS, ROOT, by_function, compile_program, hotspots, read_csv, run
 
 RCOLLECT = BUILD / "bin" / "rcollect"
 AGENT = BUILD / "lib" / "libresult-agent.so"
+
+# A sample takes its whole stack size in a ring. At a high rate, the default size fills an ordinary
+# user's rings within the few milliseconds for which a busy machine keeps rcollect waiting.
+SMALL_STACKS = ("--stack-size", "2K")
 
 _built = {}
 
@@ -24,12 +29,23 @@ def build_busy(tmp_path_factory):
     return _built["busy"]
 
 
+@functools.cache
+def build_marked():
+    return compile_program("marked.c", KEPT / "marked", f"-I{ROOT}/agent/include")
+
+
 def setting(name):
     return int(Path(f"/proc/sys/kernel/perf_event_{name}").read_text())
 
 
 def sees_kernel():
     return os.geteuid() == 0 or setting("paranoid") <= 1
+
+
+def visible_ns(used_ns, work_ms):
+    """The CPU time that this user can sample, of a program that used `used_ns` in all and spent
+    `work_ms` in user mode. Its start and its exit are kernel time, which grows with the load."""
+    return float(used_ns) if sees_kernel() else work_ms * MS
 
 
 def stolen_ns():
@@ -96,6 +112,12 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def recorded_ns(function, path="result.res"):
+    """The function's total in a recording that goes on, and may not be readable yet."""
+    done = run("rreport", "hotspots", path, "--format", "csv", status=None)
+    return sum(float(row["total"]) for row in read_csv(done.stdout) if row["function"] == function)
 
 
 def wait_for_recording(path="result.res"):

@@ -6,16 +6,14 @@ import re
 import pytest
 
 from harness import MS, compile_program, fails, hotspots, run
-from recording import AGENT, RCOLLECT, dump, totals, whole
+from recording import AGENT, RCOLLECT, build_busy, dump, totals, whole
 
 USER = ("rcollect", "--sampler", "user")
 
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    """On a crowded CPU, a thread that keeps reading its clock is preempted between the ticks."""
-    return compile_program("busy.c", tmp_path_factory.mktemp("busy") / "busy", "-DSTEP=5000000",
-                           "-ldl")
+    return build_busy(tmp_path_factory)
 
 
 @pytest.fixture(scope="module")

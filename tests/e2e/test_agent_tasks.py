@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 from harness import MS, ROOT, absent, by_function, compile_program, hotspots, run, table
-from recording import fields
+from recording import build_marked, fields
 
 HEADERS = f"-I{ROOT / 'agent' / 'include'}"
 
 
 @pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    return compile_program("marked.c", tmp_path_factory.mktemp("own") / "marked", HEADERS)
+def own():
+    return build_marked()
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,13 @@ def test_samples_carry_the_innermost_task(marked, sampler):
     assert workers("--label", "task=inner") == {"in_inner"}
     assert workers("--label", "domain=app") == {"in_outer", "in_inner"}
     # The thread was observed from its start, before its first task.
-    assert all(int(ns) > times["outer"] + 55 * MS for ns in fields("thread_ns"))
+    assert min(map(int, fields("thread_ns"))) > times["outer"] + 55 * MS
+
+
+def test_samples_are_shared_out_as_the_cpu_time_was(own):
+    run("rcollect", own, "shares")
+    inside = {row["task"]: int(row["self"]) for row in hotspots("result.res", "--by", "task")}
+    assert inside["inner"] / sum(inside.values()) == pytest.approx(0.75, abs=0.1)
 
 
 def test_filters_apply_to_task_totals(own):

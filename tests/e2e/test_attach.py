@@ -12,8 +12,8 @@ import pytest
 from pytest import approx
 
 from harness import MS, absent, fails, hotspots, need_program, run
-from recording import (RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
-                       wait_for_recording, wait_until, whole)
+from recording import (RCOLLECT, SMALL_STACKS, build_busy, fields, finish, go_on, setting, started,
+                       totals, wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -32,7 +32,7 @@ def test_old_and_new_threads_of_a_deleted_binary_until_it_exits(app):
     with started(app, "server", 100) as server:
         server.stdout.readline()
         app.unlink()
-        with started(RCOLLECT, "-p", server.pid) as rcollect:
+        with started(RCOLLECT, "-F", 4000, *SMALL_STACKS, "-p", server.pid) as rcollect:
             wait_for_recording()
             used = float(go_on(server))
             finish(rcollect)
@@ -50,7 +50,7 @@ def test_threads_that_start_while_attaching_count_once(app):
         resource.setrlimit(resource.RLIMIT_NOFILE,
                            (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
-    with started(app, "crowd", 3) as crowd:
+    with started(app, "crowd", 5) as crowd:
         crowd.stdout.readline()
         with started(RCOLLECT, "-F", 5000, "--stacks", "none", "-p", crowd.pid,
                      preexec_fn=few_descriptors) as rcollect:
@@ -60,7 +60,7 @@ def test_threads_that_start_while_attaching_count_once(app):
             finish(rcollect)
     values = [value for name, value in by_thread() if name == "crowd"]
     assert len(values) == 150
-    assert sum(values) == approx(150 * 3 * MS, rel=0.15)
+    assert sum(values) == approx(150 * 5 * MS, rel=0.15)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,19 +1,22 @@
 """What rcollect records: samples, stacks, events and runs."""
 
+import functools
 import os
 import re
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import (MS, PROGRAMS, ROOT, SHARED, by_function, compile_program, fails, hotspots,
-                     need_program, need_shared, pprof_top, run)
-from recording import (RCOLLECT, build_busy, dump, fields, finish, go_on, need_kernel_samples,
-                       sees_kernel, started, stolen_ns, totals, wait_until, whole)
+from harness import (KEPT, MS, PROGRAMS, ROOT, SHARED, by_function, compile_program, fails,
+                     hotspots, need_program, need_shared, pprof_top, run)
+from recording import (RCOLLECT, SMALL_STACKS, build_busy, dump, fields, finish, go_on,
+                       need_kernel_samples, recorded_ns, sees_kernel, started, stolen_ns, totals,
+                       visible_ns, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -31,7 +34,7 @@ def test_callers_keep_their_ratio_after_the_binary_is_gone(busy):
     os.remove("app")
     total = totals("run1.res")
     assert total["heavy_caller"] / total["light_caller"] == approx(3, rel=0.1)
-    assert float(whole("run1.res")["self"]) == approx(float(done.stdout), rel=0.05)
+    assert float(whole("run1.res")["self"]) == approx(visible_ns(done.stdout, 800), rel=0.05)
     used = float(done.stdout)
     assert 0.95 * used <= float(whole("run1.res")["counted"]) <= 1.05 * used + stolen
     run("rconvert", "run1.res", "--to", "pprof")
@@ -46,9 +49,9 @@ def test_callers_keep_their_ratio_after_the_binary_is_gone(busy):
 
 
 def test_the_run_is_described(busy):
-    done = run("rcollect", "-q", "--label", "build=a=1", busy, "threads", 30)
+    done = run("rcollect", "-q", "--label", "build=a=1", busy, "threads", 80)
     assert done.stderr == ""
-    assert fields("command") == [str(busy), "threads", "30"]
+    assert fields("command") == [str(busy), "threads", "80"]
     assert fields("host") == [os.uname().nodename]
     assert fields("kernel") == [os.uname().release]
     assert fields("cpu_count") == [str(os.cpu_count())]
@@ -57,11 +60,12 @@ def test_the_run_is_described(busy):
     assert re.search(r'key: "build"\s+value: "a=1"', dump())
     used = sum(map(int, fields("user_ns") + fields("system_ns")))
     assert used == approx(float(done.stdout), rel=0.1)
-    assert int(fields("elapsed_ns")[0]) >= 30 * MS
+    assert int(fields("elapsed_ns")[0]) >= 80 * MS
 
 
 def test_threads(busy):
-    run("rcollect", busy, "threads", 100)
+    """Threads that take turns on a CPU share a period, so each turn may move up to one sample."""
+    run("rcollect", "-F", 4000, *SMALL_STACKS, busy, "threads", 100)
     rows = {row["thread"]: float(row["self"]) for row in hotspots("result.res", "--by", "thread")}
     for name in ("worker-a", "worker-b", "worker-c"):
         assert rows[name] == approx(100 * MS, rel=0.15)
@@ -100,7 +104,7 @@ def test_frame_pointers_and_no_stacks():
     run("rcollect", "--stacks", "fp", app, "callers", 200)
     assert totals()["heavy_caller"] == approx(150 * MS, rel=0.1)
     run("rcollect", "--stacks", "none", app, "callers", 100)
-    assert all(row["self"] == row["total"] for row in hotspots("result.res", "--no-inline"))
+    assert {row["self"] == row["total"] for row in hotspots("result.res", "--no-inline")} == {True}
     assert totals()["leaf"] == approx(100 * MS, rel=0.15)
 
 
@@ -108,21 +112,21 @@ def test_cut_stacks_are_counted(busy):
     done = run("rcollect", "--stack-size", "8K", busy, "deep", 100)
     assert int(fields("cut_stacks")[0]) >= int(by_function("result.res")["leaf"]["samples"]) > 0
     assert "stacks were cut" in done.stderr
-    run("rcollect", "--stack-size", "65536", busy, "deep", 100)
-    assert totals()["main"] == approx(100 * MS, rel=0.15)
+    run("rcollect", "--stack-size", "65536", "-F", 500, busy, "deep", 200)
+    assert totals()["main"] == approx(200 * MS, rel=0.15)
 
 
 @pytest.mark.parametrize("rate, period", [
     (["-F", 250], 4 * MS), (["-c", 500_000], MS / 2), (["-e", "task-clock/period=2000000/"], 2 * MS)
 ])
 def test_rates(busy, rate, period):
-    run("rcollect", *rate, busy, "callers", 200)
+    run("rcollect", *rate, *SMALL_STACKS, busy, "callers", int(200 * period / MS))
     assert float(whole()["self"]) == int(whole()["samples"]) * period
-    assert float(whole()["self"]) == approx(200 * MS, rel=0.1)
+    assert float(whole()["self"]) == approx(200 * period, rel=0.1)
 
 
 def test_a_fixed_period_of_a_software_event(busy):
-    run("rcollect", "-e", "cpu-clock,page-faults/period=100/", busy, "faults", 50)
+    run("rcollect", "-e", "cpu-clock,page-faults/period=100/", *SMALL_STACKS, busy, "faults", 50)
     faults = by_function("result.res", "--event", "page-faults")["touch_pages"]
     assert int(faults["samples"]) == approx(200, abs=os.cpu_count() + 1)
     assert int(faults["self"]) == 100 * int(faults["samples"])
@@ -133,7 +137,7 @@ def test_a_group_gives_the_faults_to_their_function(busy):
     run("rcollect", "--count", "-o", "count.res", "-e", "page-faults", busy, "faults", 50)
     counted = float(whole("count.res")["counted"])
     assert counted == approx(20_100, abs=100)
-    run("rcollect", "-F", 4000, "-e", "{cpu-clock,page-faults}", busy, "faults", 50)
+    run("rcollect", "-F", 4000, "-e", "{cpu-clock,page-faults}", *SMALL_STACKS, busy, "faults", 50)
     assert totals("result.res", "--event", "page-faults")["touch_pages"] == approx(counted,
                                                                                    rel=0.05)
     assert float(whole(event="page-faults")["counted"]) == approx(counted, abs=20)
@@ -141,7 +145,8 @@ def test_a_group_gives_the_faults_to_their_function(busy):
 
 def test_an_older_kernel(busy):
     shim = compile_program("older_kernel.c", "older.so", "-shared", "-fPIC", "-ldl")
-    done = run("rcollect", "-e", "{cpu-clock,page-faults/period=10/}", busy, "faults", 100,
+    done = run("rcollect", "-e", "{cpu-clock,page-faults/period=100/}", *SMALL_STACKS, busy,
+               "faults", 100,
                env={**os.environ, "LD_PRELOAD": shim, "ASAN_OPTIONS": "verify_asan_link_order=0"})
     assert "each event of a group took its own samples" in done.stderr
     times = totals("result.res", "--event", "cpu-clock")
@@ -191,7 +196,7 @@ def test_samples_lost_at_the_very_end_are_counted(busy):
         _, errors = finish(rcollect)
     lost = int(fields("lost_samples")[0])
     assert lost > 200 and f"{lost:,} samples or other records were lost" in errors
-    assert (lost + int(whole()["samples"])) * MS == approx(used, rel=0.05)
+    assert (lost + int(whole()["samples"])) * MS == approx(visible_ns(used, 600), rel=0.05)
 
 
 def test_short_processes_get_a_remark():
@@ -200,10 +205,10 @@ def test_short_processes_get_a_remark():
 
 
 def test_repeat(busy):
-    done = run("rcollect", "--repeat", 3, busy, "callers", 60)
+    done = run("rcollect", "--repeat", 3, busy, "callers", 100)
     assert len(hotspots("result.res", "--by", "run")) == 3 and "3 runs" in done.stderr
     mean = sum(map(float, done.stdout.split())) / 3
-    assert float(whole()["self"]) == approx(mean, rel=0.1)
+    assert float(whole()["self"]) == approx(visible_ns(mean, 100), rel=0.1)
 
 
 def test_repeat_stops_at_the_first_failure():
@@ -236,8 +241,8 @@ def test_versus_points_to_rdiff_and_shows_no_mean_of_both_sides(busy):
                                                ("./app 'callers' 1 </dev/null", True)])
 def test_versus_starts_both_sides_alike(busy, versus, has_shell):
     shutil.copy(busy, "app")
-    run("rcollect", "-e", "page-faults", "-c", 1, "--repeat", 1, "--versus", versus, "./app",
-        "callers", 1)
+    run("rcollect", "-e", "page-faults", "-c", 1, *SMALL_STACKS, "--repeat", 1, "--versus", versus,
+        "./app", "callers", 1)
     for side in ("base", "new"):
         rows = hotspots("result.res", "--by", "process", "--where", f"side={side}")
         assert {row["process"] for row in rows} - {"rcollect"} == {"app"} | (
@@ -252,8 +257,15 @@ def test_duration_ends_the_sampling_and_waits_for_the_command(busy):
 
 
 def test_delay_skips_the_warm_up(busy):
-    run("rcollect", "--delay", "0.3", "sh", "-c", f"exec {busy} callers 600")
-    assert 250 * MS < totals()["leaf"] <= int(fields("elapsed_ns")[0]) + MS
+    script = f"{busy} callers 600000 & read line; kill $!; wait; exec {busy} deep 200"
+    start_ns = time.monotonic_ns()
+    with started(RCOLLECT, "--delay", "0.3", "sh", "-c", script) as rcollect:
+        wait_until(lambda: recorded_ns("heavy_caller"))
+        go_on(rcollect)
+        finish(rcollect)
+    elapsed = int(fields("elapsed_ns")[0])
+    assert totals()["leaf"] - MS <= elapsed <= time.monotonic_ns() - start_ns - 300 * MS
+    assert totals()["run_deep"] == approx(200 * MS, rel=0.1)
     done = run("rcollect", "--delay", "1h", busy, "callers", 20)
     assert "before the delay was over" in done.stderr and whole()["self"] == "0"
 
@@ -270,8 +282,8 @@ def test_cpython_agrees_with_perf(perf_record):
     need_shared()
     workload = [sys.executable, SHARED / "workloads" / "cpython.py", 2]
     # Both watch the same run.
-    run("perf", "record", "-N", "-e", "cpu-clock", "-F", 997, "-o", "perf.data", "--", RCOLLECT,
-        *workload)
+    run("perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", 997, "-o", "perf.data",
+        "--", RCOLLECT, *workload)
     assert fields("lost_samples") == []
     total = totals("result.res", "--no-inline")
     assert total["_start"] >= 0.99 * float(whole()["self"])
@@ -310,7 +322,9 @@ def test_node_names_its_compiled_code():
         const start = process.cpuUsage();
         while (process.cpuUsage(start).user < 400000) hotLoop(2000000);
         console.log(process.pid);""")
-    pid = int(run("rcollect", need_program("node"), "--perf-basic-prof", "hot.js").stdout)
+    # A compiler on a thread of its own may be kept waiting, while the interpreter does the work.
+    pid = int(run("rcollect", need_program("node"), "--perf-basic-prof", "--single-threaded",
+                  "hot.js").stdout)
     os.remove(f"/tmp/perf-{pid}.map")
     hot = sum(float(row["self"]) for row in hotspots("result.res") if "hot.js" in row["function"])
     assert hot > 250 * MS
@@ -325,10 +339,16 @@ def test_repeat_reads_a_binary_once(busy):
     assert len(runs) == 4 and all(float(row["self"]) > 20 * MS for row in runs)
 
 
+@functools.cache
+def edition(name, build_id):
+    return compile_program("busy.c", KEPT / f"{name}-{build_id}", "-ldl", f"-Dleaf={name}",
+                           f"-Wl,--build-id={build_id}")
+
+
 def build_two_editions(build_id):
     """Programs called first and second, whose busy function has the same name as they."""
     for name in ("first", "second"):
-        compile_program("busy.c", name, "-ldl", f"-Dleaf={name}", f"-Wl,--build-id={build_id}")
+        shutil.copy(edition(name, build_id), name)
 
 
 @pytest.mark.parametrize("build_id", ["none", "sha1"])
@@ -357,8 +377,12 @@ def test_repeat_sees_a_program_that_each_run_puts_in_place(sampler, build_id):
 def test_a_program_is_overwritten_within_a_run(sampler, build_id):
     build_two_editions(build_id)
     shutil.copy("first", "app")
-    run("rcollect", "--sampler", sampler, "sh", "-c",
-        "./app callers 400; cp second app; ./app callers 400")
+    script = "./app callers 100; read line; ./app callers 300; cp second app; ./app callers 400"
+    with started(RCOLLECT, "--sampler", sampler, "sh", "-c", script) as rcollect:
+        # It can keep the first edition only if it has had its turn before that is overwritten.
+        wait_until(lambda: recorded_ns("first"))
+        go_on(rcollect)
+        finish(rcollect)
     names = totals()
     assert names["first"] == approx(names["second"], rel=0.3)
 

@@ -17,8 +17,9 @@ import pytest
 from pytest import approx
 
 from harness import BUILD, MS, compile_program, fails, hotspots, run
-from recording import (AGENT, RCOLLECT, build_busy, fields, finish, go_on, setting, started,
-                       totals, wait_for_recording, wait_until, whole)
+from recording import (AGENT, RCOLLECT, SMALL_STACKS, build_busy, fields, finish, go_on,
+                       recorded_ns, setting, started, totals, visible_ns, wait_for_recording,
+                       wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -107,14 +108,10 @@ def test_ctrl_c_at_a_terminal_finishes_the_file(busy):
 
 
 def test_killing_us_leaves_a_readable_file_and_a_running_command(busy):
-    def has_all_the_work():
-        done = run("rreport", "hotspots", "result.res", "--format", "csv", status=None)
-        return "light_caller" in done.stdout
-
     with started(RCOLLECT, busy, "steps", 100) as rcollect:
         rcollect.stdout.readline()
         go_on(rcollect)
-        wait_until(has_all_the_work)
+        wait_until(lambda: recorded_ns("light_caller"))
         rcollect.kill()
         assert float(go_on(rcollect)) > 100 * MS
         finish(rcollect, -signal.SIGKILL)
@@ -135,9 +132,9 @@ def test_the_previous_result_is_kept():
 
 def test_streams_as_output(busy):
     assert "wrote /dev/null" in run("rcollect", "-o", "/dev/null", "true").stderr
-    done = run("rcollect", "-q", "-o", "-", busy, "callers", 50, text=False)
+    done = run("rcollect", "-q", "-o", "-", busy, "callers", 100, text=False)
     Path("piped.res").write_bytes(done.stdout)
-    assert float(whole("piped.res")["self"]) == approx(float(done.stderr), rel=0.15)
+    assert float(whole("piped.res")["self"]) == approx(visible_ns(done.stderr, 100), rel=0.15)
 
 
 def test_the_summary_counts_samples_that_cannot_be_read_back(busy):
@@ -160,7 +157,8 @@ def test_the_summary_counts_samples_that_cannot_be_read_back(busy):
     (["-p", 2 ** 31 - 1], 125, "there is no process 2147483647"),
     (["-a", "true"], 125, "a command does not go with"),
     ([], 125, "nothing to record")])
-def test_a_failed_start_touches_nothing(arguments, status, message):
+def test_a_failed_start_touches_nothing(arguments, status, message, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)  # a folder that may not be searched makes 127 a 126
     Path("result.res").write_text("precious")
     assert message in fails("rcollect", *arguments, status=status)
     assert message in fails("rcollect", "-o", "new.res", *arguments, status=status)
@@ -181,14 +179,13 @@ def test_a_missing_pmu_is_named():
 
 
 def test_a_file_size_limit_ends_the_recording_but_not_the_command(busy):
-    with started(RCOLLECT, "-F", 10000, "-o", "cut.res", "sh", "-c",
-                 f"{busy} steps 100; read line; {busy} callers 500; read line; echo end",
+    with started(RCOLLECT, "-F", 10000, *SMALL_STACKS, "-o", "cut.res", "sh", "-c",
+                 f"{busy} steps 200; read line; {busy} callers 500; read line; echo end",
                  preexec_fn=limit(resource.RLIMIT_FSIZE, 1 << 20)) as rcollect:
         rcollect.stdout.readline()
         go_on(rcollect)
         go_on(rcollect)
-        wait_until(lambda: "leaf" in run("rreport", "hotspots", "cut.res", status=None).stdout)
-        wait_until(lambda: float(whole("cut.res", status=3)["self"]) > 90 * MS)
+        wait_until(lambda: recorded_ns("light_caller", "cut.res"))
         size = os.path.getsize("cut.res") + 2000
         resource.prlimit(rcollect.pid, resource.RLIMIT_FSIZE, (size, size))
         go_on(rcollect)

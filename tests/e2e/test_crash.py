@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MS, hotspots, need_program, run
-from recording import RCOLLECT, build_busy, finish, go_on, started, wait_until, whole
+from recording import (RCOLLECT, SMALL_STACKS, build_busy, finish, go_on, recorded_ns, started,
+                       wait_until, whole)
 from scene import scene
 
 FORMATS = ["res", "perf", "pprof", "csv", "folded", "firefox", "svg"]
@@ -46,7 +47,7 @@ def read_with_every_tool(path):
 
 def test_every_tool_reads_a_recording_that_goes_on_or_was_killed(busy):
     with started(RCOLLECT, busy, "callers", 600_000) as rcollect:
-        wait_until(lambda: "leaf" in run("rreport", "hotspots", "result.res", status=None).stdout)
+        wait_until(lambda: recorded_ns("leaf") > 20 * MS)
         read_with_every_tool("result.res")
     assert rcollect.returncode == -signal.SIGKILL
     read_with_every_tool("result.res")
@@ -99,12 +100,12 @@ def small_disk(kilobytes):
 
 def test_a_full_disk_ends_the_recording_but_not_the_command(busy):
     with small_disk(256) as disk, started(
-            RCOLLECT, "-F", 10000, "-o", "result.res", "sh", "-c",
+            RCOLLECT, "-F", 10000, *SMALL_STACKS, "-o", "result.res", "sh", "-c",
             f"{busy} callers 100; read line; {busy} callers 600; read line; echo end",
             cwd=disk) as rcollect:
         path = disk / "result.res"
         rcollect.stdout.readline()
-        wait_until(lambda: "leaf" in run("rreport", "hotspots", path, status=None).stdout)
+        wait_until(lambda: recorded_ns("leaf", path) > 10 * MS)
         with pytest.raises(OSError, match="No space"):
             (disk / "filler").write_bytes(bytes(1 << 20))
         go_on(rcollect)

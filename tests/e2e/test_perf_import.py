@@ -3,10 +3,7 @@
 import os
 import re
 import shutil
-import signal
 import struct
-import subprocess
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -16,9 +13,10 @@ import perf_files
 from harness import (BUILD, CORPUS, PROGRAMS, by_function, compile_program, fails, hotspots,
                      need_shared, pprof, read_tsv, run)
 from perf_files import KERNEL, KERNEL_CONTEXT, USER_CONTEXT, PerfFile
+from recording import started, wait_until
 
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "2000"]
-DWARF = ["--call-graph", "dwarf,16384", "-m", "4M"]
+DWARF = ["--call-graph", "dwarf,16384", "-m", "2M"]
 TEXT = 0xffffffff81000000
 PERFS_MARK_OF_A_CUT = 2**64 - 1
 # perf read no event names from these, so the modifiers in the expected ones are its invention.
@@ -170,11 +168,8 @@ def test_a_pipe_reads_from_a_file_and_from_standard_input(app):
 
 def test_a_killed_perf_leaves_its_samples(app):
     command = [*RECORD, *DWARF[:2], "-o", "perf.data", "sh", "-c", f"while {app}; do :; done"]
-    with subprocess.Popen(command, start_new_session=True) as perf:
-        while not os.path.exists("perf.data") or os.path.getsize("perf.data") < 4 << 20:
-            assert perf.poll() is None
-            time.sleep(0.02)
-        os.killpg(perf.pid, signal.SIGKILL)
+    with started(*command):
+        wait_until(lambda: os.path.exists("perf.data") and os.path.getsize("perf.data") >= 4 << 20)
     done = run("rconvert", "perf.data", "-o", "out.res", status=3)
     assert "perf.data: perf did not finish this recording" in done.stderr
     rows = {row["function"]: row for row in hotspots("out.res", status=3)}

@@ -6,6 +6,7 @@ import pytest
 
 from comparing import diff_rows
 from harness import BUILD, by_function, fails, hotspots, run, table
+from recording import SMALL_STACKS, build_marked, totals
 
 POLLING = BUILD / "examples" / "polling"
 SHORT_FUNCTION = BUILD / "examples" / "short_function"
@@ -18,15 +19,18 @@ def tasks(path, *options):
 
 
 def test_wasted_polls():
-    run("rcollect", "-F", 4000, "-o", "poll.res", POLLING, 8000)
+    run("rcollect", "-F", 4000, *SMALL_STACKS, "-o", "poll.res", POLLING, 8000)
     [task] = tasks("poll.res")
     assert list(task)[:6] == ["domain", "task", "count", "total_ns", "mean_ns", "max_ns"]
     assert (task["domain"], task["task"], task["count"]) == ("port 0", "wasted polls", "8000")
     assert 0 < float(task["thread_percent"]) < 100
 
-    # A stretch holds 99 polls, and a poll costs as much as one of the 32 packets that follow.
+    # What a poll costs beside a packet is up to the processor. But all the polls save one in a
+    # hundred are wasted, and the stacks say how long the polls took.
     inside = {row["task"]: int(row["self"]) for row in hotspots("poll.res", "--by", "task")}
-    assert inside["wasted polls"] / sum(inside.values()) == pytest.approx(99 / 132, abs=0.1)
+    total = totals("poll.res")
+    polling = total["main"] - total["forward"]
+    assert inside["wasted polls"] == pytest.approx(0.99 * polling, rel=0.05)
     wasted = by_function("poll.res", "--label", "task=wasted polls")
     assert "receive_burst" in wasted and "forward" not in wasted
 
@@ -54,11 +58,12 @@ def test_tasks_merge_as_means():
 
 
 def test_rdiff_compares_durations():
-    run("rcollect", "-o", "ab.res", "--repeat", 8, "--versus", f"{SHORT_FUNCTION} 500 40000",
-        SHORT_FUNCTION, 500, 4000)
+    marked = build_marked()
+    run("rcollect", "-o", "ab.res", "--repeat", 8, "--versus", f"{marked} nap 150", marked, "nap",
+        5)
     rows = diff_rows("ab.res", "--by", "task", "--fail-above", 50, status=4)
     assert [(row["event"], row["task"], row["verdict"]) for row in rows] == [
-        ("task-time", "[total]", "slower"), ("task-time", "look up", "slower")]
+        ("task-time", "[total]", "slower"), ("task-time", "nap", "slower")]
     assert rows[1]["base"] == tasks("ab.res", "--where", "side=base")[0]["total_ns"]
 
 

@@ -1,5 +1,7 @@
 /* busy MODE MILLISECONDS [ARGUMENT]: spends known amounts of CPU time in known places, and prints
- * how much it used in all. Its work is measured by the CPU clock, so load does not change it. */
+ * how much it used in all. */
+#include "spin.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,34 +17,16 @@
 
 #define KEPT __attribute__((noinline, used))
 
-/* Iterations between two readings of the CPU clock. */
-#ifndef STEP
-#define STEP 50000
-#endif
-
 enum { WORKERS = 3, CROWD = 150, PAGES = 20000 };
 
 static int64_t budget_ns;
 static char **arguments;
-static volatile uint64_t sink; /* a store to it after a call keeps that from becoming a jump */
 static pthread_barrier_t gate;
-
-static int64_t cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 KEPT void leaf(int64_t ns);
 void leaf(int64_t ns)
 {
-    for (int64_t end = cpu_ns() + ns; cpu_ns() < end;) {
-        uint64_t state = sink | 1;
-        for (int i = 0; i < STEP; i++)
-            state = state * state + (state >> 7);
-        sink = state;
-    }
+    SPIN(ns);
 }
 
 #define CALLER(name)                                                                               \
@@ -124,6 +108,7 @@ static KEPT void run_vdso(void)
     }
 }
 
+/* It also computes, so that it lasts for many samples even where faults are quick. */
 static KEPT void touch_pages(void)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -135,6 +120,7 @@ static KEPT void touch_pages(void)
         for (size_t at = 0; at < size; at += page)
             memory[at] = 1;
         munmap((void *)memory, size);
+        SPIN(4 * MS);
     }
 }
 
@@ -223,7 +209,7 @@ int main(int argc, char **argv)
                  {"crowd", run_crowd},     {"steps", run_steps}};
     for (size_t i = 0; argc > 2 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
-            budget_ns = strtoll(argv[2], NULL, 10) * 1000000;
+            budget_ns = strtoll(argv[2], NULL, 10) * MS;
             arguments = argv;
             modes[i].run();
             printf("%.0f\n", used_ns(RUSAGE_SELF) + used_ns(RUSAGE_CHILDREN));

@@ -1,5 +1,7 @@
-/* marked MODE: runs known numbers of tasks, through result/task.h or, with -DWITH_ITT, through ITT.
- */
+/* marked MODE [ARGUMENT]: runs known numbers of tasks, through result/task.h or, with -DWITH_ITT,
+ * through ITT. */
+#include "spin.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -22,26 +24,14 @@ static __itt_domain *domain;
 #include <result/task.h>
 #endif
 
-enum { BATCHES = 15, BATCH_THREADS = 300, STEP = 5000000 };
+enum { BATCHES = 15, BATCH_THREADS = 300 };
 
-static volatile uint64_t sink;
-
-static int64_t cpu_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+static char **arguments;
 
 #define WORK(name)                                                                                 \
-    static __attribute__((noinline)) void name(int ms)                                             \
+    static __attribute__((noinline)) void name(int64_t ns)                                         \
     {                                                                                              \
-        for (int64_t end = cpu_ms() + ms; cpu_ms() < end;) {                                       \
-            uint64_t state = sink | 1;                                                             \
-            for (int i = 0; i < STEP; i++)                                                         \
-                state = state * state + __LINE__;                                                  \
-            sink = state;                                                                          \
-        }                                                                                          \
+        SPIN(ns);                                                                                  \
     }
 
 WORK(in_outer)
@@ -58,15 +48,34 @@ static void repeat(const char *name, int count)
 
 static void run_nested(void)
 {
-    in_none(60);
+    in_none(60 * MS);
     for (int i = 0; i < 3; i++) {
         res_task_begin("app", "outer");
-        in_outer(20);
+        in_outer(20 * MS);
         res_task_begin("app", "inner");
-        in_inner(20);
+        in_inner(20 * MS);
         res_task_end();
         res_task_end();
     }
+}
+
+/* Three quarters of its CPU time lie within tasks. */
+static void run_shares(void)
+{
+    for (int i = 0; i < 40; i++) {
+        res_task_begin("app", "inner");
+        in_inner(6 * MS);
+        res_task_end();
+        in_none(2 * MS);
+    }
+}
+
+/* A task that sleeps for ARGUMENT ms. Load adds to a sleep, but does not multiply it. */
+static void run_nap(void)
+{
+    res_task_begin("app", "nap");
+    usleep(1000 * (useconds_t)strtoul(arguments[2], NULL, 10));
+    res_task_end();
 }
 
 static void run_flood(void)
@@ -112,13 +121,13 @@ static void run_crash(void)
 static void run_pauses(void)
 {
     repeat("early", 2);
-    in_outer(40);
+    in_outer(40 * MS);
     res_task_resume();
     repeat("wanted", 3);
-    in_inner(40);
+    in_inner(40 * MS);
     res_task_pause();
     repeat("unwanted", 4);
-    in_none(40);
+    in_none(40 * MS);
 }
 
 static void run_limits(void)
@@ -147,7 +156,7 @@ static void run_scribble(void)
         for (size_t i = 0; strstr(line, "result-agent (deleted)") && i < size; i++)
             start[i] = (char)((sink = sink * 6364136223846793005U + 1) >> 56);
     }
-    in_none(60);
+    in_none(60 * MS);
     _exit(0);
 }
 
@@ -193,7 +202,7 @@ static void run_itt(void)
     __itt_task_begin(domain, __itt_null, __itt_null, early);
     __itt_task_begin(late, __itt_null, __itt_null, early);
     __itt_task_end(domain);
-    in_inner(40);
+    in_inner(40 * MS);
     __itt_task_end(late);
     for (int i = 0; i < 3; i++) {
         __itt_frame_begin_v3(late, NULL);
@@ -214,7 +223,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } modes[] = {{"nested", run_nested},     {"flood", run_flood},       {"family", run_family},
                  {"crash", run_crash},       {"pauses", run_pauses},     {"limits", run_limits},
-                 {"scribble", run_scribble}, {"handlers", run_handlers},
+                 {"scribble", run_scribble}, {"handlers", run_handlers}, {"shares", run_shares},
+                 {"nap", run_nap},
 #ifdef WITH_ITT
                  {"itt", run_itt},           {"release", run_release}
 #endif
@@ -222,6 +232,7 @@ int main(int argc, char **argv)
 #ifdef WITH_ITT
     domain = __itt_domain_create("app");
 #endif
+    arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
             modes[i].run();

@@ -1,5 +1,7 @@
 /* touchy MODE: does what a sampler within the process could disturb, while it uses CPU time.
  * It aborts if anything is amiss. */
+#include "spin.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <poll.h>
@@ -17,30 +19,14 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* A step outlasts a tick: on a crowded CPU, a thread that reads its clock is preempted there. */
-enum { WORK_MS = 100, STEP = 5000000 };
-
-static volatile uint64_t sink;
 static volatile sig_atomic_t own_ticks;
 static char own_altstack[8192];
 static char **arguments;
 
-static int64_t cpu_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static __attribute__((noinline)) void work(void)
 {
     errno = EDOM;
-    for (int64_t end = cpu_ms() + WORK_MS; cpu_ms() < end;) {
-        uint64_t state = sink | 1;
-        for (int i = 0; i < STEP; i++)
-            state = state * state + (state >> 7);
-        sink = state;
-    }
+    SPIN(100 * MS);
     assert(errno == EDOM);
 }
 
@@ -70,7 +56,7 @@ static void run_masks(void)
 
 static void run_sleeps(void)
 {
-    for (int64_t end = cpu_ms() + 30; cpu_ms() < end;)
+    for (int64_t end = cpu_ns() + 30 * MS; cpu_ns() < end;)
         assert(poll(NULL, 0, 0) == 0 && nanosleep(&(struct timespec){.tv_nsec = 1}, NULL) == 0);
     work();
 }

@@ -6,6 +6,8 @@
 
 #define FRAME __attribute__((noinline))
 
+enum { WORK_NS = 150000000 };
+
 static volatile unsigned sink;
 
 FRAME static void spin(unsigned turns)
@@ -43,7 +45,9 @@ FRAME static void handle(int number)
 
 FRAME static void *work(void *argument)
 {
-    while (clock() < CLOCKS_PER_SEC / 4) {
+    /* Each thread goes by its own clock, so that neither can leave the other without work. */
+    for (struct timespec used = {0}; !used.tv_sec && used.tv_nsec < WORK_NS;
+         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used)) {
         if (argument) {
             watch_clock();
             raise(SIGUSR1);
