@@ -16,6 +16,7 @@ typedef struct group {
     bool lacks_elapsed;
     bool lacks_threads;
     bool lacks_busy;
+    bool took_turns; /* one such member spoils the sum of the elapsed times */
 } group;
 
 struct res_collapser {
@@ -150,6 +151,15 @@ static void keep_shared_info(res_run *into, const res_run *run)
                                                run->properties.items, run->properties.count);
 }
 
+static const res_pair *find_together(const res_run *run)
+{
+    for (size_t i = 0; i < run->properties.count; i++) {
+        if (res_text_equals(run->properties.items[i].key, RES_PROPERTY_TOGETHER))
+            return &run->properties.items[i];
+    }
+    return NULL;
+}
+
 static res_status add_outcome(group *g, res_run_outcome outcome, res_error *err)
 {
     res_run_outcome *sum = &g->outcome;
@@ -217,6 +227,7 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
     RES_TRY(find_group(collapser, run, &g, err));
     res_run *into = collapser->writer->result->runs.items[g->run];
     keep_shared_info(into, run);
+    g->took_turns |= find_together(run) != NULL;
     RES_TRY(add_outcome(g, res_copier_outcome(copier, run), err));
     RES_TRY(res_module_survey_run(survey, run, &g->roles, err));
     for (size_t i = 0; i < run->members.count + !run->members.count; i++) {
@@ -240,6 +251,8 @@ static res_status end_group(const res_collapser *collapser, group *g, res_error 
     if (collapser->filter_note)
         RES_TRY(
             res_run_add_property(run, (res_pair){RES_PROPERTY_NOTE, collapser->filter_note}, err));
+    if (g->took_turns && !find_together(run))
+        RES_TRY(res_run_add_property(run, (res_pair){RES_PROPERTY_TOGETHER, "partly"}, err));
     res_vec_sort(&run->members, res_run_id_compare);
     res_run_set_id(run, res_run_id_derive((res_run_id){0}, run->members.items,
                                           run->members.count * sizeof(res_run_id)));

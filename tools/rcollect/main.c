@@ -77,7 +77,7 @@ static res_status record_runs(collector_state *collector, res_error *err)
     do {
         size_t turn = collector->run_count % sides->count;
         if (turn == 0)
-            RES_TRY(sides_shuffle(sides, err));
+            RES_TRY(sides_begin_pair(sides, err));
         plan_take_turn(&collector->plan, collector->run_count / sides->count);
         RES_TRY(collector_record_run(collector, &sides->sides[turn], err));
     } while (collector->run_count < wanted && !should_stop(collector));

@@ -425,6 +425,8 @@ static void collect_properties(survey *s, run_details *all, const res_run *run)
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
     for (size_t i = 0; i < count; i++) {
+        if (res_text_equals(properties[i].key, RES_PROPERTY_PAIR))
+            continue;
         run_detail detail = {FACTS_DETAILS, 0, properties[i].key, properties[i].key};
         for (size_t k = 0; k < RES_COUNT_OF(known); k++)
             detail =

@@ -118,6 +118,14 @@ typedef struct res_run_info {
 /* The key of a property that tells users what was lost, skipped or guessed. It may repeat. */
 #define RES_PROPERTY_NOTE "note"
 
+/* A text that exactly the two runs of a pair share, and no run of any other recording. They ran
+ * side by side or one right after the other, so they met much the same noise. */
+#define RES_PROPERTY_PAIR "pair"
+
+/* Present, with any value, if the run took turns with the other of its pair. Its elapsed time then
+ * means nothing. A collapsed run has it if any of its members does. */
+#define RES_PROPERTY_TOGETHER "together"
+
 typedef enum res_event_kind {
     RES_KIND_OTHER = 0, /* a writer looks the name up in its list of well-known events */
     RES_KIND_CPU_TIME = 1,

@@ -92,6 +92,8 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
         uint32_t index;
         RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));
     }
+    if (*job->pair)
+        RES_TRY(add_property(recorder, RES_PROPERTY_PAIR, job->pair, err));
     char text[64] = "all processes";
     if (job->running_pid > 0)
         snprintf(text, sizeof text, "process %d", job->running_pid);

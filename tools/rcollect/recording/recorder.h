@@ -17,6 +17,7 @@ typedef struct recorder_job {
     res_pipeline *
         *pipeline;    /* the first run that samples creates it, and later ones go on with it */
     const char *side; /* the value of that label; NULL for none */
+    const char *pair; /* the value of that property; "" for none */
     char *const *command;
     pid_t running_pid; /* a process that ran before us, KERNEL_ANY for all, or 0 */
     int64_t start_unix_ns;

@@ -97,6 +97,7 @@ static res_status launch(run_state *run, const command_side *side, recorder_job 
         .file = &collector->file,
         .pipeline = &collector->pipeline,
         .side = side->label,
+        .pair = collector->sides.pair,
         .command = run->has_command ? side->shown : collector->target.command.items,
         .running_pid = run->has_command ? 0 : collector->target.pid,
         .start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),

@@ -75,12 +75,15 @@ void sides_deinit(side_list *list)
     res_arena_deinit(&list->words);
 }
 
-res_status sides_shuffle(side_list *list, res_error *err)
+res_status sides_begin_pair(side_list *list, res_error *err)
 {
-    uint8_t coin = 0;
-    if (list->count == 2 && getentropy(&coin, sizeof coin) != 0)
+    if (list->count < 2)
+        return RES_OK;
+    res_run_id random;
+    if (getentropy(&random, sizeof random) != 0)
         return res_fail_errno(err, "cannot draw the order of the runs");
-    if (coin & 1) {
+    res_run_id_format(&random, list->pair);
+    if (random.bytes[0] & 1) {
         command_side first = list->sides[0];
         list->sides[0] = list->sides[1];
         list->sides[1] = first;

@@ -14,6 +14,7 @@ typedef struct command_side {
 typedef struct side_list {
     command_side sides[2];
     size_t count;
+    char pair[RES_RUN_ID_TEXT_SIZE]; /* names the present pair of runs; "" without --versus */
     res_arena words;
 } side_list;
 
@@ -21,7 +22,7 @@ RES_MUST_USE res_status sides_init(side_list *list, const collect_options *optio
 
 void sides_deinit(side_list *list);
 
-/* Puts the sides in random order, so that a drift of the machine favours neither. */
-RES_MUST_USE res_status sides_shuffle(side_list *list, res_error *err);
+/* Names a new pair, and puts its sides in random order, so that a drift favours neither. */
+RES_MUST_USE res_status sides_begin_pair(side_list *list, res_error *err);
 
 #endif
