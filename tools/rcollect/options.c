@@ -51,6 +51,22 @@ static const char *parse_duration(char *text, void *target)
     return expected || *(uint64_t *)target ? expected : "a time above 0";
 }
 
+/* Commas or spaces part them, so that what pgrep and pidof print will do. */
+static const char *parse_pids(char *text, void *target)
+{
+    static const char separators[] = ", \t\r\n";
+    char *rest = text + strspn(text, separators);
+    do {
+        uint64_t pid = isdigit((unsigned char)*rest) ? strtoull(rest, &rest, 10) : 0;
+        if (!pid || pid > INT32_MAX)
+            return "the numbers of processes, such as 812 or 812,815";
+        if (res_vec_push((res_ids *)target, (uint32_t)pid, NULL) != RES_OK)
+            return "a list that fits in memory";
+        rest += strspn(rest, separators);
+    } while (*rest);
+    return NULL;
+}
+
 static void refuse_both(bool has_first, const char *first, bool has_second, const char *second)
 {
     if (has_first && has_second)
@@ -59,7 +75,7 @@ static void refuse_both(bool has_first, const char *first, bool has_second, cons
 
 static void choose_scope(collect_options *options, bool has_command, bool is_system_wide)
 {
-    int attachments = (options->pid != 0) + (options->process_name != NULL) + is_system_wide;
+    int attachments = (options->pids.count > 0) + (options->process_name != NULL) + is_system_wide;
     refuse_both(options->lists_events, "--list", has_command || attachments, "something to record");
     if (has_command && attachments)
         cli_usage_error("a command does not go with -p, --process or -a; -d limits their time");
@@ -67,8 +83,8 @@ static void choose_scope(collect_options *options, bool has_command, bool is_sys
         cli_usage_error("choose one of -p, --process and -a");
     if (!has_command && !attachments && !options->lists_events)
         cli_usage_error("nothing to record: give a command, -p, --process or -a");
-    if (options->pid > INT32_MAX)
-        cli_usage_error("--pid takes the number of a process");
+    if (options->takes_children && !options->pids.count && !options->process_name)
+        cli_usage_error("--children needs -p or --process; a command's are always recorded");
     options->scope = is_system_wide ? SCOPE_SYSTEM : attachments ? SCOPE_PROCESS : SCOPE_COMMAND;
 }
 
@@ -122,8 +138,10 @@ void options_parse(collect_options *options, int argc, char **argv)
     bool is_system_wide = false;
     const char *analysis_name = NULL;
     const cli_option what[] = {
-        {'p', "pid", "PID", cli_count, &o->pid, "attach to a running process"},
+        {'p', "pid", "PID,...", parse_pids, &o->pids, "attach to running processes"},
         {0, "process", "NAME", cli_text, &o->process_name, "attach to the process of this name"},
+        {0, "children", NULL, cli_flag, &o->takes_children,
+         "also attach to their descendants that already run"},
         {'a', "all", NULL, cli_flag, &is_system_wide, "record the whole machine"},
         {0, "delay", "SECONDS", cli_seconds, &o->delay_ns, "skip a warm-up"},
         {'d', "duration", "SECONDS", parse_duration, &o->duration_ns,
@@ -185,6 +203,7 @@ void options_parse(collect_options *options, int argc, char **argv)
 
 void options_deinit(collect_options *options)
 {
+    res_vec_deinit(&options->pids);
     res_vec_deinit(&options->events);
     analysis_deinit(&options->analysis);
     res_vec_deinit(&options->labels);

@@ -14,7 +14,7 @@ typedef enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_USER } sampler
 
 typedef enum record_scope {
     SCOPE_COMMAND, /* one that we start, with its threads and children */
-    SCOPE_PROCESS, /* one that is running */
+    SCOPE_PROCESS, /* some that are running */
     SCOPE_SYSTEM
 } record_scope;
 
@@ -22,8 +22,9 @@ typedef enum record_scope {
 typedef struct collect_options {
     record_scope scope;
     char **command;
-    uint64_t pid;
+    res_ids pids;
     const char *process_name;
+    bool takes_children;
     uint64_t delay_ns;
     uint64_t duration_ns;
     bool starts_paused;

@@ -1,7 +1,6 @@
 #include "rcollect/recording/recorder.h"
 
 #include "rcollect/agent/records.h"
-#include "rcollect/events/perf_event_open.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/system.h"
 
@@ -94,11 +93,9 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     }
     if (*job->pair)
         RES_TRY(add_property(recorder, RES_PROPERTY_PAIR, job->pair, err));
-    char text[64] = "all processes";
-    if (job->running_pid > 0)
-        snprintf(text, sizeof text, "process %d", job->running_pid);
-    if (job->running_pid)
-        RES_TRY(add_property(recorder, "attached to", text, err));
+    if (job->target)
+        RES_TRY(add_property(recorder, "attached to", job->target->description.text, err));
+    char text[64];
     snprintf(text, sizeof text, "dwarf, %u bytes", options->stack_bytes);
     if (!options->only_counts)
         RES_TRY(add_property(
@@ -111,13 +108,10 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
 
 static res_status adopt_processes(run_recorder *recorder, res_error *err)
 {
-    pid_t pid = recorder->job.running_pid;
-    if (pid != KERNEL_ANY)
-        return pid ? res_pipeline_adopt_process(recorder->pipeline, pid, err) : RES_OK;
-    RES_AUTO_VEC res_ids pids = {0};
-    RES_TRY(system_list_numbers("/proc", &pids, err));
-    for (size_t i = 0; i < pids.count; i++)
-        RES_TRY(res_pipeline_adopt_process(recorder->pipeline, (int32_t)pids.items[i], err));
+    const attach_target *target = recorder->job.target;
+    for (size_t i = 0; target && i < target->running.count; i++)
+        RES_TRY(
+            res_pipeline_adopt_process(recorder->pipeline, (int32_t)target->running.items[i], err));
     return RES_OK;
 }
 

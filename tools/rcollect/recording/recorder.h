@@ -6,6 +6,7 @@
 #include "capture/records/pipeline.h"
 #include "rcollect/events/counters.h"
 #include "rcollect/recording/result_file.h"
+#include "rcollect/targets/attach.h"
 
 /* Until recorder_end or recorder_destroy, its thread owns `file` and `pipeline`, and calls
  * `listener`.
@@ -19,7 +20,7 @@ typedef struct recorder_job {
     const char *side; /* the value of that label; NULL for none */
     const char *pair; /* the value of that property; "" for none */
     char *const *command;
-    pid_t running_pid; /* a process that ran before us, KERNEL_ANY for all, or 0 */
+    const attach_target *target; /* NULL for a command */
     int64_t start_unix_ns;
     uint64_t origin_ns;
     res_listener listener;

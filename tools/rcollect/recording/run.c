@@ -99,14 +99,12 @@ static res_status launch(run_state *run, const command_side *side, recorder_job 
         .side = side->label,
         .pair = collector->sides.pair,
         .command = run->has_command ? side->shown : collector->target.command.items,
-        .running_pid = run->has_command ? 0 : collector->target.pid,
+        .target = run->has_command ? NULL : &collector->target,
         .start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),
         .origin_ns = run->begin_ns,
         .listener = notes_listener(&collector->notes)};
-    if (!run->has_command) {
-        counters_switch_tracker(&run->counters, true);
+    if (!run->has_command)
         return RES_OK;
-    }
     if (!options->delay_ns)
         run->phase = PHASE_SAMPLING; /* its exec switches the events on */
     res_status status = command_release(&run->command, side->started[0], err);

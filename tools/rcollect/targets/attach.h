@@ -1,21 +1,21 @@
-/* A process that runs without us, or the whole machine: finding it, and following it. */
+/* Processes that run without us, or the whole machine: finding them, and following them. */
 #ifndef RCOLLECT_TARGETS_ATTACH_H
 #define RCOLLECT_TARGETS_ATTACH_H
 
 #include "rcollect/events/counters.h"
-
-typedef struct cpu_times {
-    uint64_t user_ns;
-    uint64_t system_ns;
-} cpu_times;
+#include "rcollect/targets/process_table.h"
 
 typedef struct attach_target {
-    pid_t pid;           /* KERNEL_ANY for the whole machine */
-    int exit_fd;         /* readable once it has ended; -1 where the kernel offers none */
-    uint64_t start_tick; /* tells it from a later process with its number */
-    cpu_times used;      /* at the last target_update */
+    const collect_options *options;
+    process_list processes; /* those attached to, by rising pid; none for the whole machine */
+    size_t watched;         /* the first of them that has not ended */
+    size_t next_to_read;
+    int exit_fd;     /* readable once `watched` has ended; -1 where the kernel offers none */
+    res_ids running; /* the pids that ran before the tracker did, so /proc must describe them */
+    cpu_times used;  /* at the last target_update */
+    system_text description; /* such as "process 12" */
     res_bytes command_text;
-    RES_VEC(char *) command; /* ends with NULL */
+    RES_VEC(char *) command; /* of the first process; ends with NULL */
 } attach_target;
 
 /* Call target_close after a failure too. */
@@ -24,11 +24,12 @@ RES_MUST_USE res_status target_open(attach_target *target, const collect_options
 
 void target_close(attach_target *target);
 
-/* Reads its CPU times. False once it has ended. */
+/* Reads its CPU times. False once all of it has ended. */
 bool target_update(attach_target *target);
 
-/* Opens the events for all its threads, each exactly once. */
-RES_MUST_USE res_status target_attach(const attach_target *target, counter_set *counters,
+/* Opens the events for all its threads, each exactly once, and switches the tracker on. With
+ * --children, the descendants that run now join `processes`. */
+RES_MUST_USE res_status target_attach(attach_target *target, counter_set *counters,
                                       const res_listener *listener, res_error *err);
 
 #endif
