@@ -39,16 +39,6 @@ struct res_catalog {
 RES_MUST_USE res_status res_catalog_match_events(res_catalog *catalog, res_error *err);
 RES_MUST_USE res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err);
 
-/* How an event stands among the others of its run. */
-typedef struct res_sibling {
-    bool has_sibling;    /* another is of its family */
-    uint32_t occurrence; /* how many before it have its very name */
-} res_sibling;
-
-/* One per event. The caller frees *out, also after a failure. */
-RES_MUST_USE res_status res_run_find_siblings(const res_run *run, res_sibling **out,
-                                              res_error *err);
-
 /* Checks the event's index, and that no sum of any of its values can overflow. */
 RES_MUST_USE res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event,
                                                 res_error *err);

@@ -2,44 +2,9 @@
  * by their whole names. */
 #include "catalog/catalog.h"
 
+#include "catalog/event_families.h"
 #include "model/events.h"
 #include "support/text.h"
-
-static res_status intern_family(res_pool *pool, const res_event *event, uint32_t *id,
-                                res_error *err)
-{
-    RES_AUTO_FREE char *family = res_event_family(event);
-    if (!family)
-        return res_fail_memory(err);
-    return res_pool_intern(pool, family, strlen(family), id, err);
-}
-
-res_status res_run_find_siblings(const res_run *run, res_sibling **out, res_error *err)
-{
-    RES_SCOPED(res_pool_deinit) res_pool families = {0};
-    RES_AUTO_FREE uint32_t *family_of = NULL;
-    RES_TRY(res_allocate(&family_of, run->events.count, err));
-    RES_TRY(res_allocate(out, run->events.count, err));
-    res_sibling *siblings = *out;
-    for (size_t i = 0; i < run->events.count; i++) {
-        const res_event_data *data = &run->events.items[i];
-        /* A collapsed run's events come from different runs, and remember what they were there. */
-        if (run->members.count) {
-            siblings[i] = (res_sibling){data->event.flags & RES_EVENT_SIBLING, data->occurrence};
-            continue;
-        }
-        size_t known = families.entries.count;
-        RES_TRY(intern_family(&families, &data->event, &family_of[i], err));
-        for (size_t j = 0; family_of[i] < known && j < i; j++) {
-            if (family_of[j] != family_of[i])
-                continue;
-            siblings[i].has_sibling = siblings[j].has_sibling = true;
-            siblings[i].occurrence +=
-                res_text_equals(run->events.items[j].event.name, data->event.name);
-        }
-    }
-    return RES_OK;
-}
 
 typedef struct candidate {
     res_event_source source;
@@ -48,7 +13,7 @@ typedef struct candidate {
 } candidate;
 
 typedef struct matcher {
-    res_pool families;
+    res_families families;
     RES_VEC(bool) is_split; /* by family */
     RES_VEC(candidate) candidates;
     res_pool names;
@@ -57,20 +22,31 @@ typedef struct matcher {
 
 static void matcher_deinit(matcher *m)
 {
-    res_pool_deinit(&m->families);
+    res_families_deinit(&m->families);
     res_vec_deinit(&m->is_split);
     res_vec_deinit(&m->candidates);
     res_pool_deinit(&m->names);
     res_pool_deinit(&m->keys);
 }
 
+/* A name may have its kind in any run, so all are looked at before any event is placed. */
+static res_status learn_kinds(matcher *m, const res_result *result, res_error *err)
+{
+    for (size_t r = 0; r < result->runs.count; r++) {
+        const res_run *run = result->runs.items[r];
+        uint32_t family;
+        for (size_t i = 0; i < run->events.count; i++)
+            RES_TRY(res_families_add(&m->families, &run->events.items[i].event, &family, err));
+    }
+    return RES_OK;
+}
+
 static res_status list_candidates(matcher *m, const res_run *run, uint32_t index, res_error *err)
 {
     RES_AUTO_FREE res_sibling *siblings = NULL;
-    RES_TRY(res_run_find_siblings(run, &siblings, err));
+    RES_TRY(res_run_find_siblings(run, &m->families, &siblings, err));
     for (uint32_t i = 0; i < run->events.count; i++) {
-        candidate found = {{index, i, 1}, .occurrence = siblings[i].occurrence};
-        RES_TRY(intern_family(&m->families, &run->events.items[i].event, &found.family, err));
+        candidate found = {{index, i, 1}, siblings[i].family, siblings[i].occurrence};
         RES_TRY(res_vec_extend(&m->is_split, found.family + 1, err));
         m->is_split.items[found.family] |= siblings[i].has_sibling;
         RES_TRY(res_vec_push(&m->candidates, found, err));
@@ -150,6 +126,7 @@ static void describe(const res_catalog *catalog, res_matched_event *matched)
         const res_event *member = &data->event;
         if (strcmp(member->name, event->name) < 0)
             event->name = member->name;
+        event->kind = event->kind ? event->kind : member->kind;
         matched->rank = data->rank < matched->rank ? data->rank : matched->rank;
         event->flags = (event->flags & member->flags) | ((event->flags | member->flags) & if_any);
         if (member->perf_type != event->perf_type || member->perf_config != event->perf_config)
@@ -206,6 +183,7 @@ static int by_rank(const void *left, const void *right)
 res_status res_catalog_match_events(res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(matcher_deinit) matcher m = {0};
+    RES_TRY(learn_kinds(&m, catalog->result, err));
     for (uint32_t i = 0; i < catalog->result->runs.count; i++) {
         if (res_catalog_includes(catalog, catalog->result->runs.items[i]))
             RES_TRY(list_candidates(&m, catalog->result->runs.items[i], i, err));

@@ -137,7 +137,6 @@ res_status res_writer_add_event(res_writer *writer, uint32_t run, const res_even
     if (open->is_announced)
         return res_fail(err, RES_E_INVALID, "run %u takes no more events once it is written", run);
     own.name = own.name ? own.name : "";
-    own.kind = own.kind ? own.kind : res_event_kind_of(own.name);
     own.flags |= res_event_mode_flags(own.name);
     RES_TRY(res_run_add_event(open->run, own, err));
     *index = (uint32_t)open->run->events.count - 1;

@@ -1,6 +1,6 @@
 #include "merge/collapse.h"
 
-#include "catalog/catalog.h"
+#include "catalog/event_families.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -234,7 +234,7 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
         res_run_id id = run->members.count ? run->members.items[i] : run->info.id;
         RES_TRY(res_vec_push(&into->members, res_copier_run_id(copier, id), err));
     }
-    RES_TRY(res_run_find_siblings(run, &siblings, err));
+    RES_TRY(res_run_find_siblings(run, NULL, &siblings, err));
     RES_TRY(res_allocate(&events, run->events.count, err));
     for (size_t i = 0; i < run->events.count; i++)
         RES_TRY(add_event(collapser, g, &run->events.items[i], siblings[i], &events[i], err));

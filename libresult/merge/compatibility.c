@@ -1,14 +1,12 @@
 #include "merge/compatibility.h"
 
-#include "catalog/catalog.h"
-#include "model/events.h"
 #include "support/sets.h"
 #include "support/text.h"
 
 void res_compatibility_deinit(res_compatibility *compatibility)
 {
     res_pool_deinit(&compatibility->texts);
-    res_pool_deinit(&compatibility->families);
+    res_families_deinit(&compatibility->families);
     res_vec_deinit(&compatibility->family_data);
     res_vec_deinit(&compatibility->sets);
 }
@@ -41,11 +39,8 @@ static const char *mode_of(const res_event *event)
 static res_status add_event(res_compatibility *compatibility, const res_event *event,
                             bool is_sibling, const char *input, res_error *err)
 {
-    RES_AUTO_FREE char *name = res_event_family(event);
     uint32_t id;
-    if (!name)
-        return res_fail_memory(err);
-    RES_TRY(res_pool_intern(&compatibility->families, name, strlen(name), &id, err));
+    RES_TRY(res_families_add(&compatibility->families, event, &id, err));
     if (id == compatibility->family_data.count) {
         struct res_family family = {event->name, input};
         RES_TRY(res_pool_intern_text(&compatibility->texts, &family.event, err));
@@ -66,7 +61,7 @@ res_status res_compatibility_add(res_compatibility *compatibility, const res_res
                                  const res_run *run, res_error *err)
 {
     RES_AUTO_FREE res_sibling *siblings = NULL;
-    RES_TRY(res_run_find_siblings(run, &siblings, err));
+    RES_TRY(res_run_find_siblings(run, NULL, &siblings, err));
     for (size_t i = 0; i < run->events.count; i++)
         RES_TRY(add_event(compatibility, &run->events.items[i].event, siblings[i].has_sibling,
                           result->name, err));
@@ -91,9 +86,28 @@ static void remark_on(const res_first_difference *contrast, const char *what, co
                    contrast->inputs[1]);
 }
 
+/* Only now is it known which names have a kind in some input. */
+static res_status join_families(res_compatibility *compatibility, res_error *err)
+{
+    struct res_family *families = compatibility->family_data.items;
+    for (uint32_t id = 0; id < compatibility->family_data.count; id++) {
+        uint32_t joined = res_families_resolve(&compatibility->families, id);
+        if (joined == id)
+            continue;
+        res_sets_join(&compatibility->sets, id, joined);
+        res_first_difference modes = families[id].modes;
+        families[id].modes = (res_first_difference){0};
+        for (size_t i = 0; i < 2 && modes.values[i]; i++)
+            RES_TRY(compare(compatibility, &families[joined].modes, modes.values[i],
+                            modes.inputs[i], err));
+    }
+    return RES_OK;
+}
+
 res_status res_compatibility_conclude(res_compatibility *compatibility,
                                       const res_listener *listener, res_error *err)
 {
+    RES_TRY(join_families(compatibility, err));
     const struct res_family *families = compatibility->family_data.items;
     for (uint32_t id = 1; id < compatibility->family_data.count; id++) {
         if (res_sets_leader(&compatibility->sets, id) != 0)

@@ -3,6 +3,7 @@
 #ifndef MERGE_COMPATIBILITY_H
 #define MERGE_COMPATIBILITY_H
 
+#include "catalog/event_families.h"
 #include "model/result.h"
 
 typedef enum res_run_attribute {
@@ -20,7 +21,7 @@ typedef struct res_first_difference {
 /* A zeroed one is empty. */
 typedef struct res_compatibility {
     res_pool texts;
-    res_pool families;
+    res_families families;
     RES_VEC(struct res_family {
         const char *event;
         const char *input;

@@ -3,8 +3,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <stdio.h>
-
 #define MODIFIERS "ukhIGHpPSDWebR"
 
 /* Whether `word` is one of the words that `list` separates by bars, in any letter case. */
@@ -101,17 +99,4 @@ res_event_kind res_event_kind_of(const char *name)
             return (res_event_kind)kind;
     }
     return RES_KIND_OTHER;
-}
-
-char *res_event_family(const res_event *event)
-{
-    int64_t size;
-    res_dimension dimension = res_unit_dimension(event->unit, &size);
-    const char *unit = dimension != RES_DIMENSION_OTHER ? "" : *event->unit ? event->unit : "count";
-    int stem_length = event->kind ? 0 : (int)res_event_stem_length(event->name);
-    char *family;
-    if (asprintf(&family, "%u %.*s\n%d %s", event->kind, stem_length, event->name, dimension,
-                 unit) < 0)
-        return NULL;
-    return family;
 }

@@ -7,14 +7,11 @@
 /* The length of a name without perf's modifiers: "cycles" of "cycles:uP". */
 size_t res_event_stem_length(const char *name);
 
-/* RES_KIND_OTHER unless the name is well known. */
+/* RES_KIND_OTHER unless the name is well known. The list may grow: it is applied when reading too,
+ * so older files get the new kinds. */
 res_event_kind res_event_kind_of(const char *name);
 
 /* RES_EVENT_NO_KERNEL or RES_EVENT_NO_USER, where the modifiers say so. */
 uint32_t res_event_mode_flags(const char *name);
-
-/* The name under which events of one kind, or with one stem, and with units that convert into each
- * other may match. The caller frees it; NULL if memory runs out. */
-char *res_event_family(const res_event *event);
 
 #endif

@@ -1,5 +1,6 @@
 #include "model/run.h"
 
+#include "model/events.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -160,6 +161,7 @@ res_status res_run_add_event(res_run *run, res_event event, res_error *err)
         return res_fail(err, RES_E_LIMIT, "event '%s' is past the limit of %u decimals", event.name,
                         RES_MAX_SCALE);
     RES_TRY(res_event_check_run_count(&event, err));
+    event.kind = event.kind ? event.kind : res_event_kind_of(event.name);
     event.run_count += event.run_count == 0;
     res_event_data data = {.event = event, .rank = (uint32_t)run->events.count};
     return res_vec_push(&run->events, data, err);

@@ -146,6 +146,56 @@ static void two_events_of_one_run_never_fold(void **state)
                 "cycles:k 18  in 2\ncycles:u 1  in 1\ndummy:u 4  in 1\ndummy:u 8  in 1\n");
 }
 
+enum { LATER_KIND = 900 }; /* one that this build does not know */
+
+static res_result *spell_event(const char *name, uint32_t kind, int64_t value)
+{
+    return fixture_spell(EVENTS({.name = name, .kind = kind}), ROWS({"", value}));
+}
+
+static void an_event_matches_one_from_after_its_kind_was_known(void **state)
+{
+    (void)state;
+    assert_rows(RUNS(spell_event("x:u", 0, 1), spell_event("x", LATER_KIND, 2)), RES_BY_EVENT,
+                "x 3  in 2\n");
+    assert_rows(RUNS(spell_event("y", LATER_KIND, 4), spell_event("x", 0, 1),
+                     spell_event("x", LATER_KIND, 2)),
+                RES_BY_EVENT, "x 7  in 3\n");
+    /* An importer may come to know more about a name than the list of well-known events does. */
+    AUTO_RESULT res_result *result = merge(RUNS(
+        spell_event("x", 0, 1), spell_event("x", RES_KIND_CYCLES, 2), spell_event("cycles", 0, 4)));
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    assert_int_equal(res_catalog_event_count(catalog), 1);
+    assert_int_equal(res_catalog_event(catalog, 0)->kind, RES_KIND_CYCLES);
+}
+
+static void a_name_with_two_kinds_joins_neither(void **state)
+{
+    (void)state;
+    res_result *both = fixture_spell(EVENTS({.name = "x:u", .kind = LATER_KIND},
+                                            {.name = "x:k", .kind = LATER_KIND + 1}, {.name = "z"}),
+                                     ROWS({"", 1}, {"", 2, 1}));
+    res_result *plain = fixture_spell(EVENTS({.name = "x"}, {.name = "z"}), ROWS({"", 4}));
+    assert_rows(RUNS(both, plain), RES_BY_EVENT,
+                "x 4  in 1\nx:u 1  in 1\nx:k 2  in 1\nz 0  in 2\n");
+}
+
+static void a_later_kind_never_folds_two_events_of_one_run(void **state)
+{
+    (void)state;
+    for (int is_collapsed = 0; is_collapsed < 2; is_collapsed++) {
+        res_result *old =
+            fixture_spell(EVENTS({.name = "x"}, {.name = "y"}), ROWS({"", 1}, {"", 2, 1}));
+        if (is_collapsed) {
+            AUTO_RESULT res_result *member = old;
+            MUST(fixture_merge(&member, 1, "all", &old, &err));
+        }
+        assert_rows(RUNS(old, spell_event("x", LATER_KIND, 4), spell_event("y", LATER_KIND, 8)),
+                    RES_BY_EVENT, "x 5  in 2\ny 10  in 2\n");
+    }
+}
+
 static void intervals_count_absence_as_zero(void **state)
 {
     (void)state;
@@ -295,6 +345,9 @@ int main(void)
         cmocka_unit_test(main_programs_match_unless_they_meet),
         cmocka_unit_test(events_match_by_kind_in_the_finest_unit),
         cmocka_unit_test(two_events_of_one_run_never_fold),
+        cmocka_unit_test(an_event_matches_one_from_after_its_kind_was_known),
+        cmocka_unit_test(a_name_with_two_kinds_joins_neither),
+        cmocka_unit_test(a_later_kind_never_folds_two_events_of_one_run),
         cmocka_unit_test(intervals_count_absence_as_zero),
         cmocka_unit_test(a_sum_over_runs_never_wraps),
         cmocka_unit_test(trees_come_by_falling_total),

@@ -99,6 +99,41 @@ static void add_chunk(forgery *f, const Result__V1__Chunk *chunk)
     forge_add_chunk(f, fields.items, fields.count);
 }
 
+/* Makes the file one of a release that knew no kinds. */
+static void forget_kinds(forgery *f)
+{
+    for (size_t i = 0; i < f->chunks.count; i++) {
+        res_bytes *message = &f->chunks.items[i].message;
+        Result__V1__Chunk *chunk = result__v1__chunk__unpack(NULL, message->count, message->items);
+        assert_non_null(chunk);
+        for (size_t e = 0; chunk->n_run_begin && e < chunk->run_begin[0]->n_events; e++)
+            chunk->run_begin[0]->events[e]->kind = 0;
+        assert_true(result__v1__chunk__get_packed_size(chunk) <= message->count);
+        message->count = result__v1__chunk__pack(chunk, message->items);
+        result__v1__chunk__free_unpacked(chunk, NULL);
+    }
+}
+
+static void a_file_from_before_a_kind_was_known_gets_it(void **state)
+{
+    (void)state;
+    RES_SCOPED(forge_deinit) forgery f = start_forgery();
+    AUTO_RESULT res_result *old = NULL;
+    AUTO_RESULT res_result *merged = NULL;
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    fixture_remarks remarks = {""};
+    forget_kinds(&f);
+    MUST(open_forgery(&f, &remarks, &old, &err));
+    assert_int_equal(res_run_event(res_result_run(old, 0), 0)->kind, RES_KIND_CPU_TIME);
+
+    AUTO_RESULT res_result *new = fixture_spell((res_event[]){{.name = "cpu", .unit = "ns"}, {0}},
+                                                (fixture_row[]){{"p!f", 1}, {0}});
+    MUST(fixture_merge((res_result *[]){old, new}, 2, NULL, &merged, &err));
+    MUST(res_catalog_create(merged, NULL, &catalog, &err));
+    assert_int_equal(res_catalog_event(catalog, res_catalog_find_event(catalog, "cpu"))->run_count,
+                     2);
+}
+
 /* Adds a part of stacks at the end of their table, less `overlap`. */
 static void assert_stacks_refused(uint32_t overlap, uint32_t location, uint32_t *distances,
                                   size_t distance_count, const char *cause)
@@ -248,6 +283,7 @@ int main(void)
         cmocka_unit_test(golden_files_read_as_they_always_did),
         cmocka_unit_test(additions_are_skipped_and_a_copy_says_so),
         cmocka_unit_test(what_must_be_understood_asks_for_an_upgrade),
+        cmocka_unit_test(a_file_from_before_a_kind_was_known_gets_it),
         cmocka_unit_test(cycles_and_lying_counts_are_damage),
         cmocka_unit_test(compression_bombs_are_refused),
         cmocka_unit_test(verifying_compares_sums_with_samples),

@@ -127,7 +127,7 @@ typedef struct res_run_info {
 #define RES_PROPERTY_TOGETHER "together"
 
 typedef enum res_event_kind {
-    RES_KIND_OTHER = 0, /* a writer looks the name up in its list of well-known events */
+    RES_KIND_OTHER = 0, /* writers and readers look the name up among the well-known events */
     RES_KIND_CPU_TIME = 1,
     RES_KIND_CYCLES = 2,
     RES_KIND_INSTRUCTIONS = 3,
