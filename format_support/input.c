@@ -72,6 +72,22 @@ static res_status open_descriptor(res_input *input, const char *path, res_error 
     return input->fd < 0 ? res_fail_errno(err, "%s: cannot open", input->name) : RES_OK;
 }
 
+/* Importers give pages back as they go, which would wipe the caller's, and a result reads its time
+ * lines long after the call. So they get a file, which lives in memory too. */
+static res_status copy_memory(res_input *input, const uint8_t *bytes, size_t size, res_error *err)
+{
+    input->fd = memfd_create("libresult", MFD_CLOEXEC);
+    if (input->fd < 0)
+        return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(input->fd, bytes + done, size - done));
+        if (written < 0)
+            return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
+        done += (size_t)written;
+    }
+    return RES_OK;
+}
+
 static res_status map_whole(res_input *input, res_error *err)
 {
     struct stat status;
@@ -114,14 +130,32 @@ static res_status check_symbol_places(const res_import_opts *opts, res_error *er
     return RES_OK;
 }
 
+static res_status take_options(res_input *input, const res_import_opts *opts, res_error *err)
+{
+    RES_TRY(res_struct_copy(&input->opts, sizeof input->opts, opts, err));
+    RES_TRY(res_flags_check(input->opts.flags, RES_IMPORT_SUMS_ONLY | RES_IMPORT_DEBUGINFOD, err));
+    RES_TRY(check_symbol_places(&input->opts, err));
+    return RES_OK;
+}
+
 res_status res_input_open(res_input *input, const char *path, const res_import_opts *opts,
                           res_error *err)
 {
     RES_SCOPED(res_input_close) res_input opened = {.fd = -1};
-    RES_TRY(res_struct_copy(&opened.opts, sizeof opened.opts, opts, err));
-    RES_TRY(res_flags_check(opened.opts.flags, RES_IMPORT_SUMS_ONLY | RES_IMPORT_DEBUGINFOD, err));
-    RES_TRY(check_symbol_places(&opened.opts, err));
+    RES_TRY(take_options(&opened, opts, err));
     RES_TRY(open_descriptor(&opened, path, err));
+    RES_TRY(map_whole(&opened, err));
+    *input = opened;
+    opened = (res_input){0};
+    return RES_OK;
+}
+
+res_status res_input_open_memory(res_input *input, const char *name, const void *bytes, size_t size,
+                                 const res_import_opts *opts, res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input opened = {.name = name, .fd = -1, .is_from_memory = true};
+    RES_TRY(take_options(&opened, opts, err));
+    RES_TRY(copy_memory(&opened, bytes, size, err));
     RES_TRY(map_whole(&opened, err));
     *input = opened;
     opened = (res_input){0};
@@ -160,8 +194,9 @@ static res_run_id id_of(const uint64_t halves[2])
 res_run_id res_input_run_id(const res_input *input)
 {
     uint64_t halves[2] = {input->size, input->size};
-    if (input->real_path)
-        hash_into(halves, input->real_path, strlen(input->real_path));
+    const char *origin = input->is_from_memory ? input->name : input->real_path;
+    if (origin)
+        hash_into(halves, origin, strlen(origin));
     if (input->size <= (size_t)HASH_WINDOW_BYTES * HASH_WINDOW_COUNT) {
         hash_into(halves, input->bytes, input->size);
         return id_of(halves);

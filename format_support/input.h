@@ -9,15 +9,20 @@
 typedef struct res_input {
     const char *name;     /* for messages: the path as given, or "standard input" */
     const char *folder;   /* set if the input is a recording's folder, whose `data` file is open */
-    int fd;               /* can seek: a pipe has been copied to a temporary file */
+    int fd;               /* can seek: a pipe or memory has been copied to a temporary file */
     const uint8_t *bytes; /* the whole file, mapped read-only; never empty */
     size_t size;
     res_import_opts opts;
-    char *real_path; /* NULL for a pipe */
+    char *real_path; /* NULL for a pipe or memory */
+    bool is_from_memory;
 } res_input;
 
 RES_MUST_USE res_status res_input_open(res_input *input, const char *path,
                                        const res_import_opts *opts, res_error *err);
+
+RES_MUST_USE res_status res_input_open_memory(res_input *input, const char *name, const void *bytes,
+                                              size_t size, const res_import_opts *opts,
+                                              res_error *err);
 
 /* A zeroed input is fine. */
 void res_input_close(res_input *input);
@@ -25,7 +30,8 @@ void res_input_close(res_input *input);
 /* Whether the user has said where to find symbols that a .res file lacks. */
 bool res_input_seeks_symbols(const res_input *input);
 
-/* The id of the first run of the input: a hash of its bytes and real path. */
+/* The id of the first run of the input: a hash of its bytes and of its real path, or of its name if
+ * it is from memory. */
 res_run_id res_input_run_id(const res_input *input);
 
 /* The id of the run that follows another in the same input. */

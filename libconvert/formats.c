@@ -133,47 +133,82 @@ static res_status import(const format_row *row, const res_input *input, res_writ
     return status;
 }
 
+static res_status import_into(res_writer *writer, const res_input *input, res_error *err)
+{
+    const format_row *row;
+    RES_TRY(choose_importer(input, &row, err));
+    return import(row, input, writer, err);
+}
+
+static res_status import_open(const res_input *input, res_result **out, res_error *err)
+{
+    const format_row *row;
+    RES_TRY(choose_importer(input, &row, err));
+    if (row == result_file && !res_input_seeks_symbols(input))
+        return res_result_file_open(input, out, err);
+
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    res_writer_opts writer_opts = {
+        RES_SIZE(res_writer_opts),
+        .flags = input->opts.flags & RES_IMPORT_SUMS_ONLY ? RES_WRITE_SUMS_ONLY : 0};
+    RES_TRY(res_writer_create_in_memory(input->name, &writer_opts, &writer, err));
+    RES_TRY(import(row, input, writer, err));
+    return res_writer_take_result(writer, out, err);
+}
+
 res_status res_import_into(res_writer *writer, const char *path, const res_import_opts *opts,
                            res_error *err)
 {
     RES_SCOPED(res_input_close) res_input input = {0};
-    const format_row *row;
     RES_TRY(res_input_open(&input, path, opts, err));
-    RES_TRY(choose_importer(&input, &row, err));
-    return import(row, &input, writer, err);
+    return import_into(writer, &input, err);
 }
 
 res_status res_import_open(const char *path, const res_import_opts *opts, res_result **out,
                            res_error *err)
 {
     RES_SCOPED(res_input_close) res_input input = {0};
-    const format_row *row;
     RES_TRY(res_input_open(&input, path, opts, err));
-    RES_TRY(choose_importer(&input, &row, err));
-    if (row == result_file && !res_input_seeks_symbols(&input))
-        return res_result_file_open(&input, out, err);
-
-    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
-    res_writer_opts writer_opts = {
-        RES_SIZE(res_writer_opts),
-        .flags = input.opts.flags & RES_IMPORT_SUMS_ONLY ? RES_WRITE_SUMS_ONLY : 0};
-    RES_TRY(res_writer_create_in_memory(input.name, &writer_opts, &writer, err));
-    RES_TRY(import(row, &input, writer, err));
-    return res_writer_take_result(writer, out, err);
+    return import_open(&input, out, err);
 }
 
-static res_status export_result_file(const res_result *result, const char *path,
+res_status res_import_memory_into(res_writer *writer, const char *name, const void *bytes,
+                                  size_t size, const res_import_opts *opts, res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    RES_TRY(res_input_open_memory(&input, name, bytes, size, opts, err));
+    return import_into(writer, &input, err);
+}
+
+res_status res_import_open_memory(const char *name, const void *bytes, size_t size,
+                                  const res_import_opts *opts, res_result **out, res_error *err)
+{
+    RES_SCOPED(res_input_close) res_input input = {0};
+    RES_TRY(res_input_open_memory(&input, name, bytes, size, opts, err));
+    return import_open(&input, out, err);
+}
+
+/* Where an export goes. */
+typedef struct destination {
+    const char *name; /* the path, unless `write` is set */
+    res_write_callback *write;
+    void *context;
+} destination;
+
+static res_status export_result_file(const res_result *result, destination to,
                                      const res_export_opts *opts, res_error *err)
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .listener = opts->listener};
-    RES_TRY(res_writer_create(path, NULL, &writer, err));
+    RES_TRY(to.write
+                ? res_writer_create_with_callback(to.name, to.write, to.context, NULL, &writer, err)
+                : res_writer_create(to.name, NULL, &writer, err));
     RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
     return res_writer_finish(writer, err);
 }
 
-res_status res_export(const res_result *result, const char *format, const char *path,
-                      const res_export_opts *opts, res_error *err)
+static res_status export(const res_result *result, const char *format, destination to,
+                         const res_export_opts *opts, res_error *err)
 {
     res_export_opts own;
     RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
@@ -182,14 +217,28 @@ res_status res_export(const res_result *result, const char *format, const char *
     if (!row)
         return res_fail(err, RES_E_INVALID, "cannot export '%s'", format);
     if (row == result_file)
-        return export_result_file(result, path, &own, err);
+        return export_result_file(result, to, &own, err);
 
     RES_SCOPED(res_output_close) res_output output = {0};
-    RES_TRY(res_output_open(&output, path, false, err));
+    RES_TRY(to.write ? res_output_open_callback(&output, to.name, to.write, to.context, err)
+                     : res_output_open(&output, to.name, false, err));
     res_status status = row->export(result, &own, output.stream, err);
     if (status == RES_E_OVERFLOW && err &&
         !res_text_starts_with(err->message, res_result_name(result)))
         res_error_prefix(err, "%s", res_result_name(result));
     RES_TRY(status);
     return res_output_commit(&output, err);
+}
+
+res_status res_export(const res_result *result, const char *format, const char *path,
+                      const res_export_opts *opts, res_error *err)
+{
+    return export(result, format, (destination){path}, opts, err);
+}
+
+res_status res_export_to_callback(const res_result *result, const char *format,
+                                  res_write_callback *write, void *context,
+                                  const res_export_opts *opts, res_error *err)
+{
+    return export(result, format, (destination){"the output", write, context}, opts, err);
 }

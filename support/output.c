@@ -12,6 +12,13 @@
 
 enum { FILE_MODE = 0666 };
 
+typedef struct res_output_callback {
+    res_write_callback *write;
+    void *context;
+    int failure; /* an errno value; once it is set, `write` is not called again */
+    char buffer[64 << 10];
+} res_output_callback;
+
 static bool choose_temporary_name(res_output *output)
 {
     uint64_t unique;
@@ -81,8 +88,37 @@ res_status res_output_open(res_output *output, const char *path, bool in_place, 
     return RES_OK;
 }
 
+static ssize_t write_to_callback(void *cookie, const char *bytes, size_t size)
+{
+    res_output_callback *callback = cookie;
+    if (!callback->failure && size)
+        callback->failure = callback->write(callback->context, bytes, size);
+    return callback->failure ? 0 : (ssize_t)size;
+}
+
+res_status res_output_open_callback(res_output *output, const char *name, res_write_callback *write,
+                                    void *context, res_error *err)
+{
+    RES_SCOPED(res_output_close) res_output opened = {0};
+    RES_TRY(res_allocate(&opened.callback, 1, err));
+    opened.callback->write = write;
+    opened.callback->context = context;
+    opened.name = strdup(name);
+    opened.stream =
+        fopencookie(opened.callback, "w", (cookie_io_functions_t){.write = write_to_callback});
+    if (!opened.name || !opened.stream)
+        return res_fail_memory(err);
+    setvbuf(opened.stream, opened.callback->buffer, _IOFBF, sizeof opened.callback->buffer);
+    *output = opened;
+    opened = (res_output){0};
+    return RES_OK;
+}
+
 void res_output_close(res_output *output)
 {
+    /* What is still buffered belongs to a job that has failed. */
+    if (output->callback)
+        output->callback->failure = ECANCELED;
     if (output->stream)
         fclose(output->stream);
     if (output->temporary)
@@ -90,13 +126,21 @@ void res_output_close(res_output *output)
     free(output->name);
     free(output->target);
     free(output->temporary);
+    free(output->callback);
     *output = (res_output){0};
+}
+
+res_status res_output_fail(const res_output *output, res_error *err)
+{
+    if (output->callback && output->callback->failure)
+        errno = output->callback->failure;
+    return res_fail_errno(err, "%s: cannot write", output->name);
 }
 
 res_status res_output_flush(res_output *output, res_error *err)
 {
     if (fflush(output->stream) != 0 || ferror(output->stream))
-        return res_fail_errno(err, "%s: cannot write", output->name);
+        return res_output_fail(output, err);
     return RES_OK;
 }
 

@@ -11,15 +11,14 @@ static res_status put(res_sink *sink, const void *bytes, size_t size, res_error 
     if (sink->memory)
         return res_vec_append(sink->memory, bytes, size, err);
     if (fwrite(bytes, 1, size, sink->output.stream) != size)
-        return res_fail_errno(err, "%s: cannot write", sink->output.name);
+        return res_output_fail(&sink->output, err);
     return RES_OK;
 }
 
-res_status res_sink_open_file(res_sink *sink, const char *path, bool in_place, res_error *err)
+res_status res_sink_begin_file(res_sink *sink, res_error *err)
 {
     if (getentropy(&sink->file_id, sizeof sink->file_id) != 0)
         return res_fail_errno(err, "cannot make a random file id");
-    RES_TRY(res_output_open(&sink->output, path, in_place, err));
     uint8_t header[RES_HEADER_BYTES];
     res_header_encode((res_file_header){sink->file_id, RES_FORMAT_MAJOR, RES_FORMAT_MINOR}, header);
     return put(sink, header, sizeof header, err);

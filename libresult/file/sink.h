@@ -22,9 +22,8 @@ typedef struct res_sink {
     res_bytes frame;
 } res_sink;
 
-/* A zeroed sink with `memory` set needs no opening. */
-RES_MUST_USE res_status res_sink_open_file(res_sink *sink, const char *path, bool in_place,
-                                           res_error *err);
+/* Writes the header to `output`, which is open. A zeroed sink with `memory` set needs none. */
+RES_MUST_USE res_status res_sink_begin_file(res_sink *sink, res_error *err);
 void res_sink_close(res_sink *sink);
 
 /* Writes a chunk that holds only `part`. `run` is NULL for the symbol section. A chunk of the time

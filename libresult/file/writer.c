@@ -25,7 +25,20 @@ res_status res_writer_create(const char *path, const res_writer_opts *opts, res_
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_TRY(create(path, opts, &writer, err));
-    RES_TRY(res_sink_open_file(&writer->sink, path, writer->flags & RES_WRITE_LIVE, err));
+    RES_TRY(res_output_open(&writer->sink.output, path, writer->flags & RES_WRITE_LIVE, err));
+    RES_TRY(res_sink_begin_file(&writer->sink, err));
+    *out = RES_TAKE(writer);
+    return RES_OK;
+}
+
+res_status res_writer_create_with_callback(const char *name, res_write_callback *write,
+                                           void *context, const res_writer_opts *opts,
+                                           res_writer **out, res_error *err)
+{
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    RES_TRY(create(name, opts, &writer, err));
+    RES_TRY(res_output_open_callback(&writer->sink.output, name, write, context, err));
+    RES_TRY(res_sink_begin_file(&writer->sink, err));
     *out = RES_TAKE(writer);
     return RES_OK;
 }

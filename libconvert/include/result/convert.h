@@ -50,6 +50,15 @@ RES_API RES_MUST_USE res_status res_import_open(const char *path, const res_impo
 RES_API RES_MUST_USE res_status res_import_into(res_writer *writer, const char *path,
                                                 const res_import_opts *opts, res_error *err);
 
+/* The same two for the bytes of such a file, which the caller may free afterwards. `name` takes the
+ * place of the path in messages and in the ids of runs, and is never opened. */
+RES_API RES_MUST_USE res_status res_import_open_memory(const char *name, const void *bytes,
+                                                       size_t size, const res_import_opts *opts,
+                                                       res_result **out, res_error *err);
+RES_API RES_MUST_USE res_status res_import_memory_into(res_writer *writer, const char *name,
+                                                       const void *bytes, size_t size,
+                                                       const res_import_opts *opts, res_error *err);
+
 /* Whether `path` is a folder that holds one recording, rather than a folder of files. */
 RES_API bool res_import_is_recording_folder(const char *path);
 
@@ -68,5 +77,11 @@ typedef struct res_export_opts {
 RES_API RES_MUST_USE res_status res_export(const res_result *result, const char *format,
                                            const char *path, const res_export_opts *opts,
                                            res_error *err);
+
+/* Hands `write` the bytes that res_export would put in a file. After a failure, discard what it
+ * has taken. */
+RES_API RES_MUST_USE res_status res_export_to_callback(const res_result *result, const char *format,
+                                                       res_write_callback *write, void *context,
+                                                       const res_export_opts *opts, res_error *err);
 
 #endif

@@ -73,6 +73,11 @@ typedef struct res_listener {
     void *context;
 } res_listener;
 
+/* Takes the bytes of an output, in order and in pieces of any size. It returns 0 once it has taken
+ * all of a piece, or else an errno value: the call that wrote then gives RES_E_IO with that value,
+ * and no more pieces come. It is called as a listener is. */
+typedef int res_write_callback(void *context, const void *bytes, size_t size);
+
 /* The release of the library in use, as "MAJOR.MINOR.PATCH". */
 RES_API const char *res_version(void);
 

@@ -29,6 +29,14 @@ RES_API RES_MUST_USE res_status res_writer_create_in_memory(const char *name,
                                                             const res_writer_opts *opts,
                                                             res_writer **out, res_error *err);
 
+/* Starts a file whose bytes go to `write`, and which messages call `name`. What `write` has taken
+ * is a finished file only once res_writer_finish has succeeded. */
+RES_API RES_MUST_USE res_status res_writer_create_with_callback(const char *name,
+                                                                res_write_callback *write,
+                                                                void *context,
+                                                                const res_writer_opts *opts,
+                                                                res_writer **out, res_error *err);
+
 /* Frees the writer. A file that was not finished never looks finished. */
 RES_API void res_writer_destroy(res_writer *writer);
 
