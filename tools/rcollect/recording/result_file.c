@@ -44,7 +44,7 @@ static res_status plan_to_keep(result_file *file, res_error *err)
     file->previous_old = old;
     if (lstat(old, &status) == 0 && S_ISDIR(status.st_mode))
         return res_fail(err, RES_E_IO, "%s: cannot keep the previous result: it is a folder", old);
-    return RES_OK;
+    return output_claim(&file->claims, old, err);
 }
 
 res_status result_file_init(result_file *file, const char *path, res_error *err)
@@ -59,6 +59,11 @@ res_status result_file_init(result_file *file, const char *path, res_error *err)
     if (terminal_is_output(path))
         return res_fail(err, RES_E_INVALID, "%s is a terminal, and a result is binary",
                         file->is_standard_output ? "standard output" : path);
+    if (!file->is_stream || (exists && S_ISFIFO(status.st_mode) && !names_descriptor(path))) {
+        RES_TRY(output_claim(&file->claims, path, err));
+        /* Another recorder may have made the file before it let go of the name. */
+        exists = stat(path, &status) == 0;
+    }
     if (file->is_stream)
         return result_file_begin(file, err);
     if (is_program(path))
@@ -70,6 +75,7 @@ res_status result_file_init(result_file *file, const char *path, res_error *err)
 void result_file_deinit(result_file *file)
 {
     res_writer_destroy(file->writer);
+    output_claims_release(&file->claims);
     free(file->previous);
     free(file->previous_old);
 }

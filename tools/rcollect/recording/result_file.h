@@ -2,7 +2,7 @@
 #ifndef RCOLLECT_RECORDING_RESULT_FILE_H
 #define RCOLLECT_RECORDING_RESULT_FILE_H
 
-#include "support/error.h"
+#include "rcollect/recording/output_claim.h"
 
 #include <result/writer.h>
 
@@ -12,10 +12,12 @@ typedef struct result_file {
     bool is_standard_output;
     char *previous;     /* the file to keep; NULL if there is none */
     char *previous_old; /* where to keep it */
+    output_claims claims;
     res_writer *writer; /* NULL until result_file_begin */
 } result_file;
 
-/* Fails if the result could not be written. Call result_file_deinit after a failure too. */
+/* Fails if the result could not be written, or another recorder writes it. Call result_file_deinit
+ * after a failure too. */
 RES_MUST_USE res_status result_file_init(result_file *file, const char *path, res_error *err);
 
 void result_file_deinit(result_file *file);
