@@ -33,7 +33,7 @@ _result_value() {
             -W "$("$1" --list 2>/dev/null | awk 'NR > 1 { print $1 }')" -- "${cur##*,}")
         ;;
     rcollect:--process:*) _result_offer "$(grep -shx '[[:alnum:]_.-]*' /proc/[0-9]*/comm)" ;;
-    *:PID) _result_offer "$(cd /proc && echo [0-9]*)" ;;
+    *:PID | *:PID,...) _result_offer "$(cd /proc && echo [0-9]*)" ;;
     *:FILE | *:LIST) _filedir ;;
     *:DIR) _filedir -d ;;
     *) _result_offer "$(_result_choices "$1" "$2")" ;;
