@@ -128,6 +128,27 @@ res_status res_host_describe_kernel(res_record_sink *sink, void *context, res_er
 
 /* ---- Processes ---- */
 
+static bool has_memory(int32_t tid)
+{
+    RES_SCOPED(lines_close) lines sizes = lines_of_process(tid, "statm");
+    return next_line(&sizes) && strtoull(sizes.text, NULL, 10) > 0;
+}
+
+int32_t res_host_live_thread(int32_t pid)
+{
+    if (has_memory(pid))
+        return pid;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    RES_SCOPED(closedir_scoped) DIR *tasks = opendir(path);
+    for (struct dirent *task; tasks && (task = readdir(tasks));) {
+        int32_t tid = (int32_t)strtol(task->d_name, NULL, 10);
+        if (tid && tid != pid && has_memory(tid))
+            return tid;
+    }
+    return pid;
+}
+
 static res_status describe_threads(int32_t pid, res_record_sink *sink, void *context,
                                    res_error *err)
 {
@@ -177,10 +198,10 @@ bool res_host_read_map_line(int32_t pid, const char *line, res_record *record)
 }
 
 /* Gives every map, or those of `only_path` if that is not NULL. */
-static res_status describe_maps(int32_t pid, const char *only_path, res_record_sink *sink,
-                                void *context, res_error *err)
+static res_status describe_maps(int32_t pid, int32_t tid, const char *only_path,
+                                res_record_sink *sink, void *context, res_error *err)
 {
-    RES_SCOPED(lines_close) lines maps = lines_of_process(pid, "maps");
+    RES_SCOPED(lines_close) lines maps = lines_of_process(tid, "maps");
     while (next_line(&maps)) {
         res_record record;
         if (!res_host_read_map_line(pid, maps.text, &record) ||
@@ -198,11 +219,12 @@ res_status res_host_describe_process(int32_t pid, res_record_sink *sink, void *c
 {
     char link[PATH_MAX];
     char program[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    int32_t tid = res_host_live_thread(pid);
+    snprintf(link, sizeof link, "/proc/%d/exe", tid);
     RES_TRY(describe_threads(pid, sink, context, err));
     if (readlink(link, program, sizeof program - 1) > 0)
-        RES_TRY(describe_maps(pid, program, sink, context, err));
-    return describe_maps(pid, NULL, sink, context, err);
+        RES_TRY(describe_maps(pid, tid, program, sink, context, err));
+    return describe_maps(pid, tid, NULL, sink, context, err);
 }
 
 bool res_host_file_is_remade(const char *path, uint64_t inode_generation)
@@ -228,7 +250,7 @@ int res_host_open_other_tmp(int32_t pid)
     char path[PATH_MAX];
     struct stat theirs;
     struct stat ours;
-    snprintf(path, sizeof path, "/proc/%d/root/tmp", pid);
+    snprintf(path, sizeof path, "/proc/%d/root/tmp", res_host_live_thread(pid));
     if (stat(path, &theirs) != 0 ||
         (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
         return -1;

@@ -19,6 +19,10 @@ RES_MUST_USE res_status res_host_describe_kernel(res_record_sink *sink, void *co
 RES_MUST_USE res_status res_host_describe_process(int32_t pid, res_record_sink *sink, void *context,
                                                   res_error *err);
 
+/* The number under which /proc shows a process's memory, program and root. That is its pid, until
+ * its first thread ends and leaves others behind. */
+int32_t res_host_live_thread(int32_t pid);
+
 /* Makes a record, which points into the line, of a line of /proc/PID/maps that maps code. */
 bool res_host_read_map_line(int32_t pid, const char *line, res_record *record);
 

@@ -191,7 +191,7 @@ res_status res_module_cache_add_file(res_module_cache *cache, const res_record *
     if (!cache->opts->is_live || code->query.live_pid == record->pid)
         return RES_OK;
     /* A file that was out of reach through one process may be within reach through this one. */
-    code->query.live_pid = record->pid;
+    code->query.live_pid = res_host_live_thread(record->pid);
     return seek_binary(cache, code, err);
 }
 

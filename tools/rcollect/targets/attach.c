@@ -1,5 +1,6 @@
 #include "rcollect/targets/attach.h"
 
+#include "capture/records/host.h"
 #include "rcollect/events/perf_event_open.h"
 #include "rcollect/targets/process_name.h"
 #include "support/text.h"
@@ -22,7 +23,7 @@ enum { ALL_USER, ALL_NICE, ALL_SYSTEM, ALL_IRQ = 5, ALL_SOFTIRQ, ALL_COLUMNS };
 static res_status read_command(attach_target *target, const process_stat *process, res_error *err)
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/cmdline", process->pid);
+    snprintf(path, sizeof path, "/proc/%d/cmdline", res_host_live_thread(process->pid));
     res_bytes *text = &target->command_text;
     if (system_read_whole(path, MAX_COMMAND_BYTES, text, NULL) != RES_OK || !text->count) {
         text->count = 0;

@@ -1,5 +1,6 @@
 #include "rcollect/targets/process_name.h"
 
+#include "capture/records/host.h"
 #include "rcollect/targets/process_table.h"
 #include "support/text.h"
 
@@ -20,7 +21,7 @@ static res_status list_matches(const process_list *table, const char *name, proc
     for (size_t i = 0; i < table->count; i++) {
         const process_stat *process = &table->items[i];
         system_text program;
-        system_read(&program, "/proc/%d/cmdline", process->pid);
+        system_read(&program, "/proc/%d/cmdline", res_host_live_thread(process->pid));
         if (has_name(process, program.text, name))
             RES_TRY(res_vec_push(exact, *process, err));
         else if (strcasestr(process->name, name) || strcasestr(res_base_name(program.text), name))
