@@ -50,8 +50,8 @@ typedef struct symbol_reader {
     size_t lone_names;
     bool has_id_zero;
     bool lacks_function_ids;
-    res_pattern drop;
-    res_pattern keep;
+    res_pattern *drop; /* either may be NULL */
+    res_pattern *keep;
 } symbol_reader;
 
 static void symbol_reader_deinit(symbol_reader *reader)
@@ -63,8 +63,8 @@ static void symbol_reader_deinit(symbol_reader *reader)
     res_vec_deinit(&reader->frames);
     res_pool_deinit(&reader->system_names);
     res_vec_deinit(&reader->first_names);
-    res_pattern_deinit(&reader->drop);
-    res_pattern_deinit(&reader->keep);
+    res_pattern_destroy(reader->drop);
+    res_pattern_destroy(reader->keep);
 }
 
 static res_status fail_twice(const res_wire_field *field, const char *what, uint64_t id,
@@ -122,16 +122,16 @@ static res_status compile_patterns(symbol_reader *reader, res_error *err)
     RES_TRY(res_pprof_field_text(source, PROFILE_KEEP_FRAMES, &keep, err));
     if (!drop[0])
         return RES_OK;
-    res_status status = res_pattern_compile(&reader->drop, drop, &refusal);
+    res_status status = res_pattern_compile(drop, &reader->drop, &refusal);
     if (status == RES_OK && keep[0])
-        status = res_pattern_compile(&reader->keep, keep, &refusal);
+        status = res_pattern_compile(keep, &reader->keep, &refusal);
     if (status == RES_OK)
         return RES_OK;
     if (status == RES_E_NO_MEMORY)
         return res_fail_memory(err);
     res_error_prefix(&refusal, "no frames are dropped, since %s_frames cannot be used",
-                     reader->drop.steps.count ? "keep" : "drop");
-    res_pattern_deinit(&reader->drop);
+                     reader->drop ? "keep" : "drop");
+    res_pattern_destroy(RES_TAKE(reader->drop));
     return res_pprof_note(source, refusal.message, err);
 }
 
@@ -153,15 +153,15 @@ static size_t bare_length(const char *name)
 static res_status decide_drop(symbol_reader *reader, const char *name, bool *is_dropped,
                               res_error *err)
 {
-    if (!reader->drop.steps.count)
+    if (!reader->drop)
         return RES_OK;
     /* The old PowerPC ABI puts a dot before a function's code. */
     name += name[0] == '.';
     size_t length = bare_length(name);
     bool is_kept = false;
-    RES_TRY(res_pattern_match(&reader->drop, name, length, is_dropped, err));
-    if (*is_dropped && reader->keep.steps.count)
-        RES_TRY(res_pattern_match(&reader->keep, name, length, &is_kept, err));
+    RES_TRY(res_pattern_match(reader->drop, name, length, is_dropped, err));
+    if (*is_dropped && reader->keep)
+        RES_TRY(res_pattern_match(reader->keep, name, length, &is_kept, err));
     *is_dropped &= !is_kept;
     return RES_OK;
 }

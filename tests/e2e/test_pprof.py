@@ -200,6 +200,7 @@ NAMES = ["malloc", "tc_malloc", "operator new[]", "runtime.gc", "runtime.panic",
     (r"(?i)mAlloc|(?-i:X12)|gr..e|a{b", ""),
     (r"x\d{3,4}|(?:[[:upper:]]+?)|\Qa-b]\E|(?P<n>\w+)\b\x2e[^\sp]{2}", ""),
     (r"^[]a-b-]*$|(x*)*(|1)+2|[\W\d]?dot.*", ""),
+    (r"gr\p{Latin}+|x\pN{2}|\101{0,1000}a\{+b|\x{2000}|[*]+|\++", ""),
     ("", "malloc"),
 ])
 def test_drop_and_keep_frames_act_as_in_pprof(drop, keep):
@@ -213,7 +214,8 @@ def test_drop_and_keep_frames_act_as_in_pprof(drop, keep):
     assert figures("p.pb") == pprof_top("p.pb", "cpu") == pprof_top("out.pb.gz", "cpu")
 
 
-@pytest.mark.parametrize("pattern", ["(", "a)", "[z-a]", "*", r"\p{Greek}", "a{1001}", "\\",
+@pytest.mark.parametrize("pattern", ["(", "a)", "[z-a]", "*", "a{1001}", "\\", "(?=a)a", "a++",
+                                     r"(a?)\1a", "(?>a)", "(*UCP)(*ACCEPT)", "a{0,1001}",
                                      "(?z)", "a|{2}", "a{2}{3}", "a(?i)*",
                                      "((a{1000}){1000}){1000}", "(" * 5000 + ")" * 5000])
 def test_an_unusable_pattern_drops_nothing_and_says_so(pattern):
@@ -227,6 +229,13 @@ def test_patterns_that_explode_elsewhere_are_matched():
     write_profile("p.pb", [(["main", long_name + "a" + "b" * 30], [1]), (["main", "c" * 99], [1])],
                   "drop_frames: «.*a.{30}|(c*)*(c*)*(c|cc)+d»")
     assert set(by_function("p.pb")) == {"main", "c" * 99}
+
+
+@pytest.mark.parametrize("pattern", [".*a" + "." * 3000, ".*a.{1000}.{1000}.{1000}",
+                                     "(.{1,1000}a){1,20}"], ids=["items", "counts", "groups"])
+def test_a_pattern_that_costs_too_much_is_refused(pattern):
+    write_profile("p.pb", [(["main", "a" * 500_000], [1])], f"drop_frames: «.*{pattern}»")
+    assert "matching steps" in run("rconvert", "p.pb", "-o", "out.res", status=1).stderr
 
 
 def test_fields_may_come_in_any_order_packing_and_gzip_members():
