@@ -3,8 +3,10 @@
 
 #include "format_support/text/frames.h"
 #include "format_support/text/number.h"
-#include "format_support/text/records.h"
+#include "format_support/text/table_header.h"
 #include "support/text.h"
+
+#include <ctype.h>
 
 RES_DECLARE_IMPORTER(folded);
 
@@ -66,6 +68,14 @@ static bool looks_like_stack(const folded_line *line)
     return has_letter && !strchr(",;:=|", line->stack[line->stack_size - 1]);
 }
 
+/* A stack may well have a frame called function, but then its line ends in a weight. */
+static bool has_table_header(const res_input *input)
+{
+    res_text_header header;
+    return res_table_header_find(input, &header) &&
+           !isdigit((unsigned char)header.lines.text[header.lines.size - 1]);
+}
+
 bool res_folded_recognise(const res_input *input)
 {
     size_t stacks = 0;
@@ -84,7 +94,7 @@ bool res_folded_recognise(const res_input *input)
             others += line.stack_size > 0;
         }
     }
-    return stacks && (!others || (has_callers && stacks >= others));
+    return stacks && (!others || (has_callers && stacks >= others)) && !has_table_header(input);
 }
 
 /* Checks every line and finds the decimals of the weights. */

@@ -5,11 +5,9 @@
 #include "format_support/importer.h"
 
 #include "format_support/text/number.h"
-#include "format_support/text/records.h"
+#include "format_support/text/table_header.h"
 #include "support/pool.h"
 #include "support/text.h"
-
-RES_DECLARE_IMPORTER(csv);
 
 RES_DECLARE_IMPORTER(perfstat);
 
@@ -143,7 +141,7 @@ bool res_perfstat_recognise(const res_input *input)
         return true;
     /* A row of a table with a header may have the same shape. */
     return res_text_header_find(input, SEPARATORS, judge_whole_row, &first) &&
-           !res_csv_recognise(input);
+           !res_table_header_find(input, &first);
 }
 
 /* ---- Reading ---- */

@@ -16,8 +16,8 @@
          ".pb")                                                                                    \
     IN(vtune, 0, "VTune's CSV reports", ".csv")                                                    \
     IN(perfstat, 0, "the output of perf stat -x", ".csv")                                          \
-    BOTH(csv, 0, "a table of functions or stacks", ".csv")                                         \
     BOTH(folded, 0, "folded stacks", ".folded", ".collapsed")                                      \
+    BOTH(csv, 0, "a table of functions or stacks", ".csv")                                         \
     OUT(firefox, RES_FORMAT_TIMELINE, "Firefox Profiler JSON", ".json")                            \
     OUT(svg, 0, "a flame graph", ".svg")
 

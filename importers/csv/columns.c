@@ -1,18 +1,11 @@
 #include "importers/csv/columns.h"
 
+#include "format_support/text/table_header.h"
 #include "support/csv.h"
 #include "support/text.h"
 
 #include <stdio.h>
 
-#define FUNCTION_NAMES "function|functions|function name|func"
-#define STACK_NAMES "stack|call stack|callstack|stack trace"
-#define MODULE_NAMES "module|binary|library|dso|shared object"
-/* These head the columns of all sorts of tables, so they count only where no other does. */
-#define VAGUE_FUNCTION_NAMES "symbol|method|routine|procedure|name"
-
-#define WHOLE_WORDS "samples|count|calls|hits|cycles|instructions|misses|faults|allocations"
-#define VALUE_WORDS WHOLE_WORDS "|cpu|time|self|value|weight|cost|duration|elapsed|wall"
 #define RATIO_WORDS "rate|ratio|cpi|ipc|per|min|max|median|stddev|stdev|std|ci95|p50|p90|p95|p99"
 #define SHARE_WORDS "percent|percentage|pct|share|overhead"
 #define MEAN_WORDS "mean|avg|average"
@@ -30,9 +23,9 @@ static const char *const role_names[RES_ROLE_COUNT] = {
     [RES_ROLE_THREAD] = "thread",
     [RES_ROLE_PID] = "pid",
     [RES_ROLE_TID] = "tid",
-    [RES_ROLE_STACK] = STACK_NAMES,
-    [RES_ROLE_FUNCTION] = FUNCTION_NAMES,
-    [RES_ROLE_MODULE] = MODULE_NAMES,
+    [RES_ROLE_STACK] = RES_STACK_NAMES,
+    [RES_ROLE_FUNCTION] = RES_FUNCTION_NAMES,
+    [RES_ROLE_MODULE] = RES_MODULE_NAMES,
     [RES_ROLE_FILE] = "file|source file|filename",
     [RES_ROLE_LINE] = "line|source line|lineno",
     [RES_ROLE_STACK_MODULES] = "stack modules",
@@ -66,32 +59,6 @@ const char *res_csv_text(const res_csv_table *table, size_t row, res_role role)
 
 /* ---- Headers ---- */
 
-/* NULL if the header names none. */
-static const char *unit_in(const char *name)
-{
-    static const struct {
-        const char *words;
-        const char *unit;
-    } units[] = {
-        {"ns|nsec|nsecs|nanos|nanoseconds", "nanoseconds"},
-        {"us|\xc2\xb5s|\xce\xbcs|usec|usecs|micros|microseconds", "microseconds"},
-        {"ms|msec|msecs|millis|milliseconds", "milliseconds"},
-        {"s|sec|secs|seconds", "seconds"},
-        {"bytes", "bytes"},
-        {"kb", "kB"},
-        {"kib", "KiB"},
-        {"mb", "MB"},
-        {"mib", "MiB"},
-        {"gb", "GB"},
-        {"gib", "GiB"},
-    };
-    for (size_t i = 0; i < RES_COUNT_OF(units); i++) {
-        if (res_name_has(name, units[i].words))
-            return units[i].unit;
-    }
-    return NULL;
-}
-
 uint32_t res_csv_kind(const char *name, const char *unit)
 {
     int64_t size;
@@ -99,39 +66,6 @@ uint32_t res_csv_kind(const char *name, const char *unit)
                        res_name_has(name, "cpu|cputime") &&
                        !res_name_has(name, "user|sys|system|kernel|idle|wait|off|spin");
     return is_cpu_time ? RES_KIND_CPU_TIME : RES_KIND_OTHER;
-}
-
-static res_header_match judge_header(const res_text_record *record)
-{
-    bool has_place = false;
-    bool has_vague_place = false;
-    bool has_event = false;
-    bool has_values = false;
-    bool has_number = false;
-    size_t filled = 0;
-    for (size_t i = 0; i < record->cells.count; i++) {
-        const char *cell = record->cells.items[i];
-        filled += *cell != '\0';
-        has_place |= res_name_is(cell, FUNCTION_NAMES "|" STACK_NAMES);
-        has_vague_place |=
-            res_name_is(cell, VAGUE_FUNCTION_NAMES "|" MODULE_NAMES "|thread|process");
-        has_event |= res_name_is(cell, "event|unit");
-        has_values |=
-            unit_in(cell) || (res_name_has(cell, VALUE_WORDS) &&
-                              (has_event || !res_name_is(cell, "value|time|count|cost|weight")));
-        has_number |= res_is_number(cell);
-    }
-    if (filled < 2 || (!has_place && has_number))
-        return RES_UNLIKE;
-    bool is_long = has_event && record->cells.count > 2;
-    if (has_values && !has_number && (has_place || has_vague_place || is_long))
-        return RES_CERTAIN;
-    return has_place ? RES_POSSIBLE : RES_UNLIKE;
-}
-
-bool res_csv_find_header(const res_input *input, res_text_header *out)
-{
-    return res_text_header_find(input, RES_USUAL_SEPARATORS, judge_header, out);
 }
 
 /* "CPU (ms)" and "cpu_ms" are one name. */
@@ -180,7 +114,7 @@ static void find_roles(res_csv_table *table)
         table->at[role] = applies ? res_sheet_find(sheet, role_names[role]) : RES_NO_COLUMN;
     }
     if (table->at[RES_ROLE_FUNCTION] == RES_NO_COLUMN && table->at[RES_ROLE_STACK] == RES_NO_COLUMN)
-        table->at[RES_ROLE_FUNCTION] = res_sheet_find(sheet, VAGUE_FUNCTION_NAMES);
+        table->at[RES_ROLE_FUNCTION] = res_sheet_find(sheet, RES_VAGUE_FUNCTION_NAMES);
     table->is_ours = table->at[RES_ROLE_STACK_MODULES] != RES_NO_COLUMN ||
                      table->at[RES_ROLE_EVENT_DETAILS] != RES_NO_COLUMN;
 }
@@ -210,13 +144,14 @@ static content classify(const res_csv_table *table, size_t column, bool has_self
     if (res_name_is(name, RES_GROUP_NAMES))
         return TEXTS;
     /* A column that is meant to hold numbers is refused at its first other cell. */
-    if (!unit_in(name) && counts.numbers * 2 < counts.filled + !res_name_has(name, VALUE_WORDS))
+    if (!res_column_unit(name) &&
+        counts.numbers * 2 < counts.filled + !res_name_has(name, RES_VALUE_WORDS))
         return TEXTS;
     if (res_name_has(name, RATIO_WORDS) || strchr(name, '/') ||
         (has_self && res_name_has(name, INCLUSIVE_WORDS)))
         return RATIOS;
     if (counts.percentages || strchr(name, '%') ||
-        (res_name_has(name, SHARE_WORDS) && !unit_in(name)))
+        (res_name_has(name, SHARE_WORDS) && !res_column_unit(name)))
         return SHARES;
     return res_name_has(name, MEAN_WORDS) ? MEANS : AMOUNTS;
 }
@@ -227,10 +162,10 @@ static res_status take_values(res_csv_table *table, size_t column, content held,
     res_named_column named;
     RES_TRY(name_column(table, column, &named, err));
     about->has_values = true;
-    about->unit = held == SHARES ? "%" : unit_in(about->name);
+    about->unit = held == SHARES ? "%" : res_column_unit(about->name);
     about->is_whole =
         held == AMOUNTS && (about->unit ? res_name_is(about->unit, "bytes|nanoseconds")
-                                        : res_name_has(about->name, WHOLE_WORDS));
+                                        : res_name_has(about->name, RES_WHOLE_WORDS));
     return res_vec_push(&table->values, named, err);
 }
 

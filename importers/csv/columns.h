@@ -64,8 +64,6 @@ typedef struct res_csv_table {
 
 void res_csv_table_deinit(res_csv_table *table);
 
-bool res_csv_find_header(const res_input *input, res_text_header *out);
-
 /* Loads the sheet, gives its columns their meanings, settles its numbers and drops its totals. */
 RES_MUST_USE res_status res_csv_table_load(res_csv_table *table, const res_text_header *header,
                                            res_error *err);

@@ -1,12 +1,11 @@
 /* Tables of functions or stacks: our own export, and what people type. This file makes the runs. */
 #include "format_support/importer.h"
 
+#include "format_support/text/table_header.h"
 #include "importers/csv/cells.h"
 #include "importers/csv/run.h"
 #include "support/csv.h"
 #include "support/text.h"
-
-RES_DECLARE_IMPORTER(folded);
 
 RES_DECLARE_IMPORTER(csv);
 
@@ -16,11 +15,7 @@ bool res_csv_recognise(const res_input *input)
     if (input->size >= 4 &&
         (!memcmp(input->bytes, "\xff\xfe", 2) || !memcmp(input->bytes, "\xfe\xff", 2)))
         return input->bytes[2] == 0 || input->bytes[3] == 0; /* UTF-16, to be refused by name */
-    if (!res_csv_find_header(input, &header))
-        return false;
-    /* A folded stack may well have a frame called function. */
-    char last = header.lines.text[header.lines.size - 1];
-    return last < '0' || last > '9' || !res_folded_recognise(input);
+    return res_table_header_find(input, &header);
 }
 
 typedef struct reader {
@@ -271,7 +266,7 @@ res_status res_csv_import(const res_input *input, res_writer *writer, res_error 
 {
     RES_SCOPED(reader_deinit) reader r = {.writer = writer, .next_id = res_input_run_id(input)};
     res_text_header header;
-    if (!res_csv_find_header(input, &header)) {
+    if (!res_table_header_find(input, &header)) {
         res_lines first = res_lines_of(input);
         if (res_lines_next(&first))
             RES_TRY(res_lines_check(&first, err));

@@ -2,7 +2,7 @@
 #include "format_support/importer.h"
 
 #include "format_support/text/number.h"
-#include "importers/csv/columns.h"
+#include "format_support/text/table_header.h"
 #include "importers/vtune/vtune.h"
 #include "support/text.h"
 
@@ -36,7 +36,7 @@ bool res_vtune_recognise(const res_input *input)
     res_text_header other;
     /* A row of another table may name one of VTune's metrics. */
     return res_text_header_find(input, RES_ALL_SEPARATORS, judge_header, &header) &&
-           !(res_csv_find_header(input, &other) && other.lines.number < header.lines.number);
+           !(res_table_header_find(input, &other) && other.lines.number < header.lines.number);
 }
 
 res_status res_vtune_import(const res_input *input, res_writer *writer, res_error *err)
