@@ -80,6 +80,7 @@ static res_status begin_group(res_collapser *collapser, const res_run *first, re
                            .exit_status = first->outcome.exit_status}};
     res_run_info info = first->info;
     info.origin_ns = 0;
+    info.start_unix_ns = 0; /* the earliest of its members, as they are added */
     RES_TRY(res_writer_begin_run(collapser->writer, &info, &g.run, err));
     for (size_t i = 0; i < first->properties.count; i++)
         RES_TRY(res_run_add_property(collapser->writer->result->runs.items[g.run],
@@ -131,7 +132,7 @@ static void keep_shared_text(const char **kept, const char *other)
     *kept = res_text_equals(*kept, other) ? *kept : "";
 }
 
-static void keep_shared_info(res_run *into, const res_run *run)
+static void keep_shared_info(res_run *into, const res_run *run, int64_t start_unix_ns)
 {
     res_run_info *info = &into->info;
     keep_shared_text(&info->host, run->info.host);
@@ -142,9 +143,8 @@ static void keep_shared_info(res_run *into, const res_run *run)
     keep_shared_text(&into->command_text, run->command_text);
     info->command_count = *into->command_text ? info->command_count : 0;
     info->cpu_count = info->cpu_count == run->info.cpu_count ? info->cpu_count : 0;
-    if (!info->start_unix_ns ||
-        (run->info.start_unix_ns && run->info.start_unix_ns < info->start_unix_ns))
-        info->start_unix_ns = run->info.start_unix_ns;
+    if (!info->start_unix_ns || (start_unix_ns && start_unix_ns < info->start_unix_ns))
+        info->start_unix_ns = start_unix_ns;
     info->label_count = keep_shared_pairs((res_pair *)info->labels, info->label_count,
                                           run->info.labels, run->info.label_count);
     into->properties.count = keep_shared_pairs(into->properties.items, into->properties.count,
@@ -226,7 +226,7 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
     }
     RES_TRY(find_group(collapser, run, &g, err));
     res_run *into = collapser->writer->result->runs.items[g->run];
-    keep_shared_info(into, run);
+    keep_shared_info(into, run, res_copier_info(copier, run).start_unix_ns);
     g->took_turns |= find_together(run) != NULL;
     RES_TRY(add_outcome(g, res_copier_outcome(copier, run), err));
     RES_TRY(res_module_survey_run(survey, run, &g->roles, err));

@@ -294,13 +294,24 @@ res_run_id res_copier_run_id(const res_copier *copier, res_run_id id)
     return text ? res_run_id_derive(id, text, strlen(text)) : id;
 }
 
+res_run_info res_copier_info(const res_copier *copier, const res_run *run)
+{
+    uint64_t from_ns = copier->selection.filter.from_ns;
+    res_run_info info = run->info;
+    info.id = res_copier_run_id(copier, info.id);
+    /* Both clocks name the same instant, which is now the start of the range. */
+    info.origin_ns = saturating_add(info.origin_ns, from_ns);
+    if (info.start_unix_ns &&
+        __builtin_add_overflow(info.start_unix_ns, from_ns, &info.start_unix_ns))
+        info.start_unix_ns = 0;
+    return info;
+}
+
 res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
 {
     res_writer *writer = copier->id_map.writer;
     const res_run *from = copier->source->runs.items[index];
-    res_run_info info = from->info;
-    info.id = res_copier_run_id(copier, info.id);
-    info.origin_ns = saturating_add(info.origin_ns, copier->selection.filter.from_ns);
+    res_run_info info = res_copier_info(copier, from);
     RES_AUTO_FREE uint32_t *events = NULL;
     res_copy_target target = {0};
     RES_TRY(res_allocate(&events, from->events.count, err));

@@ -42,4 +42,7 @@ res_run_id res_copier_run_id(const res_copier *copier, res_run_id id);
 /* An id that follows from another and from what was done to its run. */
 res_run_id res_run_id_derive(res_run_id id, const void *bytes, size_t size);
 
+/* A run's begin record as it is after filtering. */
+res_run_info res_copier_info(const res_copier *copier, const res_run *run);
+
 #endif

@@ -175,6 +175,30 @@ static void filters_split_a_run_exactly(void **state)
                                 true);
 }
 
+static void a_range_starts_later_on_both_clocks(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *source = fixture_result(5, 1, 300);
+    AUTO_RESULT res_result *part = filtered(source, (res_filter){.from_ns = 100000});
+    const res_run_info *whole = res_run_get_info(res_result_run(source, 0));
+    const res_run_info *info = res_run_get_info(res_result_run(part, 0));
+    assert_int_equal(info->origin_ns, whole->origin_ns + 100000);
+    assert_int_equal(info->start_unix_ns, whole->start_unix_ns + 100000);
+
+    AUTO_RESULT res_result *collapsed = NULL;
+    AUTO_WRITER res_writer *writer = NULL;
+    RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
+    res_filter filter = {RES_SIZE(res_filter), .from_ns = 100000};
+    res_merger_opts opts = {RES_SIZE(res_merger_opts), .collapse = "all", .filter = &filter};
+    MUST(res_writer_create_in_memory("m", NULL, &writer, &err));
+    MUST(res_merger_create(writer, &opts, &merger, &err));
+    MUST(res_merger_add(merger, source, &err));
+    MUST(res_merger_finish(merger, NULL, &err));
+    MUST(res_writer_take_result(writer, &collapsed, &err));
+    assert_int_equal(res_run_get_info(res_result_run(collapsed, 0))->start_unix_ns,
+                     info->start_unix_ns);
+}
+
 static void a_collapsed_run_knows_only_what_all_members_know(void **state)
 {
     (void)state;
@@ -254,6 +278,7 @@ int main(void)
         cmocka_unit_test(conflicts_are_refused_in_either_order),
         cmocka_unit_test(inputs_need_only_be_connected_by_events),
         cmocka_unit_test(filters_split_a_run_exactly),
+        cmocka_unit_test(a_range_starts_later_on_both_clocks),
         cmocka_unit_test(a_collapsed_run_knows_only_what_all_members_know),
         cmocka_unit_test(a_filtered_merge_says_what_it_did),
         cmocka_unit_test(misuse_of_a_merger_is_refused)};
