@@ -41,10 +41,12 @@ static bool is_unresolved(const res_text_frame *frame)
 static res_status add_frame(res_writer *writer, const res_text_frame *named, res_frame *frame,
                             res_error *err)
 {
-    res_function function = {
-        RES_SIZE(res_function),
-        .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM : 0,
-        .name = named->name, .linkage_name = named->linkage_name, .file = named->function_file};
+    res_function function = {RES_SIZE(res_function),
+                             .flags = named->is_homonym ? RES_FUNCTION_LOCAL | RES_FUNCTION_HOMONYM
+                                      : named->is_local ? RES_FUNCTION_LOCAL
+                                                        : 0,
+                             .name = named->name, .linkage_name = named->linkage_name,
+                             .file = named->function_file};
     *frame = (res_frame){.file = or_empty(named->file), .line = named->line};
     return res_writer_add_function(writer, &function, &frame->function, err);
 }

@@ -15,6 +15,7 @@ typedef struct res_text_frame {
     const char *file;
     uint32_t line;
     uint32_t module; /* the writer's id; 0 adds a module called module_name */
+    bool is_local;   /* all its code is in function_file, so another file means another function */
     bool is_homonym; /* only function_file tells it from another function of its name */
     bool is_inlined; /* into the frame before it */
 } res_text_frame;

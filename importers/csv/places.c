@@ -158,6 +158,8 @@ static res_status describe_leaf(res_csv_places *places, size_t row, res_error *e
         leaf->module_name = module;
     if (!leaf->function_file)
         leaf->function_file = file;
+    /* Beside a line, the file is that line's, and may be a header that was inlined. */
+    leaf->is_local = *file && !line && !table->is_ours;
     leaf->file = file;
     leaf->line = (uint32_t)line;
     return RES_OK;

@@ -185,6 +185,8 @@ static res_status add_stack(reader *r, size_t row, uint32_t *stack, res_error *e
                             .function_file = known_text(r, row, r->at.file),
                             .file = known_text(r, row, r->at.file),
                             .line = (uint32_t)line};
+    /* Beside a line, the file is that line's, and may be a header that was inlined. */
+    frame.is_local = *frame.file && !line;
     /* The full name has the parameters that keep overloads apart. */
     if (!res_text_equals(frame.name, known_text(r, row, r->at.full_name)))
         frame.linkage_name = known_text(r, row, r->at.full_name);

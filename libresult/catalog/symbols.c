@@ -4,6 +4,7 @@
 
 #include "catalog/modules.h"
 #include "catalog/names.h"
+#include "catalog/source_paths.h"
 #include "support/sets.h"
 #include "support/text.h"
 
@@ -12,9 +13,10 @@ enum { UNRESOLVED = 0, LOST = RES_MAX_TABLE_ROWS };
 
 typedef struct use {
     uint32_t module;
-    res_symbol symbol; /* its texts are entries of the catalog's pool, without clone suffixes */
-    const char *file_name;
+    res_symbol symbol;     /* its texts are entries of the catalog's pool, without clone suffixes */
+    const char *file_name; /* the end of its path, which tells it from a homonym */
     uint32_t function_flags;
+    bool has_exact_path; /* unlike a compiler, which spells a header's path in many ways */
     bool is_name_enough;
 } use;
 
@@ -75,7 +77,8 @@ static res_status describe_use(matcher *m, uint32_t function_id, use *out, res_e
             return res_fail_memory(err);
         symbol->flags = RES_SYMBOL_UNRESOLVED;
     }
-    out->function_flags = function->flags;
+    out->has_exact_path = res_function_is_scripted(function);
+    out->function_flags = function->flags | (out->has_exact_path ? RES_FUNCTION_LOCAL : 0);
     out->is_name_enough = is_name_enough(function);
     out->file_name = res_base_name(function->file);
     RES_TRY(res_pool_intern_text(&m->catalog->texts, &out->file_name, err));
@@ -119,6 +122,8 @@ static res_status list_frames(matcher *m, uint32_t id, res_error *err)
         res_frame frame = frames[i];
         RES_TRY(find_use(m, location.module, frame.function, &frame.function, err));
         RES_TRY(res_vec_push(&catalog->frames, frame, err));
+        if (location.flags & RES_LOCATION_NO_ADDRESS)
+            m->uses.items[frame.function].has_exact_path = true;
     }
     return RES_OK;
 }
@@ -126,6 +131,31 @@ static res_status list_frames(matcher *m, uint32_t id, res_error *err)
 static uint64_t group_and_name(const matcher *m, const use *u)
 {
     return res_pair_key(m->catalog->module_groups[u->module], res_pool_entry_id(u->symbol.name));
+}
+
+/* Lengthens file names where a run has one function name in a/models.py and in b/models.py. */
+static res_status tell_folders_apart(matcher *m, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool names = {0};
+    RES_AUTO_FREE res_source_path *paths = NULL;
+    RES_TRY(res_allocate(&paths, m->uses.count, err));
+    for (size_t i = 0; i < m->uses.count; i++) {
+        const use *u = &m->uses.items[i];
+        if (!u->has_exact_path || !(u->function_flags & RES_FUNCTION_LOCAL) || !*u->file_name)
+            continue;
+        uint64_t key[] = {group_and_name(m, u), res_pool_entry_id(u->file_name)};
+        RES_TRY(res_pool_intern(&names, key, sizeof key, &paths[i].name, err));
+        paths[i].path = u->symbol.file;
+    }
+    RES_TRY(res_source_paths_shorten(m->catalog, paths, m->uses.count, names.entries.count, err));
+    for (size_t i = 0; i < m->uses.count; i++) {
+        use *u = &m->uses.items[i];
+        if (!paths[i].path)
+            continue;
+        u->function_flags |= RES_FUNCTION_HOMONYM;
+        RES_TRY(intern(m, paths[i].path, strlen(paths[i].path), &u->file_name, err));
+    }
+    return RES_OK;
 }
 
 static res_status find_homonyms(matcher *m, res_error *err)
@@ -259,6 +289,7 @@ res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err)
     RES_TRY(res_allocate(&catalog->chains, m.tables->locations.count, err));
     RES_TRY(find_use(&m, 0, UNRESOLVED, &catalog->unknown_symbol, err));
     RES_TRY(list_reached_frames(&m, err));
+    RES_TRY(tell_folders_apart(&m, err));
     RES_TRY(find_homonyms(&m, err));
     RES_TRY(join_uses(&m, err));
     return number_symbols(&m, err);

@@ -10,6 +10,8 @@ static res_status add_call(res_writer *writer, const res_call *call, uint32_t *s
         return res_fail(err, RES_E_LIMIT, "a line number is past the limit of %u", UINT32_MAX);
     res_module module = {RES_SIZE(res_module), .path = call->module};
     res_function function = {RES_SIZE(res_function), .name = call->function, .file = call->file};
+    /* Nothing says that the name is unique, so its file may be needed to tell it from another. */
+    function.flags = call->file && *call->file ? RES_FUNCTION_LOCAL : 0;
     res_location location = {.flags = RES_LOCATION_NO_ADDRESS};
     res_frame frame = {.file = call->file, .line = (uint32_t)call->line};
     uint32_t id;

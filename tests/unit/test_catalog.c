@@ -91,6 +91,74 @@ static void local_functions_of_one_name_need_their_file(void **state)
         RES_BY_FUNCTION, "p!moved 48/48\np!init 5/5\np!init 2/2\n");
 }
 
+/* A run in which each file has a function `init`, with the values `value`, twice that and so on. */
+static res_result *name_inits(int64_t value, const char *const *files)
+{
+    AUTO_WRITER res_writer *writer = NULL;
+    res_result *result;
+    uint32_t run;
+    uint32_t event;
+    MUST(res_writer_create_in_memory("named", NULL, &writer, &err));
+    MUST(res_writer_begin_run(writer, NULL, &run, &err));
+    MUST(res_writer_add_event(writer, run, &(res_event){RES_SIZE(res_event), .name = "e"}, &event,
+                              &err));
+    for (; *files; files++, value *= 2) {
+        res_sum sum = {value, 1};
+        MUST(res_writer_add_named_stack(writer, &(res_call){"init", "p", *files}, 1, &sum.stack,
+                                        &err));
+        MUST(res_writer_add_sum(writer, run, event, &sum, &err));
+    }
+    MUST(res_writer_end_run(writer, run, NULL, &err));
+    MUST(res_writer_take_result(writer, &result, &err));
+    return result;
+}
+
+#define INITS(value, ...) name_inits(value, (const char *[]){__VA_ARGS__, NULL})
+
+static void named_functions_of_different_files_stay_apart(void **state)
+{
+    (void)state;
+    assert_rows(RUNS(INITS(1, "a.x", "b.x")), RES_BY_FUNCTION, "p!init 2/2\np!init 1/1\n");
+    assert_rows(RUNS(INITS(1, "/old/a.x"), INITS(2, "/new/a.x")), RES_BY_FUNCTION, "p!init 3/3\n");
+    assert_rows(RUNS(INITS(1, "/old/a/m.x", "/old/b/m.x"), INITS(4, "/new/a/m.x", "/new/b/m.x")),
+                RES_BY_FUNCTION, "p!init 10/10\np!init 5/5\n");
+    assert_rows(RUNS(INITS(1, "a/m.x", "b/a/m.x", "ba/m.x", "m.x", "/m.x")), RES_BY_FUNCTION,
+                "p!init 16/16\np!init 8/8\np!init 4/4\np!init 2/2\np!init 1/1\n");
+
+    AUTO_RESULT res_result *both =
+        merge(RUNS(INITS(1, "/old/a/m.x", "/old/b/m.x"), INITS(4, "/new/a/m.x", "/new/b/m.x")));
+    res_result *collapsed;
+    MUST(fixture_merge(&both, 1, "all", &collapsed, &err));
+    assert_rows(RUNS(collapsed), RES_BY_FUNCTION, "p!init 10/10\np!init 5/5\n");
+}
+
+static res_result *import_text(const char *text)
+{
+    res_result *result;
+    fixture_put_text("typed.csv", text);
+    MUST(res_import_open("typed.csv", NULL, &result, &err));
+    return result;
+}
+
+static void files_tell_imported_functions_apart_and_exports_keep_that(void **state)
+{
+    (void)state;
+    const char *apart = "p!f 2/2\np!f 1/1\n";
+    assert_rows(RUNS(import_text("function,module,file,samples\nf,p,a.c,1\nf,p,b.c,2\n")),
+                RES_BY_FUNCTION, apart);
+    assert_rows(RUNS(import_text("function,module,file,line,samples\nf,p,a.c,7,1\nf,p,b.h,9,2\n")),
+                RES_BY_FUNCTION, "p!f 3/3\n");
+    AUTO_RESULT res_result *python =
+        import_text("function,module,file,line,samples\nf,p,a/m.py,7,1\nf,p,b/m.py,9,2\n");
+    for (const char *const *format = (const char *[]){"res", "csv", "pprof", NULL}; *format;
+         format++) {
+        res_result *again;
+        MUST(res_export(python, *format, "exported", NULL, &err));
+        MUST(res_import_open("exported", NULL, &again, &err));
+        assert_rows(RUNS(again), RES_BY_FUNCTION, apart);
+    }
+}
+
 static void stripped_code_matches_within_one_build(void **state)
 {
     (void)state;
@@ -340,6 +408,8 @@ int main(void)
         cmocka_unit_test(clones_and_rust_hashes_fold),
         cmocka_unit_test(overloads_and_instances_stay_apart),
         cmocka_unit_test(local_functions_of_one_name_need_their_file),
+        cmocka_unit_test(named_functions_of_different_files_stay_apart),
+        cmocka_unit_test(files_tell_imported_functions_apart_and_exports_keep_that),
         cmocka_unit_test(stripped_code_matches_within_one_build),
         cmocka_unit_test(modules_match_without_folder_or_version),
         cmocka_unit_test(main_programs_match_unless_they_meet),

@@ -90,8 +90,8 @@ RES_API RES_MUST_USE res_status res_writer_add_stack(res_writer *writer, uint32_
 typedef struct res_call {
     const char *function;
     const char *module; /* a path or a name */
-    const char *file;
-    uint64_t line; /* where the code was; 0 if unknown */
+    const char *file;   /* the function's own: it tells functions of one name apart */
+    uint64_t line;      /* where the code was; 0 if unknown */
 } res_call;
 
 /* Adds a whole stack, innermost call first, with the modules, functions and locations that it
