@@ -21,9 +21,12 @@ static void occupy_standard_descriptors(void)
 static void collector_deinit(collector_state *collector)
 {
     signals_deinit(&collector->signals);
-    res_pipeline_destroy(collector->pipeline);
+    for (size_t i = 0; i < RES_COUNT_OF(collector->channels); i++) {
+        res_pipeline_destroy(collector->channels[i].pipeline);
+        rings_close(&collector->channels[i].rings);
+    }
     result_file_deinit(&collector->file);
-    rings_close(&collector->rings);
+    pinning_deinit(&collector->pinning);
     plan_deinit(&collector->plan);
     target_close(&collector->target);
     sides_deinit(&collector->sides);
@@ -51,8 +54,12 @@ static res_status prepare(collector_state *collector, res_error *err)
     RES_TRY(check_commands(collector, err));
     RES_TRY(target_open(&collector->target, options, err));
     RES_TRY(plan_init(&collector->plan, options, err));
+    if (options->together_cpus)
+        RES_TRY(pinning_init(&collector->pinning, options->together_cpus, err));
+    ring_set *const rings[] = {&collector->channels[0].rings, &collector->channels[1].rings};
     if (!options->only_counts && !collector->plan.uses_timers)
-        RES_TRY(rings_open(&collector->rings, &collector->plan, err));
+        RES_TRY(rings_open(rings, options->together_cpus ? 2 : 1, &collector->plan,
+                           &collector->pinning.cpus, err));
     /* Opening a pipe waits for its reader, so Ctrl-C must still end us here. */
     RES_TRY(result_file_init(&collector->file, options->output, err));
     if (options->embeds_source && collector->file.is_stream)
@@ -60,6 +67,7 @@ static res_status prepare(collector_state *collector, res_error *err)
                         options->output);
     collector->setting.signals = &collector->signals;
     collector->setting.yields_output = collector->file.is_standard_output;
+    collector->setting.is_detached = options->together_cpus;
     return signals_init(&collector->signals, err);
 }
 
@@ -79,11 +87,19 @@ static res_status record_runs(collector_state *collector, res_error *err)
         if (turn == 0)
             RES_TRY(sides_begin_pair(sides, err));
         plan_take_turn(&collector->plan, collector->run_count / sides->count);
-        RES_TRY(collector_record_run(collector, &sides->sides[turn], err));
+        RES_TRY(collector->options->together_cpus
+                    ? collector_record_together(collector, err)
+                    : collector_record_run(collector, &sides->sides[turn], err));
     } while (collector->run_count < wanted && !should_stop(collector));
     plan_take_turn(&collector->plan, PLAN_ALL_TURNS);
     res_listener notes = notes_listener(&collector->notes);
-    if (wanted > 1 && collector->exit_status)
+    if (collector->options->together_cpus && collector->exit_status)
+        res_remark(&notes,
+                   "stopped after pair %" PRIu64 " of %" PRIu64
+                   ", in which a command ended with status "
+                   "%d; the pair is in the result",
+                   collector->run_count / 2, wanted / 2, collector->exit_status);
+    else if (wanted > 1 && collector->exit_status)
         res_remark(&notes,
                    "stopped after run %" PRIu64 " of %" PRIu64 ", which ended with status "
                    "%d and is in the result",
@@ -112,7 +128,7 @@ static int collect(const collect_options *options)
         if (!collector.has_shown_failure)
             cli_fail(&err);
         /* A later run that cannot start leaves the earlier ones whole. */
-        if (collector.run_count && !collector.has_open_run &&
+        if (collector.run_count && !collector.open_runs &&
             finish_result(&collector, &err) != RES_OK)
             cli_fail(&err);
         return collector.exit_status;

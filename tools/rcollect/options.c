@@ -5,6 +5,8 @@
 #include <ctype.h>
 
 enum {
+    DEFAULT_FREQUENCY_HZ = 1000,
+    TOGETHER_FREQUENCY_HZ = 4000, /* with the machine's noise gone, that of sampling dominates */
     DEFAULT_STACK_BYTES = 32 << 10,
     SMALLEST_STACK_BYTES = 64,
     LARGEST_STACK_BYTES = (64 << 10) - 8 /* a record's size has 16 bits */
@@ -25,6 +27,11 @@ static const char epilogue[] =
     "\n"
     "Exit status: the command's (128+N after signal N), or 0 after attaching;\n"
     "125 if rcollect failed, 126 if the command cannot run, 127 if it was not found.";
+
+uint64_t options_default_hz(const collect_options *options)
+{
+    return options->together_cpus ? TOGETHER_FREQUENCY_HZ : DEFAULT_FREQUENCY_HZ;
+}
 
 const char *options_stack_method_name(stack_method method)
 {
@@ -104,6 +111,10 @@ static void check_combinations(const collect_options *options, bool has_stack_me
         cli_usage_error("--period must be below 2^63");
     if (options->versus && (!options->repeat || options->scope != SCOPE_COMMAND))
         cli_usage_error("--versus needs --repeat N and a command to compare with");
+    if (options->together_cpus && !options->versus)
+        cli_usage_error("--together needs --versus");
+    refuse_both(options->together_cpus, "--together", options->delay_ns || options->duration_ns,
+                "--delay or -d, as elapsed time means nothing there");
     if (options->versus && !options->versus[strspn(options->versus, " \t\n")])
         cli_usage_error("--versus takes a command");
     if (options->repeat > 1 && options->scope != SCOPE_COMMAND && !options->duration_ns)
@@ -136,6 +147,7 @@ void options_parse(collect_options *options, int argc, char **argv)
     cli_choice stacks = {stack_methods, STACKS_DWARF};
     cli_choice sampler = {samplers, SAMPLER_AUTO};
     bool is_system_wide = false;
+    bool is_together = false;
     const char *analysis_name = NULL;
     const cli_option what[] = {
         {'p', "pid", "PID,...", parse_pids, &o->pids, "attach to running processes"},
@@ -151,6 +163,11 @@ void options_parse(collect_options *options, int argc, char **argv)
         {0, "repeat", "N", cli_count, &o->repeat, "record N runs; stops at the first that fails"},
         {0, "versus", "'COMMAND'", cli_text, &o->versus,
          "interleave a second command, for rdiff;\nthe runs get side=base and side=new"},
+        {0, "together", NULL, cli_flag, &is_together,
+         "run both at once, in turns of about 5 ms, so that\nboth meet the same noise; samples at "
+         "4000 Hz"},
+        {0, "together-cpus", "N", cli_count, &o->together_cpus,
+         "the same, on N CPUs rather than one"},
         {0}};
     const cli_option how[] = {
         {'e', "event", "EVENT,...", cli_word, &o->events,
@@ -191,6 +208,8 @@ void options_parse(collect_options *options, int argc, char **argv)
     options->command = cli_parse(&program, argc, argv, &word_count);
     options->stacks = (stack_method)stacks.chosen;
     options->sampler = (sampler_choice)sampler.chosen;
+    if (is_together && !options->together_cpus)
+        options->together_cpus = 1;
     choose_scope(options, word_count > 0, is_system_wide);
     if (analysis_name)
         open_analysis(options, analysis_name);

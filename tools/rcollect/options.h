@@ -45,6 +45,7 @@ typedef struct collect_options {
     cli_pairs labels;
     uint64_t repeat;
     const char *versus;
+    uint64_t together_cpus; /* on which the two commands take turns; 0 without --together */
     bool embeds_source;
     bool is_quiet;
 } collect_options;
@@ -53,6 +54,9 @@ typedef struct collect_options {
 void options_parse(collect_options *options, int argc, char **argv);
 
 void options_deinit(collect_options *options);
+
+/* The rate at which to sample where neither -F nor -c is given. */
+uint64_t options_default_hz(const collect_options *options);
 
 const char *options_stack_method_name(stack_method method);
 

@@ -65,10 +65,11 @@ static res_status choose_rate(const open_attempt *t, event_spec *spec, res_error
     } else if (!attr->sample_period && attr->type == PERF_TYPE_TRACEPOINT) {
         attr->sample_period = 1;
     } else if (!attr->sample_period) {
+        uint64_t default_hz = options_default_hz(options);
         attr->freq = 1;
-        attr->sample_freq = highest_hz < DEFAULT_FREQUENCY_HZ ? highest_hz : DEFAULT_FREQUENCY_HZ;
+        attr->sample_freq = highest_hz < default_hz ? highest_hz : default_hz;
         res_listener notes = notes_listener(&t->plan->notes);
-        if (highest_hz < DEFAULT_FREQUENCY_HZ)
+        if (highest_hz < default_hz)
             res_remark(&notes, "kernel.perf_event_max_sample_rate allows only %" PRIu64 " Hz",
                        highest_hz);
     }

@@ -7,8 +7,6 @@
 #include "rcollect/notes.h"
 #include "rcollect/options.h"
 
-enum { DEFAULT_FREQUENCY_HZ = 1000 };
-
 /* What every sample begins with, whoever takes it. */
 #define SAMPLE_BASICS                                                                              \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)

@@ -32,28 +32,36 @@ static void unmap_rings(ring_set *set)
 {
     for (size_t i = 0; i < set->rings.count; i++) {
         if (set->rings.items[i].control)
-            munmap(set->rings.items[i].control, page_bytes() + set->data_bytes);
+            munmap(set->rings.items[i].control, page_bytes() + set->rings.items[i].data_bytes);
         close(set->rings.items[i].fd);
     }
     set->rings.count = 0;
 }
 
+typedef struct ring_sizes {
+    const res_ids *pinned;
+    size_t usual_bytes;
+    size_t least_bytes; /* for a CPU that the commands are kept off */
+} ring_sizes;
+
 /* Each ring belongs to an idle event of our own, so that it outlives any recorded thread.
  * RES_E_NO_MEMORY, perhaps without a message: the rings are too large. */
-static res_status map_rings(ring_set *set, res_error *err)
+static res_status map_rings(ring_set *set, ring_sizes sizes, res_error *err)
 {
     event_spec owner = {.attr = kernel_dummy_event()};
     owner.attr.watermark = 1;
-    owner.attr.wakeup_watermark = (uint32_t)(set->data_bytes / 4);
     RES_TRY(res_vec_reserve(&set->rings, set->plan->cpus.count, err));
     for (size_t i = 0; i < set->plan->cpus.count; i++) {
         int cpu = (int)set->plan->cpus.items[i];
+        bool is_used = !sizes.pinned->count || system_list_has(sizes.pinned, (uint32_t)cpu);
+        size_t bytes = is_used ? sizes.usual_bytes : sizes.least_bytes;
+        owner.attr.wakeup_watermark = (uint32_t)(bytes / 4);
         int fd = kernel_open_event(&owner.attr, KERNEL_SELF, cpu, KERNEL_NO_GROUP);
         if (fd < 0)
             return kernel_explain_refusal(&owner, KERNEL_SELF, errno, err);
-        void *mapping =
-            mmap(NULL, page_bytes() + set->data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        set->rings.items[set->rings.count++] = (ring){fd, mapping == MAP_FAILED ? NULL : mapping};
+        void *mapping = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        set->rings.items[set->rings.count++] =
+            (ring){fd, mapping == MAP_FAILED ? NULL : mapping, bytes};
         if (mapping == MAP_FAILED && (errno == EPERM || errno == ENOMEM))
             return RES_E_NO_MEMORY;
         if (mapping == MAP_FAILED)
@@ -69,7 +77,7 @@ static size_t sample_bytes(const struct perf_event_attr *attr)
 }
 
 /* Enough for a fifth of a second, as a power of two. */
-static size_t wanted_bytes(const event_plan *plan)
+static size_t wanted_bytes(const event_plan *plan, size_t ring_count)
 {
     double per_second = 0;
     for (size_t i = 0; i < plan->events.specs.count; i++) {
@@ -84,7 +92,7 @@ static size_t wanted_bytes(const event_plan *plan)
     }
     size_t bytes = USUAL_RING_BYTES;
     while ((double)bytes < per_second / 5 && bytes < LARGEST_RING_BYTES &&
-           2 * bytes * plan->cpus.count <= ALL_RINGS_BYTES)
+           2 * bytes * ring_count <= ALL_RINGS_BYTES)
         bytes *= 2;
     return bytes;
 }
@@ -99,15 +107,22 @@ static size_t least_bytes(const event_plan *plan)
     return bytes;
 }
 
-res_status rings_open(ring_set *set, const event_plan *plan, res_error *err)
+res_status rings_open(ring_set *const *sets, size_t set_count, const event_plan *plan,
+                      const res_ids *pinned, res_error *err)
 {
-    *set = (ring_set){.plan = plan, .data_bytes = wanted_bytes(plan)};
-    for (; set->data_bytes >= least_bytes(plan); set->data_bytes /= 2) {
-        res_status status = map_rings(set, err);
+    size_t wanted = wanted_bytes(plan, set_count * (pinned->count ? pinned : &plan->cpus)->count);
+    for (ring_sizes sizes = {pinned, wanted, least_bytes(plan)};
+         sizes.usual_bytes >= sizes.least_bytes; sizes.usual_bytes /= 2) {
+        res_status status = RES_OK;
+        for (size_t i = 0; i < set_count && status == RES_OK; i++) {
+            sets[i]->plan = plan;
+            sets[i]->was_shrunk = sizes.usual_bytes < wanted;
+            status = map_rings(sets[i], sizes, err);
+        }
         if (status != RES_E_NO_MEMORY)
             return status;
-        unmap_rings(set);
-        set->was_shrunk = true;
+        for (size_t i = 0; i < set_count; i++)
+            unmap_rings(sets[i]);
     }
     struct rlimit locked;
     getrlimit(RLIMIT_MEMLOCK, &locked);
@@ -210,7 +225,7 @@ void rings_drain(ring_set *set, record_queue *queue)
     for (size_t i = 0; i < set->rings.count; i++) {
         struct perf_event_mmap_page *control = set->rings.items[i].control;
         uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-        ring_record record = {(uint8_t *)control + data_offset, set->data_bytes,
+        ring_record record = {(uint8_t *)control + data_offset, set->rings.items[i].data_bytes,
                               control->data_tail};
         while (record.start < head) {
             copy_out(&record.header, &record, sizeof record.header);

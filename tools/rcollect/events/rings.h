@@ -9,19 +9,21 @@
 typedef struct ring {
     int fd; /* readable when the ring is a quarter full */
     struct perf_event_mmap_page *control;
+    size_t data_bytes;
 } ring;
 
 /* A zeroed set is empty. */
 typedef struct ring_set {
     const event_plan *plan;
     RES_VEC(ring) rings; /* in the order of the plan's CPUs */
-    size_t data_bytes;   /* of each */
     bool was_shrunk;     /* by the limit on locked memory */
     res_map event_of_id;
 } ring_set;
 
-/* Maps rings as large as the plan calls for and the limit on locked memory allows. */
-RES_MUST_USE res_status rings_open(ring_set *set, const event_plan *plan, res_error *err);
+/* Maps rings as large as the plan calls for and the limit on locked memory allows, alike in all
+ * the sets. If `pinned` lists any CPUs, the others get the smallest rings. */
+RES_MUST_USE res_status rings_open(ring_set *const *sets, size_t set_count, const event_plan *plan,
+                                   const res_ids *pinned, res_error *err);
 
 void rings_close(ring_set *set);
 

@@ -27,7 +27,7 @@ static void complete_attr(struct perf_event_attr *attr, const collect_options *o
         attr->freq = !options->period;
         attr->sample_period = options->period         ? options->period
                               : options->frequency_hz ? options->frequency_hz
-                                                      : DEFAULT_FREQUENCY_HZ;
+                                                      : options_default_hz(options);
     }
     attr->sample_id_all = attr->comm_exec = 1;
     attr->sample_type = SAMPLE_BASICS | PERF_SAMPLE_PERIOD;

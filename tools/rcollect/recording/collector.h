@@ -6,16 +6,23 @@
 #include "rcollect/recording/result_file.h"
 #include "rcollect/targets/attach.h"
 #include "rcollect/targets/command.h"
+#include "rcollect/targets/pinning.h"
 #include "rcollect/targets/sides.h"
+
+/* The way from the kernel to the result, which one run uses at a time. */
+typedef struct record_channel {
+    ring_set rings;
+    res_pipeline *pipeline; /* NULL until a run takes samples */
+} record_channel;
 
 typedef struct collector_state {
     const collect_options *options;
     side_list sides;
     attach_target target;
     event_plan plan;
-    ring_set rings;
+    cpu_pinning pinning;
+    record_channel channels[2]; /* the second is for --together */
     result_file file;
-    res_pipeline *pipeline; /* NULL until a run takes samples */
     signal_watch signals;
     command_setting setting;
 
@@ -23,7 +30,7 @@ typedef struct collector_state {
     uint64_t sample_count;
     res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
     note_list notes;
-    bool has_open_run; /* so the file cannot be finished */
+    size_t open_runs; /* while there are any, the file cannot be finished */
     bool has_target_ended;
     bool has_shown_failure;
     int exit_status;
@@ -32,6 +39,9 @@ typedef struct collector_state {
 /* Records one run, and sets the collector's exit status. */
 RES_MUST_USE res_status collector_record_run(collector_state *collector, const command_side *side,
                                              res_error *err);
+
+/* Records both sides at once. The exit status is that of the first which fails. */
+RES_MUST_USE res_status collector_record_together(collector_state *collector, res_error *err);
 
 /* Stores the source files of the hot functions of all runs. */
 RES_MUST_USE res_status collector_embed_source(collector_state *collector, res_error *err);

@@ -3,8 +3,10 @@
 #include "rcollect/agent/records.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/system.h"
+#include "support/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -96,6 +98,10 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     if (job->target)
         RES_TRY(add_property(recorder, "attached to", job->target->description.text, err));
     char text[64];
+    snprintf(text, sizeof text, "on %" PRIu64 " CPU%s", options->together_cpus,
+             res_plural(options->together_cpus));
+    if (options->together_cpus)
+        RES_TRY(add_property(recorder, RES_PROPERTY_TOGETHER, text, err));
     snprintf(text, sizeof text, "dwarf, %u bytes", options->stack_bytes);
     if (!options->only_counts)
         RES_TRY(add_property(
@@ -172,7 +178,7 @@ static res_status process_batch(run_recorder *recorder, const res_bytes *batch, 
                               : RES_OK;
 }
 
-static res_status record(run_recorder *recorder, res_error *err)
+static res_status begin_recording(run_recorder *recorder, res_error *err)
 {
     recorder->flushed_ns = system_now_ns(CLOCK_MONOTONIC);
     RES_TRY(result_file_begin(recorder->job.file, err));
@@ -183,15 +189,23 @@ static res_status record(run_recorder *recorder, res_error *err)
         RES_TRY(start_pipeline(recorder, err));
     recorder->reader =
         (agent_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
-    for (size_t turn = 0; queue_take(&recorder->queue, &recorder->batches[turn]); turn ^= 1)
-        RES_TRY(process_batch(recorder, &recorder->batches[turn], err));
     return RES_OK;
 }
 
 static void *run_thread(void *context)
 {
     run_recorder *recorder = context;
-    recorder->has_failed = record(recorder, &recorder->failure) != RES_OK;
+    pthread_mutex_t *lock = &recorder->job.file->lock;
+    pthread_mutex_lock(lock);
+    res_status status = begin_recording(recorder, &recorder->failure);
+    pthread_mutex_unlock(lock);
+    for (size_t turn = 0;
+         status == RES_OK && queue_take(&recorder->queue, &recorder->batches[turn]); turn ^= 1) {
+        pthread_mutex_lock(lock);
+        status = process_batch(recorder, &recorder->batches[turn], &recorder->failure);
+        pthread_mutex_unlock(lock);
+    }
+    recorder->has_failed = status != RES_OK;
     return NULL;
 }
 
@@ -278,10 +292,8 @@ static res_status describe_timers(run_recorder *recorder, double timer_hz, res_e
     return timer_hz > 0 ? add_property(recorder, "delivered rate", rate, err) : RES_OK;
 }
 
-res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err)
+static res_status end_recording(run_recorder *recorder, run_ending *ending, res_error *err)
 {
-    join_thread(recorder);
-    RES_TRY(recorder_check(recorder, err));
     res_run_outcome *outcome = &ending->outcome;
     if (recorder->pipeline)
         RES_TRY(res_pipeline_finish(recorder->pipeline, outcome, err));
@@ -296,4 +308,14 @@ res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *e
     RES_TRY(add_notes(recorder, &ending->notes, err));
     RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
     return res_writer_flush(recorder->job.file->writer, err);
+}
+
+res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err)
+{
+    join_thread(recorder);
+    RES_TRY(recorder_check(recorder, err));
+    pthread_mutex_lock(&recorder->job.file->lock);
+    res_status status = end_recording(recorder, ending, err);
+    pthread_mutex_unlock(&recorder->job.file->lock);
+    return status;
 }

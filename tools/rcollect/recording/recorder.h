@@ -8,9 +8,8 @@
 #include "rcollect/recording/result_file.h"
 #include "rcollect/targets/attach.h"
 
-/* Until recorder_end or recorder_destroy, its thread owns `file` and `pipeline`, and calls
- * `listener`.
- */
+/* Until recorder_end or recorder_destroy, its thread owns `pipeline`. It uses `file` and calls
+ * `listener` under the file's lock, so two recorders can share them. */
 typedef struct recorder_job {
     const collect_options *options;
     const event_plan *plan;

@@ -53,6 +53,7 @@ res_status result_file_init(result_file *file, const char *path, res_error *err)
     bool exists = stat(path, &status) == 0;
     *file = (result_file){
         .path = path,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .is_stream = names_descriptor(path) || (exists && !S_ISREG(status.st_mode)),
         .is_standard_output = res_text_equals(path, "-") || res_text_equals(path, "/dev/stdout") ||
                               res_text_equals(path, "/dev/fd/1")};

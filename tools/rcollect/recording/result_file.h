@@ -4,6 +4,7 @@
 
 #include "rcollect/recording/output_claim.h"
 
+#include <pthread.h>
 #include <result/writer.h>
 
 typedef struct result_file {
@@ -13,7 +14,8 @@ typedef struct result_file {
     char *previous;     /* the file to keep; NULL if there is none */
     char *previous_old; /* where to keep it */
     output_claims claims;
-    res_writer *writer; /* NULL until result_file_begin */
+    res_writer *writer;   /* NULL until result_file_begin */
+    pthread_mutex_t lock; /* held by the recorder that uses the writer */
 } result_file;
 
 /* Fails if the result could not be written, or another recorder writes it. Call result_file_deinit

@@ -1,13 +1,7 @@
-/* One run, as the main thread sees it. That thread drains the rings, keeps the time and watches
- * for signals and for the end, and waits for nothing else. */
-#include "rcollect/recording/collector.h"
+#include "rcollect/recording/run.h"
 
 #include "common/units.h"
-#include "rcollect/agent/link.h"
-#include "rcollect/recording/recorder.h"
 #include "rcollect/system.h"
-
-#include <poll.h>
 
 #define ROUND_NS (50 * NS_PER_MS)
 #define SHORT_ROUND_NS (4 * NS_PER_MS)
@@ -15,26 +9,18 @@
 
 enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_RINGS };
 
-typedef enum run_phase { PHASE_DELAY, PHASE_SAMPLING, PHASE_OVER } run_phase;
+run_state run_init(collector_state *collector, record_channel *channel, const command_side *side)
+{
+    const collect_options *options = collector->options;
+    return (run_state){
+        .collector = collector,
+        .channel = channel,
+        .side = side,
+        .has_command = options->scope == SCOPE_COMMAND,
+        .counters = {&collector->plan, options->only_counts ? NULL : &channel->rings}};
+}
 
-typedef struct run_state {
-    collector_state *collector;
-    bool has_command;
-    command_process command;
-    counter_set counters;
-    agent_link *agent; /* NULL if we run without one */
-    run_recorder *recorder;
-    RES_VEC(struct pollfd) watched;
-
-    run_phase phase;
-    uint64_t begin_ns; /* of sampling: planned, until it has come */
-    uint64_t end_ns;
-    bool was_cut_short; /* the command ran on after the sampling */
-    cpu_times target_at_begin;
-    run_ending ending;
-} run_state;
-
-static void run_deinit(run_state *run)
+void run_deinit(run_state *run)
 {
     command_cancel(&run->command);
     counters_close(&run->counters);
@@ -64,53 +50,61 @@ static res_status link_agent(run_state *run, res_error *err)
     return RES_OK;
 }
 
-static res_status prepare(run_state *run, const command_side *side, res_error *err)
+res_status run_prepare(run_state *run, res_error *err)
 {
     collector_state *collector = run->collector;
     RES_TRY(res_allocate(&run->ending.totals, collector->plan.events.specs.count, err));
     RES_TRY(watch(run, collector->signals.fd, err));
     RES_TRY(watch(run, collector->target.exit_fd, err));
-    for (size_t i = 0; i < collector->rings.rings.count; i++)
-        RES_TRY(watch(run, collector->rings.rings.items[i].fd, err));
+    for (size_t i = 0; i < run->channel->rings.rings.count; i++)
+        RES_TRY(watch(run, run->channel->rings.rings.items[i].fd, err));
     if (!run->has_command) {
         res_listener notes = notes_listener(&run->ending.notes);
         return target_attach(&collector->target, &run->counters, &notes, err);
     }
     RES_TRY(link_agent(run, err));
-    RES_TRY(command_hold(&run->command, side->started, agent_link_variables(run->agent),
+    RES_TRY(command_hold(&run->command, run->side->started, agent_link_variables(run->agent),
                          &collector->setting, err));
-    signals_start_witness(&collector->signals);
+    if (!collector->setting.is_detached)
+        signals_start_witness(&collector->signals);
     return collector->plan.uses_timers ? RES_OK
                                        : counters_open(&run->counters, run->command.pid, err);
 }
 
-static res_status launch(run_state *run, const command_side *side, recorder_job *job,
-                         res_error *err)
+res_status run_launch(run_state *run, res_error *err)
 {
     collector_state *collector = run->collector;
     const collect_options *options = collector->options;
     run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
     run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
-    *job = (recorder_job){
-        .options = options,
-        .plan = &collector->plan,
-        .file = &collector->file,
-        .pipeline = &collector->pipeline,
-        .side = side->label,
-        .pair = collector->sides.pair,
-        .command = run->has_command ? side->shown : collector->target.command.items,
-        .target = run->has_command ? NULL : &collector->target,
-        .start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns),
-        .origin_ns = run->begin_ns,
-        .listener = notes_listener(&collector->notes)};
+    run->start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns);
     if (!run->has_command)
         return RES_OK;
     if (!options->delay_ns)
         run->phase = PHASE_SAMPLING; /* its exec switches the events on */
-    res_status status = command_release(&run->command, side->started[0], err);
+    res_status status = command_release(&run->command, run->side->started[0], err);
     if (status != RES_OK)
         collector->exit_status = run->command.exit_status;
     return status;
+}
+
+res_status run_start_recorder(run_state *run, res_error *err)
+{
+    collector_state *collector = run->collector;
+    const recorder_job job = {.options = collector->options,
+                              .plan = &collector->plan,
+                              .file = &collector->file,
+                              .pipeline = &run->channel->pipeline,
+                              .side = run->side->label,
+                              .pair = collector->sides.pair,
+                              .command = run->has_command ? run->side->shown
+                                                          : collector->target.command.items,
+                              .target = run->has_command ? NULL : &collector->target,
+                              .start_unix_ns = run->start_unix_ns,
+                              .origin_ns = run->begin_ns,
+                              .listener = notes_listener(&collector->notes)};
+    collector->open_runs++;
+    return recorder_start(&job, &run->counters, &run->recorder, err);
 }
 
 /* ---- Following ---- */
@@ -140,14 +134,13 @@ static void end_sampling(run_state *run)
 static bool has_subject_ended(run_state *run)
 {
     collector_state *collector = run->collector;
-    signals_take(&collector->signals, run->command.pid);
     if (run->has_command)
         return command_has_ended(&run->command);
     collector->has_target_ended = !target_update(&collector->target);
     return collector->has_target_ended || collector->signals.wants_stop;
 }
 
-static void wait_for_activity(run_state *run)
+uint64_t run_wait_ns(const run_state *run)
 {
     uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
     uint64_t until_ns = run->phase == PHASE_DELAY      ? run->begin_ns
@@ -155,8 +148,7 @@ static void wait_for_activity(run_state *run)
                                                        : NEVER;
     uint64_t wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
     uint64_t round_ns = agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
-    const struct timespec timeout = {.tv_nsec = (long)(wait_ns < round_ns ? wait_ns : round_ns)};
-    ppoll(run->watched.items, run->watched.count, &timeout, NULL);
+    return wait_ns < round_ns ? wait_ns : round_ns;
 }
 
 /* Every source of records is drained here. */
@@ -165,41 +157,55 @@ static void drain_round(run_state *run, bool is_last)
     record_queue *queue = recorder_queue(run->recorder);
     queue_begin_round(queue);
     size_t round_start = queue->waiting.count;
-    rings_drain(&run->collector->rings, queue);
+    rings_drain(&run->channel->rings, queue);
     agent_link_drain(run->agent, queue, round_start, is_last);
     queue_end_round(queue);
 }
 
+res_status run_advance(run_state *run, res_error *err)
+{
+    bool has_ended = has_subject_ended(run);
+    bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
+    if (run->phase != PHASE_OVER && (has_ended || is_due)) {
+        run->was_cut_short = !has_ended;
+        end_sampling(run);
+    }
+    run->is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
+    drain_round(run, run->is_done);
+    return recorder_check(run->recorder, err);
+}
+
 static res_status follow(run_state *run, res_error *err)
 {
-    for (bool is_done = false; !is_done;) {
+    while (!run->is_done) {
         if (run->phase == PHASE_DELAY && system_now_ns(CLOCK_MONOTONIC) >= run->begin_ns)
             begin_sampling(run);
-        wait_for_activity(run);
-        bool has_ended = has_subject_ended(run);
-        bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
-        if (run->phase != PHASE_OVER && (has_ended || is_due)) {
-            run->was_cut_short = !has_ended;
-            end_sampling(run);
-        }
-        is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
-        drain_round(run, is_done);
-        RES_TRY(recorder_check(run->recorder, err));
+        const struct timespec timeout = {.tv_nsec = (long)run_wait_ns(run)};
+        ppoll(run->watched.items, run->watched.count, &timeout, NULL);
+        signals_take(&run->collector->signals, run->command.pid);
+        RES_TRY(run_advance(run, err));
     }
     return RES_OK;
+}
+
+void run_abandon(run_state *run, const res_error *failure)
+{
+    counters_close(&run->counters);
+    agent_link_hold(run->agent, true);
+    if (command_has_ended(&run->command) || run->collector->has_shown_failure)
+        return;
+    cli_remark("%s; the recording ends here, and the command runs on", failure->message);
+    run->collector->has_shown_failure = true;
 }
 
 /* Our failure is not the command's: it runs on, unobserved. */
 static void outlast_command(run_state *run, const res_error *failure)
 {
-    counters_close(&run->counters);
-    agent_link_hold(run->agent, true);
-    if (command_has_ended(&run->command))
-        return;
-    cli_remark("%s; the recording ends here, and the command runs on", failure->message);
-    run->collector->has_shown_failure = true;
-    while (!has_subject_ended(run))
+    run_abandon(run, failure);
+    while (!command_has_ended(&run->command)) {
         poll(&run->watched.items[WATCH_SIGNALS], 1, -1);
+        signals_take(&run->collector->signals, run->command.pid);
+    }
 }
 
 /* ---- Ending ---- */
@@ -244,6 +250,9 @@ static void describe_ending(run_state *run)
         (res_run_outcome){RES_SIZE(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
     if (!outcome->elapsed_ns)
         res_remark(&notes, "the run ended before the delay was over");
+    /* It holds the other command's turns too. As unknown, it misleads no reader. */
+    if (collector->options->together_cpus)
+        outcome->elapsed_ns = 0;
     agent_link_describe(run->agent, outcome, &notes);
     run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
@@ -260,8 +269,10 @@ static void describe_ending(run_state *run)
     }
 }
 
-static void add_to_sums(collector_state *collector, const res_run_outcome *outcome)
+static void add_to_sums(const run_state *run)
 {
+    collector_state *collector = run->collector;
+    const res_run_outcome *outcome = &run->ending.outcome;
     res_run_outcome *sums = &collector->sums;
     sums->flags = collector->run_count++ ? sums->flags & outcome->flags : outcome->flags;
     sums->elapsed_ns += outcome->elapsed_ns;
@@ -271,35 +282,34 @@ static void add_to_sums(collector_state *collector, const res_run_outcome *outco
     sums->lost_samples += outcome->lost_samples;
     sums->throttles += outcome->throttles;
     sums->cut_stacks += outcome->cut_stacks;
-    if (collector->pipeline)
-        collector->sample_count += res_pipeline_sample_count(collector->pipeline);
+    if (run->channel->pipeline)
+        collector->sample_count += res_pipeline_sample_count(run->channel->pipeline);
+}
+
+res_status run_finish(run_state *run, res_error *err)
+{
+    RES_TRY(counters_read(&run->counters, run->ending.totals, &run->ending.lost_in_rings, err));
+    counters_close(&run->counters);
+    describe_ending(run);
+    RES_TRY(recorder_end(run->recorder, &run->ending, err));
+    run->collector->open_runs--;
+    add_to_sums(run);
+    run->collector->exit_status = run->command.exit_status;
+    return RES_OK;
 }
 
 res_status collector_record_run(collector_state *collector, const command_side *side,
                                 res_error *err)
 {
-    RES_SCOPED(run_deinit) run_state run = {
-        .collector = collector,
-        .has_command = collector->options->scope == SCOPE_COMMAND,
-        .counters = {&collector->plan, collector->options->only_counts ? NULL : &collector->rings}};
+    RES_SCOPED(run_deinit) run_state run = run_init(collector, &collector->channels[0], side);
     collector->exit_status = STATUS_OWN_FAILURE;
-    recorder_job job;
-    RES_TRY(prepare(&run, side, err));
-    RES_TRY(launch(&run, side, &job, err));
-    collector->has_open_run = true;
-    res_status status = recorder_start(&job, &run.counters, &run.recorder, err);
+    RES_TRY(run_prepare(&run, err));
+    RES_TRY(run_launch(&run, err));
+    res_status status = run_start_recorder(&run, err);
     if (status == RES_OK)
         status = follow(&run, err);
-    if (status != RES_OK) {
-        outlast_command(&run, err);
-        return status;
-    }
-    RES_TRY(counters_read(&run.counters, run.ending.totals, &run.ending.lost_in_rings, err));
-    counters_close(&run.counters);
-    describe_ending(&run);
-    RES_TRY(recorder_end(run.recorder, &run.ending, err));
-    collector->has_open_run = false;
-    add_to_sums(collector, &run.ending.outcome);
-    collector->exit_status = run.command.exit_status;
-    return RES_OK;
+    if (status == RES_OK)
+        return run_finish(&run, err);
+    outlast_command(&run, err);
+    return status;
 }

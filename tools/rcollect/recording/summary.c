@@ -81,6 +81,7 @@ static void print_headline(const summary *s)
 {
     const collector_state *collector = s->collector;
     const res_run_outcome *sums = &collector->sums;
+    bool takes_turns = collector->options->together_cpus;
     char runs[64] = "";
     char samples[128] = "";
     char cpu_time[128] = "";
@@ -92,14 +93,16 @@ static void print_headline(const summary *s)
                  units_count((double)collector->sample_count).text,
                  res_plural(collector->sample_count));
     if (sums->flags & RES_RUN_CPU_TIMES)
-        snprintf(cpu_time, sizeof cpu_time, "%s of CPU time in ",
-                 units_duration((double)(sums->user_ns + sums->system_ns)).text);
+        snprintf(cpu_time, sizeof cpu_time, "%s of CPU time%s",
+                 units_duration((double)(sums->user_ns + sums->system_ns)).text,
+                 takes_turns ? ", " : " in ");
     struct stat file;
     if (s->result && stat(collector->file.path, &file) == 0)
         snprintf(size, sizeof size, " (%s)", units_bytes((double)file.st_size).text);
     cli_remark("wrote %s%s: %s%s%s%s",
                collector->file.is_standard_output ? "standard output" : collector->file.path, size,
-               runs, samples, cpu_time, units_duration((double)sums->elapsed_ns).text);
+               runs, samples, cpu_time,
+               takes_turns ? "taking turns" : units_duration((double)sums->elapsed_ns).text);
 }
 
 static res_status print_indented(grid *g, res_error *err)
@@ -205,7 +208,7 @@ static void remark_on_losses(const collector_state *collector)
     if (sums->lost_samples)
         cli_remark("%s samples or other records were lost; try a lower rate or --stack-size%s",
                    units_count((double)sums->lost_samples).text,
-                   collector->rings.was_shrunk ? ", or a higher ulimit -l" : "");
+                   collector->channels[0].rings.was_shrunk ? ", or a higher ulimit -l" : "");
     if (sums->throttles)
         cli_remark("the kernel paused sampling %s time%s (kernel.perf_event_max_sample_rate); try "
                    "a lower rate",

@@ -3,6 +3,7 @@
 #include "rcollect/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,6 +71,11 @@ static _Noreturn void run_child(int gate, char *const *words, char *const *varia
     setrlimit(RLIMIT_MEMLOCK, &setting->locked_memory);
     if (setting->yields_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (setting->is_detached) {
+        setsid();
+        close(STDIN_FILENO);
+        open("/dev/null", O_RDONLY);
+    }
     char go;
     if (read(gate, &go, sizeof go) != sizeof go)
         _exit(STATUS_OWN_FAILURE);
@@ -102,6 +108,7 @@ res_status command_hold(command_process *process, char *const *words, char *cons
 
 static void close_gate(command_process *process)
 {
+    shutdown(process->gate, SHUT_RDWR); /* another held process may have a copy */
     system_close(&process->gate);
     process->is_held = false;
 }

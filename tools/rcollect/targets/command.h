@@ -14,6 +14,7 @@ typedef struct command_setting {
     struct rlimit open_files;
     struct rlimit locked_memory;
     bool yields_output; /* the result takes standard output, so the command gets standard error */
+    bool is_detached;   /* it leads a session of its own, and has no standard input */
 } command_setting;
 
 /* A zeroed one is not running. */

@@ -63,6 +63,7 @@ res_status sides_init(side_list *list, const collect_options *options, res_error
     command_side *new = &list->sides[list->count++];
     base->label = "base";
     new->label = "new";
+    new->index = 1;
     if (is_plain(options->versus))
         return split_line(list, options->versus, new, err);
     /* The shell's start-up is recorded too, so both sides pay for it. */

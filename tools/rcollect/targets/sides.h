@@ -9,6 +9,7 @@ typedef struct command_side {
     const char *label;    /* "base" or "new"; NULL without --versus */
     char *const *shown;   /* the command as the result names it */
     char *const *started; /* the same, or a shell that runs it */
+    size_t index;         /* 0 for the base, whatever their order */
 } command_side;
 
 typedef struct side_list {

@@ -28,7 +28,8 @@ res_status signals_init(signal_watch *watch, res_error *err)
     sigaddset(&signals, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &signals, &watch->old_mask);
     /* While SIGCHLD is ignored, children leave no exit status. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &watch->old_child_action);
+    const struct sigaction on_child = {.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP};
+    sigaction(SIGCHLD, &on_child, &watch->old_child_action);
     return RES_OK;
 }
 
@@ -101,7 +102,7 @@ static uint64_t ask_witness(signal_watch *watch)
     return seen;
 }
 
-void signals_take(signal_watch *watch, pid_t command)
+uint64_t signals_take(signal_watch *watch, pid_t command)
 {
     uint64_t taken = 0;
     uint64_t from_keyboard = 0;
@@ -111,14 +112,14 @@ void signals_take(signal_watch *watch, pid_t command)
         from_keyboard |= signal.ssi_code == SI_KERNEL && number != SIGHUP ? bit_of(number) : 0;
     }
     if (!taken)
-        return;
+        return 0;
     watch->wants_stop |= (taken & ~(bit_of(SIGUSR1) | bit_of(SIGUSR2))) != 0;
     uint64_t for_group = from_keyboard | watch->witnessed | ask_witness(watch);
     watch->witnessed = for_group & pending_in(getpid());
-    if (command && getpgid(command) == getpgrp())
-        taken &= ~for_group;
+    uint64_t passed = command && getpgid(command) == getpgrp() ? taken & ~for_group : taken;
     for (size_t i = 0; command && i < RES_COUNT_OF(watched_signals); i++) {
-        if (taken & bit_of(watched_signals[i]))
+        if (passed & bit_of(watched_signals[i]))
             kill(command, watched_signals[i]);
     }
+    return taken;
 }

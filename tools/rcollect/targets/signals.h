@@ -29,7 +29,8 @@ void signals_restore(const signal_watch *watch);
 /* Prepares for passing signals on. */
 void signals_start_witness(signal_watch *watch);
 
-/* Takes the signals that wait, and passes on those that `command` (0: none) did not get too. */
-void signals_take(signal_watch *watch, pid_t command);
+/* Takes the signals that wait, and passes on those that `command` (0: none) did not get too.
+ * Returns those that it took, with bit N - 1 for signal N. */
+uint64_t signals_take(signal_watch *watch, pid_t command);
 
 #endif
