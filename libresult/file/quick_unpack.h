@@ -1,5 +1,6 @@
 /* Unpacks chunks of columns, which hold nearly all of a file's bytes, in one pass where protobuf-c
- * takes three. That doubles the samples read in a second. */
+ * takes three. Without it, opening a file takes a sixth more instructions, and reading its samples
+ * a fifth more. */
 #ifndef FILE_QUICK_UNPACK_H
 #define FILE_QUICK_UNPACK_H
 
