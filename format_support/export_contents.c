@@ -1,29 +1,14 @@
 #include "format_support/export_contents.h"
 
+#include "support/event_choice.h"
 #include "support/handles.h"
-
-#include <string.h>
-
-/* The names of the events that have all of `flags`, cut short where they do not fit. */
-static size_t list_events(const res_catalog *catalog, uint32_t flags, char *list, size_t size)
-{
-    size_t count = 0;
-    list[0] = '\0';
-    for (uint32_t i = 0; i < res_catalog_event_count(catalog); i++) {
-        const res_event *event = res_catalog_event(catalog, i);
-        size_t used = strlen(list);
-        if ((event->flags & flags) == flags)
-            snprintf(list + used, size - used, "%s%s", count++ ? ", " : "", event->name);
-    }
-    return count;
-}
 
 res_status res_export_check_sampled(const res_catalog *catalog, const char *format,
                                     const res_listener *listener, res_error *err)
 {
     char list[400];
     const char *name = res_result_name(res_catalog_result(catalog));
-    size_t count = list_events(catalog, RES_EVENT_COUNTED_ONLY, list, sizeof list);
+    size_t count = res_list_events(catalog, RES_EVENT_COUNTED_ONLY, list, sizeof list);
     if (count == res_catalog_event_count(catalog))
         return res_fail(err, RES_E_UNSUPPORTED,
                         "%s: has no sampled event, and %s cannot hold whole-run counters; "
@@ -68,20 +53,6 @@ bool res_export_has_timeline(const res_catalog *catalog)
     return has_any;
 }
 
-static res_status pick_event(const res_catalog *catalog, const char *wanted, uint32_t *event,
-                             res_error *err)
-{
-    *event = res_catalog_find_event(catalog, wanted);
-    if (*event != RES_NOT_FOUND)
-        return RES_OK;
-    char list[400];
-    const char *name = res_result_name(res_catalog_result(catalog));
-    if (!list_events(catalog, 0, list, sizeof list) || !wanted)
-        return res_fail(err, RES_E_UNSUPPORTED, "%s: has no events", name);
-    return res_fail(err, RES_E_UNSUPPORTED, "%s: no single event is called '%s'; it has %s", name,
-                    wanted, list);
-}
-
 res_status res_export_catalog(const res_result *result, const res_export_opts *opts,
                               res_catalog **catalog, uint32_t *event, res_error *err)
 {
@@ -92,7 +63,7 @@ res_status res_export_catalog(const res_result *result, const res_export_opts *o
         .listener = opts->listener};
     RES_TRY(res_catalog_create(result, &catalog_opts, &made, err));
     if (event)
-        RES_TRY(pick_event(made, opts->event, event, err));
+        RES_TRY(res_choose_event(made, opts->event, event, err));
     *catalog = RES_TAKE(made);
     return RES_OK;
 }

@@ -199,25 +199,6 @@ res_status input_open(input_options *options, const char *path, bool needs_timel
     return RES_OK;
 }
 
-res_status input_find_event(const res_catalog *catalog, const char *name, uint32_t *event,
-                            res_error *err)
-{
-    const char *input = res_result_name(res_catalog_result(catalog));
-    *event = res_catalog_find_event(catalog, name);
-    if (*event != RES_NOT_FOUND)
-        return RES_OK;
-    if (!name || !res_catalog_event_count(catalog))
-        return res_fail(err, RES_E_UNSUPPORTED, "%s: it has no events", input);
-    char known[600] = "";
-    const res_event *found;
-    for (uint32_t i = 0, used = 0; (found = res_catalog_event(catalog, i)) && used < sizeof known;
-         i++)
-        used += (uint32_t)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "",
-                                   found->name);
-    return res_fail(err, RES_E_UNSUPPORTED, "%s: no one event is called '%s'; it has %s", input,
-                    name, known);
-}
-
 static bool identify(const char *path, int standard_fd, struct stat *status)
 {
     return (res_text_equals(path, "-") ? fstat(standard_fd, status) : stat(path, status)) == 0 &&

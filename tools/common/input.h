@@ -57,10 +57,6 @@ bool input_labels_runs(const res_result *result, const char *key);
 /* Says so if the filter has left this result without a sample. */
 void input_remark_if_emptied(const input_options *options, const res_result *filtered);
 
-/* The event that `name` stands for, or an error that lists those there are. */
-RES_MUST_USE res_status input_find_event(const res_catalog *catalog, const char *name,
-                                         uint32_t *event, res_error *err);
-
 /* Refuses an output that is the input under any name. */
 RES_MUST_USE res_status input_protect(const char *input, const char *output, res_error *err);
 

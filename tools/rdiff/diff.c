@@ -2,6 +2,7 @@
 #include "rdiff/diff.h"
 
 #include "common/input.h"
+#include "support/event_choice.h"
 #include "support/pool.h"
 #include "support/text.h"
 
@@ -250,7 +251,7 @@ res_status diff_compare(diff *d, const char *event_name, res_error *err)
 {
     if (event_name) {
         uint32_t index;
-        RES_TRY(input_find_event(d->catalog, event_name, &index, err));
+        RES_TRY(res_choose_event(d->catalog, event_name, &index, err));
         RES_TRY(compare_event(d, index, err));
     } else {
         RES_TRY(compare_every_event(d, err));

@@ -3,6 +3,7 @@
 
 #include "common/grouping.h"
 #include "common/outputs.h"
+#include "support/event_choice.h"
 #include "support/handles.h"
 #include "support/output.h"
 #include "support/text.h"
@@ -301,7 +302,7 @@ static res_status show_view(request *job, res_error *err)
     RES_TRY(check_source_dirs(&r, err));
     RES_TRY(input_open(&job->source, job->input, job->view->needs_timeline, &result, err));
     RES_TRY(res_catalog_create(result, &opts, &catalog, err));
-    RES_TRY(input_find_event(catalog, job->event, &r.event, err));
+    RES_TRY(res_choose_event(catalog, job->event, &r.event, err));
     cli_clear_progress();
     r.result = result;
     r.catalog = catalog;
