@@ -1,5 +1,7 @@
 #include "format_support/export_sums.h"
 
+#include "support/handles.h"
+
 #include <string.h>
 
 void res_fold_deinit(res_fold *fold)
@@ -71,18 +73,17 @@ static res_status add_to_row(res_column *column, uint32_t row, int64_t value, re
     return res_add_checked(&column->items[row], value, err);
 }
 
-static res_status add_sum(res_fold *fold, res_sum sum, int64_t factor, res_column *values,
+static res_status add_sum(res_fold *fold, const res_sum *sum, uint32_t thread, res_column *values,
                           res_column *counts, res_error *err)
 {
     uint32_t row;
-    res_folded_row key = {sum.stack, sum.thread, fold->flags & RES_FOLD_LABELS ? sum.labels : 0};
+    res_folded_row key = {sum->stack, thread, fold->flags & RES_FOLD_LABELS ? sum->labels : 0};
     RES_TRY(intern_row(fold, key, &row, err));
-    RES_TRY(res_multiply_checked(&sum.value, factor, err));
-    RES_TRY(add_to_row(values, row, sum.value, err));
+    RES_TRY(add_to_row(values, row, sum->value, err));
     if (!counts)
         return RES_OK;
     int64_t count = 0;
-    RES_TRY(res_add_checked(&count, sum.count, err));
+    RES_TRY(res_add_checked(&count, sum->count, err));
     return add_to_row(counts, row, count, err);
 }
 
@@ -94,18 +95,15 @@ res_status res_fold_event(res_fold *fold, const res_catalog *catalog, uint32_t e
 
     RES_AUTO_VEC res_ids threads = {0};
     bool by_name = uses_several_runs(catalog);
-    size_t source_count;
-    const res_event_source *sources = res_catalog_sources(catalog, event, &source_count);
-    for (size_t i = 0; i < source_count; i++) {
-        const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
-        RES_TRY(map_threads(fold, run, by_name, &threads, err));
-        size_t sum_count;
-        const res_sum *sums = res_run_sums(run, sources[i].event, &sum_count);
-        for (size_t j = 0; j < sum_count; j++) {
-            res_sum sum = sums[j];
-            sum.thread = threads.items[sum.thread];
-            RES_TRY(add_sum(fold, sum, sources[i].factor, values, counts, err));
-        }
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    RES_TRY(res_sum_iterator_create(catalog, event, &sums, err));
+    uint32_t run;
+    uint32_t mapped_run = RES_NOT_FOUND;
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run)); mapped_run = run) {
+        if (run != mapped_run)
+            RES_TRY(map_threads(fold, res_result_run(res_catalog_result(catalog), run), by_name,
+                                &threads, err));
+        RES_TRY(add_sum(fold, sum, threads.items[sum->thread], values, counts, err));
     }
     return RES_OK;
 }

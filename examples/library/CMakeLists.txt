@@ -15,3 +15,6 @@ target_link_libraries(write_profile PRIVATE result::result)
 
 add_executable(top_ten top_ten.c)
 target_link_libraries(top_ten PRIVATE result::convert)
+
+add_executable(list_sums list_sums.c)
+target_link_libraries(list_sums PRIVATE result::result)

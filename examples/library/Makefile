@@ -4,9 +4,9 @@ LDFLAGS += -static
 PKG_CONFIG_FLAGS = --static
 endif
 
-all: write_profile top_ten
+all: write_profile list_sums top_ten
 
-write_profile: MODULE = result
+write_profile list_sums: MODULE = result
 top_ten: MODULE = result-convert
 
 %: %.c

@@ -119,22 +119,17 @@ typedef struct event_survey {
     bool has_labels;
 } event_survey;
 
-static event_survey survey_event(const res_perf_output *recording, uint32_t event)
+static res_status survey_event(const res_catalog *catalog, uint32_t event, event_survey *found,
+                               res_error *err)
 {
-    event_survey found = {0};
-    size_t source_count;
-    const res_event_source *sources = res_catalog_sources(recording->catalog, event, &source_count);
-    for (const res_event_source *source = sources; source < sources + source_count; source++) {
-        size_t count;
-        const res_sum *sums =
-            res_run_sums(res_result_run(recording->result, source->run), source->event, &count);
-        for (size_t i = 0; i < count; i++) {
-            found.has_samples = true;
-            found.has_negative |= sums[i].value < 0;
-            found.has_labels |= sums[i].labels != 0;
-        }
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    RES_TRY(res_sum_iterator_create(catalog, event, &sums, err));
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, NULL));) {
+        found->has_samples = true;
+        found->has_negative |= sum->value < 0;
+        found->has_labels |= sum->labels != 0;
     }
-    return found;
+    return RES_OK;
 }
 
 /* samply shows only the first event, so that is the main one, or else any that has samples. */
@@ -146,7 +141,8 @@ static res_status choose_events(res_perf_output *recording, uint32_t main_event,
     bool has_labels = false;
     for (uint32_t i = 0; i < res_catalog_event_count(recording->catalog); i++) {
         const res_event *event = res_catalog_event(recording->catalog, i);
-        event_survey found = survey_event(recording, i);
+        event_survey found = {0};
+        RES_TRY(survey_event(recording->catalog, i, &found, err));
         if (found.has_negative)
             res_remark(listener, "%s: perf.data cannot hold negative values; left out: %s", name,
                        event->name);

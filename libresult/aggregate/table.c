@@ -2,6 +2,7 @@
 #include "aggregate/table.h"
 
 #include "aggregate/keys.h"
+#include "catalog/sum_iterator.h"
 #include "statistics/student.h"
 #include "support/handles.h"
 
@@ -103,10 +104,9 @@ static res_status add_sums(res_table *table, used_stacks *r, res_event_source so
 {
     res_keys *keys = &table->keys;
     const res_result *result = keys->catalog->result;
-    const res_event_data *data = res_source_data(keys->catalog, source);
-    for (size_t i = 0; i < data->sums.count; i++) {
-        const res_sum *sum = &data->sums.items[i];
-        int64_t value = sum->value * source.factor;
+    res_sum_iterator sums = res_sums_of(keys->catalog, &source, 1);
+    for (const res_sum *sum; (sum = res_sums_next(&sums));) {
+        int64_t value = sum->value;
         bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
         uint32_t key;
         RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));

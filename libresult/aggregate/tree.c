@@ -1,5 +1,5 @@
 /* Folds stacks of locations into a tree of symbols. res_catalog_check_event rules out overflow. */
-#include "catalog/catalog.h"
+#include "catalog/sum_iterator.h"
 
 #include "support/handles.h"
 
@@ -69,17 +69,14 @@ static res_status grow_top_down(builder *b, const res_catalog *catalog, uint32_t
     RES_AUTO_VEC res_ids path = {0};
     uint32_t stackless = 0;
     const res_sources *sources = &catalog->events.items[event].sources;
-    for (size_t s = 0; s < sources->count; s++) {
-        const res_event_data *data = res_source_data(catalog, sources->items[s]);
-        for (size_t i = 0; i < data->sums.count; i++) {
-            const res_sum *sum = &data->sums.items[i];
-            RES_TRY(place_stack(b, catalog, sum->stack, node_of, &path, err));
-            if (!sum->stack && !stackless)
-                RES_TRY(descend(b, &stackless, catalog->unknown_symbol, err));
-            uint32_t node = sum->stack ? node_of[sum->stack] : stackless;
-            b->nodes.items[node].self += sum->value * sources->items[s].factor;
-            b->nodes.items[node].samples += sum->count;
-        }
+    res_sum_iterator sums = res_sums_of(catalog, sources->items, sources->count);
+    for (const res_sum *sum; (sum = res_sums_next(&sums));) {
+        RES_TRY(place_stack(b, catalog, sum->stack, node_of, &path, err));
+        if (!sum->stack && !stackless)
+            RES_TRY(descend(b, &stackless, catalog->unknown_symbol, err));
+        uint32_t node = sum->stack ? node_of[sum->stack] : stackless;
+        b->nodes.items[node].self += sum->value;
+        b->nodes.items[node].samples += sum->count;
     }
     node_of[0] = stackless;
     return RES_OK;

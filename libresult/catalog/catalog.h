@@ -39,6 +39,9 @@ struct res_catalog {
 RES_MUST_USE res_status res_catalog_match_events(res_catalog *catalog, res_error *err);
 RES_MUST_USE res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err);
 
+RES_MUST_USE res_status res_catalog_check_index(const res_catalog *catalog, uint32_t event,
+                                                res_error *err);
+
 /* Checks the event's index, and that no sum of any of its values can overflow. */
 RES_MUST_USE res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event,
                                                 res_error *err);

@@ -270,13 +270,19 @@ static unsigned __int128 magnitude_of(int64_t value, int64_t factor)
     return (unsigned __int128)(value < 0 ? -(uint64_t)value : (uint64_t)value) * (uint64_t)factor;
 }
 
-res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event, res_error *err)
+res_status res_catalog_check_index(const res_catalog *catalog, uint32_t event, res_error *err)
 {
     if (event == RES_NOT_FOUND)
         return res_fail(err, RES_E_INVALID, "%s has no %s", catalog->result->name,
                         catalog->events.count ? "such event" : "events");
     if (event >= catalog->events.count)
         return res_fail(err, RES_E_INVALID, "%s has no event %u", catalog->result->name, event);
+    return RES_OK;
+}
+
+res_status res_catalog_check_event(const res_catalog *catalog, uint32_t event, res_error *err)
+{
+    RES_TRY(res_catalog_check_index(catalog, event, err));
     const res_matched_event *matched = &catalog->events.items[event];
     unsigned __int128 magnitude = 0;
     unsigned __int128 count = 0;

@@ -126,6 +126,14 @@ def test_top_ten_gives_means_in_the_scale_of_the_source():
     assert len(rows) == 10 and Decimal(rows[0][0]) == Decimal("7.666667")
 
 
+def test_list_sums_gives_every_run_in_one_unit():
+    Path("a.csv").write_text("thread,function,cpu_ms\nmain,f,1.5\n")
+    Path("b.csv").write_text("thread,function,cpu_us\nworker,g,7\n")
+    run("rmerge", "-o", "both.res", "a.csv", "b.csv")
+    assert run(BUILD / "examples" / "list_sums", "both.res").stdout.splitlines() == [
+        "0\tmain\t1500 microseconds\tf", "1\tworker\t7 microseconds\tg"]
+
+
 def test_the_examples_tell_of_failure_and_damage():
     assert "usage" in fails(TOP_TEN) and "usage" in fails(WRITE_PROFILE)
     assert "none: cannot open" in fails(TOP_TEN, "none")
@@ -134,7 +142,7 @@ def test_the_examples_tell_of_failure_and_damage():
     assert "unfinished" in done.stderr and done.stdout
 
 
-@pytest.mark.parametrize("name", ["top_ten.c", "write_profile.c"])
+@pytest.mark.parametrize("name", ["top_ten.c", "list_sums.c", "write_profile.c"])
 def test_the_manual_shows_the_example_as_it_is(name):
     source = (ROOT / "examples" / "library" / name).read_text()
     assert f"```c\n{source}```" in (ROOT / "docs" / "library.md").read_text()

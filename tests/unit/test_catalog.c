@@ -288,6 +288,36 @@ static void a_sum_over_runs_never_wraps(void **state)
     MUST_FAIL(RES_E_OVERFLOW, "does not fit", res_table_create(catalog, 0, NULL, &table, &err));
 }
 
+static void sums_come_scaled_by_rising_run(void **state)
+{
+    (void)state;
+    const res_event *seconds = EVENTS({.name = "cpu", .unit = "seconds"});
+    AUTO_RESULT res_result *result =
+        merge(RUNS(RUN({"p!f", 5}), fixture_spell(seconds, (fixture_row[]){{0}}),
+                   fixture_spell(seconds, ROWS({"p!f", 2}, {"", -3}))));
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST_FAIL(RES_E_INVALID, "no event 1", res_sum_iterator_create(catalog, 1, &sums, &err));
+    MUST(res_sum_iterator_create(catalog, 0, &sums, &err));
+    int64_t by_run[3] = {0};
+    uint32_t run;
+    uint32_t last_run = 0;
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run)); last_run = run) {
+        assert_in_range(run, last_run, 2);
+        by_run[run] += sum->value;
+    }
+    assert_memory_equal(by_run, ((int64_t[]){5, 0, -1000000000}), sizeof by_run);
+    assert_null(res_sum_iterator_next(sums, NULL));
+
+    AUTO_RESULT res_result *vast =
+        merge(RUNS(RUN({"p!f", 5}), fixture_spell(seconds, ROWS({"p!f", INT64_MAX / 2}))));
+    AUTO_CATALOG res_catalog *vast_catalog = NULL;
+    MUST(res_catalog_create(vast, NULL, &vast_catalog, &err));
+    MUST_FAIL(RES_E_OVERFLOW, "does not fit",
+              res_sum_iterator_create(vast_catalog, 0, &sums, &err));
+}
+
 static void assert_tree(const res_catalog *catalog, uint32_t flags, const char *expected)
 {
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
@@ -420,6 +450,7 @@ int main(void)
         cmocka_unit_test(a_later_kind_never_folds_two_events_of_one_run),
         cmocka_unit_test(intervals_count_absence_as_zero),
         cmocka_unit_test(a_sum_over_runs_never_wraps),
+        cmocka_unit_test(sums_come_scaled_by_rising_run),
         cmocka_unit_test(trees_come_by_falling_total),
         cmocka_unit_test(totals_agree_with_walking_every_stack),
         cmocka_unit_test(stacks_lead_to_their_nodes),

@@ -25,30 +25,34 @@ static void sided_tree_deinit(sided_tree *t)
 }
 
 /* Runs weigh what they do in the comparison, so that frames agree with its rows. */
-static void add_source(sided_tree *t, const res_comparison *comparison, res_event_source source)
+static res_status add_sums(sided_tree *t, const diff_event *of, res_error *err)
 {
-    res_side side = res_comparison_side(comparison, source.run);
-    double weight = res_comparison_weight(comparison, source.run) * (double)source.factor;
-    size_t count;
-    const res_sum *sums = res_run_sums(res_result_run(res_catalog_result(t->catalog), source.run),
-                                       source.event, &count);
-    for (size_t i = 0; i < count && side != RES_SIDE_NEITHER; i++)
-        t->means[res_tree_find_stack(t->tree, sums[i].stack)][side] +=
-            weight * (double)sums[i].value;
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    RES_TRY(res_sum_iterator_create(t->catalog, of->index, &sums, err));
+    uint32_t run;
+    uint32_t last_run = RES_NOT_FOUND;
+    res_side side = RES_SIDE_NEITHER;
+    double weight = 0;
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run)); last_run = run) {
+        if (run != last_run) {
+            side = res_comparison_side(of->comparison, run);
+            weight = res_comparison_weight(of->comparison, run);
+        }
+        if (side != RES_SIDE_NEITHER)
+            t->means[res_tree_find_stack(t->tree, sum->stack)][side] += weight * (double)sum->value;
+    }
+    return RES_OK;
 }
 
 static res_status split_tree(sided_tree *t, const diff_event *of, res_error *err)
 {
     size_t count;
-    size_t source_count;
     RES_TRY(res_tree_create(t->catalog, of->index, NULL, &t->tree, err));
     const res_node *nodes = res_tree_nodes(t->tree, &count);
-    const res_event_source *sources = res_catalog_sources(t->catalog, of->index, &source_count);
     RES_TRY(res_allocate(&t->means, count, err));
     if (res_comparison_design(of->comparison)->flags & RES_DESIGN_COUNTERS)
         return RES_OK;
-    for (size_t i = 0; i < source_count; i++)
-        add_source(t, of->comparison, sources[i]);
+    RES_TRY(add_sums(t, of, err));
     for (size_t i = count; i-- > 1;) {
         for (size_t side = 0; side < 2; side++)
             t->means[nodes[i].parent][side] += t->means[i][side];

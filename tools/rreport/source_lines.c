@@ -67,24 +67,19 @@ static res_status add_totals(line_collector *g, uint32_t event, res_error *err)
 }
 
 /* Making the table has shown that no sum of the event's values overflows. */
-static void add_leaves(line_collector *g, uint32_t event)
+static res_status add_leaves(line_collector *g, uint32_t event, res_error *err)
 {
-    const res_result *result = res_catalog_result(g->catalog);
-    const res_stack *stacks = res_result_stacks(result);
-    size_t source_count;
-    const res_event_source *sources = res_catalog_sources(g->catalog, event, &source_count);
-    for (size_t s = 0; s < source_count; s++) {
-        size_t count;
-        const res_sum *sums =
-            res_run_sums(res_result_run(result, sources[s].run), sources[s].event, &count);
-        for (size_t i = 0; i < count; i++) {
-            if (!sums[i].stack)
-                continue;
-            struct leaf *leaf = &g->leaves[stacks[sums[i].stack].location];
-            leaf->self += sums[i].value * sources[s].factor;
-            leaf->samples += sums[i].count;
-        }
+    const res_stack *stacks = res_result_stacks(res_catalog_result(g->catalog));
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    RES_TRY(res_sum_iterator_create(g->catalog, event, &sums, err));
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, NULL));) {
+        if (!sum->stack)
+            continue;
+        struct leaf *leaf = &g->leaves[stacks[sum->stack].location];
+        leaf->self += sum->value;
+        leaf->samples += sum->count;
     }
+    return RES_OK;
 }
 
 /* Every function of the inline chain gets the location's own value, at its own line. */
@@ -184,7 +179,7 @@ res_status source_lines_gather(source_lines *all, const res_catalog *catalog, ui
     RES_TRY(res_allocate(&g.marks, symbol_count, err));
     RES_TRY(res_allocate(&g.leaves, location_count, err));
     RES_TRY(add_totals(&g, event, err));
-    add_leaves(&g, event);
+    RES_TRY(add_leaves(&g, event, err));
     for (uint32_t location = 0; location < location_count; location++)
         RES_TRY(charge_location(&g, location, err));
     for (uint32_t symbol = 0; symbol < symbol_count; symbol++)

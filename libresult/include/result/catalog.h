@@ -59,6 +59,23 @@ RES_API const res_event_source *res_catalog_sources(const res_catalog *catalog, 
 RES_API const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,
                                                uint64_t *run_count);
 
+/* ---- An event's sums ---- */
+
+typedef struct res_sum_iterator res_sum_iterator;
+
+/* Walks the sums of all sources of an event, by rising run. An event that was only counted has
+ * none. The catalog must outlive the iterator. RES_E_OVERFLOW: a scaled value does not fit in 64
+ * bits. Their total may still not fit, so check as you add them up. */
+RES_API RES_MUST_USE res_status res_sum_iterator_create(const res_catalog *catalog, uint32_t event,
+                                                        res_sum_iterator **out, res_error *err);
+
+RES_API void res_sum_iterator_destroy(res_sum_iterator *iterator);
+
+/* The next sum, with its value in the matched event's unit and scale, or NULL at the end. It lives
+ * until the next call. Unless `run` is NULL, *run is its run, to which its thread id belongs.
+ * Sums may repeat a thread, label set and stack, and then add up. */
+RES_API const res_sum *res_sum_iterator_next(res_sum_iterator *iterator, uint32_t *run);
+
 /* ---- Functions, matched across builds ---- */
 
 #define RES_SYMBOL_UNRESOLVED 1U /* stands for all code without a name in its module */
