@@ -129,7 +129,7 @@ res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_t
     keys->has_one_run = catalog->used_run_count == 1;
     RES_TRY(res_struct_copy(&keys->opts, sizeof keys->opts, opts, err));
     uint32_t by = keys->opts.by;
-    if (by > RES_BY_LABEL)
+    if (by > RES_BY_PROGRAM)
         return res_fail(err, RES_E_TOO_NEW, "key %u needs a later libresult", by);
     if (by == RES_BY_LABEL && !keys->opts.label)
         return res_fail(err, RES_E_INVALID, "grouping by label needs the label's key");
@@ -163,6 +163,7 @@ res_status res_keys_enter_run(res_keys *keys, const res_run *run, uint32_t *key,
         return find_named_row(keys, "", RES_NO_ID, key, err);
     case RES_BY_THREAD:
     case RES_BY_PROCESS:
+    case RES_BY_PROGRAM:
         keys->known.count = 0;
         return res_vec_extend(&keys->known, run->threads.count, err);
     case RES_BY_LABEL:
@@ -177,8 +178,9 @@ static res_status key_of_thread(res_keys *keys, const res_thread *thread, uint32
 {
     bool is_thread = keys->opts.by == RES_BY_THREAD;
     int32_t id = is_thread ? thread->tid : thread->pid;
+    bool has_id = keys->has_one_run && keys->opts.by != RES_BY_PROGRAM;
     return find_named_row(keys, is_thread ? thread->name : thread->process_name,
-                          keys->has_one_run ? id : RES_NO_ID, key, err);
+                          has_id ? id : RES_NO_ID, key, err);
 }
 
 static res_status key_of_labels(res_keys *keys, uint32_t set, uint32_t *key, res_error *err)

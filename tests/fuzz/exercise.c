@@ -70,7 +70,7 @@ static void check_table(const res_catalog *catalog, uint32_t event, res_table_ke
 static void try_tables(const res_catalog *catalog)
 {
     for (uint32_t event = 0; event < events_to_try(catalog); event++) {
-        for (res_table_key key = RES_BY_FUNCTION; key <= RES_BY_LABEL; key++)
+        for (res_table_key key = RES_BY_FUNCTION; key <= RES_BY_PROGRAM; key++)
             check_table(catalog, event, key);
     }
 }

@@ -52,7 +52,7 @@ static res_status add_up(const res_result *result, int64_t *digest, res_error *e
     AUTO_CATALOG res_catalog *catalog = NULL;
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
     RES_TRY(res_catalog_create(result, NULL, &catalog, err));
-    for (uint32_t by = RES_BY_FUNCTION; by <= RES_BY_LABEL; by++) {
+    for (uint32_t by = RES_BY_FUNCTION; by <= RES_BY_PROGRAM; by++) {
         AUTO_TABLE res_table *table = NULL;
         res_table_opts opts = {RES_SIZE(res_table_opts), by, RES_LABEL_TASK};
         RES_TRY(res_table_create(catalog, 0, &opts, &table, err));

@@ -7,9 +7,9 @@
 
 #define LABEL_PREFIX "label:"
 
-/* In the order of res_table_key. */
-static const char *const names[] = {"function", "module", "line", "thread",    "process", "run",
-                                    "host",     "event",  "task", "label:KEY", NULL};
+/* In the order of res_table_key, but for the last, which is a second spelling of RES_BY_LABEL. */
+static const char *const names[] = {"function", "module", "line", "thread",  "process",   "run",
+                                    "host",     "event",  "task", "program", "label:KEY", NULL};
 
 static const char task_label[] = RES_LABEL_TASK; /* told from label:task by its address */
 
@@ -23,7 +23,7 @@ const char *grouping_parse(char *text, void *target)
     }
     cli_choice choice = {names};
     const char *expected = cli_choose(text, &choice);
-    by->by = choice.chosen < RES_BY_LABEL ? choice.chosen : RES_BY_LABEL;
+    by->by = choice.chosen <= RES_BY_PROGRAM ? choice.chosen : RES_BY_LABEL;
     return expected;
 }
 

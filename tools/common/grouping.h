@@ -7,8 +7,8 @@
 
 #include <result/table.h>
 
-/* Into a res_table_opts: function, module, line, thread, process, run, host, event, task or
- * label:KEY. */
+/* Into a res_table_opts: function, module, line, thread, process, program, run, host, event, task
+ * or label:KEY. */
 cli_parser grouping_parse;
 
 /* What its rows are, in the singular. */

@@ -55,7 +55,8 @@ static void parse_arguments(request *job, int argc, char **argv)
          "the group that is the base (default: base, old,\nbefore or main, else the lower "
          "version)"},
         {0, "by", "KEY", grouping_parse, &d->by,
-         "function (the default), module, line, thread,\nprocess, event, task or label:KEY"},
+         "function (the default), module, line, thread,\nprocess, program, event, task or "
+         "label:KEY"},
         {0, "event", "NAME", cli_text, &job->event, "compare only this event"},
         {0, "total", NULL, cli_flag, &takes_totals, "compare values with callees, not self values"},
         {0, "normalize", NULL, cli_flag, &normalizes,

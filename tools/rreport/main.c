@@ -214,8 +214,8 @@ static void parse_arguments(request *job, int argc, char **argv)
     const cli_option view_options[] = {
         {0, "by", "KEY", grouping_parse, &r->by,
          "hotspots, metrics: function (the default), module,\n"
-         "line, thread, process, run, host, event, task or\n"
-         "label:KEY; tasks: thread"},
+         "line, thread, process, program, run, host, event,\n"
+         "task or label:KEY; tasks: thread"},
         {'n', "top", "N", cli_count, &r->row_limit,
          "summary, hotspots, metrics, tasks: show N rows"},
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,

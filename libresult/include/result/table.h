@@ -15,7 +15,8 @@ typedef enum res_table_key {
     RES_BY_RUN = 5,      /* name (the id) */
     RES_BY_HOST = 6,     /* name */
     RES_BY_EVENT = 7,    /* nothing: one row holds the whole event */
-    RES_BY_LABEL = 8     /* name (the value of the samples' label `label`) */
+    RES_BY_LABEL = 8,    /* name (the value of the samples' label `label`) */
+    RES_BY_PROGRAM = 9   /* name: all processes of that name, summed. Since 1.1 */
 } res_table_key;
 
 typedef struct res_table_opts {
