@@ -173,7 +173,18 @@ static void decode_stack(res_perf_cursor *in, res_record *record)
     record->byte_count = used < size ? used : size;
 }
 
-/* What follows the user stack says nothing of where the time went, and is left unread. */
+/* Of what follows the user stack, nothing else says where the time went. */
+static uint64_t decode_cgroup(res_perf_cursor *in, const struct perf_event_attr *attr)
+{
+    uint64_t type = attr->sample_type;
+    res_perf_take(in, (type & PERF_SAMPLE_WEIGHT_TYPE) != 0, 8);
+    res_perf_take(in, bit_count(type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)), 8);
+    if (type & PERF_SAMPLE_REGS_INTR && res_perf_u64(in) != PERF_SAMPLE_REGS_ABI_NONE)
+        res_perf_take(in, bit_count(attr->sample_regs_intr), 8);
+    res_perf_take(in, (type & PERF_SAMPLE_PHYS_ADDR) != 0, 8);
+    return res_perf_u64(in);
+}
+
 static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
                           const struct perf_event_attr *attr, res_record *record)
 {
@@ -199,6 +210,8 @@ static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
         add_words(decoder, in, bit_count(attr->sample_regs_user));
     if (type & PERF_SAMPLE_STACK_USER)
         decode_stack(in, record);
+    if (type & PERF_SAMPLE_CGROUP)
+        sample->cgroup_id = decode_cgroup(in, attr);
 }
 
 /* ---- Other records ---- */
@@ -286,6 +299,10 @@ static res_record_kind decode_body(res_perf_cursor *in, uint32_t type, res_recor
     case PERF_RECORD_LOST_SAMPLES:
         record->lost = res_perf_u64(in);
         return record->misc & MISC_LOST_TO_FILTER ? RES_RECORD_OTHER : RES_RECORD_LOST_SAMPLES;
+    case PERF_RECORD_CGROUP:
+        record->cgroup_id = res_perf_u64(in);
+        decode_text(in, record);
+        return RES_RECORD_CGROUP;
     case PERF_RECORD_THROTTLE:
         return RES_RECORD_THROTTLE;
     default:

@@ -20,6 +20,7 @@ typedef enum res_record_kind {
     RES_RECORD_LOST,
     RES_RECORD_LOST_SAMPLES,
     RES_RECORD_THROTTLE,
+    RES_RECORD_CGROUP,      /* its bytes are the path */
     RES_RECORD_THREAD_NAME, /* these two are never decoded, only inserted */
     RES_RECORD_USER_DATA
 } res_record_kind;
@@ -29,6 +30,7 @@ typedef enum res_record_kind {
 typedef struct res_sample_record {
     uint64_t ip;
     uint64_t period;
+    uint64_t cgroup_id; /* 0 if it has none */
     uint32_t reading_count;
     uint32_t chain_count;
     uint32_t labels;
@@ -70,6 +72,7 @@ typedef struct res_record {
             int32_t tid;
         } parent;
         uint64_t lost;
+        uint64_t cgroup_id;
     };
 } res_record;
 

@@ -1,5 +1,6 @@
 #include "capture/records/pipeline.h"
 
+#include "capture/records/cgroups.h"
 #include "capture/records/host.h"
 #include "capture/records/ordered_queue.h"
 #include "capture/records/stack_builder.h"
@@ -22,6 +23,7 @@ struct res_pipeline {
     res_processes processes;
     res_address_space kernel_space;
     res_stack_builder stacks;
+    res_cgroups cgroups;
     bool must_map_kernel;
     bool keeps_arrival_order; /* some records carry no time */
 
@@ -75,6 +77,7 @@ static void forget_run(res_pipeline *pipeline)
 {
     res_vec_deinit(&pipeline->last_readings);
     res_pool_deinit(&pipeline->counters);
+    res_cgroups_deinit(&pipeline->cgroups);
     res_stack_builder_deinit(&pipeline->stacks);
     res_address_space_deinit(&pipeline->kernel_space);
     res_processes_deinit(&pipeline->processes);
@@ -152,6 +155,12 @@ res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32_t pid, res_e
     return res_host_describe_process(pid, apply_made_up, pipeline, err);
 }
 
+res_status res_pipeline_name_cgroup(res_pipeline *pipeline, uint64_t id, const char *path,
+                                    res_error *err)
+{
+    return res_cgroups_name(&pipeline->cgroups, id, path, err);
+}
+
 static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t attr,
                              uint64_t value, bool is_cut, res_error *err)
 {
@@ -193,6 +202,9 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
                          .thread = thread->id,
                          .labels = record->sample.labels,
                          .cpu = record->cpu};
+    if (record->sample.cgroup_id && !sample.labels)
+        RES_TRY(res_cgroups_label(&pipeline->cgroups, pipeline->opts.writer,
+                                  record->sample.cgroup_id, &sample.labels, err));
     bool is_cut = false;
     if (sample.labels != RES_PIPELINE_PAUSED)
         RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
@@ -288,6 +300,8 @@ static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, b
     case RES_RECORD_STRAY_SAMPLE:
         pipeline->stray_samples++;
         return RES_OK;
+    case RES_RECORD_CGROUP:
+        return res_pipeline_name_cgroup(pipeline, record.cgroup_id, record.bytes, err);
     case RES_RECORD_THROTTLE:
         pipeline->throttles++;
         return RES_OK;
@@ -364,9 +378,15 @@ static res_status add_notes(res_pipeline *pipeline, res_error *err)
     RES_TRY(res_module_cache_describe_misses(&pipeline->module_cache, &misses, err));
     if (misses)
         RES_TRY(res_pipeline_note(pipeline, misses, err));
+    char text[128];
+    uint64_t unnamed = pipeline->cgroups.unknown_samples;
+    snprintf(text, sizeof text,
+             "no label for %" PRIu64 " sample%s of cgroups whose path is unknown", unnamed,
+             res_plural(unnamed));
+    if (unnamed)
+        RES_TRY(res_pipeline_note(pipeline, text, err));
     if (pipeline->stray_samples == 0)
         return RES_OK;
-    char text[128];
     snprintf(text, sizeof text, "left out %" PRIu64 " sample%s of undeclared events",
              pipeline->stray_samples, res_plural(pipeline->stray_samples));
     return res_pipeline_note(pipeline, text, err);

@@ -54,6 +54,9 @@ typedef struct res_pipeline_opts {
     bool is_byte_swapped;
     bool is_live;      /* the records come from this kernel, now */
     bool is_same_host; /* implied by is_live */
+    /* Forks and maps are reported for more threads than are sampled, as when a cgroup is recorded.
+     * A thread then joins the run only when it is seen on a CPU. */
+    bool tracks_other_threads;
     int64_t start_unix_ns;
     res_binary_search search;
     const char *kallsyms; /* the recorded kernel's table; NULL uses /proc/kallsyms when live */
@@ -84,6 +87,10 @@ RES_MUST_USE res_status res_pipeline_add_build_id(res_pipeline *pipeline, const 
 /* Tells of a process that ran before the events were opened, from its files in /proc. */
 RES_MUST_USE res_status res_pipeline_adopt_process(res_pipeline *pipeline, int32_t pid,
                                                    res_error *err);
+
+/* Tells of a cgroup that was made before the events were opened. */
+RES_MUST_USE res_status res_pipeline_name_cgroup(res_pipeline *pipeline, uint64_t id,
+                                                 const char *path, res_error *err);
 
 /* Takes one whole kernel record, in any order of time. It copies what it needs of it. */
 RES_MUST_USE res_status res_pipeline_push(res_pipeline *pipeline, const void *record, size_t size,

@@ -49,6 +49,8 @@ static res_status write_thread(res_processes *processes, res_tracked_thread *thr
     const res_process *process = thread->process;
     if (thread->written.name == thread->name && thread->written.process_name == process->name)
         return RES_OK;
+    if (processes->opts->tracks_other_threads && !thread->written.name)
+        processes->thread_count += thread->tid > 0;
     thread->written = (res_thread){process->pid, thread->tid, thread->name, process->name};
     return res_writer_add_thread(processes->opts->writer, processes->opts->run, &thread->written,
                                  &thread->id, err);
@@ -63,7 +65,8 @@ static bool is_real(const res_tracked_thread *thread)
 static res_status write_if_unwritten(res_processes *processes, res_tracked_thread *thread,
                                      res_error *err)
 {
-    return is_real(thread) && !thread->written.name ? write_thread(processes, thread, err) : RES_OK;
+    bool is_recorded = is_real(thread) && !processes->opts->tracks_other_threads;
+    return is_recorded && !thread->written.name ? write_thread(processes, thread, err) : RES_OK;
 }
 
 static res_status switch_thread(res_processes *processes, res_tracked_thread *thread,
@@ -130,7 +133,7 @@ static res_status begin_thread(res_processes *processes, const res_record *recor
                                    .name = process->name,
                                    .serial = ++processes->last_serial};
     process->live_thread_count += is_real(thread);
-    processes->thread_count += is_real(thread);
+    processes->thread_count += is_real(thread) && !processes->opts->tracks_other_threads;
     *out = thread;
     return RES_OK;
 }
@@ -198,8 +201,8 @@ static res_status apply_name(res_processes *processes, const res_record *record,
         thread->process->name = name;
         thread->process->awaits_program |= is_exec || !marks_exec || !record->time_ns;
     }
-    return is_exec || was_running ? switch_thread(processes, thread, record, RES_SWITCH_IN, err)
-                                  : RES_OK;
+    bool is_running = was_running || (is_exec && !processes->opts->tracks_other_threads);
+    return is_running ? switch_thread(processes, thread, record, RES_SWITCH_IN, err) : RES_OK;
 }
 
 /* ---- Maps ---- */

@@ -74,6 +74,14 @@ static const char *parse_pids(char *text, void *target)
     return NULL;
 }
 
+/* A second target must not silently replace the first. */
+static const char *parse_once(char *text, void *target)
+{
+    if (*(const char **)target)
+        return "one value, and cannot be repeated";
+    return *text ? cli_text(text, target) : "a value";
+}
+
 static void refuse_both(bool has_first, const char *first, bool has_second, const char *second)
 {
     if (has_first && has_second)
@@ -82,14 +90,16 @@ static void refuse_both(bool has_first, const char *first, bool has_second, cons
 
 static void choose_scope(collect_options *options, bool has_command, bool is_system_wide)
 {
+    is_system_wide |= options->cgroup || options->cpu_list;
     int attachments = (options->pids.count > 0) + (options->process_name != NULL) + is_system_wide;
     refuse_both(options->lists_events, "--list", has_command || attachments, "something to record");
     if (has_command && attachments)
-        cli_usage_error("a command does not go with -p, --process or -a; -d limits their time");
+        cli_usage_error("a command does not go with -p, --process, -a, --cgroup or --cpu; -d "
+                        "limits their time");
     if (attachments > 1)
-        cli_usage_error("choose one of -p, --process and -a");
+        cli_usage_error("choose one of -p, --process and -a; --cgroup and --cpu narrow -a");
     if (!has_command && !attachments && !options->lists_events)
-        cli_usage_error("nothing to record: give a command, -p, --process or -a");
+        cli_usage_error("nothing to record: give a command, -p, --process, -a, --cgroup or --cpu");
     if (options->takes_children && !options->pids.count && !options->process_name)
         cli_usage_error("--children needs -p or --process; a command's are always recorded");
     options->scope = is_system_wide ? SCOPE_SYSTEM : attachments ? SCOPE_PROCESS : SCOPE_COMMAND;
@@ -151,10 +161,12 @@ void options_parse(collect_options *options, int argc, char **argv)
     const char *analysis_name = NULL;
     const cli_option what[] = {
         {'p', "pid", "PID,...", parse_pids, &o->pids, "attach to running processes"},
-        {0, "process", "NAME", cli_text, &o->process_name, "attach to the process of this name"},
+        {0, "process", "NAME", parse_once, &o->process_name, "attach to the process of this name"},
         {0, "children", NULL, cli_flag, &o->takes_children,
          "also attach to their descendants that already run"},
         {'a', "all", NULL, cli_flag, &is_system_wide, "record the whole machine"},
+        {0, "cgroup", "PATH", parse_once, &o->cgroup, "record a container or a systemd unit"},
+        {0, "cpu", "N,N-N,...", parse_once, &o->cpu_list, "record whatever runs on these CPUs"},
         {0, "delay", "SECONDS", cli_seconds, &o->delay_ns, "skip a warm-up"},
         {'d', "duration", "SECONDS", parse_duration, &o->duration_ns,
          "stop sampling after this time; a command runs on"},

@@ -15,7 +15,7 @@ typedef enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_USER } sampler
 typedef enum record_scope {
     SCOPE_COMMAND, /* one that we start, with its threads and children */
     SCOPE_PROCESS, /* some that are running */
-    SCOPE_SYSTEM
+    SCOPE_SYSTEM   /* the machine, or the part of it that --cgroup and --cpu leave */
 } record_scope;
 
 /* A number is 0 where its option was not given, unless it has a default. */
@@ -25,6 +25,8 @@ typedef struct collect_options {
     res_ids pids;
     const char *process_name;
     bool takes_children;
+    const char *cgroup;
+    const char *cpu_list;
     uint64_t delay_ns;
     uint64_t duration_ns;
     bool starts_paused;

@@ -110,6 +110,11 @@ static int compare_numbers(const void *a, const void *b)
     return RES_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+void system_list_sort(res_ids *numbers)
+{
+    res_vec_sort(numbers, compare_numbers);
+}
+
 res_status system_list_numbers(const char *folder, res_ids *numbers, res_error *err)
 {
     numbers->count = 0;
@@ -120,7 +125,7 @@ res_status system_list_numbers(const char *folder, res_ids *numbers, res_error *
         if (isdigit((unsigned char)entry->d_name[0]))
             RES_TRY(res_vec_push(numbers, (uint32_t)strtoul(entry->d_name, NULL, 10), err));
     }
-    res_vec_sort(numbers, compare_numbers);
+    system_list_sort(numbers);
     return RES_OK;
 }
 

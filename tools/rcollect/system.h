@@ -36,6 +36,8 @@ RES_MUST_USE res_status system_online_cpus(res_ids *cpus, res_error *err);
 /* Replaces `numbers` with the entries of a folder that are numbers, in rising order. */
 RES_MUST_USE res_status system_list_numbers(const char *folder, res_ids *numbers, res_error *err);
 
+void system_list_sort(res_ids *numbers);
+
 /* Whether a list in rising order holds the number. */
 bool system_list_has(const res_ids *numbers, uint32_t number);
 

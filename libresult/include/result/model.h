@@ -250,6 +250,9 @@ typedef struct res_switch {
 #define RES_LABEL_TASK "task"
 #define RES_LABEL_TASK_DOMAIN "domain"
 
+/* The path of the cgroup in which a sample was taken, such as /system.slice/nginx.service. */
+#define RES_LABEL_CGROUP "cgroup"
+
 /* One instance of a task on the time line. */
 typedef struct res_span {
     uint64_t time_ns;

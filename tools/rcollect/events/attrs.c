@@ -39,7 +39,7 @@ static void set_common(struct perf_event_attr *attr, const collect_options *opti
         attr->pinned = attr->exclusive = 0;
 }
 
-/* Build ids came with Linux 5.12, and counts of losses with 6.0. */
+/* Cgroups came with Linux 5.7, build ids with 5.12, and counts of losses with 6.0. */
 void attrs_choose_tracker(event_plan *plan, const collect_options *options)
 {
     struct perf_event_attr *attr = &plan->tracker.attr;
@@ -51,6 +51,15 @@ void attrs_choose_tracker(event_plan *plan, const collect_options *options)
     if (!kernel_accepts(attr)) {
         attr->read_format = READ_BASICS;
         attr->build_id = kernel_accepts(attr);
+    }
+    if (options->scope == SCOPE_SYSTEM && !options->only_counts) {
+        struct perf_event_attr with_cgroups = *attr;
+        with_cgroups.sample_type |= PERF_SAMPLE_CGROUP;
+        attr->cgroup = kernel_accepts(&with_cgroups);
+        res_listener notes = notes_listener(&plan->notes);
+        if (!attr->cgroup)
+            res_remark(&notes, "samples lack the label cgroup, which takes Linux 5.7 with "
+                               "CONFIG_CGROUP_PERF");
     }
 }
 
@@ -115,6 +124,8 @@ static res_status make_sampler(const open_attempt *t, event_spec *spec, res_erro
     }
     /* An idle CPU spends no CPU time. */
     attr->exclude_idle |= t->options->scope == SCOPE_SYSTEM && res_perf_is_clock(attr);
+    if (t->plan->tracker.attr.cgroup)
+        attr->sample_type |= PERF_SAMPLE_CGROUP;
     ask_for_stacks(attr, t->options);
     return RES_OK;
 }

@@ -22,13 +22,24 @@ static const event_spec *spec_of(const counter_set *set, uint32_t event)
 
 /* ---- Opening ---- */
 
+static const machine_part *part_of(const counter_set *set, uint32_t event)
+{
+    static const machine_part whole = {.cgroup_fd = -1};
+    return set->part && event != COUNTERS_TRACKER ? set->part : &whole;
+}
+
 static res_status open_at(counter_set *set, uint32_t first, size_t count, place at, res_error *err)
 {
     RES_TRY(res_vec_reserve(&set->counters, count, err));
     int leader = KERNEL_NO_GROUP;
+    int cgroup_fd = part_of(set, first)->cgroup_fd;
     for (uint32_t i = 0; i < count; i++) {
         const event_spec *spec = spec_of(set, first + i);
-        int fd = kernel_open_event(&spec->attr, at.tid, at.cpu, leader);
+        int fd = cgroup_fd >= 0 ? kernel_open_cgroup_event(&spec->attr, cgroup_fd, at.cpu, leader)
+                                : kernel_open_event(&spec->attr, at.tid, at.cpu, leader);
+        /* The event itself has been tried, so it is the cgroup that the kernel minds. */
+        if (fd < 0 && cgroup_fd >= 0 && errno != EMFILE)
+            return res_fail_errno(err, "%s: cannot be limited to a cgroup", spec->name);
         if (fd < 0)
             return errno == ESRCH ? RES_OK : kernel_explain_refusal(spec, at.tid, errno, err);
         counter *opened = &set->counters.items[set->counters.count++];
@@ -53,11 +64,18 @@ static res_status open_group(counter_set *set, uint32_t first, size_t count, pid
     if (spec_of(set, first)->cpus)
         RES_TRY(system_parse_ranges(spec_of(set, first)->cpus, &own, err));
     const res_ids *served = own.count ? &own : online;
+    const res_ids *chosen = &part_of(set, first)->cpus;
+    size_t earlier_count = set->counters.count;
     for (size_t i = 0; i < online->count; i++) {
         place at = {tid, (int)online->items[i], i, tid == KERNEL_ANY ? 1 : (uint32_t)served->count};
-        if (system_list_has(served, online->items[i]))
+        if (system_list_has(served, online->items[i]) &&
+            (!chosen->count || system_list_has(chosen, online->items[i])))
             RES_TRY(open_at(set, first, count, at, err));
     }
+    if (chosen->count && set->counters.count == earlier_count)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: only CPUs %s have it, and --cpu names none of them",
+                        spec_of(set, first)->name, spec_of(set, first)->cpus);
     return RES_OK;
 }
 

@@ -14,10 +14,18 @@ typedef struct counter {
     bool leads;
 } counter;
 
+/* The part of the machine to which events for KERNEL_ANY are limited. The tracker never is: a
+ * process may map its code elsewhere, and then move in. */
+typedef struct machine_part {
+    int cgroup_fd; /* -1 for all cgroups */
+    res_ids cpus;  /* in rising order; none for all */
+} machine_part;
+
 typedef struct counter_set {
     const event_plan *plan;
     ring_set *rings; /* NULL if the events are only counted */
     RES_VEC(counter) counters;
+    const machine_part *part; /* NULL for all of it */
 } counter_set;
 
 /* Opens every event, switched off, for a thread and all that it starts from now on, or for

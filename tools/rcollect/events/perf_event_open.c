@@ -12,11 +12,24 @@
 /* The highest values of kernel.perf_event_paranoid at which an ordinary user gets each. */
 enum { PARANOID_FOR_SYSTEM = 0, PARANOID_FOR_KERNEL = 1, PARANOID_FOR_USER = 2 };
 
-int kernel_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
+static int open_event(const struct perf_event_attr *attr, int subject, int cpu, int group_fd,
+                      unsigned long flags)
 {
     struct perf_event_attr sized = *attr;
     sized.size = sizeof sized;
-    return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &sized, subject, cpu, group_fd,
+                        flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int kernel_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
+{
+    return open_event(attr, tid, cpu, group_fd, 0);
+}
+
+int kernel_open_cgroup_event(const struct perf_event_attr *attr, int cgroup_fd, int cpu,
+                             int group_fd)
+{
+    return open_event(attr, cgroup_fd, cpu, group_fd, PERF_FLAG_PID_CGROUP);
 }
 
 bool kernel_accepts(const struct perf_event_attr *attr)
@@ -78,7 +91,8 @@ res_status kernel_check_access(res_error *err)
 static res_status explain_denial(const event_spec *spec, pid_t tid, res_error *err)
 {
     if (tid == KERNEL_ANY && paranoid_level() > PARANOID_FOR_SYSTEM)
-        return blame_paranoid("recording the whole machine", PARANOID_FOR_SYSTEM, err);
+        return blame_paranoid("recording the whole machine, a CPU or a cgroup", PARANOID_FOR_SYSTEM,
+                              err);
     if (tid > 0)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "attaching to %d is not permitted: a process of another user, or one that "

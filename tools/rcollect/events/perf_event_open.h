@@ -11,6 +11,10 @@ enum { KERNEL_SELF = 0, KERNEL_ANY = -1, KERNEL_NO_GROUP = -1 };
 /* Returns a descriptor that closes on exec, or -1 with errno set. */
 int kernel_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
 
+/* The same for the threads of the cgroup whose folder is open, and of those below it. */
+int kernel_open_cgroup_event(const struct perf_event_attr *attr, int cgroup_fd, int cpu,
+                             int group_fd);
+
 /* Whether the event opens for this thread. */
 bool kernel_accepts(const struct perf_event_attr *attr);
 

@@ -185,20 +185,23 @@ static size_t find_stack(const ring_record *record, const struct perf_event_attr
     return at + 1 + (has_registers ? (size_t)__builtin_popcountll(attr->sample_regs_user) : 0);
 }
 
-/* A sample ends with a size, that much room for the stack, and how much of it was filled. */
+/* A sample has a size, that much room for the stack, how much of it was filled, and a tail. */
 static void move_used_stack(const ring_record *record, size_t size_at, record_queue *queue)
 {
-    uint64_t filled = word_at(record, record->header.size / WORD - 1);
+    size_t filled_at = size_at + 1 + word_at(record, size_at) / WORD;
+    size_t tail_words = record->header.size / WORD - filled_at;
+    uint64_t filled = word_at(record, filled_at);
     size_t stack_words = filled ? (filled + WORD - 1) / WORD : 1;
     struct perf_event_header header = record->header;
-    header.size = (uint16_t)((size_at + stack_words + 2) * WORD);
+    header.size = (uint16_t)((size_at + 1 + stack_words + tail_words) * WORD);
     uint64_t *words = queue_claim(queue, header.type, header.size);
     if (!words)
         return;
-    copy_out(words, record, header.size - (size_t)WORD);
+    copy_out(words, record, header.size - tail_words * WORD);
     memcpy(words, &header, sizeof header);
     words[size_at] = stack_words * WORD;
-    words[size_at + 1 + stack_words] = filled;
+    for (size_t i = 0; i < tail_words; i++)
+        words[size_at + 1 + stack_words + i] = word_at(record, filled_at + i);
 }
 
 static void move_record(const ring_set *set, const ring_record *record, record_queue *queue)

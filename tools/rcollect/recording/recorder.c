@@ -3,6 +3,7 @@
 #include "rcollect/agent/records.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/system.h"
+#include "rcollect/targets/cgroup.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -52,8 +53,11 @@ static res_status begin_run(run_recorder *recorder, res_error *err)
     system_cpu_model(&cpu_model);
     char tool[32];
     snprintf(tool, sizeof tool, "rcollect %s", res_version());
+    /* Reports judge how busy the CPUs were by their number. */
+    bool has_chosen_cpus = job->target && job->target->part.cpus.count;
     res_run_info info = {RES_SIZE(res_run_info),
-                         .cpu_count = (uint32_t)job->plan->cpus.count,
+                         .cpu_count = (uint32_t)(has_chosen_cpus ? job->target->part.cpus.count
+                                                                 : job->plan->cpus.count),
                          .start_unix_ns = job->start_unix_ns,
                          .origin_ns = job->origin_ns,
                          .command = (const char *const *)job->command,
@@ -112,9 +116,16 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     return add_notes(recorder, &job->plan->notes, err);
 }
 
+static res_status name_cgroup(void *pipeline, uint64_t id, const char *path, res_error *err)
+{
+    return res_pipeline_name_cgroup(pipeline, id, path, err);
+}
+
 static res_status adopt_processes(run_recorder *recorder, res_error *err)
 {
     const attach_target *target = recorder->job.target;
+    if (recorder->job.plan->tracker.attr.cgroup)
+        RES_TRY(cgroup_visit_all(name_cgroup, recorder->pipeline, err));
     for (size_t i = 0; target && i < target->running.count; i++)
         RES_TRY(
             res_pipeline_adopt_process(recorder->pipeline, (int32_t)target->running.items[i], err));
@@ -129,6 +140,8 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
                                     .architecture = recorder->host.machine,
                                     .is_live = true,
                                     .is_same_host = true,
+                                    .tracks_other_threads =
+                                        job->target && target_is_part_of_machine(job->target),
                                     .start_unix_ns = job->start_unix_ns,
                                     .listener = job->listener,
                                     .handle_user_data = agent_reader_handle_user_data,

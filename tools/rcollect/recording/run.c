@@ -257,7 +257,7 @@ static void describe_ending(run_state *run)
     run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
         describe_command(run, &notes);
-    else if (outcome->elapsed_ns)
+    else if (outcome->elapsed_ns && collector->target.has_times)
         set_cpu_times(
             outcome,
             (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,

@@ -2,6 +2,7 @@
 
 #include "capture/records/host.h"
 #include "rcollect/events/perf_event_open.h"
+#include "rcollect/targets/cgroup.h"
 #include "rcollect/targets/process_name.h"
 #include "support/text.h"
 
@@ -11,9 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_COMMAND_BYTES = 8 << 20, MAX_PIDS_DESCRIBED = 16 };
+enum { MAX_COMMAND_BYTES = 8 << 20, MAX_STAT_BYTES = 8 << 20, MAX_PIDS_DESCRIBED = 16 };
 
-/* Columns of the first line of /proc/stat. */
+/* Columns of the lines of CPUs in /proc/stat. */
 enum { ALL_USER, ALL_NICE, ALL_SYSTEM, ALL_IRQ = 5, ALL_SOFTIRQ, ALL_COLUMNS };
 
 #define ATTACH_PATIENCE_NS (500 * NS_PER_MS)
@@ -83,9 +84,48 @@ static res_status open_processes(attach_target *target, res_error *err)
     return RES_OK;
 }
 
+static res_status choose_cpus(attach_target *target, res_error *err)
+{
+    const char *list = target->options->cpu_list;
+    RES_AUTO_VEC res_ids named = {0};
+    RES_AUTO_VEC res_ids online = {0};
+    if (system_parse_ranges(list, &named, NULL) != RES_OK)
+        return res_fail(err, RES_E_INVALID, "--cpu takes a list such as 0,2-5, not '%s'", list);
+    RES_TRY(system_online_cpus(&online, err));
+    for (size_t i = 0; i < named.count; i++) {
+        if (!system_list_has(&online, named.items[i]))
+            return res_fail(err, RES_E_INVALID,
+                            "--cpu: this machine has no CPU %u online; the last is %u",
+                            named.items[i], online.items[online.count - 1]);
+    }
+    system_list_sort(&named);
+    for (size_t i = 0; i < online.count; i++) {
+        if (system_list_has(&named, online.items[i]))
+            RES_TRY(res_vec_push(&target->part.cpus, online.items[i], err));
+    }
+    return RES_OK;
+}
+
+static res_status open_machine(attach_target *target, res_error *err)
+{
+    const collect_options *options = target->options;
+    system_text path = {""};
+    if (options->cgroup)
+        RES_TRY(cgroup_open(options->cgroup, &target->part.cgroup_fd, &path, err));
+    if (options->cpu_list)
+        RES_TRY(choose_cpus(target, err));
+    const char *on = target->part.cpus.count > 1 ? " on CPUs " : " on CPU ";
+    snprintf(target->description.text, sizeof target->description.text, "%s%.2000s%s%.2000s",
+             options->cgroup ? "cgroup " : "all processes", path.text, options->cpu_list ? on : "",
+             options->cpu_list ? options->cpu_list : "");
+    return RES_OK;
+}
+
 res_status target_open(attach_target *target, const collect_options *options, res_error *err)
 {
-    *target = (attach_target){.options = options, .exit_fd = -1, .description = {"all processes"}};
+    *target = (attach_target){.options = options, .exit_fd = -1, .part.cgroup_fd = -1};
+    if (options->scope == SCOPE_SYSTEM)
+        RES_TRY(open_machine(target, err));
     if (options->scope == SCOPE_PROCESS)
         RES_TRY(open_processes(target, err));
     return res_vec_push(&target->command, NULL, err);
@@ -93,7 +133,11 @@ res_status target_open(attach_target *target, const collect_options *options, re
 
 void target_close(attach_target *target)
 {
+    if (!target->options)
+        return;
     system_close(&target->exit_fd);
+    system_close(&target->part.cgroup_fd);
+    res_vec_deinit(&target->part.cpus);
     res_vec_deinit(&target->processes);
     res_vec_deinit(&target->running);
     res_vec_deinit(&target->command_text);
@@ -102,17 +146,47 @@ void target_close(attach_target *target)
 
 /* ---- Following ---- */
 
-static cpu_times machine_times(void)
+bool target_is_part_of_machine(const attach_target *target)
 {
-    system_text line;
-    system_read(&line, "/proc/stat");
-    char *rest = line.text + strcspn(line.text, " ");
+    return target->part.cgroup_fd >= 0 || target->part.cpus.count;
+}
+
+static void add_cpu_line(char *rest, cpu_times *times)
+{
     uint64_t ticks[ALL_COLUMNS];
     for (size_t column = 0; column < ALL_COLUMNS; column++)
         ticks[column] = strtoull(rest, &rest, 10);
-    return (cpu_times){
-        process_ticks_to_ns(ticks[ALL_USER] + ticks[ALL_NICE]),
-        process_ticks_to_ns(ticks[ALL_SYSTEM] + ticks[ALL_IRQ] + ticks[ALL_SOFTIRQ])};
+    times->user_ns += process_ticks_to_ns(ticks[ALL_USER] + ticks[ALL_NICE]);
+    times->system_ns +=
+        process_ticks_to_ns(ticks[ALL_SYSTEM] + ticks[ALL_IRQ] + ticks[ALL_SOFTIRQ]);
+}
+
+/* The line "cpu" has the sum of the lines "cpu0" and so on, which follow it. */
+static bool read_machine_times(const res_ids *cpus, cpu_times *times)
+{
+    RES_AUTO_VEC res_bytes text = {0};
+    if (system_read_whole("/proc/stat", MAX_STAT_BYTES, &text, NULL) != RES_OK)
+        return false;
+    *times = (cpu_times){0};
+    for (char *next = (char *)text.items, *line;
+         (line = strsep(&next, "\n")) && res_text_starts_with(line, "cpu");) {
+        char *rest = line + strlen("cpu");
+        if (*rest == ' ' ? !cpus->count : system_list_has(cpus, (uint32_t)strtoul(rest, &rest, 10)))
+            add_cpu_line(rest, times);
+    }
+    return true;
+}
+
+/* A cgroup's times are not kept by CPU. Those of one that is gone stay as they were last read. */
+static bool update_machine(attach_target *target)
+{
+    const machine_part *part = &target->part;
+    if (part->cgroup_fd < 0) {
+        target->has_times = read_machine_times(&part->cpus, &target->used);
+        return true;
+    }
+    target->has_times |= !part->cpus.count && cgroup_read_times(part->cgroup_fd, &target->used);
+    return cgroup_exists(part->cgroup_fd);
 }
 
 /* The recording ends with the last process, so it is enough to watch one at a time. The
@@ -128,10 +202,9 @@ static void watch_process(attach_target *target, size_t index)
 
 bool target_update(attach_target *target)
 {
-    if (target->options->scope == SCOPE_SYSTEM) {
-        target->used = machine_times();
-        return true;
-    }
+    if (target->options->scope == SCOPE_SYSTEM)
+        return update_machine(target);
+    target->has_times = true;
     process_list *list = &target->processes;
     target->used = (cpu_times){0};
     for (size_t i = 0; i < list->count; i++) {
@@ -302,6 +375,7 @@ res_status target_attach(attach_target *target, counter_set *counters, const res
 {
     if (target->options->scope == SCOPE_PROCESS)
         return attach_processes(target, counters, listener, err);
+    counters->part = &target->part;
     RES_TRY(counters_open(counters, KERNEL_ANY, err));
     counters_switch_tracker(counters, true);
     return system_list_numbers("/proc", &target->running, err);

@@ -1,4 +1,4 @@
-/* Processes that run without us, or the whole machine: finding them, and following them. */
+/* Finds and follows processes that run without us, the machine, or a part of it. */
 #ifndef RCOLLECT_TARGETS_ATTACH_H
 #define RCOLLECT_TARGETS_ATTACH_H
 
@@ -8,11 +8,12 @@
 typedef struct attach_target {
     const collect_options *options;
     process_list processes; /* those attached to, by rising pid; none for the whole machine */
-    size_t watched;         /* the first of them that has not ended */
-    size_t next_to_read;
+    machine_part part;
+    size_t watched;  /* the first of them that has not ended */
     int exit_fd;     /* readable once `watched` has ended; -1 where the kernel offers none */
     res_ids running; /* the pids that ran before the tracker did, so /proc must describe them */
     cpu_times used;  /* at the last target_update */
+    bool has_times;
     system_text description; /* such as "process 12" */
     res_bytes command_text;
     RES_VEC(char *) command; /* of the first process; ends with NULL */
@@ -23,6 +24,9 @@ RES_MUST_USE res_status target_open(attach_target *target, const collect_options
                                     res_error *err);
 
 void target_close(attach_target *target);
+
+/* Whether it is a cgroup or chosen CPUs. */
+bool target_is_part_of_machine(const attach_target *target);
 
 /* Reads its CPU times. False once all of it has ended. */
 bool target_update(attach_target *target);
