@@ -3,6 +3,7 @@
 
 #include "format_support/export_contents.h"
 #include "format_support/export_sums.h"
+#include "format_support/path_table.h"
 #include "format_support/stack_limits.h"
 #include "support/handles.h"
 #include "support/text.h"
@@ -15,9 +16,11 @@ typedef struct exporter {
     res_catalog *catalog;
     res_fold fold;
     res_column row_values;
-    res_pool lines; /* stacks that differ only in addresses share one */
+    res_path_table paths;
+    res_column path_values;
+    res_pool lines; /* paths that are spelled alike share one */
     res_column line_values;
-    res_ids symbols; /* of the current stack, leaf first */
+    res_ids symbols; /* of the current path, leaf first */
     RES_VEC(char) text;
     bool has_respelled;
 } exporter;
@@ -27,6 +30,8 @@ static void exporter_deinit(exporter *e)
     res_catalog_destroy(e->catalog);
     res_fold_deinit(&e->fold);
     res_vec_deinit(&e->row_values);
+    res_path_table_deinit(&e->paths);
+    res_vec_deinit(&e->path_values);
     res_pool_deinit(&e->lines);
     res_vec_deinit(&e->line_values);
     res_vec_deinit(&e->symbols);
@@ -53,33 +58,39 @@ static res_status append_frame(exporter *e, const char *name, res_error *err)
     return RES_OK;
 }
 
-static res_status spell_stack(exporter *e, uint32_t stack, res_error *err)
+static res_status spell_path(exporter *e, uint32_t path, res_error *err)
 {
-    const res_stack *stacks = res_result_stacks(res_catalog_result(e->catalog));
     e->symbols.count = e->text.count = 0;
-    if (!stack)
-        RES_TRY(res_vec_push(&e->symbols, res_catalog_unknown_symbol(e->catalog), err));
-    for (; stack; stack = stacks[stack].parent) {
-        size_t count;
-        const res_frame *frames = res_catalog_frames(e->catalog, stacks[stack].location, &count);
-        for (size_t i = 0; i < count; i++)
-            RES_TRY(res_vec_push(&e->symbols, frames[i].function, err));
-    }
+    for (; path; path = res_path_table_at(&e->paths, path)->parent)
+        RES_TRY(res_vec_push(&e->symbols, res_path_table_at(&e->paths, path)->symbol, err));
     for (size_t i = e->symbols.count; i-- > 0;)
         RES_TRY(append_frame(e, res_catalog_symbol(e->catalog, e->symbols.items[i])->name, err));
     return RES_OK;
 }
 
-static res_status gather_lines(exporter *e, res_error *err)
+static res_status gather_paths(exporter *e, res_error *err)
 {
+    RES_TRY(res_path_table_init(&e->paths, e->catalog, err));
     for (size_t row = 0; row < e->row_values.count; row++) {
-        uint32_t line;
+        uint32_t path;
         if (!e->row_values.items[row])
             continue;
-        RES_TRY(spell_stack(e, e->fold.rows.items[row].stack, err));
+        RES_TRY(res_path_finder_find(&e->paths.finder, e->fold.rows.items[row].stack, &path, err));
+        RES_TRY(res_column_add(&e->path_values, path, e->row_values.items[row], err));
+    }
+    return RES_OK;
+}
+
+static res_status gather_lines(exporter *e, res_error *err)
+{
+    RES_TRY(gather_paths(e, err));
+    for (uint32_t path = 0; path < e->path_values.count; path++) {
+        uint32_t line;
+        if (!e->path_values.items[path])
+            continue;
+        RES_TRY(spell_path(e, path, err));
         RES_TRY(res_pool_intern(&e->lines, e->text.items, e->text.count, &line, err));
-        RES_TRY(res_vec_extend(&e->line_values, (size_t)line + 1, err));
-        RES_TRY(res_add_checked(&e->line_values.items[line], e->row_values.items[row], err));
+        RES_TRY(res_column_add(&e->line_values, line, e->path_values.items[path], err));
     }
     return RES_OK;
 }

@@ -1,5 +1,6 @@
 #include "format_support/export_sums.h"
 
+#include "support/call_paths.h"
 #include "support/handles.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ static res_status intern_row(res_fold *fold, res_folded_row row, uint32_t *id, r
     return res_index_insert(&fold->row_index, hash, *id, err);
 }
 
-static res_status add_to_row(res_column *column, uint32_t row, int64_t value, res_error *err)
+res_status res_column_add(res_column *column, uint32_t row, int64_t value, res_error *err)
 {
     RES_TRY(res_vec_extend(column, (size_t)row + 1, err));
     return res_add_checked(&column->items[row], value, err);
@@ -79,12 +80,12 @@ static res_status add_sum(res_fold *fold, const res_sum *sum, uint32_t thread, r
     uint32_t row;
     res_folded_row key = {sum->stack, thread, fold->flags & RES_FOLD_LABELS ? sum->labels : 0};
     RES_TRY(intern_row(fold, key, &row, err));
-    RES_TRY(add_to_row(values, row, sum->value, err));
+    RES_TRY(res_column_add(values, row, sum->value, err));
     if (!counts)
         return RES_OK;
     int64_t count = 0;
     RES_TRY(res_add_checked(&count, sum->count, err));
-    return add_to_row(counts, row, count, err);
+    return res_column_add(counts, row, count, err);
 }
 
 res_status res_fold_event(res_fold *fold, const res_catalog *catalog, uint32_t event,
@@ -140,15 +141,6 @@ res_status res_column_divide(res_column *column, uint64_t divisor, res_error *er
     return RES_OK;
 }
 
-static uint32_t leaf_symbol(const res_catalog *catalog, uint32_t stack)
-{
-    if (!stack)
-        return res_catalog_unknown_symbol(catalog);
-    size_t count;
-    uint32_t location = res_result_stacks(res_catalog_result(catalog))[stack].location;
-    return res_catalog_frames(catalog, location, &count)[0].function;
-}
-
 static int compare_keys(const void *a, const void *b)
 {
     return RES_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -163,7 +155,7 @@ res_status res_fold_divide(const res_fold *fold, const res_catalog *catalog, res
     RES_AUTO_FREE uint64_t *order = NULL;
     RES_TRY(res_allocate(&order, column->count, err));
     for (uint32_t row = 0; row < column->count; row++)
-        order[row] = res_pair_key(leaf_symbol(catalog, fold->rows.items[row].stack), row);
+        order[row] = res_pair_key(res_leaf_symbol(catalog, fold->rows.items[row].stack), row);
     qsort(order, column->count, sizeof *order, compare_keys);
 
     int64_t carry = (int64_t)divisor / 2;

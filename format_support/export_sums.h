@@ -28,6 +28,10 @@ typedef struct res_fold {
 /* Indexed by row; rows past `count` are 0. */
 typedef RES_VEC(int64_t) res_column;
 
+/* Grows the column as far as `row`, and checks for overflow. */
+RES_MUST_USE res_status res_column_add(res_column *column, uint32_t row, int64_t value,
+                                       res_error *err);
+
 void res_fold_deinit(res_fold *fold);
 
 /* Adds a catalog's event up by row. `counts` may be NULL. */

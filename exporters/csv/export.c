@@ -3,8 +3,9 @@
 #include "format_support/exporter.h"
 
 #include "exporters/csv/cells.h"
-#include "exporters/csv/paths.h"
+#include "exporters/csv/homonyms.h"
 #include "format_support/export_contents.h"
+#include "format_support/path_table.h"
 #include "format_support/stack_limits.h"
 #include "support/csv.h"
 #include "support/text.h"
@@ -32,7 +33,8 @@ typedef struct exporter {
     const res_result *result;
     res_catalog *catalog;
     FILE *out;
-    res_paths paths;
+    res_path_table paths;
+    bool *is_homonym; /* by symbol */
     res_pool files;
     res_csv_cell cell;
     res_ids steps; /* of the current row's path, leaf first */
@@ -51,7 +53,8 @@ typedef struct exporter {
 static void exporter_deinit(exporter *e)
 {
     res_catalog_destroy(e->catalog);
-    res_paths_deinit(&e->paths);
+    res_path_table_deinit(&e->paths);
+    free(e->is_homonym);
     res_pool_deinit(&e->files);
     res_csv_cell_deinit(&e->cell);
     res_vec_deinit(&e->steps);
@@ -61,6 +64,15 @@ static void exporter_deinit(exporter *e)
 }
 
 /* ---- Rows ---- */
+
+/* In the order of their stacks, which is that of rows with equal values. */
+static res_status number_paths(exporter *e, res_error *err)
+{
+    RES_TRY(res_path_table_init(&e->paths, e->catalog, err));
+    for (uint32_t stack = 1, path; stack < res_result_stack_count(e->result); stack++)
+        RES_TRY(res_path_finder_find(&e->paths.finder, stack, &path, err));
+    return RES_OK;
+}
 
 static int compare_rows(const void *a, const void *b)
 {
@@ -85,8 +97,9 @@ static res_status gather_rows(exporter *e, res_error *err)
     const res_sum *sums = res_run_sums(e->run, e->event_index, &sum_count);
     e->rows.count = 0;
     for (size_t i = 0; i < sum_count; i++) {
-        row_key key = {"", 0, e->paths.of_stack[sums[i].stack], sums[i].thread, sums[i].labels};
+        row_key key = {"", 0, 0, sums[i].thread, sums[i].labels};
         if (sums[i].stack) {
+            RES_TRY(res_path_finder_find(&e->paths.finder, sums[i].stack, &key.path, err));
             size_t count;
             uint32_t location = res_result_stacks(e->result)[sums[i].stack].location;
             const res_frame *leaf = res_catalog_frames(e->catalog, location, &count);
@@ -140,7 +153,7 @@ static const char *describe_step(const exporter *e, const res_path *step, frame_
     case SYMBOLS:
         return res_text_equals(symbol->linkage_name, symbol->name) ? "" : symbol->linkage_name;
     case FILES:
-        return e->paths.is_homonym[step->symbol] ? symbol->file : "";
+        return e->is_homonym[step->symbol] ? symbol->file : "";
     default:
         return step->is_inlined ? RES_CSV_INLINED : "";
     }
@@ -149,7 +162,7 @@ static const char *describe_step(const exporter *e, const res_path *step, frame_
 static res_status write_frames(exporter *e, frame_field wanted, res_error *err)
 {
     for (size_t i = e->steps.count; i-- > 0;) {
-        const res_path *step = res_paths_at(&e->paths, e->steps.items[i]);
+        const res_path *step = res_path_table_at(&e->paths, e->steps.items[i]);
         RES_TRY(res_csv_cell_add(&e->cell, describe_step(e, step, wanted), err));
     }
     return res_csv_cell_write(&e->cell, e->out, err);
@@ -234,7 +247,7 @@ static res_status add_modules_of(exporter *e, uint32_t stack, res_error *err)
             continue;
         e->module_marks[id] = e->run_number;
         char flags[RES_DECIMAL_SIZE];
-        uint32_t symbol = res_paths_at(&e->paths, e->paths.of_stack[stack])->symbol;
+        uint32_t symbol = res_leaf_symbol(e->catalog, stack);
         RES_TRY(res_csv_cell_add_parts(&e->cell, res_catalog_symbol(e->catalog, symbol)->module,
                                        module->build_id,
                                        res_decimal_format(module->flags, 0, 1, flags), err));
@@ -271,7 +284,7 @@ static res_status write_figures(exporter *e, const row *each, const res_thread *
 {
     const res_event *event = e->event;
     const res_symbol *leaf =
-        res_catalog_symbol(e->catalog, res_paths_at(&e->paths, each->key.path)->symbol);
+        res_catalog_symbol(e->catalog, res_path_table_at(&e->paths, each->key.path)->symbol);
     write_run_id(e);
     RES_TRY(write_text(e, res_run_get_info(e->run)->host, err));
     RES_TRY(write_text(e, thread->process_name, err));
@@ -298,7 +311,7 @@ static res_status write_row(exporter *e, const row *each, res_error *err)
     size_t thread_count;
     const res_thread *thread = &res_run_threads(e->run, &thread_count)[each->key.thread];
     e->steps.count = 0;
-    for (uint32_t path = each->key.path; path; path = res_paths_at(&e->paths, path)->parent)
+    for (uint32_t path = each->key.path; path; path = res_path_table_at(&e->paths, path)->parent)
         RES_TRY(res_vec_push(&e->steps, path, err));
 
     RES_TRY(write_figures(e, each, thread, err));
@@ -366,7 +379,9 @@ res_status res_csv_export(const res_result *result, const res_export_opts *opts,
     RES_TRY(check_run_ids(result, err));
     RES_TRY(res_export_catalog(result, &quiet, &e.catalog, NULL, err));
     RES_TRY(res_export_check_depth(e.catalog, true, err));
-    RES_TRY(res_paths_init(&e.paths, e.catalog, err));
+    RES_TRY(number_paths(&e, err));
+    RES_TRY(res_allocate(&e.is_homonym, res_catalog_symbol_count(e.catalog), err));
+    RES_TRY(res_csv_find_homonyms(e.catalog, e.is_homonym, err));
     RES_TRY(res_allocate(&e.stack_marks, res_result_stack_count(result), err));
     RES_TRY(res_allocate(&e.module_marks, res_result_module_count(result), err));
 

@@ -1,6 +1,7 @@
 /* Folds stacks of locations into a tree of symbols. res_catalog_check_event rules out overflow. */
 #include "catalog/sum_iterator.h"
 
+#include "support/call_paths.h"
 #include "support/handles.h"
 
 #include <inttypes.h>
@@ -48,37 +49,28 @@ static res_status descend(builder *b, uint32_t *node, uint32_t symbol, res_error
     return res_map_put(&b->children, key, *node, err);
 }
 
-static res_status place_stack(builder *b, const res_catalog *catalog, uint32_t stack,
-                              uint32_t *node_of, res_ids *path, res_error *err)
+static res_status extend_path(void *context, uint32_t *node, uint32_t symbol, bool is_inlined,
+                              res_error *err)
 {
-    const res_stack *stacks = catalog->result->tables.stacks.items;
-    for (; stack && !node_of[stack]; stack = stacks[stack].parent)
-        RES_TRY(res_vec_push(path, stack, err));
-    for (uint32_t node = node_of[stack]; path->count; node_of[stack] = node) {
-        stack = path->items[--path->count];
-        res_range chain = catalog->chains[stacks[stack].location];
-        for (uint32_t i = chain.count; i-- > 0;)
-            RES_TRY(descend(b, &node, catalog->frames.items[chain.first + i].function, err));
-    }
-    return RES_OK;
+    (void)is_inlined;
+    return descend(context, node, symbol, err);
 }
 
 static res_status grow_top_down(builder *b, const res_catalog *catalog, uint32_t event,
-                                uint32_t *node_of, res_error *err)
+                                res_ids *node_of, res_error *err)
 {
-    RES_AUTO_VEC res_ids path = {0};
-    uint32_t stackless = 0;
+    RES_SCOPED(res_path_finder_deinit) res_path_finder finder = {0};
+    RES_TRY(res_path_finder_init(&finder, catalog, extend_path, b, err));
     const res_sources *sources = &catalog->events.items[event].sources;
     res_sum_iterator sums = res_sums_of(catalog, sources->items, sources->count);
     for (const res_sum *sum; (sum = res_sums_next(&sums));) {
-        RES_TRY(place_stack(b, catalog, sum->stack, node_of, &path, err));
-        if (!sum->stack && !stackless)
-            RES_TRY(descend(b, &stackless, catalog->unknown_symbol, err));
-        uint32_t node = sum->stack ? node_of[sum->stack] : stackless;
+        uint32_t node;
+        RES_TRY(res_path_finder_find(&finder, sum->stack, &node, err));
         b->nodes.items[node].self += sum->value;
         b->nodes.items[node].samples += sum->count;
     }
-    node_of[0] = stackless;
+    *node_of = finder.of_stack;
+    finder.of_stack = (res_ids){0};
     return RES_OK;
 }
 
@@ -179,9 +171,8 @@ static res_status build(const res_catalog *catalog, uint32_t event, uint32_t fla
     RES_SCOPED(builder_deinit) builder bottom_up = {0};
     RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
     RES_TRY(res_allocate(&tree, 1, err));
-    RES_TRY(res_vec_extend(&tree->node_of, catalog->result->tables.stacks.count, err));
     RES_TRY(builder_init(&top_down, err));
-    RES_TRY(grow_top_down(&top_down, catalog, event, tree->node_of.items, err));
+    RES_TRY(grow_top_down(&top_down, catalog, event, &tree->node_of, err));
     if (flags & RES_TREE_BOTTOM_UP) {
         res_vec_deinit(&tree->node_of);
         RES_TRY(builder_init(&bottom_up, err));

@@ -1,6 +1,7 @@
 /* The page's time lines: samples in bins by thread and function, and the longest task spans. */
 #include "rreport/html.h"
 
+#include "support/call_paths.h"
 #include "support/handles.h"
 #include "support/pool.h"
 #include "support/text.h"
@@ -181,12 +182,8 @@ static double *bins_of(const chart *c, size_t position, uint32_t event)
 
 static uint32_t part_of(const chart *c, uint32_t event, uint32_t stack)
 {
-    const res_catalog *catalog = c->r->catalog;
     const html_series *series = &c->series[event];
-    size_t count;
-    uint32_t location = res_result_stacks(c->r->result)[stack].location;
-    uint32_t symbol = stack ? res_catalog_frames(catalog, location, &count)->function
-                            : res_catalog_unknown_symbol(catalog);
+    uint32_t symbol = res_leaf_symbol(c->r->catalog, stack);
     uint32_t part = 0;
     while (part < series->count && series->symbols[part] != symbol)
         part++;
