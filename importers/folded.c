@@ -4,6 +4,7 @@
 #include "format_support/text/frames.h"
 #include "format_support/text/number.h"
 #include "format_support/text/table_header.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -156,8 +157,9 @@ static res_status import_line(reader *r, const res_lines *lines, res_error *err)
             return RES_OK;
         RES_TRY(keep_text(r, lines->text, lines->size, err));
         const char *comment = r->text.items + strspn(r->text.items, "# \t");
-        return *comment ? res_writer_add_property(r->writer, r->run, "comment", comment, err)
-                        : RES_OK;
+        return *comment
+                   ? res_writer_add_property(r->writer, r->run, RES_PROPERTY_COMMENT, comment, err)
+                   : RES_OK;
     }
     res_sum sum = {0};
     if (!res_number_to_value(&line.weight, r->decimals, &sum.value, &r->rounded))

@@ -7,6 +7,7 @@
 #include "format_support/text/number.h"
 #include "format_support/text/table_header.h"
 #include "support/pool.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 RES_DECLARE_IMPORTER(perfstat);
@@ -304,7 +305,7 @@ static res_status write_run(reader *r, reading *rows, size_t count, res_error *e
     }
     /* It names no time zone, so it stays text. */
     if (r->started)
-        RES_TRY(res_writer_add_property(r->writer, run, "started", r->started, err));
+        RES_TRY(res_writer_add_property(r->writer, run, RES_PROPERTY_STARTED, r->started, err));
     if (r->first.is_mean)
         RES_TRY(res_writer_add_property(r->writer, run, RES_PROPERTY_NOTE,
                                         "the counts are means over perf stat's own repeats", err));

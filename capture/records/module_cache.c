@@ -2,7 +2,6 @@
 
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
-#include "support/notes.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -442,8 +441,8 @@ res_status res_module_cache_describe_misses(res_module_cache *cache, char **out,
         const res_cached_module *code = cache->all.items[i];
         const char *reason = reason_for_no_names(cache, code);
         if (reason && count++ < MOST_NAMED)
-            fprintf(stream, "%s%s (%s)", count == 1 ? RES_NOTE_NO_NAMES : ", ",
-                    res_base_name(code->module.path), reason);
+            fprintf(stream, "%s%s (%s)", count == 1 ? "" : ", ", res_base_name(code->module.path),
+                    reason);
     }
     if (count > MOST_NAMED)
         fprintf(stream, " and %zu more module%s", count - MOST_NAMED,

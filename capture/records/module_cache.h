@@ -91,8 +91,8 @@ RES_MUST_USE res_status res_module_cache_find_rule(res_module_cache *cache,
                                                    uint64_t runtime_addr, bool is_return,
                                                    const res_cfi_rule **rule, res_error *err);
 
-/* Says in one line which sampled modules have no names, and why. *out is NULL if there are none,
- * and otherwise the caller frees it. */
+/* Lists in one line the sampled modules that have no names, and why. *out is NULL if there are
+ * none, and otherwise the caller frees it. */
 RES_MUST_USE res_status res_module_cache_describe_misses(res_module_cache *cache, char **out,
                                                          res_error *err);
 

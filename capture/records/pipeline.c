@@ -4,6 +4,7 @@
 #include "capture/records/host.h"
 #include "capture/records/ordered_queue.h"
 #include "capture/records/stack_builder.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -372,12 +373,24 @@ res_status res_pipeline_note(res_pipeline *pipeline, const char *text, res_error
     return res_writer_add_property(opts->writer, opts->run, RES_PROPERTY_NOTE, text, err);
 }
 
+static res_status add_unresolved(res_pipeline *pipeline, res_error *err)
+{
+    RES_AUTO_FREE char *modules = NULL;
+    RES_TRY(res_module_cache_describe_misses(&pipeline->module_cache, &modules, err));
+    if (!modules)
+        return RES_OK;
+    RES_TRY(res_writer_add_property(pipeline->opts.writer, pipeline->opts.run,
+                                    RES_PROPERTY_UNRESOLVED, modules, err));
+    RES_AUTO_FREE char *note = NULL;
+    size_t size = sizeof RES_NOTE_UNRESOLVED + strlen(modules);
+    RES_TRY(res_allocate(&note, size, err));
+    snprintf(note, size, RES_NOTE_UNRESOLVED "%s", modules);
+    return res_pipeline_note(pipeline, note, err);
+}
+
 static res_status add_notes(res_pipeline *pipeline, res_error *err)
 {
-    RES_AUTO_FREE char *misses = NULL;
-    RES_TRY(res_module_cache_describe_misses(&pipeline->module_cache, &misses, err));
-    if (misses)
-        RES_TRY(res_pipeline_note(pipeline, misses, err));
+    RES_TRY(add_unresolved(pipeline, err));
     char text[128];
     uint64_t unnamed = pipeline->cgroups.unknown_samples;
     snprintf(text, sizeof text,

@@ -3,6 +3,7 @@
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
 #include "importers/perf_data/events.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -139,14 +140,14 @@ static res_status read_cpu_id(res_perf_recording *recording, res_perf_cursor *in
 {
     const char *id;
     RES_TRY(read_string(recording, in, &id, err));
-    return add_property(recording, "cpuid", id, err);
+    return add_property(recording, RES_PROPERTY_CPU_ID, id, err);
 }
 
 static res_status read_memory_size(res_perf_recording *recording, res_perf_cursor *in,
                                    res_error *err)
 {
     const char *size = res_arena_printf(&recording->arena, "%" PRIu64 " kB", res_perf_u64(in));
-    return add_property(recording, "memory", size, err);
+    return add_property(recording, RES_PROPERTY_MEMORY, size, err);
 }
 
 res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature,

@@ -7,6 +7,7 @@
 #include "importers/perf_data/events.h"
 #include "importers/perf_data/header.h"
 #include "importers/perf_data/reader.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <sys/stat.h>
@@ -109,7 +110,8 @@ static res_status add_perf_command(import *job, size_t word_count, res_error *er
         RES_TRY(res_vec_append(&line, word, strlen(word), err));
         RES_TRY(res_vec_push(&line, i + 1 < word_count ? ' ' : '\0', err));
     }
-    return res_writer_add_property(job->writer, job->run, "recorder", (char *)line.items, err);
+    return res_writer_add_property(job->writer, job->run, RES_PROPERTY_RECORDER, (char *)line.items,
+                                   err);
 }
 
 static res_status begin_run(import *job, res_error *err)

@@ -319,16 +319,18 @@ res_status res_copy_run(res_copier *copier, uint32_t index, res_error *err)
     res_run *to = writer->result->runs.items[target.run];
     RES_TRY(copy_events(from, to, events, err));
     RES_TRY(copy_members(copier, from, to, err));
+    res_unresolved unresolved = res_unresolved_find(&copier->id_map, from);
     for (size_t i = 0; i < from->properties.count; i++) {
-        if (!res_unresolved_needs_update(&copier->id_map, from->properties.items[i]))
-            RES_TRY(res_run_add_property(to, from->properties.items[i], err));
+        const res_pair *property = &from->properties.items[i];
+        if (property != unresolved.property && property != unresolved.note)
+            RES_TRY(res_run_add_property(to, *property, err));
     }
     if (copier->selection.text)
         RES_TRY(
             res_run_add_property(to, (res_pair){RES_PROPERTY_NOTE, copier->selection.text}, err));
     target.events = events;
     RES_TRY(res_copy_figures(copier, index, target, err));
-    RES_TRY(res_unresolved_update(&copier->id_map, from, to, err));
+    RES_TRY(res_unresolved_update(&copier->id_map, from, unresolved, to, err));
     res_run_outcome outcome = res_copier_outcome(copier, from);
     return res_writer_end_run(writer, target.run, &outcome, err);
 }

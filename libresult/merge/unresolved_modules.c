@@ -1,6 +1,6 @@
 #include "merge/unresolved_modules.h"
 
-#include "support/notes.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -8,10 +8,44 @@
 /* What a run's samples show of a module. */
 enum { SAMPLED = 1, NAMED = 2 };
 
-bool res_unresolved_needs_update(const res_id_map *t, res_pair property)
+/* The last note that ends with `modules` or, if that is NULL, that is worded as in release 1.0. */
+static const res_pair *find_note(const res_run *run, const char *modules)
 {
-    return t->resolve && res_text_equals(property.key, RES_PROPERTY_NOTE) &&
-           res_text_starts_with(property.value, RES_NOTE_NO_NAMES);
+    for (size_t i = run->properties.count; i-- > 0;) {
+        const res_pair *note = &run->properties.items[i];
+        if (res_text_equals(note->key, RES_PROPERTY_NOTE) &&
+            (modules ? res_text_ends_with(note->value, modules)
+                     : res_text_starts_with(note->value, RES_NOTE_UNRESOLVED)))
+            return note;
+    }
+    return NULL;
+}
+
+res_unresolved res_unresolved_find(const res_id_map *t, const res_run *run)
+{
+    res_unresolved found = {0};
+    if (!t->resolve)
+        return found;
+    for (size_t i = 0; i < run->properties.count; i++) {
+        if (res_text_equals(run->properties.items[i].key, RES_PROPERTY_UNRESOLVED))
+            found.property = &run->properties.items[i];
+    }
+    if (found.property && *found.property->value) {
+        found.modules = found.property->value;
+        found.note = find_note(run, found.modules);
+    }
+    /* Release 1.0 wrote the run, or has renewed its note and left the property as it was. */
+    if (!found.note) {
+        found.note = find_note(run, NULL);
+        found.modules = found.note ? found.note->value + strlen(RES_NOTE_UNRESOLVED) : NULL;
+    }
+    return found;
+}
+
+static res_status add_properties(res_run *to, const char *modules, const char *note, res_error *err)
+{
+    RES_TRY(res_run_add_property(to, (res_pair){RES_PROPERTY_UNRESOLVED, modules}, err));
+    return res_run_add_property(to, (res_pair){RES_PROPERTY_NOTE, note}, err);
 }
 
 /* Whether the copy has named a sample that had no name. */
@@ -32,8 +66,8 @@ static bool survey(const res_id_map *t, const res_run *run, uint8_t *modules)
     return has_new_names;
 }
 
-static res_status add_note(const res_tables *tables, const uint8_t *modules, res_run *to,
-                           res_error *err)
+static res_status add_remaining(const res_tables *tables, const uint8_t *modules, res_run *to,
+                                res_error *err)
 {
     size_t count = 0;
     const char *first = NULL;
@@ -45,25 +79,20 @@ static res_status add_note(const res_tables *tables, const uint8_t *modules, res
         return RES_OK;
     char text[512];
     if (count == 1)
-        snprintf(text, sizeof text, RES_NOTE_NO_NAMES "%s", first);
+        snprintf(text, sizeof text, RES_NOTE_UNRESOLVED "%s", first);
     else
-        snprintf(text, sizeof text, RES_NOTE_NO_NAMES "%s and %zu more module%s", first, count - 1,
-                 res_plural(count - 1));
-    return res_run_add_property(to, (res_pair){RES_PROPERTY_NOTE, text}, err);
+        snprintf(text, sizeof text, RES_NOTE_UNRESOLVED "%s and %zu more module%s", first,
+                 count - 1, res_plural(count - 1));
+    return add_properties(to, text + strlen(RES_NOTE_UNRESOLVED), text, err);
 }
 
-res_status res_unresolved_update(const res_id_map *t, const res_run *from, res_run *to,
-                                 res_error *err)
+res_status res_unresolved_update(const res_id_map *t, const res_run *from, res_unresolved found,
+                                 res_run *to, res_error *err)
 {
-    for (size_t i = 0; i < from->properties.count; i++) {
-        res_pair note = from->properties.items[i];
-        if (!res_unresolved_needs_update(t, note))
-            continue;
-        RES_AUTO_FREE uint8_t *modules = NULL;
-        RES_TRY(res_allocate(&modules, t->tables->modules.count, err));
-        if (survey(t, from, modules))
-            return add_note(t->tables, modules, to, err);
-        RES_TRY(res_run_add_property(to, note, err));
-    }
-    return RES_OK;
+    if (!found.note)
+        return RES_OK;
+    RES_AUTO_FREE uint8_t *modules = NULL;
+    RES_TRY(res_allocate(&modules, t->tables->modules.count, err));
+    return survey(t, from, modules) ? add_remaining(t->tables, modules, to, err)
+                                    : add_properties(to, found.modules, found.note->value, err);
 }

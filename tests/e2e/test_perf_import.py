@@ -13,7 +13,7 @@ import perf_files
 from harness import (BUILD, CORPUS, PROGRAMS, by_function, compile_program, fails, hotspots,
                      need_shared, pprof, read_tsv, run)
 from perf_files import KERNEL, KERNEL_CONTEXT, USER_CONTEXT, PerfFile
-from recording import started, wait_until
+from recording import dump, started, wait_until
 
 RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "2000"]
 DWARF = ["--call-graph", "dwarf,16384", "-m", "2M"]
@@ -196,6 +196,8 @@ def test_symfs_gives_names_at_once_or_later(app):
     app.rename(moved)
     assert "app (not found)" in run("rconvert", "perf.data", "-o", "bare.res").stderr
     assert "compare" not in by_function("bare.res")
+    assert re.search(r'"unresolved modules"\s+value: "app \(not found\)', dump("bare.res"))
+    assert "unresolved modules" not in run("rreport", "bare.res").stdout
     for source in ("perf.data", "bare.res"):
         run("rconvert", source, "--to", "res", "--symfs", "sysroot", "-o", "named.res")
         assert hotspots("named.res") == with_binary

@@ -1,6 +1,7 @@
 #include "analysis/choice.h"
 
 #include "analysis/cpu.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -43,7 +44,7 @@ static const char *shared_property(const res_catalog *catalog, const char *key)
 static bool suits_runs(const res_catalog *catalog, const analysis_variant *variant, bool *knows_cpu)
 {
     for (uint32_t i = 0; i < count_runs(catalog); i++) {
-        cpu_identity cpu = cpu_parse_id(property_of(catalog, i, PROPERTY_CPU_ID));
+        cpu_identity cpu = cpu_parse_id(property_of(catalog, i, RES_PROPERTY_CPU_ID));
         if (!*cpu.vendor || !res_catalog_uses_run(catalog, i))
             continue;
         *knows_cpu = true;
@@ -176,16 +177,16 @@ static res_status open_recorded(analysis *a, const res_result *result, const cha
 static res_status take_recorded(analysis_choice *choice, const res_catalog *catalog,
                                 const char *variant, res_error *err)
 {
-    const char *definition = shared_property(catalog, PROPERTY_DEFINITION);
-    const char *recorded = shared_property(catalog, PROPERTY_VARIANT);
+    const char *definition = shared_property(catalog, RES_PROPERTY_ANALYSIS_DEFINITION);
+    const char *recorded = shared_property(catalog, RES_PROPERTY_ANALYSIS_VARIANT);
     if (!definition)
         return res_fail(err, RES_E_MISMATCH,
                         "its runs were not all recorded with the same analysis; give one with "
-                        "--analysis, or pick runs with --where " PROPERTY_ANALYSIS "=NAME");
+                        "--analysis, or pick runs with --where " RES_PROPERTY_ANALYSIS "=NAME");
     if (!recorded && !variant)
         return res_fail(err, RES_E_MISMATCH,
                         "its runs come from kinds of CPU with different formulas; pick runs with "
-                        "--where '" PROPERTY_VARIANT "=NAME' or host=NAME");
+                        "--where '" RES_PROPERTY_ANALYSIS_VARIANT "=NAME' or host=NAME");
     RES_TRY(open_recorded(&choice->analysis, res_catalog_result(catalog), definition, err));
     size_t merit;
     RES_TRY(settle_variant(choice, catalog, variant ? variant : recorded, &merit, err));
@@ -237,7 +238,7 @@ static res_status refuse_events(const res_catalog *catalog, const char *name, re
 static res_status choose(analysis_choice *choice, const res_catalog *catalog, const char *name,
                          const char *variant, res_error *err)
 {
-    const char *definition = shared_property(catalog, PROPERTY_DEFINITION);
+    const char *definition = shared_property(catalog, RES_PROPERTY_ANALYSIS_DEFINITION);
     size_t merit = 0;
     choice->was_named = name || !definition || *definition;
     if (name)

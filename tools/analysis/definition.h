@@ -7,12 +7,6 @@
 
 #include <result/formula.h>
 
-/* Run properties. The definition is the attachment that the second names. */
-#define PROPERTY_ANALYSIS "analysis"
-#define PROPERTY_DEFINITION "analysis definition"
-#define PROPERTY_VARIANT "analysis variant"
-#define PROPERTY_CPU_ID "cpuid"
-
 enum {
     ANALYSIS_MAX_BYTES = 128 << 10,
     ANALYSIS_MAX_VARIANTS = 64,

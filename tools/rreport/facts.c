@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "support/pool.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -418,14 +419,15 @@ static void collect_properties(survey *s, run_details *all, const res_run *run)
         const char *property;
         run_detail detail;
     } known[] = {{RES_PROPERTY_NOTE, {FACTS_QUALITY, 0, "note", "Note"}},
-                 {"attached to", {FACTS_COLLECTION, 1, "attached_to", "Attached to"}},
-                 {"recorder", {FACTS_COLLECTION, 4, "recorder", "Recorder"}},
-                 {"stacks", {FACTS_COLLECTION, 6, "stacks", "Stacks"}},
-                 {"memory", {FACTS_PLATFORM, 5, "memory", "Memory"}}};
+                 {RES_PROPERTY_ATTACHED_TO, {FACTS_COLLECTION, 1, "attached_to", "Attached to"}},
+                 {RES_PROPERTY_RECORDER, {FACTS_COLLECTION, 4, "recorder", "Recorder"}},
+                 {RES_PROPERTY_STACKS, {FACTS_COLLECTION, 6, "stacks", "Stacks"}},
+                 {RES_PROPERTY_MEMORY, {FACTS_PLATFORM, 5, "memory", "Memory"}}};
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
     for (size_t i = 0; i < count; i++) {
-        if (res_text_equals(properties[i].key, RES_PROPERTY_PAIR))
+        if (res_text_equals(properties[i].key, RES_PROPERTY_PAIR) ||
+            res_text_equals(properties[i].key, RES_PROPERTY_UNRESOLVED))
             continue;
         run_detail detail = {FACTS_DETAILS, 0, properties[i].key, properties[i].key};
         for (size_t k = 0; k < RES_COUNT_OF(known); k++)

@@ -3,6 +3,7 @@
 #include "rcollect/events/attrs.h"
 #include "rcollect/events/perf_event_open.h"
 #include "support/hash.h"
+#include "support/properties.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -132,7 +133,8 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
                                res_writer *writer, uint32_t run, res_error *err)
 {
     if (*plan->machine.cpu_id)
-        RES_TRY(res_writer_add_property(writer, run, PROPERTY_CPU_ID, plan->machine.cpu_id, err));
+        RES_TRY(
+            res_writer_add_property(writer, run, RES_PROPERTY_CPU_ID, plan->machine.cpu_id, err));
     if (!plan->variant)
         return RES_OK;
     /* Named by its content, so that a merge keeps two editions of one analysis apart. */
@@ -144,9 +146,10 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
                                        .name = name, .content = a->source.items,
                                        .content_bytes = a->source.count};
     RES_TRY(res_writer_add_attachment(writer, &definition, err));
-    RES_TRY(res_writer_add_property(writer, run, PROPERTY_ANALYSIS, a->name, err));
-    RES_TRY(res_writer_add_property(writer, run, PROPERTY_DEFINITION, name, err));
-    return res_writer_add_property(writer, run, PROPERTY_VARIANT, plan->variant->name, err);
+    RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS, a->name, err));
+    RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS_DEFINITION, name, err));
+    return res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS_VARIANT, plan->variant->name,
+                                   err);
 }
 
 res_status plan_spread(event_plan *plan, const collect_options *options, res_error *err)

@@ -4,6 +4,7 @@
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/system.h"
 #include "rcollect/targets/cgroup.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -100,7 +101,8 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     if (*job->pair)
         RES_TRY(add_property(recorder, RES_PROPERTY_PAIR, job->pair, err));
     if (job->target)
-        RES_TRY(add_property(recorder, "attached to", job->target->description.text, err));
+        RES_TRY(
+            add_property(recorder, RES_PROPERTY_ATTACHED_TO, job->target->description.text, err));
     char text[64];
     snprintf(text, sizeof text, "on %" PRIu64 " CPU%s", options->together_cpus,
              res_plural(options->together_cpus));
@@ -109,7 +111,7 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     snprintf(text, sizeof text, "dwarf, %u bytes", options->stack_bytes);
     if (!options->only_counts)
         RES_TRY(add_property(
-            recorder, "stacks",
+            recorder, RES_PROPERTY_STACKS,
             options->stacks == STACKS_DWARF ? text : options_stack_method_name(options->stacks),
             err));
     RES_TRY(plan_store_analysis(job->plan, options, job->file->writer, recorder->run, err));
@@ -301,8 +303,8 @@ static res_status describe_timers(run_recorder *recorder, double timer_hz, res_e
 {
     char rate[64];
     snprintf(rate, sizeof rate, "%.0f Hz", timer_hz);
-    RES_TRY(add_property(recorder, "sampler", "user-mode timers", err));
-    return timer_hz > 0 ? add_property(recorder, "delivered rate", rate, err) : RES_OK;
+    RES_TRY(add_property(recorder, RES_PROPERTY_SAMPLER, "user-mode timers", err));
+    return timer_hz > 0 ? add_property(recorder, RES_PROPERTY_DELIVERED_RATE, rate, err) : RES_OK;
 }
 
 static res_status end_recording(run_recorder *recorder, run_ending *ending, res_error *err)
