@@ -5,6 +5,7 @@
 #include "format_support/export_sums.h"
 #include "format_support/path_table.h"
 #include "format_support/stack_limits.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -72,6 +73,7 @@ static res_status gather_paths(exporter *e, res_error *err)
 {
     RES_TRY(res_path_table_init(&e->paths, e->catalog, err));
     for (size_t row = 0; row < e->row_values.count; row++) {
+        RES_TRY(res_cancel_check_at(e->fold.cancel, row, err));
         uint32_t path;
         if (!e->row_values.items[row])
             continue;
@@ -86,6 +88,7 @@ static res_status gather_lines(exporter *e, res_error *err)
     RES_TRY(gather_paths(e, err));
     for (uint32_t path = 0; path < e->path_values.count; path++) {
         uint32_t line;
+        RES_TRY(res_cancel_check_at(e->fold.cancel, path, err));
         if (!e->path_values.items[path])
             continue;
         RES_TRY(spell_path(e, path, err));
@@ -109,6 +112,7 @@ static res_status write_lines(const exporter *e, uint32_t scale, FILE *out, bool
     for (size_t i = 0; i < sorted.count; i++) {
         char number[RES_DECIMAL_SIZE];
         int64_t value = e->line_values.items[res_pool_entry_id(sorted.items[i])];
+        RES_TRY(res_cancel_check_at(e->fold.cancel, i, err));
         *has_negative |= value < 0;
         if (value)
             fprintf(out, "%s %s\n", sorted.items[i], res_decimal_format(value, scale, 1, number));
@@ -141,7 +145,7 @@ static void say_what_is_written(const exporter *e, const res_event *event,
 res_status res_folded_export(const res_result *result, const res_export_opts *opts, FILE *out,
                              res_error *err)
 {
-    RES_SCOPED(exporter_deinit) exporter e = {0};
+    RES_SCOPED(exporter_deinit) exporter e = {.fold.cancel = &opts->cancel};
     uint32_t index;
     RES_TRY(res_export_catalog(result, opts, &e.catalog, &index, err));
     RES_TRY(res_export_check_sampled(e.catalog, "folded stacks", NULL, err));

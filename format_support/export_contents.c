@@ -1,5 +1,6 @@
 #include "format_support/export_contents.h"
 
+#include "support/advice.h"
 #include "support/event_choice.h"
 #include "support/handles.h"
 
@@ -11,8 +12,8 @@ res_status res_export_check_sampled(const res_catalog *catalog, const char *form
     size_t count = res_list_events(catalog, RES_EVENT_COUNTED_ONLY, list, sizeof list);
     if (count == res_catalog_event_count(catalog))
         return res_fail(err, RES_E_UNSUPPORTED,
-                        "%s: has no sampled event, and %s cannot hold whole-run counters; "
-                        "rreport hotspots --by event shows them",
+                        "%s: has no sampled event, and %s cannot hold whole-run "
+                        "counters; " RES_ADVICE_TABLE_BY_EVENT,
                         name, format);
     if (count)
         res_remark(listener, "%s: %s cannot hold events that were only counted; left out: %s", name,
@@ -60,7 +61,7 @@ res_status res_export_catalog(const res_result *result, const res_export_opts *o
     res_catalog_opts catalog_opts = {
         RES_SIZE(res_catalog_opts),
         .flags = opts->flags & RES_EXPORT_NO_INLINE ? RES_CATALOG_NO_INLINE : 0,
-        .listener = opts->listener};
+        .listener = opts->listener, .cancel = opts->cancel};
     RES_TRY(res_catalog_create(result, &catalog_opts, &made, err));
     if (event)
         RES_TRY(res_choose_event(made, opts->event, event, err));

@@ -1,6 +1,7 @@
 #include "format_support/export_sums.h"
 
 #include "support/call_paths.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 
 #include <string.h>
@@ -100,7 +101,9 @@ res_status res_fold_event(res_fold *fold, const res_catalog *catalog, uint32_t e
     RES_TRY(res_sum_iterator_create(catalog, event, &sums, err));
     uint32_t run;
     uint32_t mapped_run = RES_NOT_FOUND;
+    uint64_t step = 0;
     for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run)); mapped_run = run) {
+        RES_TRY(res_cancel_check_at(fold->cancel, step++, err));
         if (run != mapped_run)
             RES_TRY(map_threads(fold, res_result_run(res_catalog_result(catalog), run), by_name,
                                 &threads, err));

@@ -18,7 +18,8 @@ typedef struct res_folded_row {
 
 /* Rows are shared by all events that are folded into it. A zeroed fold is empty. */
 typedef struct res_fold {
-    uint32_t flags; /* RES_FOLD_* */
+    uint32_t flags;           /* RES_FOLD_* */
+    const res_cancel *cancel; /* may be NULL */
     RES_VEC(res_folded_row) rows;
     RES_VEC(res_thread) threads;
     res_index row_index;

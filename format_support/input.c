@@ -1,5 +1,6 @@
 #include "format_support/input.h"
 
+#include "support/cancel.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -13,6 +14,8 @@
 
 /* Hashing all of a large recording would take as long as importing it. */
 enum { HASH_WINDOW_BYTES = 16 << 10, HASH_WINDOW_COUNT = 512 };
+
+enum { COPY_STEP_BYTES = 4 << 20 };
 
 bool res_import_is_recording_folder(const char *path)
 {
@@ -29,7 +32,10 @@ static res_status copy_to(FILE *copy, const res_input *input, res_error *err)
 {
     char buffer[1 << 16];
     for (;;) {
-        ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, buffer, sizeof buffer));
+        RES_TRY(res_cancel_check(&input->opts.cancel, err));
+        ssize_t size = read(input->fd, buffer, sizeof buffer);
+        if (size < 0 && errno == EINTR)
+            continue; /* the signal may have been the wish to cancel */
         if (size < 0)
             return res_fail_errno(err, "%s: cannot read", input->name);
         if (fwrite(buffer, 1, (size_t)size, copy) != (size_t)size || fflush(copy) != 0)
@@ -80,7 +86,9 @@ static res_status copy_memory(res_input *input, const uint8_t *bytes, size_t siz
     if (input->fd < 0)
         return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
     for (size_t done = 0; done < size;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(input->fd, bytes + done, size - done));
+        RES_TRY(res_cancel_check(&input->opts.cancel, err));
+        size_t step = size - done < COPY_STEP_BYTES ? size - done : COPY_STEP_BYTES;
+        ssize_t written = TEMP_FAILURE_RETRY(write(input->fd, bytes + done, step));
         if (written < 0)
             return res_fail_errno(err, "%s: cannot keep a temporary copy", input->name);
         done += (size_t)written;
@@ -114,19 +122,19 @@ static res_status map_whole(res_input *input, res_error *err)
 }
 
 /* A mistyped path would otherwise pass for a place that has no symbols. */
-static res_status check_symbol_places(const res_import_opts *opts, res_error *err)
+res_status res_check_symbol_places(const char *symfs, const char *kallsyms, res_error *err)
 {
     struct stat status;
-    if (opts->symfs && stat(opts->symfs, &status) != 0)
-        return res_fail_errno(err, "%s: cannot look for binaries there", opts->symfs);
-    if (opts->symfs && !S_ISDIR(status.st_mode))
+    if (symfs && stat(symfs, &status) != 0)
+        return res_fail_errno(err, "%s: cannot look for binaries there", symfs);
+    if (symfs && !S_ISDIR(status.st_mode))
         return res_fail(err, RES_E_INVALID, "%s: cannot look for binaries there: not a folder",
-                        opts->symfs);
-    if (opts->kallsyms && (access(opts->kallsyms, R_OK) != 0 || stat(opts->kallsyms, &status) != 0))
-        return res_fail_errno(err, "%s: cannot read kernel symbols", opts->kallsyms);
-    if (opts->kallsyms && !S_ISREG(status.st_mode))
+                        symfs);
+    if (kallsyms && (access(kallsyms, R_OK) != 0 || stat(kallsyms, &status) != 0))
+        return res_fail_errno(err, "%s: cannot read kernel symbols", kallsyms);
+    if (kallsyms && !S_ISREG(status.st_mode))
         return res_fail(err, RES_E_INVALID, "%s: cannot read kernel symbols: not a regular file",
-                        opts->kallsyms);
+                        kallsyms);
     return RES_OK;
 }
 
@@ -134,7 +142,7 @@ static res_status take_options(res_input *input, const res_import_opts *opts, re
 {
     RES_TRY(res_struct_copy(&input->opts, sizeof input->opts, opts, err));
     RES_TRY(res_flags_check(input->opts.flags, RES_IMPORT_SUMS_ONLY | RES_IMPORT_DEBUGINFOD, err));
-    RES_TRY(check_symbol_places(&input->opts, err));
+    RES_TRY(res_check_symbol_places(input->opts.symfs, input->opts.kallsyms, err));
     return RES_OK;
 }
 

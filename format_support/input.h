@@ -27,6 +27,10 @@ RES_MUST_USE res_status res_input_open_memory(res_input *input, const char *name
 /* A zeroed input is fine. */
 void res_input_close(res_input *input);
 
+/* Fails unless each is NULL, or a folder and a file that can be read. */
+RES_MUST_USE res_status res_check_symbol_places(const char *symfs, const char *kallsyms,
+                                                res_error *err);
+
 /* Whether the user has said where to find symbols that a .res file lacks. */
 bool res_input_seeks_symbols(const res_input *input);
 

@@ -2,6 +2,8 @@
 #include "libconvert/formats.h"
 
 #include "importers/res/import.h"
+#include "support/advice.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/output.h"
 #include "support/text.h"
@@ -88,7 +90,7 @@ static const char *describe_foreign(const res_input *input)
         {"\3757zXZ", "it is packed with xz; unpack it first"},
         {"BZh9", "it is packed with bzip2; unpack it first"},
         {"PK\003\004", "it is a zip archive or a workbook; unpack it, or save it as CSV"},
-        {"\177ELF", "it is a program; record it with rcollect"}};
+        {"\177ELF", "it is a program; " RES_ADVICE_RECORD}};
     for (size_t i = 0; i < RES_COUNT_OF(kinds); i++) {
         size_t length = strlen(kinds[i][0]);
         if (input->size >= length && memcmp(input->bytes, kinds[i][0], length) == 0)
@@ -123,24 +125,30 @@ static res_status choose_importer(const res_input *input, const format_row **out
 }
 
 /* Failures inside the writer, such as an overflow, do not know which input caused them. */
-static res_status import(const format_row *row, const res_input *input, res_writer *writer,
+static res_status import(const format_row *row, res_input *input, res_writer *writer,
                          res_error *err)
 {
-    res_status status = row->import(input, writer, err);
+    res_cancel own = res_writer_set_cancel(writer, input->opts.cancel);
+    if (!input->opts.cancel.is_requested)
+        res_writer_set_cancel(writer, input->opts.cancel = own);
+    res_status status = res_cancel_check(&input->opts.cancel, err);
+    if (status == RES_OK)
+        status = row->import(input, writer, err);
+    res_writer_set_cancel(writer, own);
     if (status != RES_OK && status != RES_E_IO && err &&
         !res_text_starts_with(err->message, input->name))
         res_error_prefix(err, "%s", input->name);
     return status;
 }
 
-static res_status import_into(res_writer *writer, const res_input *input, res_error *err)
+static res_status import_into(res_writer *writer, res_input *input, res_error *err)
 {
     const format_row *row;
     RES_TRY(choose_importer(input, &row, err));
     return import(row, input, writer, err);
 }
 
-static res_status import_open(const res_input *input, res_result **out, res_error *err)
+static res_status import_open(res_input *input, res_result **out, res_error *err)
 {
     const format_row *row;
     RES_TRY(choose_importer(input, &row, err));
@@ -203,6 +211,7 @@ static res_status export_result_file(const res_result *result, destination to,
     RES_TRY(to.write
                 ? res_writer_create_with_callback(to.name, to.write, to.context, NULL, &writer, err)
                 : res_writer_create(to.name, NULL, &writer, err));
+    res_writer_set_cancel(writer, opts->cancel);
     RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
     return res_writer_finish(writer, err);
 }
@@ -227,6 +236,7 @@ static res_status export(const res_result *result, const char *format, destinati
         !res_text_starts_with(err->message, res_result_name(result)))
         res_error_prefix(err, "%s", res_result_name(result));
     RES_TRY(status);
+    RES_TRY(res_cancel_check(&own.cancel, err));
     return res_output_commit(&output, err);
 }
 

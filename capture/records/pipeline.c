@@ -162,6 +162,14 @@ res_status res_pipeline_name_cgroup(res_pipeline *pipeline, uint64_t id, const c
     return res_cgroups_name(&pipeline->cgroups, id, path, err);
 }
 
+static res_status map_live_kernel_once(res_pipeline *pipeline, res_error *err)
+{
+    if (!pipeline->must_map_kernel)
+        return RES_OK;
+    pipeline->must_map_kernel = false;
+    return res_host_describe_kernel(apply_made_up, pipeline, err);
+}
+
 static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t attr,
                              uint64_t value, bool is_cut, res_error *err)
 {
@@ -192,10 +200,8 @@ static res_status take_gain(res_pipeline *pipeline, uint64_t id, uint64_t thread
 
 static res_status apply_sample(res_pipeline *pipeline, const res_record *record, res_error *err)
 {
-    if (pipeline->must_map_kernel && res_record_mode(record) == PERF_RECORD_MISC_KERNEL) {
-        pipeline->must_map_kernel = false;
-        RES_TRY(res_host_describe_kernel(apply_made_up, pipeline, err));
-    }
+    if (res_record_mode(record) == PERF_RECORD_MISC_KERNEL)
+        RES_TRY(map_live_kernel_once(pipeline, err));
     const struct perf_event_attr *attr = &pipeline->decoder.attrs.items[record->attr].attr;
     res_tracked_thread *thread;
     RES_TRY(res_processes_find_sampled(&pipeline->processes, record, &thread, err));
@@ -409,7 +415,8 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
 {
     RES_TRY(res_pipeline_process_until(pipeline, UINT64_MAX, err));
     RES_TRY(res_processes_finish(&pipeline->processes, err));
-    RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer, err));
+    RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer,
+                                  &pipeline->opts.cancel, err));
     RES_TRY(add_notes(pipeline, err));
 
     /* perf ends a file with each event's own count of what the rings have already reported. */

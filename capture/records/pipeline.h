@@ -61,6 +61,7 @@ typedef struct res_pipeline_opts {
     res_binary_search search;
     const char *kallsyms; /* the recorded kernel's table; NULL uses /proc/kallsyms when live */
     res_listener listener;
+    res_cancel cancel;
     res_user_data_handler *handle_user_data;
     void *user_data_context;
 } res_pipeline_opts;

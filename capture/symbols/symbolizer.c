@@ -1,8 +1,11 @@
 #include "capture/symbols/symbolizer.h"
 
+#include "support/cancel.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 
 typedef struct request {
     uint64_t offset;
@@ -92,15 +95,17 @@ static res_status answer_one(res_symbolizer *symbolizer, res_symbol_source *sour
     return status;
 }
 
-/* Frees the batch. */
+/* Frees the batch. Only the caller's thread has a `cancel`. */
 static res_status answer_batch(res_symbolizer *symbolizer, res_symbol_source *source,
-                               requests batch, res_error *err)
+                               requests batch, const res_cancel *cancel, res_error *err)
 {
     RES_AUTO_FREE request *asked = batch.items;
     if (!source->is_opened)
         RES_TRY(open_source(source, err));
-    for (size_t i = 0; source->symbols && i < batch.count && !symbolizer->is_cancelled; i++)
+    for (size_t i = 0; source->symbols && i < batch.count && !symbolizer->is_cancelled; i++) {
+        RES_TRY(res_cancel_check(cancel, err));
         RES_TRY(answer_one(symbolizer, source, asked[i], err));
+    }
     return RES_OK;
 }
 
@@ -116,7 +121,7 @@ static void join_line(res_symbolizer *symbolizer, res_symbol_source *source)
 }
 
 /* Called with the lock held, which it lets go of while it works. */
-static void serve_line(res_symbolizer *symbolizer)
+static void serve_line(res_symbolizer *symbolizer, const res_cancel *cancel)
 {
     while (symbolizer->first_in_line && !symbolizer->is_cancelled) {
         res_symbol_source *source = symbolizer->first_in_line;
@@ -126,7 +131,7 @@ static void serve_line(res_symbolizer *symbolizer)
 
         res_error failure;
         pthread_mutex_unlock(&symbolizer->lock);
-        res_status status = answer_batch(symbolizer, source, batch, &failure);
+        res_status status = answer_batch(symbolizer, source, batch, cancel, &failure);
         pthread_mutex_lock(&symbolizer->lock);
 
         if (status != RES_OK) {
@@ -143,7 +148,7 @@ static void *serve_until_closed(void *context)
 {
     res_symbolizer *symbolizer = context;
     pthread_mutex_lock(&symbolizer->lock);
-    for (serve_line(symbolizer); !symbolizer->is_closing; serve_line(symbolizer))
+    for (serve_line(symbolizer, NULL); !symbolizer->is_closing; serve_line(symbolizer, NULL))
         pthread_cond_wait(&symbolizer->wakeup, &symbolizer->lock);
     pthread_mutex_unlock(&symbolizer->lock);
     return NULL;
@@ -159,15 +164,37 @@ res_status res_symbolizer_create(res_symbolizer **out, res_error *err)
     return RES_OK;
 }
 
-static void close_line(res_symbolizer *symbolizer)
+/* The thread may hold most of the work, so the caller goes on being asked while it waits. */
+static void join_thread(res_symbolizer *symbolizer, const res_cancel *cancel)
+{
+    enum { NS_PER_SECOND = 1000000000, WAIT_NS = 10000000 };
+    while (cancel && cancel->is_requested && !symbolizer->is_cancelled) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + WAIT_NS) / NS_PER_SECOND;
+        until.tv_nsec = (until.tv_nsec + WAIT_NS) % NS_PER_SECOND;
+        if (pthread_timedjoin_np(symbolizer->thread, NULL, &until) == 0)
+            return;
+        res_error failure;
+        if (res_cancel_check(cancel, &failure) == RES_OK)
+            continue;
+        pthread_mutex_lock(&symbolizer->lock);
+        symbolizer->failure = failure;
+        symbolizer->is_cancelled = true;
+        pthread_mutex_unlock(&symbolizer->lock);
+    }
+    pthread_join(symbolizer->thread, NULL);
+}
+
+static void close_line(res_symbolizer *symbolizer, const res_cancel *cancel)
 {
     pthread_mutex_lock(&symbolizer->lock);
     symbolizer->is_closing = true;
     pthread_cond_signal(&symbolizer->wakeup);
-    serve_line(symbolizer);
+    serve_line(symbolizer, cancel);
     pthread_mutex_unlock(&symbolizer->lock);
     if (symbolizer->has_thread)
-        pthread_join(symbolizer->thread, NULL);
+        join_thread(symbolizer, cancel);
     symbolizer->has_thread = symbolizer->is_closing = false;
 }
 
@@ -195,7 +222,7 @@ void res_symbolizer_destroy(res_symbolizer *symbolizer)
     if (!symbolizer)
         return;
     symbolizer->is_cancelled = true;
-    close_line(symbolizer);
+    close_line(symbolizer, NULL);
     while (symbolizer->sources.count)
         res_symbolizer_remove_source(symbolizer, symbolizer->sources.items[0]);
     res_vec_deinit(&symbolizer->sources);
@@ -291,16 +318,17 @@ res_status res_symbolizer_deliver(res_symbolizer *symbolizer, res_writer *writer
     return RES_OK;
 }
 
-res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer, res_error *err)
+res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
+                                 const res_cancel *cancel, res_error *err)
 {
     res_symbolizer_wake(symbolizer);
-    close_line(symbolizer);
+    close_line(symbolizer, cancel);
     for (size_t i = 0; i < symbolizer->sources.count; i++) {
         res_symbol_source *source = symbolizer->sources.items[i];
         requests again = source->unanswered;
         source->unanswered = (requests){0};
         if (again.items)
-            RES_TRY(answer_batch(symbolizer, source, again, err));
+            RES_TRY(answer_batch(symbolizer, source, again, cancel, err));
     }
     RES_TRY(res_symbolizer_deliver(symbolizer, writer, err));
     for (size_t i = 0; i < symbolizer->sources.count; i++) {

@@ -46,7 +46,7 @@ RES_MUST_USE res_status res_symbolizer_deliver(res_symbolizer *symbolizer, res_w
 /* Ends a run: shares the remaining work with the thread, and resolves every location that has a
  * name. What has been loaded serves later runs too, as far as it cannot go out of date. */
 RES_MUST_USE res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
-                                              res_error *err);
+                                              const res_cancel *cancel, res_error *err);
 
 /* Adds a chain's functions to the writer, and sets `frames` to the chain with their ids. */
 RES_MUST_USE res_status res_frames_from_names(res_frames *frames, res_writer *writer,

@@ -7,6 +7,7 @@
 #include "format_support/export_contents.h"
 #include "format_support/path_table.h"
 #include "format_support/stack_limits.h"
+#include "support/cancel.h"
 #include "support/csv.h"
 #include "support/text.h"
 
@@ -33,6 +34,7 @@ typedef struct exporter {
     const res_result *result;
     res_catalog *catalog;
     FILE *out;
+    const res_cancel *cancel;
     res_path_table paths;
     bool *is_homonym; /* by symbol */
     res_pool files;
@@ -97,6 +99,7 @@ static res_status gather_rows(exporter *e, res_error *err)
     const res_sum *sums = res_run_sums(e->run, e->event_index, &sum_count);
     e->rows.count = 0;
     for (size_t i = 0; i < sum_count; i++) {
+        RES_TRY(res_cancel_check_at(e->cancel, i, err));
         row_key key = {"", 0, 0, sums[i].thread, sums[i].labels};
         if (sums[i].stack) {
             RES_TRY(res_path_finder_find(&e->paths.finder, sums[i].stack, &key.path, err));
@@ -348,8 +351,10 @@ static res_status write_run(exporter *e, res_error *err)
             RES_TRY(gather_rows(e, err));
         if (!e->rows.count)
             RES_TRY(write_row(e, &blank, err));
-        for (size_t i = 0; i < e->rows.count && !ferror(e->out); i++)
+        for (size_t i = 0; i < e->rows.count && !ferror(e->out); i++) {
+            RES_TRY(res_cancel_check_at(e->cancel, i, err));
             RES_TRY(write_row(e, &e->rows.items[i], err));
+        }
     }
     return RES_OK;
 }
@@ -373,9 +378,11 @@ static res_status check_run_ids(const res_result *result, res_error *err)
 res_status res_csv_export(const res_result *result, const res_export_opts *opts, FILE *out,
                           res_error *err)
 {
-    RES_SCOPED(exporter_deinit) exporter e = {.result = result, .out = out};
+    RES_SCOPED(exporter_deinit) exporter e = {
+        .result = result, .out = out, .cancel = &opts->cancel};
     /* No listener: the catalog would tell of runs that it leaves out, but all are written. */
-    res_export_opts quiet = {RES_SIZE(res_export_opts), .flags = opts->flags};
+    res_export_opts quiet = {RES_SIZE(res_export_opts), .flags = opts->flags,
+                             .cancel = opts->cancel};
     RES_TRY(check_run_ids(result, err));
     RES_TRY(res_export_catalog(result, &quiet, &e.catalog, NULL, err));
     RES_TRY(res_export_check_depth(e.catalog, true, err));
@@ -393,6 +400,7 @@ res_status res_csv_export(const res_result *result, const res_export_opts *opts,
         e.run = res_result_run(result, e.run_number - 1);
         has_tasks |= res_run_task_count(e.run) > 0;
         has_timeline |= res_run_has_timeline(e.run);
+        RES_TRY(res_cancel_check(e.cancel, err));
         RES_TRY(write_run(&e, err));
         res_progress(&opts->listener, e.run_number, run_count);
     }

@@ -4,6 +4,8 @@
 
 #include "format_support/export_contents.h"
 #include "format_support/stack_limits.h"
+#include "support/advice.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 
 #include <sys/param.h>
@@ -118,6 +120,7 @@ static res_status write_run(res_firefox_profile *profile, const res_event_source
     RES_TRY(res_timeline_open(profile->result, source->run, &timeline, err));
     RES_TRY(res_timeline_next(timeline, &block, err));
     while (block) {
+        RES_TRY(res_cancel_check(&profile->opts->cancel, err));
         RES_TRY(deal_block(profile, source, block, &tracks, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
     }
@@ -160,7 +163,7 @@ static res_status append_sum(const res_firefox_profile *profile, res_firefox_tra
 
 static res_status write_sums(res_firefox_profile *profile, res_error *err)
 {
-    RES_SCOPED(res_fold_deinit) res_fold fold = {RES_FOLD_THREADS};
+    RES_SCOPED(res_fold_deinit) res_fold fold = {RES_FOLD_THREADS, &profile->opts->cancel};
     RES_SCOPED(track_list_deinit) track_list tracks = {0};
     RES_AUTO_VEC res_column values = {0};
     uint64_t run_count = res_catalog_event(profile->catalog, profile->event)->run_count;
@@ -190,8 +193,8 @@ static void remark_on_losses(const res_firefox_profile *profile)
                    name);
     if (!profile->opts->event && res_catalog_event_count(profile->catalog) > 1)
         res_remark(listener,
-                   "%s: the Firefox Profiler shows one event, here %s; --event picks another", name,
-                   res_catalog_event(profile->catalog, profile->event)->name);
+                   "%s: the Firefox Profiler shows one event, here %s; " RES_ADVICE_PICK_EVENT,
+                   name, res_catalog_event(profile->catalog, profile->event)->name);
 }
 
 static res_status fail_for_no_samples(const res_firefox_profile *profile, res_error *err)

@@ -1,6 +1,7 @@
 /* A thread's ids, samples and markers. */
 #include "exporters/firefox/profile.h"
 
+#include "support/cancel.h"
 #include "support/text.h"
 
 enum { ID_SIZE = 32 };
@@ -111,6 +112,7 @@ static res_status write_samples(res_firefox_profile *profile, res_firefox_tables
     bool is_in_order = true;
     for (size_t i = 0; i < track->samples.count; i++) {
         res_firefox_sample *sample = &track->samples.items[i];
+        RES_TRY(res_cancel_check_at(&profile->opts->cancel, i, err));
         RES_TRY(res_firefox_add_stack(tables, sample->stack, &sample->stack, err));
         is_in_order &= !i || sample[-1].time_ns <= sample->time_ns;
     }

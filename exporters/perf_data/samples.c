@@ -2,6 +2,7 @@
 #include "exporters/perf_data/records.h"
 
 #include "capture/records/generic_events.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -98,6 +99,7 @@ static res_status play_run(sample_writer *play, uint32_t index, res_error *err)
     RES_TRY(res_timeline_open(result, index, &timeline, err));
     for (;;) {
         const res_block *block;
+        RES_TRY(res_cancel_check(&play->records->recording->opts->cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             return RES_OK;
@@ -215,6 +217,7 @@ static res_status make_samples(sample_maker *maker, uint32_t position, size_t ro
                          .thread = maker->fold.rows.items[row].thread,
                          .stack = maker->fold.rows.items[row].stack};
     for (int64_t i = 0; i < count; i++) {
+        RES_TRY(res_cancel_check_at(maker->fold.cancel, maker->made_count, err));
         sample.time_ns = maker->time_ns;
         sample.value = value / count + (i < value % count);
         RES_TRY(res_perf_records_add_sample(maker->records, &sample, err));
@@ -229,7 +232,8 @@ static res_status play_sums(res_perf_records *records, res_error *err)
 {
     const res_perf_output *recording = records->recording;
     RES_SCOPED(sample_maker_deinit)
-    sample_maker maker = {records, {RES_FOLD_THREADS}, .time_ns = NS_PER_SECOND};
+    sample_maker maker = {
+        records, {RES_FOLD_THREADS, &recording->opts->cancel}, .time_ns = NS_PER_SECOND};
     RES_TRY(res_vec_extend(&maker.events, recording->events.count, err));
     for (uint32_t i = 0; i < recording->events.count; i++)
         RES_TRY(fold_event(&maker, i, err));

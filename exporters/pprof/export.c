@@ -4,6 +4,7 @@
 
 #include "format_support/export_contents.h"
 #include "format_support/stack_limits.h"
+#include "support/cancel.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -251,8 +252,10 @@ static res_status write_samples(res_pprof_profile *profile, res_error *err)
     RES_SCOPED(sample_parts_deinit) sample_parts parts = {0};
     size_t location_count = res_result_location_count(profile->result);
     RES_TRY(res_vec_extend(&profile->location_ids, location_count + 1, err));
-    for (size_t row = 0; row < profile->fold.rows.count; row++)
+    for (size_t row = 0; row < profile->fold.rows.count; row++) {
+        RES_TRY(res_cancel_check_at(&profile->opts->cancel, row, err));
         RES_TRY(write_sample(profile, &parts, row, err));
+    }
     return RES_OK;
 }
 
@@ -260,7 +263,8 @@ res_status res_pprof_export(const res_result *result, const res_export_opts *opt
                             res_error *err)
 {
     RES_SCOPED(profile_deinit)
-    res_pprof_profile profile = {result, opts, .fold.flags = RES_FOLD_THREADS | RES_FOLD_LABELS};
+    res_pprof_profile profile = {result, opts,
+                                 .fold = {RES_FOLD_THREADS | RES_FOLD_LABELS, &opts->cancel}};
     RES_TRY(res_export_catalog(result, opts, &profile.catalog, &profile.main_event, err));
     RES_TRY(res_export_check_sampled(profile.catalog, "pprof", &opts->listener, err));
     RES_TRY(res_export_check_depth(profile.catalog, false, err));

@@ -1,5 +1,7 @@
 #include "format_support/text/records.h"
 
+#include "support/cancel.h"
+
 #include <string.h>
 
 enum { PARSER_BLOCK_BYTES = 64 << 10, LINES_PER_PROGRESS = 1 << 12 };
@@ -60,7 +62,7 @@ res_status res_lines_check(const res_lines *lines, res_error *err)
     if (lines->size > RES_MAX_RECORD_BYTES)
         return res_fail_at_line(lines->input, lines->number, err, RES_E_LIMIT,
                                 "is longer than the limit of %u MiB", RES_MAX_RECORD_BYTES >> 20);
-    return RES_OK;
+    return res_cancel_check_at(&lines->input->opts.cancel, lines->number, err);
 }
 
 void res_lines_report_progress(const res_lines *lines)

@@ -35,7 +35,7 @@ bool res_lines_next(res_lines *lines);
 /* The same for recognisers: also false past the head of the file, and at binary data. */
 bool res_lines_next_in_head(res_lines *lines);
 
-/* Refuses a current line that is binary data or too long. */
+/* Refuses a current line that is binary data or too long. Past the head, it also cancels. */
 RES_MUST_USE res_status res_lines_check(const res_lines *lines, res_error *err);
 
 /* Tells the listener now and then how far the lines have come. */

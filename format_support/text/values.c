@@ -1,6 +1,7 @@
 /* The numbers of a sheet. */
 #include "format_support/text/sheet.h"
 
+#include "support/cancel.h"
 #include "support/text.h"
 
 #define NO_ROW SIZE_MAX
@@ -111,6 +112,7 @@ res_status res_sheet_settle(res_sheet *sheet, res_error *err)
     for (size_t column = 0; column < sheet->columns.count; column++) {
         if (!sheet->columns.items[column].has_values)
             continue;
+        RES_TRY(res_cancel_check(&sheet->input->opts.cancel, err));
         RES_TRY(examine(sheet, column, &found[column], err));
         has_point |= found[column].needs_point != NO_ROW;
         has_comma |= found[column].needs_comma != NO_ROW;

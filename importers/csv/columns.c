@@ -292,7 +292,7 @@ res_status res_csv_table_load(res_csv_table *table, const res_text_header *heade
     RES_TRY(refuse_twins(table, err));
     if (res_sheet_find(sheet, "verdict") != RES_NO_COLUMN &&
         res_sheet_find(sheet, "p adjusted") != RES_NO_COLUMN)
-        return fail_at_header(table, err, "this is a comparison from rdiff, not a profile");
+        return fail_at_header(table, err, "this is a comparison of profiles, not a profile");
     find_roles(table);
 
     RES_AUTO_FREE content *contents = NULL;

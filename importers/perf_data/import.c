@@ -159,7 +159,8 @@ static res_status start_pipeline(import *job, res_pipeline **pipeline, res_error
         /* A recording may well build the programs that it runs, so its end is what counts. */
         .start_unix_ns = res_file_time_ns(job->written),
         .search = {input->opts.symfs, input->opts.flags & RES_IMPORT_DEBUGINFOD},
-        .listener = {remark_with_name, .context = (void *)input}};
+        .listener = {remark_with_name, .context = (void *)input},
+        .cancel = input->opts.cancel};
     RES_TRY(find_kallsyms(job, &opts.kallsyms, err));
     RES_TRY(res_pipeline_create(&opts, pipeline, err));
     for (size_t i = 0; i < recording->events.count; i++)

@@ -3,6 +3,7 @@
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
 #include "importers/perf_data/header.h"
+#include "support/cancel.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -90,6 +91,7 @@ static res_status next_item(res_perf_reader *reader, source *from, res_perf_item
 {
     if (reader->unreturned_bytes >= RESIDENT_BYTES)
         give_back_pages(reader);
+    RES_TRY(res_cancel_check_at(&reader->recording->input->opts.cancel, reader->item_count++, err));
     size_t before = from->stream.position;
     RES_TRY(res_perf_stream_next(&from->stream, item, err));
     reader->unreturned_bytes += from->stream.position - before;

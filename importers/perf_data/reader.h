@@ -10,6 +10,7 @@ typedef struct res_perf_reader {
     RES_VEC(struct res_perf_source) sources;
     uint64_t total_bytes;
     uint64_t unreturned_bytes;
+    uint64_t item_count; /* read so far, in all passes */
     bool follows_rounds; /* the file's own markers say when records may be processed */
 
     /* What the survey found. */

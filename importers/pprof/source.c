@@ -2,6 +2,8 @@
 #include "importers/pprof/source.h"
 
 #include "format_support/importer.h"
+#include "support/advice.h"
+#include "support/cancel.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,6 +36,9 @@ static res_status inflate_up_to(const res_input *input, size_t limit, res_bytes 
         return res_fail_memory(err);
     for (size_t left = input->size; out->count < limit;) {
         size_t step = limit - out->count < INFLATE_STEP ? limit - out->count : INFLATE_STEP;
+        /* The recogniser inflates only the start, and could not pass the status on. */
+        if (out->count >= INFLATE_STEP)
+            RES_TRY(res_cancel_check(&input->opts.cancel, err));
         RES_TRY(res_vec_reserve(out, step, err));
         stream.next_out = out->items + out->count;
         stream.avail_out = (uInt)step;
@@ -182,7 +187,7 @@ static res_status check_field(const res_wire_field *field, size_t occurrence, re
                              field->number);
     if (field->number == PROFILE_TIME && occurrence > 1)
         return res_wire_fail(&field->content, err, RES_E_CORRUPT,
-                             "a second profile follows the first; rmerge joins separate files");
+                             "a second profile follows the first; " RES_ADVICE_MERGE);
     if (field->number != PROFILE_SAMPLE && occurrence > RES_PPROF_MAX_ROWS)
         return res_wire_fail(&field->content, err, RES_E_LIMIT,
                              "a table is past the limit of %d rows", RES_PPROF_MAX_ROWS);
@@ -198,6 +203,7 @@ res_status res_pprof_survey(res_pprof_source *source, res_error *err)
         RES_TRY(res_wire_next(&wire, &field, err));
         if (field.number >= PROFILE_FIELD_END)
             continue;
+        RES_TRY(res_cancel_check_at(&source->input->opts.cancel, occurrences[field.number], err));
         RES_TRY(check_field(&field, ++occurrences[field.number], err));
         if (occurrences[field.number] == 1)
             source->stretches[field.number] = start;

@@ -11,7 +11,7 @@ bool res_result_file_recognise(const res_input *input)
 res_status res_result_file_open(const res_input *input, res_result **out, res_error *err)
 {
     res_reader_opts opts = {RES_SIZE(res_reader_opts), .listener = input->opts.listener,
-                            .name = input->name};
+                            .name = input->name, .cancel = input->opts.cancel};
     return res_result_open_fd(input->fd, &opts, out, err);
 }
 

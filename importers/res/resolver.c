@@ -1,6 +1,7 @@
 #include "importers/res/resolver.h"
 
 #include "capture/symbols/symbolizer.h"
+#include "support/cancel.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -66,6 +67,7 @@ static res_status resolve(void *context, const res_module *module, const res_loc
         RES_TRY(open_module(state, module, &state->modules.items[position], err));
     }
     state->asked_count++;
+    RES_TRY(res_cancel_check(&state->input->opts.cancel, err));
     res_symbols *symbols = state->modules.items[position].symbols;
     if (!symbols)
         return RES_OK;

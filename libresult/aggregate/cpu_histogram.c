@@ -1,5 +1,6 @@
 /* Elapsed time by the number of CPUs busy, over all runs in use. */
 #include "aggregate/cpu_load.h"
+#include "catalog/catalog.h"
 
 #include <result/utilization.h>
 
@@ -80,9 +81,10 @@ static res_status add_estimate(owned_histogram *h, const res_cpu_load *load, con
     return add_time(h, 0, elapsed_ns > active_ns ? elapsed_ns - active_ns : 0, cpu_count, err);
 }
 
-static res_status add_run(owned_histogram *h, const res_result *result, uint32_t index,
+static res_status add_run(owned_histogram *h, const res_catalog *catalog, uint32_t index,
                           res_error *err)
 {
+    const res_result *result = catalog->result;
     const res_run *run = res_result_run(result, index);
     const res_run_outcome *outcome = res_run_get_outcome(run);
     uint32_t cpu_count = res_run_get_info(run)->cpu_count;
@@ -90,7 +92,7 @@ static res_status add_run(owned_histogram *h, const res_result *result, uint32_t
         RES_TRY(add_time(h, busy, outcome->busy_ns[busy], cpu_count, err));
     if (!outcome->busy_count) {
         RES_SCOPED(res_cpu_load_deinit) res_cpu_load load = {0};
-        RES_TRY(res_cpu_load_estimate(&load, result, index, err));
+        RES_TRY(res_cpu_load_estimate(&load, result, index, &catalog->cancel, err));
         if (!load.windows.count)
             return res_add_checked(&h->shown.left_out_runs, res_run_weight(run), err);
         RES_TRY(add_estimate(h, &load, run, err));
@@ -111,7 +113,7 @@ res_status res_cpu_histogram_create(const res_catalog *catalog, res_cpu_histogra
     RES_SCOPED(res_cpu_histogram_destroy_scoped) res_cpu_histogram *shown = &h->shown;
     shown->struct_size = sizeof *shown;
     for (uint32_t i = 0; i < res_result_run_count(result); i++) {
-        res_status status = res_catalog_uses_run(catalog, i) ? add_run(h, result, i, err) : RES_OK;
+        res_status status = res_catalog_uses_run(catalog, i) ? add_run(h, catalog, i, err) : RES_OK;
         if (status == RES_E_OVERFLOW)
             res_error_prefix(err, "%s: CPU utilization", res_result_name(result));
         RES_TRY(status);

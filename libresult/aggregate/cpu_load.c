@@ -2,6 +2,7 @@
  * their times are added up in windows of several periods rather than laid over each other. */
 #include "aggregate/cpu_load.h"
 
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/hash.h"
 
@@ -110,7 +111,7 @@ static void level_windows(res_cpu_load *load, const res_run *run)
 }
 
 res_status res_cpu_load_estimate(res_cpu_load *load, const res_result *result, uint32_t run,
-                                 res_error *err)
+                                 const res_cancel *cancel, res_error *err)
 {
     const res_run *found = res_result_run(result, run);
     RES_SCOPED(estimator_deinit) estimator e = {load, find_pace(found)};
@@ -125,6 +126,7 @@ res_status res_cpu_load_estimate(res_cpu_load *load, const res_result *result, u
     RES_TRY(res_timeline_open(result, run, &timeline, err));
     bool has_times = false;
     for (const res_block *block;;) {
+        RES_TRY(res_cancel_check(cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             break;

@@ -22,7 +22,8 @@ void res_cpu_load_deinit(res_cpu_load *load);
 /* Leaves the load empty unless the run has a time line with samples of CPU time, or of cycles at a
  * fixed frequency. */
 RES_MUST_USE res_status res_cpu_load_estimate(res_cpu_load *load, const res_result *result,
-                                              uint32_t run, res_error *err);
+                                              uint32_t run, const res_cancel *cancel,
+                                              res_error *err);
 
 /* No machine has more. It bounds what a made-up file can have us allocate. */
 #define RES_MAX_BUSY_CPUS 65536U

@@ -105,9 +105,11 @@ static res_status add_sums(res_table *table, used_stacks *r, res_event_source so
     res_keys *keys = &table->keys;
     const res_result *result = keys->catalog->result;
     res_sum_iterator sums = res_sums_of(keys->catalog, &source, 1);
+    uint64_t step = 0;
     for (const res_sum *sum; (sum = res_sums_next(&sums));) {
         int64_t value = sum->value;
         bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
+        RES_TRY(res_cancel_check_at(&keys->catalog->cancel, step++, err));
         uint32_t key;
         RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));
         RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
@@ -133,6 +135,7 @@ static res_status add_source(res_table *table, used_stacks *r, res_event_source 
                              res_error *err)
 {
     res_keys *keys = &table->keys;
+    RES_TRY(res_cancel_check(&keys->catalog->cancel, err));
     const res_event_data *data = res_source_data(keys->catalog, source);
     const res_run *run = keys->catalog->result->runs.items[source.run];
     uint32_t key = 0;

@@ -63,7 +63,10 @@ static res_status grow_top_down(builder *b, const res_catalog *catalog, uint32_t
     RES_TRY(res_path_finder_init(&finder, catalog, extend_path, b, err));
     const res_sources *sources = &catalog->events.items[event].sources;
     res_sum_iterator sums = res_sums_of(catalog, sources->items, sources->count);
+    uint64_t step = 0;
+    RES_TRY(res_cancel_check(&catalog->cancel, err));
     for (const res_sum *sum; (sum = res_sums_next(&sums));) {
+        RES_TRY(res_cancel_check_at(&catalog->cancel, step++, err));
         uint32_t node;
         RES_TRY(res_path_finder_find(&finder, sum->stack, &node, err));
         b->nodes.items[node].self += sum->value;
@@ -93,11 +96,13 @@ static res_status check_mean_depth(const res_nodes *top_down, res_error *err)
     return RES_OK;
 }
 
-static res_status invert(builder *b, const res_nodes *top_down, res_error *err)
+static res_status invert(builder *b, const res_catalog *catalog, const res_nodes *top_down,
+                         res_error *err)
 {
     RES_TRY(check_mean_depth(top_down, err));
     for (uint32_t leaf = 1; leaf < top_down->count; leaf++) {
         const res_node *weights = &top_down->items[leaf];
+        RES_TRY(res_cancel_check_at(&catalog->cancel, leaf, err));
         if (!weights->self && !weights->samples)
             continue;
         uint32_t node = 0;
@@ -176,7 +181,7 @@ static res_status build(const res_catalog *catalog, uint32_t event, uint32_t fla
     if (flags & RES_TREE_BOTTOM_UP) {
         res_vec_deinit(&tree->node_of);
         RES_TRY(builder_init(&bottom_up, err));
-        RES_TRY(invert(&bottom_up, &top_down.nodes, err));
+        RES_TRY(invert(&bottom_up, catalog, &top_down.nodes, err));
     }
     RES_TRY(
         arrange(bottom_up.nodes.count ? &bottom_up.nodes : &top_down.nodes, catalog, tree, err));

@@ -142,7 +142,8 @@ static res_status follow_switches(splitter *s, const res_block *block, res_error
 static res_status estimate_phases(splitter *s, res_error *err)
 {
     RES_SCOPED(res_cpu_load_deinit) res_cpu_load load = {0};
-    RES_TRY(res_cpu_load_estimate(&load, s->catalog->result, s->source.run, err));
+    RES_TRY(
+        res_cpu_load_estimate(&load, s->catalog->result, s->source.run, &s->catalog->cancel, err));
     if (!load.windows.count)
         s->split->obstacle = "the result has neither thread switches nor samples of time";
     for (size_t i = 0; i < load.windows.count; i++) {
@@ -159,6 +160,7 @@ static res_status read_timeline(splitter *s, bool has_switches, res_error *err)
     RES_TRY(res_timeline_open(s->catalog->result, s->source.run, &timeline, err));
     bool has_met_switch = false;
     for (const res_block *block;;) {
+        RES_TRY(res_cancel_check(&s->catalog->cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             break;

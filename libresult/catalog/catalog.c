@@ -27,6 +27,8 @@ res_status res_catalog_create(const res_result *result, const res_catalog_opts *
     RES_TRY(res_allocate(&catalog, 1, err));
     catalog->result = result;
     catalog->flags = own.flags;
+    catalog->cancel = own.cancel;
+    RES_TRY(res_cancel_check(&own.cancel, err));
     choose_runs(catalog, &own.listener);
     res_status status = res_catalog_match_events(catalog, err);
     if (status == RES_E_OVERFLOW)

@@ -3,6 +3,7 @@
 #define CATALOG_CATALOG_H
 
 #include "model/result.h"
+#include "support/cancel.h"
 
 #include <result/catalog.h>
 
@@ -24,6 +25,7 @@ enum { RES_UNKNOWN_FRAME = 0 };
 struct res_catalog {
     const res_result *result;
     uint32_t flags; /* RES_CATALOG_* */
+    res_cancel cancel;
     bool leaves_partial_runs_out;
     size_t used_run_count;
     RES_VEC(res_matched_event) events;

@@ -201,6 +201,7 @@ static res_status join_uses(matcher *m, res_error *err)
 {
     for (uint32_t i = 0; i < m->uses.count; i++) {
         res_symbol symbol = m->uses.items[i].symbol;
+        RES_TRY(res_cancel_check_at(&m->catalog->cancel, i, err));
         if (*symbol.linkage_name)
             RES_TRY(join_by(m, i, symbol.linkage_name, err));
         if (!*symbol.linkage_name || m->uses.items[i].is_name_enough)
@@ -275,6 +276,7 @@ static res_status list_reached_frames(matcher *m, res_error *err)
     RES_TRY(res_vec_push(&m->catalog->frames, ((res_frame){"", m->catalog->unknown_symbol}), err));
     for (uint32_t id = 0; id < m->tables->locations.count; id++) {
         m->catalog->chains[id] = (res_range){RES_UNKNOWN_FRAME, 1};
+        RES_TRY(res_cancel_check_at(&m->catalog->cancel, id, err));
         if (locations[id])
             RES_TRY(list_frames(m, id, err));
     }

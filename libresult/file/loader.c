@@ -1,6 +1,7 @@
 /* What losses mean for each run, and which of its figures stand. */
 #include "file/loader.h"
 
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -37,12 +38,13 @@ void res_loader_lose(res_loader *loader, uint32_t run_plus_one, bool may_be_time
 }
 
 /* Adds the run's samples up into `events`, which has a place for each of its events. */
-static res_status add_up_samples(const res_result *result, uint32_t run, res_event_data *events,
+static res_status add_up_samples(const res_loader *loader, uint32_t run, res_event_data *events,
                                  res_error *err)
 {
     RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
-    RES_TRY(res_timeline_open(result, run, &timeline, err));
+    RES_TRY(res_timeline_open(loader->result, run, &timeline, err));
     for (const res_block *block;;) {
+        RES_TRY(res_cancel_check(&loader->cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             return RES_OK;
@@ -67,15 +69,15 @@ static uint64_t digest(const res_event_data *data)
 }
 
 /* Compares the run's sums with its samples, and takes the samples' if told to. */
-static res_status recount(const res_result *result, uint32_t index, bool replaces, bool *agrees,
+static res_status recount(const res_loader *loader, uint32_t index, bool replaces, bool *agrees,
                           res_error *err)
 {
-    res_run *run = result->runs.items[index];
+    res_run *run = loader->result->runs.items[index];
     RES_AUTO_FREE res_event_data *counted = NULL;
     RES_TRY(res_allocate(&counted, run->events.count, err));
     for (size_t i = 0; i < run->events.count; i++)
         counted[i].event = run->events.items[i].event;
-    res_status status = add_up_samples(result, index, counted, err);
+    res_status status = add_up_samples(loader, index, counted, err);
     bool has_samples = false;
     for (size_t i = 0; i < run->events.count; i++)
         has_samples |= counted[i].sums.count > 0;
@@ -104,7 +106,7 @@ static res_status settle_run(res_loader *loader, uint32_t index, bool verifies,
     bool lacks_sums = !loading->has_ended || loading->has_wrong_sums;
     bool agrees = true;
     if (res_run_has_timeline(run) && (lacks_sums || (verifies && !run->is_timeline_short)))
-        RES_TRY(recount(loader->result, index, lacks_sums, &agrees, err));
+        RES_TRY(recount(loader, index, lacks_sums, &agrees, err));
     if (!loading->is_damaged && loading->has_ended && (loading->has_wrong_sums || !agrees)) {
         loading->is_damaged = true;
         res_remark(listener, "%s: the sums of run %s disagree with its %s", loader->result->name,

@@ -15,6 +15,7 @@ typedef struct res_loading_run {
 
 typedef struct res_loader {
     res_result *result;
+    res_cancel cancel;
     RES_VEC(res_loading_run) runs;
     res_map runs_by_number;
     size_t first_open; /* the runs before it have ended */

@@ -4,6 +4,8 @@
 #include "file/loader.h"
 #include "file/unpacker.h"
 
+#include "support/advice.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -171,6 +173,7 @@ static res_status load_entry(reader *r, res_index_entry entry, uint64_t offset, 
     res_chunk_position position = {offset, entry.size};
     const uint8_t *bytes;
     const res_chunk *chunk;
+    RES_TRY(res_cancel_check(&r->opts.cancel, err));
     RES_TRY(res_unpacker_read(&r->unpacker, offset, entry.size, &bytes, err));
     if (res_layout_check(bytes, entry.size) != entry.check)
         return res_fail(err, RES_E_CORRUPT, "a chunk fails its checksum");
@@ -260,13 +263,13 @@ static res_status scan_frame(reader *r, scan *s, res_error *err)
 {
     uint64_t left = r->result->storage.size - s->offset;
     const uint8_t *bytes;
+    RES_TRY(res_cancel_check(&r->opts.cancel, err));
     if (left < RES_SIGNATURE_BYTES)
         return res_fail(err, RES_E_CORRUPT, "a chunk is incomplete");
     RES_TRY(res_unpacker_read(&r->unpacker, s->offset, RES_SIGNATURE_BYTES, &bytes, err));
     if (res_result_recognize(bytes, RES_SIGNATURE_BYTES)) {
         end_bad_stretch(r, s);
-        note_fault(r, "another result starts at byte %" PRIu64 " (join results with rmerge)",
-                   s->offset);
+        note_fault(r, "another result starts at byte %" PRIu64 "; " RES_ADVICE_MERGE, s->offset);
         s->has_ended = true;
         return RES_OK;
     }
@@ -294,7 +297,7 @@ static res_status scan_frame(reader *r, scan *s, res_error *err)
         left >= RES_SIGNATURE_BYTES && res_result_recognize(bytes, RES_SIGNATURE_BYTES);
     note_fault(r, "%" PRIu64 " byte%s after its end at byte %" PRIu64 " %s not read%s", left,
                res_plural(left), s->offset, left == 1 ? "was" : "were",
-               is_joined ? " (join results with rmerge)" : "");
+               is_joined ? "; " RES_ADVICE_MERGE : "");
     return RES_OK;
 }
 
@@ -305,6 +308,7 @@ static res_status search_frame(reader *r, scan *s, res_error *err)
     for (s->offset++; s->failed_frames < MAX_FAILED_FRAMES && s->offset + 4 <= file_size;) {
         const uint8_t *bytes;
         size_t size = file_size - s->offset < SEARCH_BYTES ? file_size - s->offset : SEARCH_BYTES;
+        RES_TRY(res_cancel_check(&r->opts.cancel, err));
         RES_TRY(res_unpacker_read(&r->unpacker, s->offset, size, &bytes, err));
         for (size_t i = 0; i + 4 <= size; i++, s->offset++) {
             uint32_t magic = res_load_u32(bytes + i);
@@ -408,6 +412,7 @@ static res_status open_result(int fd, const char *path, const res_reader_opts *o
         return res_fail(err, RES_E_FORMAT, "%s: not a regular file", result->name);
     result->storage.size = (uint64_t)status.st_size;
     r.unpacker.result = r.loader.result = r.result = result;
+    r.loader.cancel = r.opts.cancel;
     RES_TRY(read_file(&r, err));
     *out = RES_TAKE(result);
     return RES_OK;

@@ -1,5 +1,7 @@
 #include "file/sink.h"
 
+#include "support/cancel.h"
+
 #include <sys/random.h>
 
 /* Symbols repeat, so effort pays there. On samples and sums it gains a few percent at most. */
@@ -85,6 +87,7 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most
                              res_run *run, res_error *err)
 {
     res_chunk chunk = RESULT__V1__CHUNK__INIT;
+    RES_TRY(res_cancel_check(&sink->cancel, err));
     chunk.file_id = sink->file_id;
     chunk.sequence = sink->entries.count;
     wrap(&chunk, &part);

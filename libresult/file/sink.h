@@ -12,6 +12,7 @@
 typedef struct res_sink {
     res_output output;
     res_bytes *memory; /* takes the place of `output` if set */
+    res_cancel cancel;
     uint64_t file_id;
     uint64_t size;
     uint64_t inflated_bytes; /* of the chunks that are no time line */

@@ -71,6 +71,13 @@ void res_writer_destroy(res_writer *writer)
     free(writer);
 }
 
+res_cancel res_writer_set_cancel(res_writer *writer, res_cancel cancel)
+{
+    res_cancel before = writer->sink.cancel;
+    writer->sink.cancel = cancel;
+    return before;
+}
+
 static res_status check_unfinished(const res_writer *writer, res_error *err)
 {
     return writer->is_finished ? res_fail(err, RES_E_INVALID, "the writer has finished") : RES_OK;
@@ -100,6 +107,7 @@ static res_status end_writing(res_writer *writer, bool expects_memory, res_error
             return res_fail(err, RES_E_INVALID, "run %zu has not ended", i);
     }
     RES_TRY(res_writer_flush(writer, err));
+    RES_TRY(res_cancel_check(&writer->sink.cancel, err));
     writer->is_finished = true;
     return RES_OK;
 }

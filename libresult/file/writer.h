@@ -5,6 +5,7 @@
 #include "file/encode.h"
 #include "model/occupancy.h"
 #include "model/result.h"
+#include "support/cancel.h"
 
 #include <result/writer.h>
 
@@ -32,6 +33,7 @@ struct res_writer {
     res_pool run_ids;                  /* of the runs that have ended, and of their members */
     res_sink sink;
     res_written written;
+    uint64_t step_count; /* paces the questions to the sink's cancel */
 
     /* Each finds the rows of its table. */
     res_index modules;
@@ -45,6 +47,13 @@ struct res_writer {
 static inline bool res_writer_is_in_memory(const res_writer *writer)
 {
     return writer->sink.memory != NULL;
+}
+
+/* Counts a quick step of work, and now and then asks whether to go on. */
+static inline RES_MUST_USE res_status res_writer_step(res_writer *writer, res_error *err)
+{
+    const res_cancel *cancel = &writer->sink.cancel;
+    return cancel->is_requested ? res_cancel_check_at(cancel, writer->step_count++, err) : RES_OK;
 }
 
 /* RES_E_INVALID unless `run` has begun and not ended. */

@@ -13,7 +13,7 @@ res_status res_writer_find_run(res_writer *writer, uint32_t run, res_open_run **
     if (run >= writer->open_runs.count || !writer->open_runs.items[run])
         return res_fail(err, RES_E_INVALID, "run %u is not open", run);
     *out = writer->open_runs.items[run];
-    return RES_OK;
+    return res_writer_step(writer, err);
 }
 
 res_status res_writer_begin_run(res_writer *writer, const res_run_info *info, uint32_t *run,

@@ -9,7 +9,7 @@ static res_status tables_of(res_writer *writer, res_tables **tables, res_error *
     if (writer->is_finished)
         return res_fail(err, RES_E_INVALID, "the writer has finished");
     *tables = &writer->result->tables;
-    return RES_OK;
+    return res_writer_step(writer, err);
 }
 
 static bool find_row(const res_index *index, uint64_t hash, const void *rows, const void *row,

@@ -1,6 +1,7 @@
 #include "merge/copy.h"
 
 #include "merge/unresolved_modules.h"
+#include "support/cancel.h"
 #include "support/handles.h"
 
 #define LEFT_OUT UINT32_MAX
@@ -79,6 +80,7 @@ static res_status copy_sums(run_copy *p, res_error *err)
         res_event_data *to = &into->events.items[p->target.events[e]];
         for (size_t i = 0; i < from->sums.count; i++) {
             res_sum sum = from->sums.items[i];
+            RES_TRY(res_writer_step(p->writer, err));
             if (!is_selected(p, sum.thread, sum.stack, sum.labels))
                 continue;
             p->copier->has_copied_any = true;
@@ -177,6 +179,7 @@ static res_status copy_timeline(run_copy *p, uint32_t index, bool takes_samples,
     RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
     RES_TRY(res_timeline_open(p->copier->source, index, &timeline, err));
     for (const res_block *block;;) {
+        RES_TRY(res_cancel_check(&p->writer->sink.cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             return RES_OK;
@@ -219,6 +222,7 @@ res_status res_copy_figures(res_copier *copier, uint32_t index, res_copy_target 
     RES_SCOPED(run_copy_deinit)
     run_copy p = {copier, copier->id_map.writer, copier->source->runs.items[index], target};
     const res_selection *selection = &copier->selection;
+    RES_TRY(res_cancel_check(&p.writer->sink.cancel, err));
     bool is_timed = res_selection_is_timed(selection);
     if (is_timed && !res_run_has_timeline(p.run))
         return res_fail(err, RES_E_UNSUPPORTED,

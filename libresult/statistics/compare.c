@@ -191,7 +191,7 @@ static res_status measure(const res_comparison *c, res_spread *spread, double *v
     return res_spread_measure(spread, e, values, err);
 }
 
-static res_status test_changes(res_comparison *c, res_error *err)
+static res_status test_changes(res_comparison *c, const res_cancel *cancel, res_error *err)
 {
     res_experiment *e = &c->experiment;
     RES_AUTO_VEC spreads family = {0};
@@ -199,6 +199,7 @@ static res_status test_changes(res_comparison *c, res_error *err)
     RES_TRY(res_allocate(&values, e->trials.count, err));
     for (size_t i = 0; i < c->changes.count; i++) {
         res_spread spread = {&c->changes.items[i]};
+        RES_TRY(res_cancel_check_at(cancel, i, err));
         if (!is_testable(c, spread.change, &spread.step))
             continue;
         RES_TRY(measure(c, &spread, values, err));
@@ -240,7 +241,7 @@ res_status res_comparison_create(const res_catalog *catalog, uint32_t event, con
         RES_TRY(res_table_create(catalog, event, &by, &c->table, err));
     RES_TRY(list_changes(c, err));
     if (design->basis == RES_BASIS_TESTED)
-        RES_TRY(test_changes(c, err));
+        RES_TRY(test_changes(c, &catalog->cancel, err));
     *out = RES_TAKE(c);
     return RES_OK;
 }

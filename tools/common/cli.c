@@ -1,6 +1,7 @@
 #include "common/cli.h"
 
 #include "common/terminal.h"
+#include "support/advice.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -27,11 +28,26 @@ void cli_clear_progress(void)
     shown_percent = -1;
 }
 
+/* How to follow the advice that a message of the libraries ends with; "" if there is none. */
+static const char *hint_for(const char *text)
+{
+    static const char *const hints[][2] = {
+        {RES_ADVICE_MERGE, " with rmerge"},
+        {RES_ADVICE_RECORD, " with rcollect"},
+        {RES_ADVICE_PICK_EVENT, " with --event"},
+        {RES_ADVICE_TABLE_BY_EVENT, " (rreport hotspots --by event)"}};
+    for (size_t i = 0; i < RES_COUNT_OF(hints); i++) {
+        if (res_text_ends_with(text, hints[i][0]))
+            return hints[i][1];
+    }
+    return "";
+}
+
 static void print_line(const char *text)
 {
     cli_clear_progress();
     RES_AUTO_FREE char *safe = terminal_safe_text(text);
-    fprintf(stderr, "%s: %s\n", program_name, safe ? safe : "out of memory");
+    fprintf(stderr, "%s: %s%s\n", program_name, safe ? safe : "out of memory", hint_for(text));
 }
 
 void cli_remark(const char *format, ...)

@@ -37,6 +37,7 @@ typedef struct res_import_opts {
     const char *symfs;    /* a folder that holds the recorded machine's binaries */
     const char *kallsyms; /* the recorded kernel's symbol table */
     res_listener listener;
+    res_cancel cancel; /* if set, it takes the place of the writer's own during the call */
 } res_import_opts;
 
 /* Opens a file of any importable format; "-" is standard input. The caller closes *out, whose
@@ -70,6 +71,7 @@ typedef struct res_export_opts {
     uint32_t flags;    /* RES_EXPORT_* */
     const char *event; /* where a format holds one event: which, by res_catalog_find_event */
     res_listener listener;
+    res_cancel cancel;
 } res_export_opts;
 
 /* Writes `result` to `path` ("-" is standard output), which appears only if all goes well.

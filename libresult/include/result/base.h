@@ -45,16 +45,17 @@
 
 typedef enum res_status {
     RES_OK = 0,
-    RES_E_INVALID = 1,     /* the caller broke a rule of the call */
-    RES_E_NO_MEMORY = 2,   /* an allocation failed */
-    RES_E_IO = 3,          /* the system refused; see res_error.system_errno */
-    RES_E_FORMAT = 4,      /* the input is empty or of another format */
-    RES_E_CORRUPT = 5,     /* the input is of this format, but malformed */
-    RES_E_TOO_NEW = 6,     /* the input or an option needs a later release */
-    RES_E_LIMIT = 7,       /* the input is past a stated limit */
-    RES_E_OVERFLOW = 8,    /* a sum does not fit in 64 bits */
-    RES_E_MISMATCH = 9,    /* the inputs do not belong together */
-    RES_E_UNSUPPORTED = 10 /* the result or the machine lacks what the call needs */
+    RES_E_INVALID = 1,      /* the caller broke a rule of the call */
+    RES_E_NO_MEMORY = 2,    /* an allocation failed */
+    RES_E_IO = 3,           /* the system refused; see res_error.system_errno */
+    RES_E_FORMAT = 4,       /* the input is empty or of another format */
+    RES_E_CORRUPT = 5,      /* the input is of this format, but malformed */
+    RES_E_TOO_NEW = 6,      /* the input or an option needs a later release */
+    RES_E_LIMIT = 7,        /* the input is past a stated limit */
+    RES_E_OVERFLOW = 8,     /* a sum does not fit in 64 bits */
+    RES_E_MISMATCH = 9,     /* the inputs do not belong together */
+    RES_E_UNSUPPORTED = 10, /* the result or the machine lacks what the call needs */
+    RES_E_CANCELLED = 11    /* the caller asked for it, through a res_cancel */
 } res_status;
 
 /* Messages and remarks quote names as inputs have them: escape them for a terminal or a page. */
@@ -72,6 +73,14 @@ typedef struct res_listener {
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
 } res_listener;
+
+/* Lets the caller stop a long call. The library asks `is_requested` again and again as it works,
+ * on the thread that made the call, so it should be quick. Once it returns true, the call fails
+ * with RES_E_CANCELLED, and leaves no more behind than any other failure. NULL never cancels. */
+typedef struct res_cancel {
+    bool (*is_requested)(void *context);
+    void *context;
+} res_cancel;
 
 /* Takes the bytes of an output, in order and in pieces of any size. It returns 0 once it has taken
  * all of a piece, or else an errno value: the call that wrote then gives RES_E_IO with that value,

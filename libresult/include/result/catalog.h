@@ -14,6 +14,9 @@ typedef struct res_catalog_opts {
     uint32_t struct_size;
     uint32_t flags;        /* RES_CATALOG_* */
     res_listener listener; /* told of runs that are left out */
+    /* Asked while the catalog is made, and later by each call that makes a table, tree, comparison
+     * or utilization from it. The catalog stays of use after such a call was cancelled. */
+    res_cancel cancel;
 } res_catalog_opts;
 
 /* The result must outlive the catalog. */

@@ -40,6 +40,10 @@ RES_API RES_MUST_USE res_status res_writer_create_with_callback(const char *name
 /* Frees the writer. A file that was not finished never looks finished. */
 RES_API void res_writer_destroy(res_writer *writer);
 
+/* From now on, any call that writes to the writer may ask `cancel`: copies, merges and imports too.
+ * Returns the one before. */
+RES_API res_cancel res_writer_set_cancel(res_writer *writer, res_cancel cancel);
+
 /* Hands all that was added to the system, so that a reader or a crash finds it. */
 RES_API RES_MUST_USE res_status res_writer_flush(res_writer *writer, res_error *err);
 
