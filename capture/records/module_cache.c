@@ -437,8 +437,10 @@ res_status res_module_cache_describe_misses(res_module_cache *cache, char **out,
         return res_fail_memory(err);
     size_t count = 0;
     res_vec_sort(&cache->all, compare_by_samples);
-    for (size_t i = 0; i < cache->all.count && cache->all.items[i]->sample_count; i++) {
+    for (size_t i = 0; i < cache->all.count; i++) {
         const res_cached_module *code = cache->all.items[i];
+        if (!code->sample_count && !code->is_reported)
+            continue;
         const char *reason = reason_for_no_names(cache, code);
         if (reason && count++ < MOST_NAMED)
             fprintf(stream, "%s%s (%s)", count == 1 ? "" : ", ", res_base_name(code->module.path),

@@ -26,6 +26,7 @@ typedef struct res_cached_module {
     res_symbol_source *symbols;
     res_map addresses;     /* by offset and return flag */
     uint64_t sample_count; /* in this run */
+    bool is_reported;      /* if it has no names, even though it only holds callers */
     uint32_t file_key;
     uint32_t idle_runs; /* that have begun since it was last mapped */
 } res_cached_module;

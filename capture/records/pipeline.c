@@ -170,6 +170,27 @@ static res_status map_live_kernel_once(res_pipeline *pipeline, res_error *err)
     return res_host_describe_kernel(apply_made_up, pipeline, err);
 }
 
+res_status res_pipeline_add_map(res_pipeline *pipeline, const res_record *map, bool is_program,
+                                res_error *err)
+{
+    if (res_record_mode(map) == PERF_RECORD_MISC_USER) {
+        res_process *process;
+        RES_TRY(res_processes_find(&pipeline->processes, map->pid, &process, err));
+        process->awaits_program = is_program;
+    }
+    return apply_map(pipeline, map, err);
+}
+
+res_status res_pipeline_add_stack(res_pipeline *pipeline, const res_walked_stack *walked,
+                                  uint32_t *stack, uint64_t *unmapped_count, res_error *err)
+{
+    res_process *process;
+    if (walked->kernel_count)
+        RES_TRY(map_live_kernel_once(pipeline, err));
+    RES_TRY(res_processes_find(&pipeline->processes, walked->pid, &process, err));
+    return res_stack_build_walked(&pipeline->stacks, walked, process, stack, unmapped_count, err);
+}
+
 static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t attr,
                              uint64_t value, bool is_cut, res_error *err)
 {

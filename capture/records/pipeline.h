@@ -106,6 +106,31 @@ RES_MUST_USE res_status res_pipeline_push_lasting(res_pipeline *pipeline, const 
 RES_MUST_USE res_status res_pipeline_push_insert(res_pipeline *pipeline,
                                                  const res_pipeline_insert *insert, res_error *err);
 
+/* ---- For a caller that adds its own samples, and has no records to order by time ---- */
+
+struct res_record;
+
+/* Applies a map record at once. */
+RES_MUST_USE res_status res_pipeline_add_map(res_pipeline *pipeline, const struct res_record *map,
+                                             bool is_program, res_error *err);
+
+/* Addresses that have been walked already, innermost first. */
+typedef struct res_walked_stack {
+    int32_t pid;
+    const uint64_t *addrs;
+    size_t count;
+    size_t kernel_count; /* the first ones */
+    bool starts_with_return;
+    bool lists_call_sites; /* in place of return addresses */
+} res_walked_stack;
+
+/* Adds to *unmapped_count the addresses that lie in no mapping. */
+RES_MUST_USE res_status res_pipeline_add_stack(res_pipeline *pipeline,
+                                               const res_walked_stack *walked, uint32_t *stack,
+                                               uint64_t *unmapped_count, res_error *err);
+
+/* ---- Processing ---- */
+
 /* Processes the records up to a time before which, the caller knows, no more will come. */
 RES_MUST_USE res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns,
                                                    res_error *err);

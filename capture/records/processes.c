@@ -16,8 +16,8 @@ void res_processes_deinit(res_processes *processes)
 
 /* ---- Finding and writing ---- */
 
-static res_status find_process(res_processes *processes, int32_t pid, res_process **out,
-                               res_error *err)
+res_status res_processes_find(res_processes *processes, int32_t pid, res_process **out,
+                              res_error *err)
 {
     uint32_t index = (uint32_t)processes->processes.count;
     if (!res_map_get(&processes->process_by_pid, (uint32_t)pid, &index)) {
@@ -127,7 +127,7 @@ static res_status begin_thread(res_processes *processes, const res_record *recor
                             err));
     }
     res_process *process;
-    RES_TRY(find_process(processes, record->pid, &process, err));
+    RES_TRY(res_processes_find(processes, record->pid, &process, err));
     *thread = (res_tracked_thread){.tid = record->tid,
                                    .process = process,
                                    .name = process->name,
@@ -164,7 +164,7 @@ static res_status apply_fork(res_processes *processes, const res_record *record,
         return RES_OK;
 
     res_process *origin;
-    RES_TRY(find_process(processes, record->parent.pid, &origin, err));
+    RES_TRY(res_processes_find(processes, record->parent.pid, &origin, err));
     res_process *process = child->process;
     res_address_space_assign(&process->address_space, &origin->address_space);
     *process =
@@ -238,7 +238,7 @@ static res_status find_code(res_processes *processes, res_process *process,
 static res_status apply_map(res_processes *processes, const res_record *record, res_error *err)
 {
     res_process *process;
-    RES_TRY(find_process(processes, record->pid, &process, err));
+    RES_TRY(res_processes_find(processes, record->pid, &process, err));
     const res_map_record *map = &record->map;
     res_mapping mapping = {map->start, map->start + map->size, .base = map->start};
     if (!map->is_data)

@@ -60,6 +60,10 @@ void res_processes_deinit(res_processes *processes);
 RES_MUST_USE res_status res_processes_apply(res_processes *processes, const res_record *record,
                                             bool marks_exec, res_error *err);
 
+/* A process that is not known yet is added, with nothing mapped. */
+RES_MUST_USE res_status res_processes_find(res_processes *processes, int32_t pid, res_process **out,
+                                           res_error *err);
+
 /* The thread of a sample, whose `id` is then up to date. */
 RES_MUST_USE res_status res_processes_find_sampled(res_processes *processes,
                                                    const res_record *record,

@@ -228,3 +228,23 @@ res_status res_stack_build(res_stack_builder *builder, const res_record *record,
     }
     return intern(builder, record->tid, stack, err);
 }
+
+res_status res_stack_build_walked(res_stack_builder *builder, const res_walked_stack *walked,
+                                  const res_process *process, uint32_t *stack,
+                                  uint64_t *unmapped_count, res_error *err)
+{
+    walk w = {builder, .address_space = builder->kernel_space, .err = err};
+    builder->locations.count = 0;
+    for (size_t i = 0; i < walked->count; i++) {
+        if (i == walked->kernel_count)
+            enter_space(&w, &process->address_space);
+        bool is_return = i == 0 ? walked->starts_with_return
+                                : i != walked->kernel_count && !walked->lists_call_sites;
+        RES_TRY(add_frame(&w, walked->addrs[i], is_return));
+        if (!w.mapping || !w.mapping->code)
+            ++*unmapped_count;
+        else
+            w.mapping->code->is_reported = true;
+    }
+    return intern(builder, walked->pid, stack, err);
+}

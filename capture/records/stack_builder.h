@@ -24,4 +24,10 @@ RES_MUST_USE res_status res_stack_build(res_stack_builder *builder, const res_re
                                         const struct perf_event_attr *attr, res_process *process,
                                         uint32_t *stack, bool *is_cut, res_error *err);
 
+/* The same for at least one address that someone else has walked. */
+RES_MUST_USE res_status res_stack_build_walked(res_stack_builder *builder,
+                                               const res_walked_stack *walked,
+                                               const res_process *process, uint32_t *stack,
+                                               uint64_t *unmapped_count, res_error *err);
+
 #endif

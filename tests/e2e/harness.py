@@ -98,9 +98,11 @@ def compile_program(source, output, *flags, compiler="gcc"):
 
 @functools.cache
 def library_client(source):
-    """Builds a file of tests/programs against the libresult under test, once."""
+    """Builds a file of tests/programs against the libraries under test, once."""
     return compile_program(source, KEPT / Path(source).stem, f"-I{ROOT}/libresult/include",
-                           f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lresult",
+                           f"-I{ROOT}/libconvert/include", f"-L{BUILD}/lib",
+                           f"-Wl,-rpath,{BUILD}/lib", "-Wl,--as-needed", "-lresult-convert",
+                           "-lresult",
                            *([f"-fsanitize={SANITIZERS}"] if SANITIZERS else []))
 
 

@@ -44,6 +44,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
 }
 FOLDERS = sorted({Path(rule).parts[0] for rule in MAY_INCLUDE})
 # The core's public headers are for all. These are for what lies above the core and capture.
+CONVERT_HEADERS = ("result/convert.h", "result/addresses.h")
 CONVERT_USERS = ("format_support", "importers", "exporters", "libconvert", "tools")
 
 
@@ -73,7 +74,7 @@ def wrong_includes(root: Path, sources: list[Path]) -> Iterator[str]:
             include = re.match(r'\s*#\s*include\s*["<](.+?)[">]', line)
             if not include:
                 continue
-            if include[1] == "result/convert.h" and source.parts[0] not in CONVERT_USERS:
+            if include[1] in CONVERT_HEADERS and source.parts[0] not in CONVERT_USERS:
                 yield f"{source}:{number}: {part} may not include {include[1]}"
             header = resolve(root, source, include[1])
             if header is None:
