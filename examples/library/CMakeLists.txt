@@ -13,8 +13,10 @@ endif()
 add_executable(write_profile write_profile.c)
 target_link_libraries(write_profile PRIVATE result::result)
 
-add_executable(top_ten top_ten.c)
-target_link_libraries(top_ten PRIVATE result::convert)
+foreach(name top_ten convert_in_memory cancel_import name_addresses)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE result::convert)
+endforeach()
 
 add_executable(list_sums list_sums.c)
 target_link_libraries(list_sums PRIVATE result::result)

@@ -4,10 +4,12 @@ LDFLAGS += -static
 PKG_CONFIG_FLAGS = --static
 endif
 
-all: write_profile list_sums top_ten
+CONVERTING = top_ten convert_in_memory cancel_import name_addresses
+
+all: write_profile list_sums $(CONVERTING)
 
 write_profile list_sums: MODULE = result
-top_ten: MODULE = result-convert
+$(CONVERTING): MODULE = result-convert
 
 %: %.c
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< \

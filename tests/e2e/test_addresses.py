@@ -85,8 +85,8 @@ def test_a_return_address_belongs_to_the_call_before_it(module, flags, expected)
 
 def test_a_mapping_holds_for_its_process_and_the_stacks_that_follow(module):
     stacks, remarks = resolve(stack(module.first), module.map(), stack(module.first),
-                              stack(module.first, pid=2), module.map(path="/gone.so", build_id="ab"),
-                              stack(module.first))
+                              stack(module.first, pid=2),
+                              module.map(path="/gone.so", build_id="ab"), stack(module.first))
     assert stacks["first"] == 1 and sum(stacks.values()) == 4
     assert "no mapping holds 2 of 4 addresses" in remarks and "gone.so (not found)" in remarks
     assert "no mapping holds 2 of 4 addresses" in run("rreport", "out.res").stdout

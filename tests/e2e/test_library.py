@@ -1,6 +1,8 @@
 """The libraries as an outsider meets them: their headers, their symbols and the examples."""
 
 import re
+import signal
+import subprocess
 from decimal import Decimal
 from pathlib import Path
 
@@ -134,6 +136,33 @@ def test_list_sums_gives_every_run_in_one_unit():
         "0\tmain\t1500 microseconds\tf", "1\tworker\t7 microseconds\tg"]
 
 
+def test_convert_in_memory_sends_what_pprof_reads():
+    example = BUILD / "examples" / "convert_in_memory"
+    Path("sent.pb.gz").write_bytes(run(example, "pprof", text=False).stdout)
+    assert pprof_top("sent.pb.gz", 0, "-unit=count") == {"parse": (75, 75), "main": (25, 100)}
+    assert "no-such" in fails(example, "no-such")
+
+
+def test_cancel_import_stops_at_an_interrupt_and_keeps_the_old_file():
+    example = BUILD / "examples" / "cancel_import"
+    run(example, "-", "out.res", input="main;f 7\n")
+    with subprocess.Popen([example, "-", "out.res"], stdin=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as job:
+        # More than a pipe holds, so the import is under way once it is written.
+        job.stdin.write(b"main;g 1\n" * 200_000)
+        job.stdin.flush()
+        job.send_signal(signal.SIGINT)
+        assert b"cancelled" in job.communicate()[1] and job.returncode == 130
+    assert [path.name for path in Path().iterdir()] == ["out.res"]
+    assert top_ten("out.res")[0][::2] == ("7", "f")
+
+
+def test_name_addresses_finds_its_own_functions():
+    run(BUILD / "examples" / "name_addresses", "own.res")
+    totals = {name: int(row["total"]) for name, row in by_function("own.res").items()}
+    assert (totals["main"], totals["note_allocation"], totals["parse"]) == (4000, 4000, 3000)
+
+
 def test_the_examples_tell_of_failure_and_damage():
     assert "usage" in fails(TOP_TEN) and "usage" in fails(WRITE_PROFILE)
     assert "none: cannot open" in fails(TOP_TEN, "none")
@@ -142,8 +171,45 @@ def test_the_examples_tell_of_failure_and_damage():
     assert "unfinished" in done.stderr and done.stdout
 
 
-@pytest.mark.parametrize("name", ["top_ten.c", "list_sums.c", "write_profile.c"])
+@pytest.mark.parametrize("name", ["top_ten.c", "list_sums.c", "write_profile.c",
+                                  "convert_in_memory.c", "cancel_import.c"])
 def test_the_manual_shows_the_example_as_it_is(name):
     source = (ROOT / "examples" / "library" / name).read_text()
     assert f"```c\n{source}```" in (ROOT / "docs" / "library.md").read_text()
     check_syntax("gcc", "c99", [source])
+
+
+# ---- Messages ----
+
+def test_no_message_of_the_libraries_names_a_tool_or_its_flags():
+    tools = ["rcollect", "rconvert", "rmerge", "rreport", "rdiff"]
+    flags = {flag for tool in tools
+             for flag in re.findall(r"--[a-z][\w-]+", run(tool, "--help").stdout)}
+    assert {"--event", "--symfs"} <= flags
+    folders = ["support", "libresult", "capture", "format_support", "importers", "exporters",
+               "libconvert"]
+    # Comments and characters are matched only so that their quotes start no text.
+    token = re.compile(r"""/\*.*?\*/|'(?:\\.|[^'\\])+'|((?:"(?:\\.|[^"\\])*"\s*)+)""", re.DOTALL)
+    texts = [(path, re.sub(r'"\s*"', "", text))
+             for folder in folders for path in (ROOT / folder).rglob("*.[ch]")
+             for text in token.findall(path.read_text()) if text]
+    assert any("cannot open" in text for _, text in texts)
+
+    def names_ours(text):
+        # Another profiler's command may well have a flag that ours have too.
+        text = re.sub(r"\b(perf|py-spy|jfr|node|valgrind|go tool) [^;]*", "", text)
+        return set(re.findall(r"[\w-]+", text)) & {*tools, *flags}
+
+    assert [(path.name, text) for path, text in texts if names_ours(text)] == []
+
+
+def test_the_tools_say_how_to_follow_the_advice_of_the_libraries():
+    assert fails(TOP_TEN, TOP_TEN).strip().endswith("record it first")
+    assert "record it first with rcollect" in fails("rreport", TOP_TEN)
+    run(WRITE_PROFILE, "one.res")
+    Path("two.res").write_bytes(Path("one.res").read_bytes() * 2)
+    assert "merge them with rmerge" in run("rreport", "two.res", status=3).stderr
+    Path("events.csv").write_text("function,cycles,instructions\nf,1,2\n")
+    assert "picked with --event" in run("rconvert", "events.csv", "-o", "out.json").stderr
+    Path("counts.csv").write_text("12,,page-faults,1000,100.00,,\n")
+    assert "(rreport hotspots --by event)" in fails("rconvert", "counts.csv", "-o", "out.pb.gz")

@@ -28,7 +28,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "format_support": [],
     "importers/*": [*CAPTURE, "format_support"],
     "exporters/*": [*CAPTURE, "format_support"],
-    "libconvert": ["format_support", "importers", "exporters"],
+    "libconvert": [*CAPTURE, "format_support", "importers", "exporters"],
     "tools/common": [],
     "tools/analysis": ["tools/common"],
     "tools/page": ["tools/common"],
