@@ -69,6 +69,7 @@ static const res_csv_detail res_csv_run_details[] = {
     {"elapsed_ns", offsetof(res_csv_run, outcome.elapsed_ns), RES_CSV_U64},
     {"user_ns", offsetof(res_csv_run, outcome.user_ns), RES_CSV_U64},
     {"system_ns", offsetof(res_csv_run, outcome.system_ns), RES_CSV_U64},
+    {"max_rss_bytes", offsetof(res_csv_run, outcome.max_rss_bytes), RES_CSV_U64},
     {"exit_status", offsetof(res_csv_run, outcome.exit_status), RES_CSV_I64},
     {"threads", offsetof(res_csv_run, outcome.thread_count), RES_CSV_U64},
     {"lost_samples", offsetof(res_csv_run, outcome.lost_samples), RES_CSV_U64},

@@ -130,6 +130,7 @@ res_status res_encode_end(res_sink *sink, res_run *run, size_t first_property, r
     part.elapsed_ns = outcome->elapsed_ns;
     part.user_ns = outcome->user_ns;
     part.system_ns = outcome->system_ns;
+    part.max_rss_bytes = outcome->max_rss_bytes;
     part.exit_status = outcome->exit_status;
     part.thread_count = outcome->thread_count;
     part.lost_samples = outcome->lost_samples;

@@ -152,13 +152,19 @@ static res_status load_end(res_loader *loader, res_loading_run *loading,
             data->counter = (res_counter){total->counter->value, total->counter->enabled_ns,
                                           total->counter->running_ns};
     }
-    res_run_outcome outcome = {
-        RES_SIZE(res_run_outcome),          .flags = part->flags,
-        .elapsed_ns = part->elapsed_ns,     .user_ns = part->user_ns,
-        .system_ns = part->system_ns,       .exit_status = part->exit_status,
-        .thread_count = part->thread_count, .lost_samples = part->lost_samples,
-        .throttles = part->throttles,       .cut_stacks = part->cut_stacks,
-        .busy_ns = part->busy_ns,           .busy_count = part->n_busy_ns};
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome),
+                               .flags = part->flags,
+                               .elapsed_ns = part->elapsed_ns,
+                               .user_ns = part->user_ns,
+                               .system_ns = part->system_ns,
+                               .exit_status = part->exit_status,
+                               .thread_count = part->thread_count,
+                               .lost_samples = part->lost_samples,
+                               .throttles = part->throttles,
+                               .cut_stacks = part->cut_stacks,
+                               .busy_ns = part->busy_ns,
+                               .busy_count = part->n_busy_ns,
+                               .max_rss_bytes = part->max_rss_bytes};
     RES_TRY(res_run_set_outcome(run, &outcome, err));
     loading->has_ended = true;
     return load_properties(run, part->properties, part->n_properties, err);

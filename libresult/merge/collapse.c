@@ -14,6 +14,7 @@ typedef struct group {
     RES_VEC(uint64_t) busy_ns;
     /* Some member does not know these, and a sum without it would make too low a mean. */
     bool lacks_elapsed;
+    bool lacks_max_rss;
     bool lacks_threads;
     bool lacks_busy;
     bool took_turns; /* one such member spoils the sum of the elapsed times */
@@ -165,11 +166,13 @@ static res_status add_outcome(group *g, res_run_outcome outcome, res_error *err)
     res_run_outcome *sum = &g->outcome;
     sum->flags &= outcome.flags & (outcome.exit_status == sum->exit_status ? ~0U : ~RES_RUN_EXITED);
     g->lacks_elapsed |= !outcome.elapsed_ns;
+    g->lacks_max_rss |= !outcome.max_rss_bytes;
     g->lacks_threads |= !outcome.thread_count;
     g->lacks_busy |= !outcome.busy_count;
     RES_TRY(res_add_checked(&sum->elapsed_ns, outcome.elapsed_ns, err));
     RES_TRY(res_add_checked(&sum->user_ns, outcome.user_ns, err));
     RES_TRY(res_add_checked(&sum->system_ns, outcome.system_ns, err));
+    RES_TRY(res_add_checked(&sum->max_rss_bytes, outcome.max_rss_bytes, err));
     RES_TRY(res_add_checked(&sum->thread_count, outcome.thread_count, err));
     RES_TRY(res_add_checked(&sum->lost_samples, outcome.lost_samples, err));
     RES_TRY(res_add_checked(&sum->throttles, outcome.throttles, err));
@@ -268,6 +271,7 @@ static res_status end_group(const res_collapser *collapser, group *g, res_error 
     outcome->busy_count = g->lacks_busy ? 0 : g->busy_ns.count;
     outcome->flags &= g->lacks_busy ? ~RES_RUN_SWITCHES : ~0U;
     outcome->elapsed_ns = g->lacks_elapsed ? 0 : outcome->elapsed_ns;
+    outcome->max_rss_bytes = g->lacks_max_rss ? 0 : outcome->max_rss_bytes;
     outcome->thread_count = g->lacks_threads ? 0 : outcome->thread_count;
     if (!(outcome->flags & RES_RUN_CPU_TIMES))
         outcome->user_ns = outcome->system_ns = 0;

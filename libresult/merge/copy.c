@@ -245,7 +245,7 @@ res_run_outcome res_copier_outcome(const res_copier *copier, const res_run *run)
     if (!copier->selection.text)
         return outcome;
     outcome.flags &= ~RES_RUN_CPU_TIMES;
-    outcome.user_ns = outcome.system_ns = 0;
+    outcome.user_ns = outcome.system_ns = outcome.max_rss_bytes = 0;
     if (filter->thread || filter->process)
         outcome.thread_count = 0;
     if (filter->thread || filter->process || res_selection_is_timed(&copier->selection))

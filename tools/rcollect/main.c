@@ -20,6 +20,7 @@ static void occupy_standard_descriptors(void)
 
 static void collector_deinit(collector_state *collector)
 {
+    spawner_stop(&collector->setting.spawner);
     signals_deinit(&collector->signals);
     for (size_t i = 0; i < RES_COUNT_OF(collector->channels); i++) {
         res_pipeline_destroy(collector->channels[i].pipeline);
@@ -68,7 +69,10 @@ static res_status prepare(collector_state *collector, res_error *err)
     collector->setting.signals = &collector->signals;
     collector->setting.yields_output = collector->file.is_standard_output;
     collector->setting.is_detached = options->together_cpus;
-    return signals_init(&collector->signals, err);
+    RES_TRY(signals_init(&collector->signals, err));
+    if (options->scope == SCOPE_COMMAND)
+        command_start_spawner(&collector->setting);
+    return RES_OK;
 }
 
 static bool should_stop(collector_state *collector)

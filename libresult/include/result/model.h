@@ -184,7 +184,7 @@ typedef struct res_counter {
 #define RES_RUN_SWITCHES 16U  /* every thread switch was recorded */
 #define RES_RUN_PARTIAL (RES_RUN_UNFINISHED | RES_RUN_DAMAGED)
 
-/* What is known when a run ends. In a collapsed run, times and counts are sums. */
+/* What is known when a run ends. In a collapsed run, times, sizes and counts are sums. */
 typedef struct res_run_outcome {
     uint32_t struct_size;
     uint32_t flags; /* RES_RUN_* */
@@ -199,6 +199,7 @@ typedef struct res_run_outcome {
     /* Entry N is the time during which exactly N CPUs ran the program. */
     const uint64_t *busy_ns;
     uint64_t busy_count;
+    uint64_t max_rss_bytes; /* the peak resident memory of the largest process; 0 if unknown */
 } res_run_outcome;
 
 /* ---- Samples ---- */

@@ -239,6 +239,8 @@ static void describe_command(run_state *run, const res_listener *notes)
                    units_duration((double)used.system_ns).text);
     else
         set_cpu_times(outcome, used);
+    if ((outcome->flags & RES_RUN_CPU_TIMES) && run->command.has_own_peak)
+        outcome->max_rss_bytes = (uint64_t)run->command.usage.ru_maxrss * 1024;
 }
 
 static void describe_ending(run_state *run)

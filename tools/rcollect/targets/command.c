@@ -86,13 +86,24 @@ static _Noreturn void run_child(int gate, char *const *words, char *const *varia
     _exit(STATUS_CANNOT_RUN);
 }
 
+static void run_spawned(int gate, char *const *words, char *const *variables, const void *setting)
+{
+    run_child(gate, words, variables, setting);
+}
+
+void command_start_spawner(command_setting *setting)
+{
+    spawner_start(&setting->spawner, run_spawned, setting);
+}
+
 res_status command_hold(command_process *process, char *const *words, char *const *variables,
                         const command_setting *setting, res_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return res_fail_errno(err, "%s: cannot start", words[0]);
-    pid_t pid = fork();
+    pid_t spawned = spawner_spawn(&setting->spawner, ends, words, variables);
+    pid_t pid = spawned > 0 ? spawned : fork();
     if (pid == 0) {
         close(ends[0]);
         run_child(ends[1], words, variables, setting);
@@ -102,7 +113,8 @@ res_status command_hold(command_process *process, char *const *words, char *cons
     if (pid < 0)
         close(ends[0]);
     else
-        *process = (command_process){.pid = pid, .gate = ends[0], .is_held = true};
+        *process = (command_process){
+            .pid = pid, .gate = ends[0], .is_held = true, .has_own_peak = spawned > 0};
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "rcollect/options.h"
 #include "rcollect/targets/signals.h"
+#include "rcollect/targets/spawner.h"
 
 #include <result/model.h>
 #include <sys/resource.h>
@@ -15,6 +16,7 @@ typedef struct command_setting {
     struct rlimit locked_memory;
     bool yields_output; /* the result takes standard output, so the command gets standard error */
     bool is_detached;   /* it leads a session of its own, and has no standard input */
+    process_spawner spawner;
 } command_setting;
 
 /* A zeroed one is not running. */
@@ -24,10 +26,14 @@ typedef struct command_process {
     bool is_held;
     int exit_status; /* 128 + N after signal N */
     struct rusage usage;
+    bool has_own_peak; /* ru_maxrss is the command's, and not ours */
 } command_process;
 
 /* Raises our limits on descriptors and locked memory as far as is allowed. */
 void command_raise_limits(command_setting *setting);
+
+/* Call it while we are still small. Commands get the setting as it is at this moment. */
+void command_start_spawner(command_setting *setting);
 
 /* Finds a program as exec would. Returns 0, or the status that goes with the message. */
 int command_check(const char *program, res_error *err);
