@@ -5,6 +5,7 @@ import os
 import platform
 from pathlib import Path
 
+import detection
 import growth
 import peers
 
@@ -14,12 +15,14 @@ BUILD = Path(os.environ.get("RESULT_BUILD", Path(__file__).resolve().parents[2] 
 def main() -> None:
     names = [*peers.JOBS, "growth"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(names)}")
+    parser.add_argument("jobs", nargs="*", metavar="JOB",
+                        help=f"of {', '.join(names)}, or together, which runs only when named")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--trials", type=int, default=40, help="for each change, in together")
     arguments = parser.parse_args()
     jobs = arguments.jobs or names
-    if not set(jobs) <= set(names):
-        parser.error(f"the jobs are {', '.join(names)}")
+    if not set(jobs) <= {*names, "together"}:
+        parser.error(f"the jobs are {', '.join(names)} and together")
 
     folder = BUILD.resolve() / "bench"
     os.environ["PATH"] = f"{folder.parent / 'bin'}:{folder}:{os.environ['PATH']}"
@@ -29,8 +32,10 @@ def main() -> None:
     os.chdir(folder)
     print(f"{os.cpu_count()} CPUs, {platform.machine()}, Linux {platform.release()}; "
           f"medians of {arguments.rounds} rounds")
-    if jobs != ["growth"]:
-        peers.run([job for job in jobs if job != "growth"], arguments.rounds)
+    if set(jobs) & set(peers.JOBS):
+        peers.run([job for job in jobs if job in peers.JOBS], arguments.rounds)
+    if "together" in jobs:
+        detection.run(arguments.trials)
     if "growth" in jobs:
         growth.run(arguments.rounds)
 
