@@ -2,6 +2,8 @@
 #include "aggregate/cpu_load.h"
 #include "catalog/catalog.h"
 
+#include "support/run_properties.h"
+
 #include <result/utilization.h>
 
 enum { POOR_PERCENT = 50, OK_PERCENT = 85 };
@@ -88,6 +90,8 @@ static res_status add_run(owned_histogram *h, const res_catalog *catalog, uint32
     const res_run *run = res_result_run(result, index);
     const res_run_outcome *outcome = res_run_get_outcome(run);
     uint32_t cpu_count = res_run_get_info(run)->cpu_count;
+    if (res_run_took_turns(run))
+        return res_add_checked(&h->shown.left_out_runs, res_run_weight(run), err);
     for (size_t busy = 0; busy < outcome->busy_count; busy++)
         RES_TRY(add_time(h, busy, outcome->busy_ns[busy], cpu_count, err));
     if (!outcome->busy_count) {

@@ -3,6 +3,7 @@
 #include "aggregate/keys.h"
 #include "aggregate/table.h"
 #include "support/handles.h"
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <result/utilization.h>
@@ -231,6 +232,8 @@ static void survey_runs(splitter *s, const res_matched_event *matched)
         *steady = steady_usage(run);
         lacks_cpu_count |= !run->info.cpu_count;
         split->flags |= run->outcome.busy_count ? 0 : RES_UTILIZATION_ESTIMATED;
+        if (!split->obstacle && res_run_took_turns(run))
+            split->obstacle = "the runs took turns on the same CPUs";
         if (!split->obstacle && *steady == RES_USAGE_IDLE && !res_run_has_timeline(run))
             split->obstacle = NO_TIMELINE;
         if (i && run->info.cpu_count != split->cpu_count)

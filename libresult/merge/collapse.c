@@ -1,6 +1,7 @@
 #include "merge/collapse.h"
 
 #include "catalog/event_families.h"
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -152,15 +153,6 @@ static void keep_shared_info(res_run *into, const res_run *run, int64_t start_un
                                                run->properties.items, run->properties.count);
 }
 
-static const res_pair *find_together(const res_run *run)
-{
-    for (size_t i = 0; i < run->properties.count; i++) {
-        if (res_text_equals(run->properties.items[i].key, RES_PROPERTY_TOGETHER))
-            return &run->properties.items[i];
-    }
-    return NULL;
-}
-
 static res_status add_outcome(group *g, res_run_outcome outcome, res_error *err)
 {
     res_run_outcome *sum = &g->outcome;
@@ -230,7 +222,7 @@ res_status res_collapser_add(res_collapser *collapser, res_copier *copier,
     RES_TRY(find_group(collapser, run, &g, err));
     res_run *into = collapser->writer->result->runs.items[g->run];
     keep_shared_info(into, run, res_copier_info(copier, run).start_unix_ns);
-    g->took_turns |= find_together(run) != NULL;
+    g->took_turns |= res_run_took_turns(run);
     RES_TRY(add_outcome(g, res_copier_outcome(copier, run), err));
     RES_TRY(res_module_survey_run(survey, run, &g->roles, err));
     for (size_t i = 0; i < run->members.count + !run->members.count; i++) {
@@ -254,7 +246,7 @@ static res_status end_group(const res_collapser *collapser, group *g, res_error 
     if (collapser->filter_note)
         RES_TRY(
             res_run_add_property(run, (res_pair){RES_PROPERTY_NOTE, collapser->filter_note}, err));
-    if (g->took_turns && !find_together(run))
+    if (g->took_turns && !res_run_took_turns(run))
         RES_TRY(res_run_add_property(run, (res_pair){RES_PROPERTY_TOGETHER, "partly"}, err));
     res_vec_sort(&run->members, res_run_id_compare);
     res_run_set_id(run, res_run_id_derive((res_run_id){0}, run->members.items,

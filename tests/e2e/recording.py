@@ -4,8 +4,10 @@ import contextlib
 import functools
 import os
 import re
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -92,6 +94,23 @@ def started(*command, **options):
         finally:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def as_ordinary_user(uid, monkeypatch, *programs):
+    """Enters a folder with copies of rcollect and the programs, and gives the options that run
+    them as an ordinary user. Root becomes `uid`."""
+    if setting("paranoid") != 2:
+        pytest.skip("kernel.perf_event_paranoid is not at the kernel's default of 2")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for path in (RCOLLECT, AGENT, *programs, *(BUILD / "lib").glob("*.so.?")):
+            shutil.copy(path, folder)
+        monkeypatch.chdir(folder)
+        options = {"env": {**os.environ, "LD_LIBRARY_PATH": folder}}
+        if os.geteuid() == 0:
+            options.update(user=uid, group=uid, extra_groups=[])
+        yield options
 
 
 def go_on(process):

@@ -6,20 +6,18 @@ import pty
 import pwd
 import re
 import resource
-import shutil
 import signal
 import sys
-import tempfile
 import termios
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import BUILD, MS, compile_program, fails, hotspots, run
-from recording import (AGENT, RCOLLECT, SMALL_STACKS, build_busy, fields, finish, go_on,
-                       recorded_ns, setting, started, totals, visible_ns, wait_for_recording,
-                       wait_until, whole)
+from harness import MS, compile_program, fails, hotspots, run
+from recording import (RCOLLECT, SMALL_STACKS, as_ordinary_user, build_busy, fields, finish,
+                       go_on, recorded_ns, setting, started, totals, visible_ns,
+                       wait_for_recording, wait_until, whole)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -204,20 +202,10 @@ def test_a_seccomp_filter_is_named():
 
 @pytest.fixture
 def ordinary_user(busy, monkeypatch):
-    """Options that run ./rcollect as an ordinary user, in a folder of its own."""
-    if setting("paranoid") != 2:
-        pytest.skip("kernel.perf_event_paranoid is not at the kernel's default of 2")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        for path in (RCOLLECT, AGENT, busy, *(BUILD / "lib").glob("*.so.?")):
-            shutil.copy(path, folder)
-        monkeypatch.chdir(folder)
-        options = {"env": {**os.environ, "LD_LIBRARY_PATH": folder}}
+    # So little locked memory does only for a user who records nothing else meanwhile.
+    with as_ordinary_user(pwd.getpwnam("nobody").pw_uid, monkeypatch, busy) as options:
         if os.geteuid() == 0:
-            nobody = pwd.getpwnam("nobody")
-            # So little locked memory does only for a user who records nothing else meanwhile.
-            options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[],
-                           preexec_fn=limit(resource.RLIMIT_MEMLOCK, 65536, 65536))
+            options.update(preexec_fn=limit(resource.RLIMIT_MEMLOCK, 65536, 65536))
         yield options
 
 

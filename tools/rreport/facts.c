@@ -598,7 +598,8 @@ res_status facts_gather(facts *f, const report *r, res_error *err)
 const char *facts_explain_histogram(const res_cpu_histogram *histogram)
 {
     if (!histogram->run_count)
-        return "Not known: the result has neither thread switches nor a time line of CPU time.";
+        return "Not known: the result has neither thread switches nor a time line of CPU time, or "
+               "its runs took turns.";
     return histogram->flags & RES_UTILIZATION_ESTIMATED
                ? "Estimated from samples, since thread switches are missing."
                : "Measured from thread switches.";
