@@ -100,11 +100,11 @@ res_status res_fold_event(res_fold *fold, const res_catalog *catalog, uint32_t e
     RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
     RES_TRY(res_sum_iterator_create(catalog, event, &sums, err));
     uint32_t run;
-    uint32_t mapped_run = RES_NOT_FOUND;
+    uint32_t mapped_run = 0;
     uint64_t step = 0;
     for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run)); mapped_run = run) {
         RES_TRY(res_cancel_check_at(fold->cancel, step++, err));
-        if (run != mapped_run)
+        if (!threads.items || run != mapped_run)
             RES_TRY(map_threads(fold, res_result_run(res_catalog_result(catalog), run), by_name,
                                 &threads, err));
         RES_TRY(add_sum(fold, sum, threads.items[sum->thread], values, counts, err));
