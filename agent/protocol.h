@@ -12,6 +12,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* "INODE:PATH" of the file. The inode tells it from whatever takes the path after rcollect. */
@@ -59,6 +61,9 @@ typedef enum agent_problem {
     AGENT_FOREIGN_CLOCK,
     AGENT_NO_TIMER,
     AGENT_INTERRUPTED,
+    AGENT_OWN_FILTER,
+    AGENT_INHERITED_FILTER,
+    AGENT_MEMORY_LIMIT,
     AGENT_MISHAPS
 } agent_problem;
 
@@ -68,6 +73,8 @@ typedef struct agent_board {
     uint64_t period_ns; /* of the timers; 0 unless the agent takes the samples */
     uint32_t stack_bytes;
     uint32_t wants_trail;
+    uint32_t first_filters;            /* of seccomp, which rcollect itself runs under */
+    _Atomic uint32_t harmless_filters; /* that programs have added, and that allow our calls */
     _Atomic uint64_t last_change;
     _Atomic uint32_t change_lock;
     _Atomic uint64_t problems[AGENT_MISHAPS];
@@ -117,12 +124,13 @@ typedef struct agent_slot {
     _Atomic uint64_t message_head;
     _Atomic uint64_t span_tail; /* rcollect moves the tails */
     _Atomic uint64_t message_tail;
+    uint8_t messages[AGENT_MESSAGE_BYTES];
+    /* A sampled thread maps the rest only when it marks a task. */
     agent_tally tallies[AGENT_TALLIES];
     agent_span spans[AGENT_SPANS];
     /* Each change of the innermost task: the time since the origin, and the task in the low bits.
      * The oldest are overwritten. rcollect looks the times of the kernel's samples up here. */
     _Atomic uint64_t trail[AGENT_TRAIL];
-    uint8_t messages[AGENT_MESSAGE_BYTES];
 } agent_slot;
 
 #define AGENT_ROUND_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
@@ -171,6 +179,15 @@ static inline uint64_t agent_clock_ns(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The seccomp filters of a process, from its status in /proc. Before Linux 5.9, at most 1. */
+static inline uint32_t agent_count_filters(const char *status)
+{
+    const char *count = strstr(status, "\nSeccomp_filters:");
+    if (count)
+        return (uint32_t)strtoul(strchr(count, ':') + 1, NULL, 10);
+    return strstr(status, "\nSeccomp:\t2") != NULL;
 }
 
 /* 0 unless `to` is the later. */

@@ -1,6 +1,8 @@
 #include "agent/sampler.h"
 
-#include <errno.h>
+#include "agent/seccomp.h"
+#include "agent/system_call.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -8,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -18,8 +19,7 @@ enum {
     ALTSTACK_BYTES = 256 << 10, /* the program's SA_ONSTACK handlers may come to run there too */
     HANDLER_BYTES = 2048,
     STACK_MARGIN = 8192, /* a thread's descriptor takes part of its stack's size */
-    USUAL_STACK_BYTES = 8 << 20,
-    NO_TIMER = -1
+    USUAL_STACK_BYTES = 8 << 20
 };
 
 /* It lies above a guard and the thread's alternate stack, in one mapping. */
@@ -29,10 +29,9 @@ struct sampled_thread {
     uint64_t parent;
     uintptr_t stack_top;
     size_t stack_bytes;
-    int timer;
     uint64_t cpu_ns; /* that samples have accounted for */
     volatile sig_atomic_t is_sending;
-    char name[AGENT_COMM_BYTES];
+    uint64_t name[AGENT_COMM_BYTES / sizeof(uint64_t)];
     char lines[2 * PATH_MAX];
 };
 
@@ -51,6 +50,7 @@ static void (*_Atomic glibc_handler)(int, siginfo_t *, void *);
 static atomic_bool avoids_altstacks;
 static atomic_bool has_samples;
 static atomic_bool is_on;
+static atomic_int timers[AGENT_SLOTS]; /* by slot, the id plus 1 */
 
 /* ---- Messages ---- */
 
@@ -58,8 +58,8 @@ static void put(agent_slot *slot, uint64_t at, const void *bytes, size_t size)
 {
     size_t start = at % AGENT_MESSAGE_BYTES;
     size_t first = size < AGENT_MESSAGE_BYTES - start ? size : AGENT_MESSAGE_BYTES - start;
-    memcpy(slot->messages + start, bytes, first);
-    memcpy(slot->messages, (const char *)bytes + first, size - first);
+    copy_bytes(slot->messages + start, bytes, first);
+    copy_bytes(slot->messages, (const char *)bytes + first, size - first);
 }
 
 /* Gives the place of a new message's content, or 0 if there is no room. */
@@ -81,7 +81,7 @@ static void publish(agent_slot *slot, uint64_t content, agent_message message)
 static void send_text(agent_message_kind kind, uint64_t time_ns, uint64_t value, const char *text,
                       size_t length)
 {
-    agent_slot *slot = current_thread->slot;
+    agent_slot *slot = current_thread->front;
     uint64_t content = reserve(slot, length);
     if (!content)
         return;
@@ -91,12 +91,10 @@ static void send_text(agent_message_kind kind, uint64_t time_ns, uint64_t value,
 
 static void send_name(agent_message_kind kind, uint64_t time_ns)
 {
-    char name[AGENT_COMM_BYTES] = "";
-    prctl(PR_GET_NAME, name);
-    if (kind == AGENT_RENAME && strcmp(name, self->name) == 0)
-        return;
-    memcpy(self->name, name, sizeof name);
-    send_text(kind, time_ns, self->parent, name, strlen(name));
+    const uint64_t old[] = {self->name[0], self->name[1]};
+    SYSTEM_CALL(SYS_prctl, PR_GET_NAME, self->name);
+    if (kind != AGENT_RENAME || old[0] != self->name[0] || old[1] != self->name[1])
+        send_text(kind, time_ns, self->parent, (const char *)self->name, AGENT_COMM_BYTES - 1);
 }
 
 /* Sends the whole lines that map code, and returns the length of the unfinished rest. */
@@ -115,14 +113,14 @@ static size_t send_map_lines(char *text, size_t length, uint64_t time_ns)
 
 void sampler_list_maps(void)
 {
-    if (!self || !current_thread || self->is_sending)
+    if (!self || !current_thread || self->is_sending || !agent_enter())
         return;
     self->is_sending = true;
     int old_errno = errno;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     uint64_t now_ns = agent_clock_ns(CLOCK_MONOTONIC);
-    AGENT_POST(current_thread->slot->maps_ns, now_ns);
+    AGENT_POST(current_thread->front->maps_ns, now_ns);
     int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
         size_t kept = 0;
@@ -133,9 +131,61 @@ void sampler_list_maps(void)
     pthread_setcancelstate(cancel_state, NULL);
     errno = old_errno;
     self->is_sending = false;
+    agent_leave();
 }
 
-/* ---- The handler ---- */
+/* ---- The handler, which calls nothing of libc ---- */
+
+static uint64_t read_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    SYSTEM_CALL(SYS_clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static bool is_on_own_stack(uintptr_t sp)
+{
+    return self->stack_top - sp <= self->stack_bytes;
+}
+
+/* Fails, where a plain read would fault. */
+static size_t read_own_memory(const struct iovec *to, size_t count, uintptr_t from, size_t size)
+{
+    const struct iovec source = {(void *)from, size}; /* NOLINT(performance-no-int-to-ptr) */
+    long copied = SYSTEM_CALL(SYS_process_vm_readv, SYSTEM_CALL(SYS_gettid), to, count, &source, 1);
+    return copied > 0 ? (size_t)copied : 0;
+}
+
+#if defined(__x86_64__)
+/* A signal of the program's that is due together with ours is delivered first, as after each wait
+ * for a crowded CPU. We then interrupt code that has not run at all, and look behind it. */
+static const mcontext_t *skip_fresh_handlers(const mcontext_t *machine)
+{
+    enum { KERNEL_CONTEXT_BYTES = 304 };
+    for (;;) {
+        const greg_t *now = machine->gregs;
+        if (now[REG_RAX] || now[REG_RDX] != now[REG_RSP] + 8 ||
+            now[REG_RSI] != now[REG_RDX] + KERNEL_CONTEXT_BYTES || now[REG_RDI] < 1 ||
+            now[REG_RDI] >= NSIG)
+            return machine;
+        machine =
+            &((ucontext_t *)now[REG_RDX])->uc_mcontext; /* NOLINT(performance-no-int-to-ptr) */
+    }
+}
+
+/* Go's handler blocks our signal, and returns into a call of runtime.asyncPreempt that it has
+ * forged. That function is known by its start: push %rbp; mov %rsp,%rbp; pushfq. */
+static void skip_forged_call(uint64_t registers[AGENT_REGISTERS])
+{
+    uint64_t word = 0;
+    const struct iovec to = {&word, sizeof word};
+    if (!read_own_memory(&to, 1, registers[AGENT_PC], 5) || word != UINT64_C(0x9ce5894855) ||
+        read_own_memory(&to, 1, registers[AGENT_SP], sizeof word) != sizeof word)
+        return;
+    registers[AGENT_PC] = word;
+    registers[AGENT_SP] += sizeof word;
+}
+#endif
 
 static void read_registers(const mcontext_t *machine, uint64_t registers[AGENT_REGISTERS])
 {
@@ -143,10 +193,13 @@ static void read_registers(const mcontext_t *machine, uint64_t registers[AGENT_R
     static const int order[AGENT_REGISTERS] = {REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI,
                                                REG_RBP, REG_RSP, REG_RIP, REG_R8,  REG_R9,  REG_R10,
                                                REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    machine = skip_fresh_handlers(machine);
     for (size_t i = 0; i < AGENT_REGISTERS; i++)
         registers[i] = (uint64_t)machine->gregs[order[i]];
+    if (!is_on_own_stack(registers[AGENT_SP]))
+        skip_forged_call(registers);
 #elif defined(__aarch64__)
-    memcpy(registers, machine->regs, sizeof machine->regs);
+    copy_bytes(registers, machine->regs, sizeof machine->regs);
     registers[AGENT_SP] = machine->sp;
     registers[AGENT_PC] = machine->pc;
 #else
@@ -158,32 +211,30 @@ static void read_registers(const mcontext_t *machine, uint64_t registers[AGENT_R
 /* The end of any other stack, such as a coroutine's, is unknown: the kernel copies what it can. */
 static size_t put_stack(agent_slot *slot, uint64_t at, uintptr_t sp, size_t size)
 {
-    void *stack = (void *)sp; /* NOLINT(performance-no-int-to-ptr) */
-    size_t used = self->stack_top - sp;
-    if (used <= self->stack_bytes) {
+    if (is_on_own_stack(sp)) {
+        size_t used = self->stack_top - sp;
         size = used < size ? used : size;
-        put(slot, at, stack, size);
+        put(slot, at, (void *)sp, size); /* NOLINT(performance-no-int-to-ptr) */
         return size;
     }
     size_t start = at % AGENT_MESSAGE_BYTES;
     const struct iovec to[] = {{slot->messages + start, AGENT_MESSAGE_BYTES - start},
                                {slot->messages, size}};
-    ssize_t copied = process_vm_readv(gettid(), to, 2, &(struct iovec){stack, size}, 1, 0);
-    return copied > 0 ? (size_t)copied : 0;
+    return read_own_memory(to, 2, sp, size);
 }
 
 /* Timers fire only at the kernel's tick, so a sample weighs what the CPU clock has gained. */
 static void take_sample(const ucontext_t *context)
 {
-    uint64_t cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    agent_message message = {AGENT_SAMPLE, .time_ns = agent_clock_ns(CLOCK_MONOTONIC),
-                             .value = cpu_ns - self->cpu_ns, current_thread->innermost,
-                             sched_getcpu()};
+    uint64_t cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    agent_message message = {AGENT_SAMPLE, .time_ns = read_clock_ns(CLOCK_MONOTONIC),
+                             .value = cpu_ns - self->cpu_ns, current_thread->innermost, -1};
+    SYSTEM_CALL(SYS_getcpu, &message.cpu);
     self->cpu_ns = cpu_ns;
     if (shared_board->changes[AGENT_PEEK(shared_board->last_change) % AGENT_CHANGES].reasons)
         return;
     send_name(AGENT_RENAME, message.time_ns);
-    agent_slot *slot = current_thread->slot;
+    agent_slot *slot = current_thread->front;
     uint64_t registers[AGENT_REGISTERS];
     size_t stack_bytes = shared_board->stack_bytes & UINT16_MAX;
     uint64_t content = reserve(slot, sizeof registers + stack_bytes);
@@ -199,12 +250,13 @@ static void take_sample(const ucontext_t *context)
 
 static void handle_signal(int number, siginfo_t *info, void *context)
 {
-    int old_errno = errno;
-    if (info->si_code == SI_TIMER && self && current_thread && !self->is_sending)
+    if (info->si_code != SI_TIMER) {
+        if (glibc_handler)
+            glibc_handler(number, info, context);
+    } else if (self && current_thread && !self->is_sending && agent_enter()) {
         take_sample(context);
-    else if (info->si_code != SI_TIMER && glibc_handler)
-        glibc_handler(number, info, context);
-    errno = old_errno;
+        agent_leave();
+    }
 }
 
 #if defined(__x86_64__)
@@ -227,12 +279,12 @@ void sampler_claim_signal(void)
         SA_SIGINFO | SA_RESTART | HAS_RESTORER | (avoids_altstacks ? 0 : SA_ONSTACK);
     const kernel_action ours = {handle_signal, flags, return_from_signal, UINT64_MAX};
     kernel_action old = {0};
-    syscall(SYS_rt_sigaction, SAMPLER_SIGNAL, NULL, &old, sizeof old.mask);
+    SYSTEM_CALL(SYS_rt_sigaction, SAMPLER_SIGNAL, NULL, &old, sizeof old.mask);
     if (old.handler == handle_signal && old.flags == flags)
         return;
     if (old.handler != handle_signal && old.flags & SA_SIGINFO)
         glibc_handler = old.handler;
-    syscall(SYS_rt_sigaction, SAMPLER_SIGNAL, &ours, NULL, sizeof ours.mask);
+    SYSTEM_CALL(SYS_rt_sigaction, SAMPLER_SIGNAL, &ours, NULL, sizeof ours.mask);
 }
 
 /* ---- Alternate stacks. Ours spares small stacks the kernel's signal frame. ---- */
@@ -244,26 +296,28 @@ static stack_t own_altstack(sampled_thread *thread)
 
 static void offer_altstack(void)
 {
-    stack_t now;
+    stack_t now = {0};
     stack_t ours = own_altstack(self);
-    if (syscall(SYS_sigaltstack, NULL, &now) == 0 && now.ss_flags & SS_DISABLE)
-        syscall(SYS_sigaltstack, &ours, NULL);
+    if (SYSTEM_CALL(SYS_sigaltstack, NULL, &now) == 0 && now.ss_flags & SS_DISABLE)
+        SYSTEM_CALL(SYS_sigaltstack, &ours, NULL);
 }
 
 int sampler_swap_altstack(const stack_t *wanted, stack_t *old)
 {
-    if (self && wanted && !(wanted->ss_flags & SS_DISABLE) &&
+    bool takes_part = self && wanted && agent_enter();
+    if (takes_part && !(wanted->ss_flags & SS_DISABLE) &&
         wanted->ss_size < getauxval(AT_MINSIGSTKSZ) + HANDLER_BYTES) {
         avoids_altstacks = true;
         sampler_claim_signal();
     }
-    if (syscall(SYS_sigaltstack, wanted, old) != 0)
-        return -1;
-    if (self && old && old->ss_sp == own_altstack(self).ss_sp)
+    long result = SYSTEM_CALL(SYS_sigaltstack, wanted, old);
+    if (result == 0 && self && old && old->ss_sp == own_altstack(self).ss_sp)
         *old = (stack_t){.ss_flags = SS_DISABLE};
-    if (self && wanted)
+    if (takes_part) {
         offer_altstack();
-    return 0;
+        agent_leave();
+    }
+    return (int)with_errno(result);
 }
 
 /* ---- Threads ---- */
@@ -275,12 +329,9 @@ static uint64_t own_ids(void)
 
 static sampled_thread *allocate_thread(size_t stack_bytes)
 {
-    char *mapping = mmap(NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (mapping == MAP_FAILED) {
-        board_count(AGENT_NO_TIMER);
+    char *mapping = agent_map(MAPPING_BYTES, -1, 0, AGENT_NO_TIMER);
+    if (!mapping)
         return NULL;
-    }
     mprotect(mapping, GUARD_BYTES, PROT_NONE);
     sampled_thread *thread = (void *)(mapping + GUARD_BYTES + ALTSTACK_BYTES);
     thread->stack_bytes = agent_gap(STACK_MARGIN, stack_bytes);
@@ -306,20 +357,25 @@ sampled_thread *sampler_prepare_thread(const pthread_attr_t *attr, void *(*start
 
 void sampler_discard_thread(sampled_thread *thread)
 {
-    munmap((char *)thread - ALTSTACK_BYTES - GUARD_BYTES, MAPPING_BYTES);
+    agent_unmap((char *)thread - ALTSTACK_BYTES - GUARD_BYTES, MAPPING_BYTES);
 }
 
-static void stop_thread(agent_thread *unused)
+static void delete_timer(size_t slot_index)
 {
-    (void)unused;
+    int timer = timers[slot_index] ? atomic_exchange(&timers[slot_index], 0) : 0;
+    if (timer)
+        SYSTEM_CALL(SYS_timer_delete, timer - 1);
+}
+
+static void stop_thread(agent_thread *ending)
+{
     sampled_thread *thread = self;
     self = NULL;
-    if (thread->timer != NO_TIMER)
-        syscall(SYS_timer_delete, thread->timer);
-    stack_t now;
-    syscall(SYS_sigaltstack, NULL, &now);
-    if (now.ss_sp != own_altstack(thread).ss_sp ||
-        syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
+    delete_timer(ending->slot_index);
+    const stack_t none = {.ss_flags = SS_DISABLE};
+    stack_t now = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &now);
+    if (now.ss_sp != own_altstack(thread).ss_sp || SYSTEM_CALL(SYS_sigaltstack, &none, NULL) == 0)
         sampler_discard_thread(thread);
 }
 
@@ -329,20 +385,22 @@ static void start_timer(void)
     event._sigev_un._tid = gettid();
     const struct timespec period = {(time_t)(shared_board->period_ns / 1000000000),
                                     (long)(shared_board->period_ns % 1000000000)};
-    self->timer = NO_TIMER;
-    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &self->timer) != 0 ||
-        syscall(SYS_timer_settime, self->timer, 0, &(struct itimerspec){period, period}, NULL) != 0)
+    const struct itimerspec setting = {period, period};
+    int timer = -1;
+    if (SYSTEM_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0 ||
+        SYSTEM_CALL(SYS_timer_settime, timer, 0, &setting, NULL) != 0)
         board_count(AGENT_NO_TIMER);
+    timers[current_thread->slot_index] = timer + 1;
 }
 
 static bool start_thread(sampled_thread *thread, agent_message_kind kind)
 {
-    self = thread_get() ? thread : NULL;
+    self = thread_open_front() ? thread : NULL;
     if (!self)
         return false;
     int old_errno = errno;
     current_thread->at_end = stop_thread;
-    send_name(kind, current_thread->slot->first_ns);
+    send_name(kind, current_thread->front->first_ns);
     if (kind == AGENT_EXEC)
         sampler_list_maps();
     /* After exec the clock runs on from the program before. */
@@ -360,8 +418,11 @@ void *sampler_run_thread(void *prepared)
     void *(*start)(void *) = thread->start;
     void *argument = thread->argument;
     thread->stack_top = (uintptr_t)pthread_self(); /* glibc puts it at the top of the stack */
-    if (!start_thread(thread, AGENT_BIRTH))
-        sampler_discard_thread(thread);
+    if (agent_enter()) {
+        if (!start_thread(thread, AGENT_BIRTH))
+            sampler_discard_thread(thread);
+        agent_leave();
+    }
     return start(argument);
 }
 
@@ -369,22 +430,35 @@ void *sampler_run_thread(void *prepared)
 
 static void before_fork(void)
 {
-    if (self)
+    if (self && agent_enter()) {
         self->parent = own_ids();
+        agent_leave();
+    }
 }
 
 /* A child has its parent's handler and alternate stack, but no timer. */
 static void in_child(void)
 {
     has_samples = false;
-    if (self)
+    for (size_t i = 0; i < AGENT_SLOTS; i++) {
+        if (timers[i])
+            timers[i] = 0;
+    }
+    if (self && agent_enter()) {
         start_thread(self, AGENT_BIRTH);
+        agent_leave();
+    }
 }
 
 static void start_process(void)
 {
     if (!board_attach() || !shared_board->period_ns)
         return;
+    if (seccomp_is_inherited()) {
+        agent_withdraw();
+        board_count(AGENT_INHERITED_FILTER);
+        return;
+    }
     struct rlimit stack;
     getrlimit(RLIMIT_STACK, &stack);
     /* The arguments and the environment, above our top, may take a quarter of the limit. */
@@ -395,13 +469,32 @@ static void start_process(void)
     thread->stack_top = getauxval(AT_RANDOM); /* these bytes lie above the first frame */
     pthread_atfork(before_fork, NULL, in_child);
     is_on = start_thread(thread, AGENT_EXEC);
+    if (!is_on)
+        sampler_discard_thread(thread);
 }
 
 bool sampler_is_on(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_process);
+    static atomic_int once;
+    agent_once(&once, start_process);
     return is_on;
+}
+
+void sampler_expect_filter(const struct sock_fprog *filter)
+{
+    if (!board_attach() || !shared_board->period_ns)
+        return;
+    if (filter && seccomp_allows_agent(filter)) {
+        shared_board->harmless_filters++;
+        return;
+    }
+    if (has_samples)
+        sampler_list_maps();
+    if (!agent_withdraw())
+        return;
+    for (size_t i = 0; i < AGENT_SLOTS; i++)
+        delete_timer(i);
+    board_count(AGENT_OWN_FILTER);
 }
 
 static __attribute__((constructor)) void at_load(void)

@@ -4,6 +4,8 @@
 
 #include "agent/thread.h"
 
+#include <linux/filter.h>
+
 /* glibc keeps this signal for its own use in setuid, and passes over those that a timer sends. It
  * lets no program catch, block or wait for it, so the program keeps all signals that it can have.
  */
@@ -13,6 +15,10 @@ typedef struct sampled_thread sampled_thread;
 
 /* Whether this process is being sampled. The first call starts that, for the calling thread. */
 bool sampler_is_on(void);
+
+/* Before the program installs a seccomp filter, or with NULL the strict mode: stops the sampling of
+ * this process, unless the filter allows all that the agent does. */
+void sampler_expect_filter(const struct sock_fprog *filter);
 
 /* Takes our signal back from glibc, which claims it when the first thread is created. */
 void sampler_claim_signal(void);

@@ -2,10 +2,11 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 
-from harness import MS, compile_program, fails, hotspots, run
+from harness import MS, PROGRAMS, compile_program, fails, hotspots, run
 from recording import AGENT, RCOLLECT, build_busy, dump, totals, whole
 
 USER = ("rcollect", "--sampler", "user")
@@ -67,6 +68,65 @@ def test_stacks_pass_through_a_plugin(busy):
 def test_the_program_is_sampled_and_not_disturbed(touchy, mode):
     run(*USER, touchy, mode)
     assert totals()["work"] > 50 * MS
+
+
+@pytest.mark.parametrize("sanitizer", ["address", pytest.param("thread", marks=pytest.mark.full)])
+def test_a_sanitizer_finds_no_fault(sanitizer):
+    program = compile_program("confined.c", "sanitized", f"-fsanitize={sanitizer}")
+    if run(program, "free", status=None).returncode:
+        pytest.skip("this kernel's address space does not suit the sanitizer")
+    assert "Sanitizer" not in run(*USER, program, "free").stderr
+    assert totals()["work"] > 50 * MS
+
+
+@pytest.fixture(scope="module")
+def confined(tmp_path_factory):
+    return compile_program("confined.c", tmp_path_factory.mktemp("confined") / "confined")
+
+
+@pytest.mark.parametrize("mode", ["prctl", "all-threads", "strict"])
+def test_sampling_stops_at_an_allow_list(confined, mode):
+    assert "once they installed a seccomp filter" in run(*USER, confined, mode).stderr
+    assert totals()["before"] > 20 * MS and "work" not in totals()
+
+
+def test_a_filter_is_heeded_after_exec(confined):
+    assert "began under a seccomp filter" in run(*USER, confined, "exec").stderr
+
+
+def test_a_harmless_filter_stops_nothing(deny, confined):
+    assert "seccomp" not in run(*USER, deny, confined, "free").stderr
+    assert totals()["work"] > 50 * MS
+
+
+def test_a_limit_on_the_address_space_is_left_to_the_program(confined):
+    assert "under ulimit -v" in run(*USER, confined, "limit").stderr
+    assert totals()["work"] > 50 * MS
+
+
+x86_64 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="only done on x86-64")
+
+
+@x86_64
+def test_a_handler_that_is_due_at_the_same_tick_is_not_charged(confined):
+    run(*USER, confined, "profiled")
+    assert totals().get("tick", 0) < 0.1 * totals()["work"]
+
+
+@x86_64
+@pytest.mark.full
+def test_preemption_of_go_is_not_charged_on_a_crowded_cpu():
+    run("go", "build", "-ldflags=-linkmode=external", "-o", "crunch", PROGRAMS / "crunch.go")
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    crowd = [subprocess.Popen([*pinned, "sh", "-c", "while :; do :; done"]) for _ in range(4)]
+    try:
+        run(*USER, *pinned, "./crunch")
+    finally:
+        for process in crowd:
+            process.kill()
+            process.wait()
+    rows = {row["function"]: float(row["self"]) for row in hotspots("result.res")}
+    assert rows["main.crunch"] > 0.9 * sum(rows.values())
 
 
 def test_its_own_preload_and_descriptors_stay():

@@ -41,6 +41,14 @@ struct agent_link {
 
 RES_DEFINE_SCOPED(agent_link, agent_link_destroy)
 
+static uint32_t count_own_filters(void)
+{
+    RES_AUTO_VEC res_bytes status = {0};
+    if (system_read_whole("/proc/self/status", 1 << 20, &status, NULL) != RES_OK || !status.count)
+        return 0;
+    return agent_count_filters((const char *)status.items);
+}
+
 res_status agent_link_create(const collect_options *options, const event_plan *plan,
                              agent_link **out, res_error *err)
 {
@@ -56,6 +64,7 @@ res_status agent_link_create(const collect_options *options, const event_plan *p
     memory->board->wants_trail = !options->only_counts && !plan->uses_timers;
     if (plan->uses_timers) {
         memory->board->period_ns = timer_plan_period_ns(plan);
+        memory->board->first_filters = count_own_filters();
         memory->board->stack_bytes = plan->tracker.attr.sample_stack_user;
         link->feed = (timer_feed){&link->context, .has_stacks = options->stacks != STACKS_NONE};
     }
@@ -334,13 +343,20 @@ void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
         [AGENT_TOO_MANY_INTERVALS] = "frames and overlapped tasks left out, past 1,024 at once",
         [AGENT_FOREIGN_CLOCK] = "tasks and frames left out, as they came with a clock of their own",
         [AGENT_NO_TIMER] = "threads that were not sampled, as they could not get a timer",
-        [AGENT_INTERRUPTED] = "tasks left out, as they began in a signal handler during a mark"};
+        [AGENT_INTERRUPTED] = "tasks left out, as they began in a signal handler during a mark",
+        [AGENT_OWN_FILTER] = "processes no longer sampled once they installed a seccomp filter",
+        [AGENT_INHERITED_FILTER] = "programs not sampled, as they began under a seccomp filter",
+        [AGENT_MEMORY_LIMIT] =
+            "threads left out, to leave the program its memory under ulimit -v or -d"};
     if (!link)
         return;
     const slot_context *context = &link->context;
     agent_board *board = context->memory.board;
     if (link->uses_timers) {
-        timer_feed_describe(&link->feed, notes);
+        bool has_stayed_out = AGENT_PEEK(board->problems[AGENT_INHERITED_FILTER]) ||
+                              AGENT_PEEK(board->problems[AGENT_MEMORY_LIMIT]);
+        if (link->feed.processes.count || !has_stayed_out)
+            timer_feed_describe(&link->feed, notes);
         outcome->lost_samples += (uint32_t)AGENT_PEEK(board->lost_samples);
     }
     if (agent_link_was_paused(link)) {
