@@ -20,9 +20,8 @@ struct res_comparison {
     res_row program;
     RES_VEC(res_cell) program_cells;
     RES_VEC(res_change) changes;
+    RES_VEC(res_spread) family; /* the changes that are tested */
 };
-
-typedef RES_VEC(res_spread) spreads;
 
 void res_comparison_destroy(res_comparison *comparison)
 {
@@ -32,6 +31,7 @@ void res_comparison_destroy(res_comparison *comparison)
     res_table_destroy(comparison->table);
     res_vec_deinit(&comparison->program_cells);
     res_vec_deinit(&comparison->changes);
+    res_vec_deinit(&comparison->family);
     free(comparison);
 }
 
@@ -194,20 +194,19 @@ static res_status measure(const res_comparison *c, res_spread *spread, double *v
 static res_status test_changes(res_comparison *c, const res_cancel *cancel, res_error *err)
 {
     res_experiment *e = &c->experiment;
-    RES_AUTO_VEC spreads family = {0};
     RES_AUTO_FREE double *values = NULL;
     RES_TRY(res_allocate(&values, e->trials.count, err));
     for (size_t i = 0; i < c->changes.count; i++) {
-        res_spread spread = {&c->changes.items[i]};
+        res_spread spread = {&c->changes.items[i], .claim.is_program = i == 0};
         RES_TRY(res_cancel_check_at(cancel, i, err));
         if (!is_testable(c, spread.change, &spread.step))
             continue;
         RES_TRY(measure(c, &spread, values, err));
-        RES_TRY(res_vec_push(&family, spread, err));
+        RES_TRY(res_vec_push(&c->family, spread, err));
     }
-    e->design.tested_rows = family.count;
-    if (family.count)
-        res_family_test(family.items, family.count, e);
+    e->design.tested_rows = c->family.count;
+    if (c->family.count)
+        res_family_test(c->family.items, c->family.count, e, 1);
     else
         e->design.basis = RES_BASIS_TOO_SMALL;
     return RES_OK;
@@ -243,6 +242,16 @@ res_status res_comparison_create(const res_catalog *catalog, uint32_t event, con
     if (design->basis == RES_BASIS_TESTED)
         RES_TRY(test_changes(c, &catalog->cancel, err));
     *out = RES_TAKE(c);
+    return RES_OK;
+}
+
+res_status res_comparison_set_error_share(res_comparison *comparison, double share, res_error *err)
+{
+    res_comparison *c = comparison;
+    if (!(share > 0 && share <= 1))
+        return res_fail(err, RES_E_INVALID, "a share of %g is not above 0 and at most 1", share);
+    if (c->family.count)
+        res_family_test(c->family.items, c->family.count, &c->experiment, share);
     return RES_OK;
 }
 

@@ -149,7 +149,7 @@ static res_basis find_basis(const res_experiment *e, const run_choice *r, uint32
                                                                   : RES_BASIS_TESTED;
 }
 
-/* ---- Hosts ---- */
+/* ---- Hosts and pairs ---- */
 
 /* Groups the trials by a value of res_run_value. Group 0 holds those that have none. */
 typedef struct run_groups {
@@ -207,44 +207,73 @@ static res_status pool_hosts(res_experiment *e, res_error *err)
     return res_vec_push(&e->blocks, all, err);
 }
 
-/* A run whose host the other side lacks says nothing about the change, so it is dropped. */
-static res_status keep_shared_hosts(res_experiment *e, const run_groups *hosts, res_error *err)
+/* Makes a block of each group that both sides share. Any other run says nothing about the change,
+ * so it is dropped, and counted in `dropped`. */
+static res_status keep_shared(res_experiment *e, const run_groups *c, uint64_t dropped[2],
+                              res_error *err)
 {
-    RES_AUTO_FREE uint32_t *block_of_host = NULL;
-    RES_TRY(res_allocate(&block_of_host, hosts->groups.count, err));
-    for (size_t i = 0; i < hosts->groups.count; i++) {
-        block_of_host[i] = (uint32_t)e->blocks.count;
-        if (is_shared(&hosts->groups.items[i]))
-            RES_TRY(res_vec_push(&e->blocks, hosts->groups.items[i], err));
+    RES_AUTO_FREE uint32_t *block_of_group = NULL;
+    RES_TRY(res_allocate(&block_of_group, c->groups.count, err));
+    for (size_t i = 0; i < c->groups.count; i++) {
+        block_of_group[i] = (uint32_t)e->blocks.count;
+        if (is_shared(&c->groups.items[i]))
+            RES_TRY(res_vec_push(&e->blocks, c->groups.items[i], err));
     }
     size_t kept = 0;
     for (size_t i = 0; i < e->trials.count; i++) {
         res_compared_run trial = e->trials.items[i];
-        uint32_t host = hosts->group_of_trial[i];
-        if (is_shared(&hosts->groups.items[host])) {
-            trial.block = block_of_host[host];
+        uint32_t group = c->group_of_trial[i];
+        if (is_shared(&c->groups.items[group])) {
+            trial.block = block_of_group[group];
             e->trials.items[kept++] = trial;
         } else {
             e->design.runs[trial.side]--;
-            e->design.stray_runs[trial.side]++;
+            dropped[trial.side]++;
         }
     }
     e->trials.count = kept;
     return RES_OK;
 }
 
+/* Runs that name no pair stand alone, as do those whose pair is not one run of each side. The pairs
+ * are used unless most runs of both sides would be lost to them. */
+static res_status try_pairs(res_experiment *e, const res_result *result, res_error *err)
+{
+    RES_SCOPED(run_groups_deinit) run_groups pairs = {0};
+    RES_TRY(group_runs_by(&pairs, e, result, RES_PROPERTY_PAIR, err));
+    uint64_t count = 0;
+    for (size_t i = 0; i < pairs.groups.count; i++) {
+        res_block_of_runs *pair = &pairs.groups.items[i];
+        if (i > 0 && pair->runs[0] == 1 && pair->runs[1] == 1)
+            count++;
+        else
+            *pair = (res_block_of_runs){0};
+    }
+    e->design.pairs = count;
+    if (count < 2 || (2 * count < e->design.runs[0] && 2 * count < e->design.runs[1]))
+        return RES_OK;
+    e->design.flags |= RES_DESIGN_PAIRED;
+    return keep_shared(e, &pairs, e->design.unpaired_runs, err);
+}
+
 static res_status form_blocks(res_experiment *e, const res_result *result, res_error *err)
 {
     RES_SCOPED(run_groups_deinit) run_groups hosts = {0};
+    bool is_tested = e->design.basis == RES_BASIS_TESTED;
+    if (is_tested)
+        RES_TRY(try_pairs(e, result, err));
     RES_TRY(group_runs_by(&hosts, e, result, "host", err));
+    if (e->design.flags & RES_DESIGN_PAIRED) {
+        e->design.flags |= sides_differ(&hosts) ? RES_DESIGN_HOSTS_APART : 0;
+        return RES_OK;
+    }
     double shared[2] = {0, 0};
     for (size_t i = 0; i < hosts.groups.count; i++) {
         for (size_t side = 0; side < 2 && is_shared(&hosts.groups.items[i]); side++)
             shared[side] += hosts.groups.items[i].runs[side];
     }
-    bool is_tested = e->design.basis == RES_BASIS_TESTED;
     if (is_tested && shared[0] >= 2 && shared[1] >= 2)
-        return keep_shared_hosts(e, &hosts, err);
+        return keep_shared(e, &hosts, e->design.stray_runs, err);
     if (sides_differ(&hosts) && (is_tested || shared[0] == 0))
         e->design.flags |= RES_DESIGN_HOSTS_APART;
     return pool_hosts(e, err);
@@ -322,7 +351,8 @@ static void normalize(res_experiment *e)
     }
 }
 
-/* Noise grows with a host's slowness, which is measured on the whole program. */
+/* Noise grows with a host's slowness, which is measured on the whole program. A pair is too few
+ * runs to measure it, so pairs stay as they are. */
 static void scale_blocks(res_experiment *e, double precision)
 {
     for (size_t i = 0; i < e->trials.count; i++) {
@@ -331,14 +361,14 @@ static void scale_blocks(res_experiment *e, double precision)
         block->slowness += fabs((double)trial->value * trial->scale) / block->runs[trial->side];
     }
     double average = 0;
-    bool has_idle_block = false;
+    bool is_unscaled = e->design.flags & RES_DESIGN_PAIRED;
     for (size_t i = 0; i < e->blocks.count; i++) {
         average += e->blocks.items[i].slowness * e->blocks.items[i].precision / precision;
-        has_idle_block |= e->blocks.items[i].slowness == 0;
+        is_unscaled |= e->blocks.items[i].slowness == 0;
     }
     for (size_t i = 0; i < e->blocks.count; i++) {
         res_block_of_runs *block = &e->blocks.items[i];
-        block->slowness = has_idle_block ? 1 : block->slowness / average;
+        block->slowness = is_unscaled ? 1 : block->slowness / average;
         e->variance_factor += block->precision * pow(block->slowness / precision, 2);
     }
 }
@@ -380,7 +410,7 @@ res_status res_experiment_init(res_experiment *experiment, const res_catalog *ca
     RES_TRY(choose_trials(e, &r, err));
     e->design.basis = find_basis(e, &r, flags);
     RES_TRY(form_blocks(e, result, err));
-    e->design.block_count = (uint32_t)e->blocks.count;
+    e->design.block_count = e->design.flags & RES_DESIGN_PAIRED ? 1 : (uint32_t)e->blocks.count;
     RES_TRY(compare_cpus(e, result, err));
     compare_circumstances(e, result);
 

@@ -1,4 +1,4 @@
-/* The runs that a comparison rests on: their sides, their hosts and their sampling rates. */
+/* The runs that a comparison rests on: their sides, pairs, hosts and sampling rates. */
 #ifndef STATISTICS_EXPERIMENT_H
 #define STATISTICS_EXPERIMENT_H
 
@@ -19,7 +19,7 @@ typedef struct res_compared_run {
     double weight; /* its part in its side's mean */
 } res_compared_run;
 
-/* The runs of one host, or all runs where hosts are pooled. */
+/* The runs of one pair or one host, or all runs where hosts are pooled. */
 typedef struct res_block_of_runs {
     double runs[2];
     double precision; /* of its difference of means, where one run has a variance of 1 */

@@ -3,7 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-enum { MAX_TERMS = 100000, MAX_HALVINGS = 200 };
+enum { MAX_TERMS = 100000, MAX_STEPS = 100 };
+
+/* Each step of Newton's method doubles the digits, so the one after this would change none. */
+static const double CLOSE_ENOUGH = 1e-9;
 
 /* lgamma itself sets a global. */
 static double log_gamma(double x)
@@ -48,15 +51,22 @@ double res_student_tails(double t, double degrees)
     return x < (a + 1) / (a + 2.5) ? lower_beta(a, 0.5, x, rest) : 1 - lower_beta(0.5, a, rest, x);
 }
 
+/* The logarithm of the tails is concave in that of t, so Newton's method there closes in from above
+ * and never overshoots. */
 double res_student_quantile(double tails, double degrees)
 {
-    double low = 0;
-    double high = 1;
-    while (res_student_tails(high, degrees) > tails)
-        high *= 2;
-    for (int i = 0; i < MAX_HALVINGS && high - low > high * DBL_EPSILON; i++) {
-        double middle = (low + high) / 2;
-        *(res_student_tails(middle, degrees) > tails ? &low : &high) = middle;
+    double log_peak =
+        log_gamma((degrees + 1) / 2) - log_gamma(degrees / 2) - log(degrees * M_PI) / 2;
+    double t = 2;
+    while (res_student_tails(t, degrees) > tails)
+        t *= 2;
+    for (int i = 0; i < MAX_STEPS; i++) {
+        double beyond = res_student_tails(t, degrees);
+        double density = exp(log_peak - (degrees + 1) / 2 * log1p(t * t / degrees));
+        double step = log(beyond / tails) * beyond / (2 * density * t);
+        t *= exp(step);
+        if (fabs(step) < CLOSE_ENOUGH)
+            break;
     }
-    return high;
+    return t;
 }

@@ -25,6 +25,14 @@ def table(name, runs, ms_a_sample=None, **columns):
     return save("".join(",".join(map(str, line)) + "\n" for line in lines), name)
 
 
+def in_pairs(name, runs, first=0):
+    """Saves runs that name their pairs, as those of rcollect --versus do."""
+    return save("run,host,function,cpu_ms,pair\n" + "".join(
+        f"r{number},{host},{function},{value},p{number}\n"
+        for number, (host, values) in enumerate(runs, first)
+        for function, value in values.items()), name)
+
+
 def sides(changes=None, count=8, **options):
     """The program, and the program with some means changed."""
     return (table("base.csv", noisy(PROGRAM, count, 1), **options),

@@ -223,7 +223,9 @@ def test_every_event_is_listed_and_the_first_is_gated():
     assert [(row["event"], row["verdict"]) for row in rows if row["function"] == "[total]"] == [
         ("cpu_ms", "same"), ("alloc_bytes", "slower")]
     assert re.search(r"slower +alloc_bytes", run("rdiff", *paths).stdout)
-    assert diff_rows(*paths, "--event", "alloc_bytes", "--fail-above", "5", status=4) == rows[3:]
+    alone = diff_rows(*paths, "--event", "alloc_bytes", "--fail-above", "5", status=4)
+    assert [(row["p"], row["verdict"]) for row in alone] == [
+        (row["p"], row["verdict"]) for row in rows[3:]]
     assert "cpu_ms, alloc_bytes" in fails("rdiff", *paths, "--event", "cycles")
 
 

@@ -5,8 +5,9 @@ import math
 import pytest
 from pytest import approx
 
-from comparing import PROGRAM, diff, noisy, sides, table, verdicts
+from comparing import PROGRAM, diff, diff_rows, in_pairs, noisy, sides, table, verdicts
 from harness import absent, run
+from tables import save
 
 
 @pytest.fixture(scope="module")
@@ -16,6 +17,20 @@ def scipy():
     except ImportError:
         absent("python3-scipy is not installed")
     return scipy
+
+
+def adjust(rows, sizes, spreads):
+    """Holm's procedure with the manual's weights. Sizes and spreads are fractions."""
+    sizes = {name: min(1, sizes[name] / sizes["[total]"] / 0.05) for name in PROGRAM}
+    sizes["[total]"] = sum(sizes.values())
+    weights = {name: sizes[name] * min(1, spreads[name] / 0.05) ** 4 for name in rows}
+    shares = {name: 0.9 * weights[name] / sum(weights.values())
+              + 0.05 / (1 if name == "[total]" else len(PROGRAM)) for name in rows}
+    remaining, adjusted = 1, 0
+    for name in sorted(rows, key=lambda name: rows[name]["p"] / shares[name]):
+        adjusted = max(adjusted, rows[name]["p"] / shares[name] * remaining)
+        rows[name]["p_adjusted"] = min(1, adjusted)
+        remaining -= shares[name]
 
 
 def expected_tests(scipy, base, new):
@@ -35,26 +50,21 @@ def expected_tests(scipy, base, new):
     slowness = on_host @ levels / (contrast * is_new @ on_host @ levels)
     own = len(runs) - design.shape[1]
     sizes = {name: np.mean(values / slowness) for name, values in columns.items()}
-    ratios = {name: np.linalg.lstsq(design, values / slowness, rcond=None)[1][0] / own / sizes[name]
-              for name, values in columns.items()}
-    prior = np.median(list(ratios.values()))
-    t = scipy.stats.t(own + 4)
-    rows = {}
+    factor = np.sum((contrast * slowness) ** 2)
+    t = scipy.stats.t(own)
+    rows, spreads = {}, {}
     for name, values in columns.items():
-        variance = (own * ratios[name] + 4 * prior) / (own + 4) * sizes[name]
-        error = math.sqrt(variance * np.sum((contrast * slowness) ** 2))
+        left, with_change = (np.linalg.lstsq(model, values / slowness, rcond=None)[1][0]
+                             for model in (design, on_host))
+        spreads[name] = math.sqrt(with_change * factor) / sizes[name]
+        error = math.sqrt(left / own * factor)
         mean = -contrast * (1 - is_new) @ values
         rows[name] = {"base": mean, "difference": contrast @ values,
                       "change_percent": 100 * (contrast @ values) / mean,
                       "difference_ci95": t.ppf(0.975) * error,
                       "change_percent_ci95": 100 * t.ppf(0.975) * error / mean,
-                      "p": 2 * t.sf(abs(contrast @ values) / error),
-                      "detectable_percent":
-                          100 * (t.isf(0.025 / len(columns)) + t.ppf(0.8)) * error / mean}
-    ranked = sorted(row["p"] for row in rows.values())
-    for row in rows.values():
-        row["p_adjusted"] = min(p * len(ranked) / (rank + 1)
-                                for rank, p in enumerate(ranked) if p >= row["p"])
+                      "p": 2 * t.sf(abs(contrast @ values) / error)}
+    adjust(rows, sizes, spreads)
     return rows
 
 
@@ -80,7 +90,65 @@ def test_intervals_and_p_values_match_scipy(scipy, base_counts, new_counts):
         assert rows[name]["verdict"] == verdict
 
 
-def test_a_lone_row_has_nothing_to_borrow_and_gets_students_test(scipy):
+def drifting(means, count, seed):
+    """Runs on a machine whose speed changes from pair to pair."""
+    return [(host, {name: round(value * (1 + 0.2 * (number % 3)), 3)
+                    for name, value in values.items()})
+            for number, (host, values) in enumerate(noisy(means, count, seed))]
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 12])
+def test_paired_p_values_match_scipy(scipy, count):
+    import numpy as np
+    base, new = drifting(PROGRAM, count, 1), drifting(PROGRAM | {"parse": 420}, count, 2)
+    rows = diff(in_pairs("base.csv", base), in_pairs("new.csv", new))
+    expected, sizes, spreads = {}, {}, {}
+    for name in rows:
+        old, young = (np.array([values.get(name, sum(values.values())) for _, values in side])
+                      for side in (base, new))
+        test = scipy.stats.ttest_rel(young, old)
+        low, high = test.confidence_interval()
+        expected[name] = {"p": test.pvalue, "difference": (low + high) / 2, "pairs": count,
+                          "difference_ci95": (high - low) / 2}
+        sizes[name] = np.mean(old + young) / 2
+        spreads[name] = math.sqrt(np.mean((young - old) ** 2)) / sizes[name]
+    adjust(expected, sizes, spreads)
+    for name, figures in expected.items():
+        assert {key: float(rows[name][key]) for key in figures} == approx(figures, abs=1.1e-6)
+
+
+def test_pairs_see_through_drift_that_hides_a_change_otherwise():
+    base, new = drifting(PROGRAM, 6, 1), drifting(PROGRAM | {"parse": 420}, 6, 2)
+    paths = in_pairs("base.csv", base), in_pairs("new.csv", new)
+    assert verdicts(*paths)["parse"] == "slower"
+    assert "The test is paired" in run("rdiff", *paths).stdout
+    row = diff(table("base.csv", base), table("new.csv", new))["parse"]
+    assert (row["verdict"], row["pairs"]) == ("inconclusive", "")
+
+
+def test_runs_without_a_partner_are_left_out_unless_they_are_most():
+    base = in_pairs("base.csv", noisy(PROGRAM, 6, 1))
+    shifted = in_pairs("new.csv", noisy(PROGRAM, 6, 2), first=1)
+    total = diff(base, shifted)["[total]"]
+    assert (total["pairs"], total["base_runs"], total["new_runs"]) == ("5", "5", "5")
+    assert "new.csv: left out 1 run with no partner" in run("rdiff", base, shifted).stderr
+    shifted = in_pairs("new.csv", noisy(PROGRAM, 6, 2), first=4)
+    total = diff(base, shifted)["[total]"]
+    assert (total["pairs"], total["base_runs"]) == ("", "6")
+    assert "the test is not paired" in run("rdiff", base, shifted).stderr
+
+
+def test_events_share_the_chance_of_a_false_alarm():
+    def runs(name, start):
+        return save("run,function,cpu_ms,alloc_bytes,free_bytes\n" + "".join(
+            f"r{i},f,{start + i},{start + i},{start + i}\n" for i in range(5)), name)
+
+    rows = diff_rows(runs("base.csv", 100), runs("new.csv", 103), "--by", "event")
+    assert [float(row["p"]) / float(row["p_adjusted"]) for row in rows] == approx(
+        [0.8, 0.1, 0.1], abs=1e-3)
+
+
+def test_a_lone_row_gets_students_test(scipy):
     base, new = noisy({"f": 100}, 3, 1, 0.05), noisy({"f": 108}, 4, 2, 0.05)
     expected = scipy.stats.ttest_ind(*([values["f"] for _, values in side] for side in (base, new)))
     rows = diff(table("base.csv", base), table("new.csv", new))
@@ -99,6 +167,8 @@ def test_the_runs_needed_have_the_power_that_is_promised(scipy):
         return scipy.stats.nct.sf(scipy.stats.t.ppf(0.975, degrees), degrees,
                                   5 / deviation / math.sqrt(2 / runs))
 
+    detectable = float(row["detectable_percent"]) / deviation / math.sqrt(2 / 4)
+    assert scipy.stats.nct.sf(scipy.stats.t.ppf(0.975, 6), 6, detectable) == approx(0.8, abs=0.01)
     needed = int(row["runs_needed"])
     assert row["verdict"] == "inconclusive" and power(needed - 1) < 0.8 <= power(needed)
 

@@ -198,8 +198,10 @@ static void check_false_alarms(const char *set)
     for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
         bench b;
         bench_init(&b, set, NULL, host_count);
-        check_rate(count_findings(&b, deal_identical, 5, is_alarm), 0, 5);
-        check_rate(count_findings(&b, deal_identical, 10, is_alarm), 0, 5);
+        for (uint32_t runs = 2; runs <= RUNS / 2; runs++) {
+            if (host_count == 1 || runs % 5 == 0)
+                check_rate(count_findings(&b, deal_identical, runs, is_alarm), 0, 5);
+        }
         bench_deinit(&b);
     }
 }
@@ -222,6 +224,8 @@ static void a_tenth_more_work_is_found(void **state)
     for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
         bench b;
         bench_init(&b, "cpp-base", "cpp-slower", host_count);
+        for (uint32_t runs = 2; runs <= 4 && host_count == 1; runs++)
+            check_rate(count_findings(&b, deal_regression, runs, is_the_regression), 1, 100);
         check_rate(count_findings(&b, deal_regression, 5, is_the_regression), 85, 100);
         check_rate(count_findings(&b, deal_regression, 10, is_the_regression), 99, 100);
         bench_deinit(&b);

@@ -24,7 +24,8 @@ static void add_columns(const diff *d, grid *g)
                                             {"detectable_percent", GRID_FIGURE},
                                             {"runs_needed", GRID_FIGURE},
                                             {"base_runs", GRID_FIGURE},
-                                            {"new_runs", GRID_FIGURE}};
+                                            {"new_runs", GRID_FIGURE},
+                                            {"pairs", GRID_FIGURE}};
     grid_add_column(g, "event", GRID_TEXT);
     grid_add_column(g, "unit", GRID_TEXT);
     grouping_add_columns(g, &d->by);
@@ -68,6 +69,7 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     grid_add_real(g, change->runs_needed ? (double)change->runs_needed : NAN);
     grid_addf(g, "%" PRIu64, design->runs[RES_SIDE_BASE]);
     grid_addf(g, "%" PRIu64, design->runs[RES_SIDE_NEW]);
+    grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)design->pairs : NAN);
 }
 
 static void fill(const diff *d, grid *g)

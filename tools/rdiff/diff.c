@@ -67,8 +67,10 @@ const char *diff_caveat(const diff *d, size_t index)
     const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
     if (design->basis != RES_BASIS_TESTED)
         return NULL;
+    if ((design->flags & RES_DESIGN_PAIRED) && index-- == 0)
+        return "The test is paired: each run is set against its partner from rcollect --versus.";
     if ((design->runs[0] < 5 || design->runs[1] < 5) && index-- == 0)
-        return "With fewer than 5 runs a side, verdicts are less reliable.";
+        return "With fewer than 5 runs a side, only large changes can be found.";
     if ((design->flags & RES_DESIGN_SEQUENTIAL) && index == 0)
         return "One side ran after the other, so drift can pass for change: see rcollect --versus.";
     return NULL;
@@ -152,6 +154,20 @@ static res_status compare_every_event(diff *d, res_error *err)
     return RES_OK;
 }
 
+/* The first event is the one that people read, so it gets most of the chance of a false alarm. */
+static res_status share_error_rate(diff *d, res_error *err)
+{
+    const double first_share = 0.8;
+    size_t others = 0;
+    for (size_t i = 1; i < d->events.count; i++)
+        others += !diff_why_untested(d->events.items[i].comparison);
+    double rest = diff_why_untested(d->events.items[0].comparison) ? 1 : 1 - first_share;
+    for (size_t i = 0; others && i < d->events.count; i++)
+        RES_TRY(res_comparison_set_error_share(d->events.items[i].comparison,
+                                               i ? rest / (double)others : first_share, err));
+    return RES_OK;
+}
+
 /* ---- Notes ---- */
 
 static res_status note_runs_of(diff *d, res_side side, res_error *err)
@@ -161,6 +177,7 @@ static res_status note_runs_of(diff *d, res_side side, res_error *err)
     const char *name = d->names[side];
     uint64_t partial = design->partial_runs[side];
     uint64_t stray = design->stray_runs[side];
+    uint64_t unpaired = design->unpaired_runs[side];
     uint64_t used = 0;
     uint64_t failed = 0;
     uint64_t all = 0;
@@ -174,7 +191,7 @@ static res_status note_runs_of(diff *d, res_side side, res_error *err)
         failed += (outcome->flags & RES_RUN_EXITED) && outcome->exit_status != 0;
         uses_partial |= (outcome->flags & RES_RUN_PARTIAL) != 0;
     }
-    uint64_t lacking = all - used - partial - stray;
+    uint64_t lacking = all - used - partial - stray - unpaired;
     if (partial)
         RES_TRY(diff_note(d, err, "%s: left out %" PRIu64 " damaged or unfinished run%s", name,
                           partial, res_plural(partial)));
@@ -182,6 +199,9 @@ static res_status note_runs_of(diff *d, res_side side, res_error *err)
         RES_TRY(diff_note(d, err,
                           "%s: left out %" PRIu64 " run%s from hosts that the other side lacks",
                           name, stray, res_plural(stray)));
+    if (unpaired)
+        RES_TRY(diff_note(d, err, "%s: left out %" PRIu64 " run%s with no partner to pair with",
+                          name, unpaired, res_plural(unpaired)));
     if (lacking)
         RES_TRY(diff_note(d, err, "%s: left out %" PRIu64 " run%s without '%s'", name, lacking,
                           res_plural(lacking), d->events.items[0].event->name));
@@ -213,6 +233,8 @@ static res_status note_shared_runs(diff *d, res_error *err)
 static res_status note_design(diff *d, res_error *err)
 {
     const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
+    if (design->pairs && !(design->flags & RES_DESIGN_PAIRED))
+        RES_TRY(diff_note(d, err, "too few runs have a partner, so the test is not paired"));
     if (design->flags & RES_DESIGN_HOSTS_APART)
         RES_TRY(diff_note(d, err,
                           "warning: the sides share no host, or too few runs on one, so a change "
@@ -256,6 +278,7 @@ res_status diff_compare(diff *d, const char *event_name, res_error *err)
     } else {
         RES_TRY(compare_every_event(d, err));
     }
+    RES_TRY(share_error_rate(d, err));
     RES_TRY(note_runs_of(d, RES_SIDE_BASE, err));
     RES_TRY(note_runs_of(d, RES_SIDE_NEW, err));
     RES_TRY(note_shared_runs(d, err));

@@ -34,6 +34,11 @@ RES_API RES_MUST_USE res_status res_comparison_create(const res_catalog *catalog
 
 RES_API void res_comparison_destroy(res_comparison *comparison);
 
+/* A new comparison has the whole 5% chance of a false alarm to itself. To read several events with
+ * 5% in all, give their comparisons shares that add up to 1. This judges the rows anew. */
+RES_API RES_MUST_USE res_status res_comparison_set_error_share(res_comparison *comparison,
+                                                               double share, res_error *err);
+
 /* ---- What was compared ---- */
 
 /* Whether rows could be tested, or why there are only differences. */
@@ -52,16 +57,19 @@ typedef enum res_basis {
 #define RES_DESIGN_OTHER_PRIVILEGE 16U /* the same for user and kernel mode */
 #define RES_DESIGN_SEQUENTIAL 32U      /* one side was recorded after the other */
 #define RES_DESIGN_NORMALIZED 64U      /* rows are scaled; the program's is not, and is untested */
+#define RES_DESIGN_PAIRED 128U /* each run is set against its partner; see RES_PROPERTY_PAIR */
 
 typedef struct res_compare_design {
     uint32_t struct_size;
-    uint32_t flags;           /* RES_DESIGN_* */
-    uint32_t basis;           /* a res_basis */
-    uint32_t block_count;     /* hosts within which the sides are compared; 1 if runs are pooled */
-    uint64_t runs[2];         /* behind the means, those inside collapsed runs included */
-    uint64_t partial_runs[2]; /* left out as damaged or unfinished */
-    uint64_t stray_runs[2];   /* left out because the other side lacks their host */
-    uint64_t tested_rows;     /* the family over which p-values are adjusted */
+    uint32_t flags;            /* RES_DESIGN_* */
+    uint32_t basis;            /* a res_basis */
+    uint32_t block_count;      /* hosts within which the sides are compared; 1 if runs are pooled */
+    uint64_t runs[2];          /* behind the means, those inside collapsed runs included */
+    uint64_t partial_runs[2];  /* left out as damaged or unfinished */
+    uint64_t stray_runs[2];    /* left out because the other side lacks their host */
+    uint64_t tested_rows;      /* the family over which p-values are adjusted */
+    uint64_t pairs;            /* that are whole; too few of them are not used */
+    uint64_t unpaired_runs[2]; /* left out of a paired test for want of a partner */
 } res_compare_design;
 
 RES_API const res_compare_design *res_comparison_design(const res_comparison *comparison);
@@ -109,7 +117,7 @@ typedef struct res_change {
     double difference_ci95; /* half the width of the 95% interval */
     double change_ci95;     /* the same in percent */
     double p;
-    double p_adjusted;         /* by Benjamini and Hochberg's method */
+    double p_adjusted;         /* for all rows, by Holm's method with weights */
     double detectable_percent; /* the smallest change that these runs find four times in five */
     uint64_t runs_needed;      /* on each side to find RES_SAME_PERCENT so; 0 if no number will */
 } res_change;
