@@ -141,10 +141,10 @@ static void trailing_bytes_and_joined_files_are_noticed(void **state)
     append_frames(&joined, &second, 0, second.frame_count);
     assert_non_null(
         strstr(assert_noticed(&joined, first.bytes.count + 1, true).text, "1 byte after"));
-    assert_non_null(strstr(assert_noticed(&joined, joined.count, true).text, "rmerge"));
+    assert_non_null(strstr(assert_noticed(&joined, joined.count, true).text, "merge them"));
     joined.count = first.starts[first.frame_count - 2];
     append_frames(&joined, &second, 0, second.frame_count);
-    assert_non_null(strstr(assert_noticed(&joined, joined.count, true).text, "rmerge"));
+    assert_non_null(strstr(assert_noticed(&joined, joined.count, true).text, "merge them"));
 }
 
 static void damage_to_one_run_spares_the_others(void **state)
