@@ -120,3 +120,11 @@ def test_another_machine_with_its_binaries_and_its_kernel(module):
     ("absent", "", "absent: cannot look for binaries there")])
 def test_refusals(symfs, text, cause):
     assert cause in fails(library_client("raw_addresses.c"), "out.res", symfs, "", input=text)
+
+
+def test_what_got_no_names_can_be_named_later(module):
+    assert "first" not in resolve(module.map(path="/opt/libmoved.so"), stack(module.first))[0]
+    Path("root/opt").mkdir(parents=True)
+    shutil.copy(module.path, "root/opt/libmoved.so")
+    run("rconvert", "out.res", "--symfs", "root", "-o", "named.res")
+    assert [row["function"] for row in hotspots("named.res", "--no-inline")] == ["first"]

@@ -3,22 +3,12 @@
  *
  *   map PID START END OFFSET BUILD_ID PATH     a build id or path of "-" is empty
  *   stack PID FLAGS KERNEL_COUNT ADDRESS... */
+#include "must.h"
+
 #include <result/addresses.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_DEPTH = 64 };
-
-static res_error err;
-
-static void must(res_status status)
-{
-    if (status == RES_OK)
-        return;
-    fprintf(stderr, "%s\n", err.message);
-    _Exit(1);
-}
 
 static const char *next_word(void)
 {
