@@ -1,6 +1,7 @@
 #include "capture/records/pipeline.h"
 
 #include "capture/records/cgroups.h"
+#include "capture/records/generic_events.h"
 #include "capture/records/host.h"
 #include "capture/records/ordered_queue.h"
 #include "capture/records/stack_builder.h"
@@ -41,6 +42,7 @@ struct res_pipeline {
     uint64_t throttles;
     uint64_t sample_count;
     uint64_t cut_stacks;
+    uint64_t clock_ns[2]; /* sampled by the first clock, in user and in kernel mode */
 };
 
 RES_DEFINE_SCOPED(res_pipeline, res_pipeline_destroy)
@@ -191,8 +193,16 @@ res_status res_pipeline_add_stack(res_pipeline *pipeline, const res_walked_stack
     return res_stack_build_walked(&pipeline->stacks, walked, process, stack, unmapped_count, err);
 }
 
-static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t attr,
-                             uint64_t value, bool is_cut, res_error *err)
+static bool is_first_clock(const res_pipeline *pipeline, uint32_t attr)
+{
+    uint32_t first = 0;
+    while (first <= attr && !res_perf_is_clock(&pipeline->decoder.attrs.items[first].attr))
+        first++;
+    return first == attr;
+}
+
+static res_status add_sample(res_pipeline *pipeline, const res_record *record, res_sample sample,
+                             uint32_t attr, uint64_t value, bool is_cut, res_error *err)
 {
     sample.event = pipeline->decoder.attrs.items[attr].event;
     if (sample.event == RES_PIPELINE_NO_EVENT || sample.labels == RES_PIPELINE_PAUSED)
@@ -202,6 +212,8 @@ static res_status add_sample(res_pipeline *pipeline, res_sample sample, uint32_t
     sample.value = (int64_t)value;
     pipeline->sample_count++;
     pipeline->cut_stacks += is_cut;
+    if (pipeline->opts.is_live && is_first_clock(pipeline, attr))
+        pipeline->clock_ns[res_record_mode(record) == PERF_RECORD_MISC_KERNEL] += value;
     return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, &sample, err);
 }
 
@@ -238,7 +250,8 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
         RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
                                 &is_cut, err));
     if (record->sample.reading_count == 0)
-        return add_sample(pipeline, sample, record->attr, record->sample.period, is_cut, err);
+        return add_sample(pipeline, record, sample, record->attr, record->sample.period, is_cut,
+                          err);
 
     for (size_t i = 0; i < record->sample.reading_count; i++) {
         uint64_t id = record->words[2 * i];
@@ -251,7 +264,7 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
         RES_TRY(take_gain(pipeline, id, attr->inherit ? thread->serial : 0,
                           record->words[2 * i + 1], &gain, err));
         if (gain)
-            RES_TRY(add_sample(pipeline, sample, owner, gain, is_cut, err));
+            RES_TRY(add_sample(pipeline, record, sample, owner, gain, is_cut, err));
     }
     return RES_OK;
 }
@@ -453,4 +466,26 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
     if (pipeline->processes.records_switches)
         outcome->flags |= RES_RUN_SWITCHES;
     return RES_OK;
+}
+
+res_status res_pipeline_take_survey(const res_pipeline *pipeline, res_pipeline_survey *survey,
+                                    res_error *err)
+{
+    const res_processes *processes = &pipeline->processes;
+    survey->user_ns = pipeline->clock_ns[0];
+    survey->system_ns = pipeline->clock_ns[1];
+    for (size_t i = 0; i < processes->processes.count; i++) {
+        const res_process *process = processes->processes.items[i];
+        RES_TRY(res_vec_push(process->live_thread_count ? &survey->running : &survey->ended,
+                             (uint32_t)process->pid, err));
+    }
+    return res_vec_append(&survey->unmapped_programs, processes->unmapped_programs.items,
+                          processes->unmapped_programs.count, err);
+}
+
+void res_pipeline_survey_deinit(res_pipeline_survey *survey)
+{
+    res_vec_deinit(&survey->running);
+    res_vec_deinit(&survey->ended);
+    res_vec_deinit(&survey->unmapped_programs);
 }

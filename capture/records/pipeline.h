@@ -7,6 +7,7 @@
 #define CAPTURE_RECORDS_PIPELINE_H
 
 #include "capture/symbols/binary.h"
+#include "support/vec.h"
 
 #include <linux/perf_event.h>
 #include <result/writer.h>
@@ -155,5 +156,22 @@ RES_MUST_USE res_status res_pipeline_note(res_pipeline *pipeline, const char *te
  * adds to its losses and throttles. */
 RES_MUST_USE res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
                                             res_error *err);
+
+/* What the records of a live run showed beyond what the result holds. */
+typedef struct res_pipeline_survey {
+    uint64_t user_ns; /* the samples of the first clock event, by mode */
+    uint64_t system_ns;
+    res_ids running; /* pids */
+    res_ids ended;
+    /* The names of those that ended after their exec and before their first map. That is how it
+     * looks when the kernel removes a process's events. They live as long as the run. */
+    RES_VEC(const char *) unmapped_programs;
+} res_pipeline_survey;
+
+/* After res_pipeline_finish, fills a zeroed survey. */
+RES_MUST_USE res_status res_pipeline_take_survey(const res_pipeline *pipeline,
+                                                 res_pipeline_survey *survey, res_error *err);
+
+void res_pipeline_survey_deinit(res_pipeline_survey *survey);
 
 #endif

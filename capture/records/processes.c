@@ -8,6 +8,7 @@ void res_processes_deinit(res_processes *processes)
         res_address_space_deinit(&processes->processes.items[i]->address_space);
     res_vec_deinit(&processes->processes);
     res_vec_deinit(&processes->threads);
+    res_vec_deinit(&processes->unmapped_programs);
     res_map_deinit(&processes->process_by_pid);
     res_map_deinit(&processes->thread_by_tid);
     res_pool_deinit(&processes->names);
@@ -172,6 +173,19 @@ static res_status apply_fork(res_processes *processes, const res_record *record,
     return RES_OK;
 }
 
+static res_status apply_exit(res_processes *processes, res_tracked_thread *thread,
+                             const res_record *record, res_error *err)
+{
+    const res_process *process = thread->process;
+    bool is_unmapped =
+        process->is_in_exec && !process->address_space.root && record->pid == record->tid;
+    for (size_t i = 0; is_unmapped && i < processes->unmapped_programs.count; i++)
+        is_unmapped = processes->unmapped_programs.items[i] != process->name;
+    if (is_unmapped && processes->opts->is_live)
+        RES_TRY(res_vec_push(&processes->unmapped_programs, process->name, err));
+    return end_thread(processes, thread, record, err);
+}
+
 /* A thread that calls exec ends all others, and takes over the first one's tid. */
 static void apply_exec(res_tracked_thread *thread)
 {
@@ -271,7 +285,7 @@ res_status res_processes_apply(res_processes *processes, const res_record *recor
     res_tracked_thread *thread;
     RES_TRY(find_thread(processes, record, &thread, err));
     if (record->kind == RES_RECORD_EXIT)
-        return end_thread(processes, thread, record, err);
+        return apply_exit(processes, thread, record, err);
     return switch_thread(processes, thread, record, switch_kind(record->misc), err);
 }
 

@@ -48,6 +48,7 @@ typedef struct res_processes {
     RES_VEC(res_process *) processes;
     RES_VEC(res_tracked_thread *) threads;
     res_process *recently_ended[RES_RECENT_DEATHS];
+    RES_VEC(const char *) unmapped_programs; /* see res_pipeline_survey */
     uint64_t death_count;
     uint64_t last_serial;
     uint64_t thread_count;

@@ -201,7 +201,7 @@ def test_samples_lost_at_the_very_end_are_counted(busy):
 
 def test_short_processes_get_a_remark():
     done = run("rcollect", "-F", 100, "sh", "-c", "for i in $(seq 100); do /bin/true; done")
-    assert re.search(r"only .*% of the (CPU|user) time was sampled", done.stderr)
+    assert re.search(r"only .*% of the (CPU|user) time was sampled: very short", done.stderr)
 
 
 def test_repeat(busy):

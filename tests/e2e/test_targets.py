@@ -107,6 +107,7 @@ def test_a_master_whose_worker_already_runs(app, takes_children):
     else:
         remark = f"left out 1 descendant that already ran, which --children adds: {worker} ("
         assert remark in errors and remark in quality
+        assert "none: what was recorded was idle" in quality
 
 
 def test_a_cgroup_with_those_below_it_until_it_is_removed(app, cgroups):

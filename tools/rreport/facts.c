@@ -303,6 +303,10 @@ static void add_losses(survey *s)
         add_fact(s, FACTS_QUALITY, (fact){"lost_samples", "Lost samples", "not recorded"});
         return;
     }
+    /* That nothing was lost would otherwise read as a sound profile. */
+    if (!s->samples && !s->r->picks_samples && !s->r->picks_threads)
+        add_count(s, FACTS_QUALITY, (fact){"samples", "Samples", .is_warning = true}, 0,
+                  ": what was recorded was idle, too short, or could not be sampled");
     add_loss(s, (fact){"lost_samples", "Lost samples"}, s->lost,
              s->r->picks_samples ? 0 : (double)s->samples + (double)s->lost.sum);
     add_loss(s, (fact){"throttles", "Throttling"}, s->throttles, 0);

@@ -13,7 +13,8 @@ RES_MUST_USE res_status agent_link_create(const collect_options *options, const 
 
 void agent_link_destroy(agent_link *link);
 
-/* What the command's environment needs: NAME=VALUE texts, ending with NULL. */
+/* What the command's environment needs: NAME=VALUE texts, ending with NULL. No other run has the
+ * first of them. */
 char *const *agent_link_variables(const agent_link *link);
 
 /* Stops or starts the recording, whatever the program asks for. */

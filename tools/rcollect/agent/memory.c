@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define AGENT_FILE "libresult-agent.so"
-
 static void *map_shared(int fd, int64_t offset, size_t size)
 {
     void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
@@ -21,7 +19,8 @@ static void *map_shared(int fd, int64_t offset, size_t size)
 
 res_status agent_memory_open(agent_memory *memory, uint64_t reasons, res_error *err)
 {
-    RES_SCOPED(system_close) int fd = memfd_create("result-agent", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    RES_SCOPED(system_close) int fd =
+        memfd_create(AGENT_MEMORY_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* Were the program to shorten it, our next read would be fatal. */
     if (fd < 0 || ftruncate(fd, agent_slot_offset(AGENT_SLOTS)) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||

@@ -6,6 +6,10 @@
 #include "support/arena.h"
 #include "support/vec.h"
 
+#define AGENT_FILE "libresult-agent.so"
+#define AGENT_MEMORY_NAME "result-agent"
+#define AGENT_MEMORY_IN_MAPS "/memfd:" AGENT_MEMORY_NAME
+
 /* A zeroed one is closed. */
 typedef struct agent_memory {
     agent_board *board;

@@ -231,6 +231,9 @@ void timer_feed_update_maps(timer_feed *feed, slot_reader *reader)
     if (system_read_whole(path, LARGEST_MAPS, &maps, NULL) != RES_OK || !maps.count ||
         slot_is_abandoned(reader) || AGENT_PEEK(reader->slot->maps_ns) > process->listed_ns)
         return;
+    /* A pid from another PID namespace names some other process in ours. */
+    if (!strstr((char *)maps.items, AGENT_MEMORY_IN_MAPS))
+        return;
     keep_code_lines(&maps);
     uint64_t hash = res_hash_bytes(maps.items, maps.count, 0);
     for (size_t at = 0, size; hash != process->maps_hash && at < maps.count; at += size) {

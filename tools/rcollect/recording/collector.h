@@ -30,7 +30,8 @@ typedef struct collector_state {
     uint64_t sample_count;
     res_run_outcome sums; /* over the runs; RES_RUN_CPU_TIMES only if all have them */
     note_list notes;
-    size_t open_runs; /* while there are any, the file cannot be finished */
+    size_t open_runs;            /* while there are any, the file cannot be finished */
+    bool has_unsampled_programs; /* the notes name them */
     bool has_target_ended;
     bool has_shown_failure;
     int exit_status;

@@ -2,6 +2,7 @@
 
 #include "rcollect/agent/records.h"
 #include "rcollect/events/plan_analysis.h"
+#include "rcollect/recording/cpu_time.h"
 #include "rcollect/system.h"
 #include "rcollect/targets/cgroup.h"
 #include "support/properties.h"
@@ -307,6 +308,33 @@ static res_status describe_timers(run_recorder *recorder, double timer_hz, res_e
     return timer_hz > 0 ? add_property(recorder, RES_PROPERTY_DELIVERED_RATE, rate, err) : RES_OK;
 }
 
+/* For a run whose events follow threads: what became of those that the records tell of. */
+static res_status account_for_processes(run_recorder *recorder, run_ending *ending, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    res_listener notes = notes_listener(&ending->notes);
+    RES_SCOPED(res_pipeline_survey_deinit) res_pipeline_survey survey = {0};
+    if (recorder->pipeline)
+        RES_TRY(res_pipeline_take_survey(recorder->pipeline, &survey, err));
+    const cpu_evidence evidence = {job->plan, ending->totals, &survey, ending->stolen_ns};
+    if (ending->outcome.flags & RES_RUN_CPU_TIMES)
+        cpu_time_complete(&ending->outcome, &evidence, &notes);
+    if (!recorder->pipeline)
+        cpu_time_check_counts(&ending->outcome, &evidence, &notes);
+    /* Only the kernel's records, and all of them, are sure to tell of each map and exit. */
+    bool has_kernel_records = recorder->pipeline && !job->plan->uses_timers;
+    if (has_kernel_records && !ending->outcome.lost_samples)
+        RES_TRY(gaps_add_dropped(&ending->gaps, &survey, err));
+    gaps_remark_on_programs(&ending->gaps, &notes);
+    if (job->target || (has_kernel_records && !survey.running.count))
+        return RES_OK;
+    if (job->plan->uses_timers)
+        RES_TRY(res_vec_append(&survey.running, survey.ended.items, survey.ended.count, err));
+    system_list_sort(&survey.running);
+    return gaps_remark_on_daemons(&ending->gaps, &survey.running, job->options->repeat <= 1, &notes,
+                                  err);
+}
+
 static res_status end_recording(run_recorder *recorder, run_ending *ending, res_error *err)
 {
     res_run_outcome *outcome = &ending->outcome;
@@ -320,6 +348,8 @@ static res_status end_recording(run_recorder *recorder, run_ending *ending, res_
         outcome->flags |= RES_RUN_SWITCHES;
     RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
                                             : add_totals(recorder, ending->totals, err));
+    if (recorder->job.options->scope != SCOPE_SYSTEM)
+        RES_TRY(account_for_processes(recorder, ending, err));
     RES_TRY(add_notes(recorder, &ending->notes, err));
     RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
     return res_writer_flush(recorder->job.file->writer, err);

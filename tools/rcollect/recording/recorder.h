@@ -5,6 +5,7 @@
 
 #include "capture/records/pipeline.h"
 #include "rcollect/events/counters.h"
+#include "rcollect/recording/gaps.h"
 #include "rcollect/recording/result_file.h"
 #include "rcollect/targets/attach.h"
 
@@ -31,6 +32,8 @@ typedef struct run_ending {
     res_counter *totals;    /* for each event; one that never ran has no count */
     uint64_t lost_in_rings; /* by the events' own count, which the records also report, but late */
     double timer_hz;        /* samples for each second of CPU time, if timers took any */
+    uint64_t stolen_ns;     /* by a hypervisor, from the whole machine */
+    gap_watch gaps;
     note_list notes;
 } run_ending;
 

@@ -1,6 +1,7 @@
 #include "rcollect/recording/run.h"
 
 #include "common/units.h"
+#include "rcollect/recording/cpu_time.h"
 #include "rcollect/system.h"
 
 #define ROUND_NS (50 * NS_PER_MS)
@@ -28,6 +29,7 @@ void run_deinit(run_state *run)
     agent_link_destroy(run->agent);
     res_vec_deinit(&run->watched);
     free(run->ending.totals);
+    gaps_deinit(&run->ending.gaps);
     notes_deinit(&run->ending.notes);
 }
 
@@ -63,8 +65,9 @@ res_status run_prepare(run_state *run, res_error *err)
         return target_attach(&collector->target, &run->counters, &notes, err);
     }
     RES_TRY(link_agent(run, err));
-    RES_TRY(command_hold(&run->command, run->side->started, agent_link_variables(run->agent),
-                         &collector->setting, err));
+    char *const *variables = agent_link_variables(run->agent);
+    RES_TRY(descendants_init(&run->ending.gaps.descendants, variables ? variables[0] : NULL, err));
+    RES_TRY(command_hold(&run->command, run->side->started, variables, &collector->setting, err));
     if (!collector->setting.is_detached)
         signals_start_witness(&collector->signals);
     return collector->plan.uses_timers ? RES_OK
@@ -75,6 +78,7 @@ res_status run_launch(run_state *run, res_error *err)
 {
     collector_state *collector = run->collector;
     const collect_options *options = collector->options;
+    run->stolen_at_launch_ns = cpu_time_stolen_ns();
     run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
     run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
     run->start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns);
@@ -172,6 +176,8 @@ res_status run_advance(run_state *run, res_error *err)
     }
     run->is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
     drain_round(run, run->is_done);
+    if (run->collector->plan.uses_timers && run->phase == PHASE_SAMPLING)
+        RES_TRY(gaps_watch_timers(&run->ending.gaps, run->command.pid, err));
     return recorder_check(run->recorder, err);
 }
 
@@ -256,6 +262,7 @@ static void describe_ending(run_state *run)
     if (collector->options->together_cpus)
         outcome->elapsed_ns = 0;
     agent_link_describe(run->agent, outcome, &notes);
+    run->ending.stolen_ns = cpu_time_stolen_ns() - run->stolen_at_launch_ns;
     run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
         describe_command(run, &notes);
@@ -284,6 +291,7 @@ static void add_to_sums(const run_state *run)
     sums->lost_samples += outcome->lost_samples;
     sums->throttles += outcome->throttles;
     sums->cut_stacks += outcome->cut_stacks;
+    collector->has_unsampled_programs |= run->ending.gaps.remarks.entries.count > 0;
     if (run->channel->pipeline)
         collector->sample_count += res_pipeline_sample_count(run->channel->pipeline);
 }

@@ -34,6 +34,7 @@ typedef struct run_state {
     bool was_cut_short; /* the command ran on after the sampling */
     bool is_done;       /* its last records were drained */
     cpu_times target_at_begin;
+    uint64_t stolen_at_launch_ns;
     run_ending ending;
 } run_state;
 

@@ -14,6 +14,7 @@
 enum { TOP_FUNCTIONS = 5 };
 
 #define GOOD_COVERAGE 0.9
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
 
 typedef struct summary {
     const collector_state *collector;
@@ -220,6 +221,18 @@ static void remark_on_losses(const collector_state *collector)
                    units_share((double)sums->cut_stacks, (double)collector->sample_count).text);
 }
 
+/* Only a thread's last period goes unsampled, so a few threads cannot explain a large gap. */
+static bool blames_short_threads(const collector_state *collector,
+                                 const struct perf_event_attr *clock, double missing_ns)
+{
+    const res_run_outcome *sums = &collector->sums;
+    double period_ns = clock->freq ? (double)NS_PER_SECOND / (double)clock->sample_freq
+                                   : (double)clock->sample_period;
+    return !sums->lost_samples && !sums->throttles && !collector->has_unsampled_programs &&
+           collector->options->scope != SCOPE_SYSTEM &&
+           missing_ns <= (double)sums->thread_count * (2 * period_ns + LONGEST_TICK_NS);
+}
+
 static void remark_on_coverage(const summary *s)
 {
     const collector_state *collector = s->collector;
@@ -236,9 +249,9 @@ static void remark_on_coverage(const summary *s)
                        attr->exclude_kernel ? "user"
                        : attr->exclude_user ? "system"
                                             : "CPU",
-                       sums->lost_samples || sums->throttles
-                           ? ""
-                           : ": very short processes and threads escape sampling");
+                       blames_short_threads(collector, attr, used - sampled)
+                           ? ": very short processes and threads escape sampling"
+                           : "");
         return;
     }
 }

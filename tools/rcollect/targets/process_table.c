@@ -12,8 +12,6 @@ enum {
     STAT_FLAGS = 9,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
-    STAT_REAPED_USER = 16,
-    STAT_REAPED_SYSTEM = 17,
     STAT_THREADS = 20,
     STAT_START = 22
 };
@@ -46,9 +44,8 @@ bool process_read(pid_t pid, process_stat *out)
         .has_ended = (state == 'Z' || state == 'X') && columns[STAT_THREADS] <= 1,
         .is_kernel_thread = columns[STAT_FLAGS] & FLAG_KERNEL_THREAD,
         .start_ns = process_ticks_to_ns(columns[STAT_START]),
-        .own = {process_ticks_to_ns(columns[STAT_USER]), process_ticks_to_ns(columns[STAT_SYSTEM])},
-        .reaped = {process_ticks_to_ns(columns[STAT_REAPED_USER]),
-                   process_ticks_to_ns(columns[STAT_REAPED_SYSTEM])}};
+        .own = {process_ticks_to_ns(columns[STAT_USER]),
+                process_ticks_to_ns(columns[STAT_SYSTEM])}};
     snprintf(out->name, sizeof out->name, "%.*s", name_length, name + 1);
     return true;
 }

@@ -20,7 +20,6 @@ typedef struct process_stat {
     bool is_kernel_thread;
     uint64_t start_ns; /* on CLOCK_BOOTTIME; tells it from a later process with its number */
     cpu_times own;
-    cpu_times reaped; /* of the children that it has waited for, over their whole lives */
 } process_stat;
 
 typedef RES_VEC(process_stat) process_list;
