@@ -24,11 +24,11 @@ typedef struct collect_options {
     char **command;
     res_ids pids;
     const char *process_name;
-    bool takes_children;
     const char *cgroup;
     const char *cpu_list;
     uint64_t delay_ns;
     uint64_t duration_ns;
+    bool takes_children;
     bool starts_paused;
 
     cli_words events;
