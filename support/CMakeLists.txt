@@ -1,6 +1,6 @@
 # Containers and file plumbing that every part links privately. No part of the public interface.
 result_sources(sources .)
-set(text_formats "/(csv|json)\\.c$")
+set(text_formats "/(csv|json|utf8)\\.c$")
 set(text_sources ${sources})
 list(FILTER text_sources INCLUDE REGEX ${text_formats})
 list(FILTER sources EXCLUDE REGEX ${text_formats})
