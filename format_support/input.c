@@ -1,5 +1,6 @@
 #include "format_support/input.h"
 
+#include "format_support/unpack.h"
 #include "support/cancel.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -12,10 +13,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Hashing all of a large recording would take as long as importing it. */
-enum { HASH_WINDOW_BYTES = 16 << 10, HASH_WINDOW_COUNT = 512 };
+/* Up to this size an input is hashed in one piece, which gives the ids of release 1.0. */
+enum { HASH_WHOLE_BYTES = 8 << 20, HASH_STEP_BYTES = 64 << 10 };
 
-enum { COPY_STEP_BYTES = 4 << 20 };
+enum { COPY_STEP_BYTES = 4 << 20, MAX_PACKED_LAYERS = 2 };
 
 bool res_import_is_recording_folder(const char *path)
 {
@@ -121,6 +122,36 @@ static res_status map_whole(res_input *input, res_error *err)
     return RES_OK;
 }
 
+static res_status unpack_layer(res_input *input, size_t stored_size, res_error *err)
+{
+    int fd;
+    RES_TRY(res_unpack(input, stored_size, &fd, err));
+    /* A perf.data without a clock is dated by its file. */
+    struct stat status;
+    if (fstat(input->fd, &status) == 0)
+        futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim});
+    munmap((void *)RES_TAKE(input->bytes), input->size);
+    close(input->fd);
+    input->fd = fd;
+    return map_whole(input, err);
+}
+
+static res_status map_unpacked(res_input *input, res_error *err)
+{
+    RES_TRY(map_whole(input, err));
+    size_t stored_size = input->size;
+    for (int layers = 0; res_is_packed(input); layers++) {
+        if (layers == MAX_PACKED_LAYERS)
+            return res_fail(err, RES_E_LIMIT,
+                            "%s: is packed more than %d times over; unpack it first", input->name,
+                            MAX_PACKED_LAYERS);
+        input->packed_id = res_input_run_id(input);
+        input->was_packed = true;
+        RES_TRY(unpack_layer(input, stored_size, err));
+    }
+    return RES_OK;
+}
+
 /* A mistyped path would otherwise pass for a place that has no symbols. */
 res_status res_check_symbol_places(const char *symfs, const char *kallsyms, res_error *err)
 {
@@ -152,7 +183,7 @@ res_status res_input_open(res_input *input, const char *path, const res_import_o
     RES_SCOPED(res_input_close) res_input opened = {.fd = -1};
     RES_TRY(take_options(&opened, opts, err));
     RES_TRY(open_descriptor(&opened, path, err));
-    RES_TRY(map_whole(&opened, err));
+    RES_TRY(map_unpacked(&opened, err));
     *input = opened;
     opened = (res_input){0};
     return RES_OK;
@@ -164,7 +195,7 @@ res_status res_input_open_memory(res_input *input, const char *name, const void 
     RES_SCOPED(res_input_close) res_input opened = {.name = name, .fd = -1, .is_from_memory = true};
     RES_TRY(take_options(&opened, opts, err));
     RES_TRY(copy_memory(&opened, bytes, size, err));
-    RES_TRY(map_whole(&opened, err));
+    RES_TRY(map_unpacked(&opened, err));
     *input = opened;
     opened = (res_input){0};
     return RES_OK;
@@ -178,6 +209,11 @@ void res_input_close(res_input *input)
         close(input->fd);
     free(input->real_path);
     *input = (res_input){0};
+}
+
+void res_input_give_back(const res_input *input, size_t position)
+{
+    madvise((void *)input->bytes, position, MADV_DONTNEED);
 }
 
 bool res_input_seeks_symbols(const res_input *input)
@@ -201,20 +237,22 @@ static res_run_id id_of(const uint64_t halves[2])
 
 res_run_id res_input_run_id(const res_input *input)
 {
+    if (input->was_packed)
+        return input->packed_id;
     uint64_t halves[2] = {input->size, input->size};
     const char *origin = input->is_from_memory ? input->name : input->real_path;
     if (origin)
         hash_into(halves, origin, strlen(origin));
-    if (input->size <= (size_t)HASH_WINDOW_BYTES * HASH_WINDOW_COUNT) {
+    if (input->size <= HASH_WHOLE_BYTES) {
         hash_into(halves, input->bytes, input->size);
         return id_of(halves);
     }
-    /* Read, not mapped, so that the windows do not count as resident memory. */
-    uint8_t window[HASH_WINDOW_BYTES];
-    for (size_t i = 0; i < HASH_WINDOW_COUNT; i++) {
-        size_t offset = (input->size - sizeof window) * i / (HASH_WINDOW_COUNT - 1);
-        ssize_t size = pread(input->fd, window, sizeof window, (off_t)offset);
-        hash_into(halves, window, size > 0 ? (size_t)size : 0);
+    /* Read, not mapped, so that the file does not count as resident memory. */
+    uint8_t piece[HASH_STEP_BYTES];
+    for (size_t offset = 0; offset < input->size; offset += sizeof piece) {
+        ssize_t size = pread(input->fd, piece, sizeof piece, (off_t)offset);
+        uint64_t hash = res_hash_bytes(piece, size > 0 ? (size_t)size : 0, 0);
+        hash_into(halves, &(uint64_t){htole64(hash)}, sizeof hash);
     }
     return id_of(halves);
 }

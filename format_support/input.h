@@ -10,11 +10,13 @@ typedef struct res_input {
     const char *name;     /* for messages: the path as given, or "standard input" */
     const char *folder;   /* set if the input is a recording's folder, whose `data` file is open */
     int fd;               /* can seek: a pipe or memory has been copied to a temporary file */
-    const uint8_t *bytes; /* the whole file, mapped read-only; never empty */
+    const uint8_t *bytes; /* the whole file, unpacked and mapped read-only; never empty */
     size_t size;
     res_import_opts opts;
     char *real_path; /* NULL for a pipe or memory */
     bool is_from_memory;
+    bool was_packed;
+    res_run_id packed_id; /* an id comes from the bytes as they are stored */
 } res_input;
 
 RES_MUST_USE res_status res_input_open(res_input *input, const char *path,
@@ -26,6 +28,9 @@ RES_MUST_USE res_status res_input_open_memory(res_input *input, const char *name
 
 /* A zeroed input is fine. */
 void res_input_close(res_input *input);
+
+/* Lets the bytes before `position` leave resident memory. They can still be read. */
+void res_input_give_back(const res_input *input, size_t position);
 
 /* Fails unless each is NULL, or a folder and a file that can be read. */
 RES_MUST_USE res_status res_check_symbol_places(const char *symfs, const char *kallsyms,

@@ -2,7 +2,7 @@
 #include "libconvert/formats.h"
 
 #include "importers/res/import.h"
-#include "support/advice.h"
+#include "libconvert/unread.h"
 #include "support/cancel.h"
 #include "support/handles.h"
 #include "support/output.h"
@@ -81,24 +81,6 @@ const res_format *res_format_for_path(const char *path, size_t *stem_length)
     return NULL;
 }
 
-/* What a file is that users often take for a profile; NULL if it is none of these. */
-static const char *describe_foreign(const res_input *input)
-{
-    static const char *const kinds[][2] = {
-        {"\037\213", "it is packed with gzip; unpack it first"},
-        {"\050\265\057\375", "it is packed with zstd; unpack it first"},
-        {"\3757zXZ", "it is packed with xz; unpack it first"},
-        {"BZh9", "it is packed with bzip2; unpack it first"},
-        {"PK\003\004", "it is a zip archive or a workbook; unpack it, or save it as CSV"},
-        {"\177ELF", "it is a program; " RES_ADVICE_RECORD}};
-    for (size_t i = 0; i < RES_COUNT_OF(kinds); i++) {
-        size_t length = strlen(kinds[i][0]);
-        if (input->size >= length && memcmp(input->bytes, kinds[i][0], length) == 0)
-            return kinds[i][1];
-    }
-    return NULL;
-}
-
 static res_status choose_importer(const res_input *input, const format_row **out, res_error *err)
 {
     if (input->opts.format) {
@@ -106,6 +88,8 @@ static res_status choose_importer(const res_input *input, const format_row **out
         return *out ? RES_OK
                     : res_fail(err, RES_E_INVALID, "cannot import '%s'", input->opts.format);
     }
+    if (!result_file->recognise(input))
+        RES_TRY(res_refuse_unread(input, err));
     char known[256] = "";
     for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
         if (!row->recognise)
@@ -117,9 +101,6 @@ static res_status choose_importer(const res_input *input, const format_row **out
         size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", row->about.name);
     }
-    const char *foreign = describe_foreign(input);
-    if (foreign)
-        return res_fail(err, RES_E_FORMAT, "%s: not a profile: %s", input->name, foreign);
     return res_fail(err, RES_E_FORMAT, "%s: not a profile in a known format (%s)", input->name,
                     known);
 }

@@ -68,9 +68,11 @@ res_status res_lines_check(const res_lines *lines, res_error *err)
 void res_lines_report_progress(const res_lines *lines)
 {
     const res_input *input = lines->input;
-    if (lines->number % LINES_PER_PROGRESS == 0)
-        res_progress(&input->opts.listener, (size_t)(lines->next - (const char *)input->bytes),
-                     input->size);
+    if (lines->number % LINES_PER_PROGRESS != 0)
+        return;
+    size_t position = (size_t)(lines->next - (const char *)input->bytes);
+    res_progress(&input->opts.listener, position, input->size);
+    res_input_give_back(input, position);
 }
 
 /* ---- Records ---- */

@@ -38,7 +38,7 @@ bool res_lines_next_in_head(res_lines *lines);
 /* Refuses a current line that is binary data or too long. Past the head, it also cancels. */
 RES_MUST_USE res_status res_lines_check(const res_lines *lines, res_error *err);
 
-/* Tells the listener now and then how far the lines have come. */
+/* Tells the listener now and then how far the lines have come, and gives their memory back. */
 void res_lines_report_progress(const res_lines *lines);
 
 #define res_fail_at_line(input, line, err, status, ...)                                            \

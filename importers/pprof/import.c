@@ -165,15 +165,10 @@ static res_status read_profile(res_pprof_source *source, res_error *err)
 
 res_status res_pprof_import(const res_input *input, res_writer *writer, res_error *err)
 {
-    RES_AUTO_VEC res_bytes inflated = {0};
-    RES_SCOPED(res_pprof_source_deinit) res_pprof_source source = {input, writer};
-    res_status status = res_pprof_unwrap(input, &inflated, &source.whole, err);
-    if (status != RES_OK) {
-        res_error_prefix(err, "%s", input->name);
-        return status;
-    }
-    status = read_profile(&source, err);
+    RES_SCOPED(res_pprof_source_deinit)
+    res_pprof_source source = {input, writer, .whole = res_pprof_wire_of(input)};
+    res_status status = read_profile(&source, err);
     if (status != RES_OK && status != RES_E_IO)
-        res_error_prefix(err, "%s%s", input->name, inflated.count ? " (inflated)" : "");
+        res_error_prefix(err, "%s%s", input->name, input->was_packed ? " (inflated)" : "");
     return status;
 }

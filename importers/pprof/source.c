@@ -1,4 +1,4 @@
-/* Recognises a profile, inflates it and finds its parts. */
+/* Recognises a profile and finds its parts. */
 #include "importers/pprof/source.h"
 
 #include "format_support/importer.h"
@@ -8,95 +8,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 RES_DECLARE_IMPORTER(pprof);
 
-enum { HEAD_BYTES = 4096, HEAD_FIELDS = 8, GZIP_WRAPPER = 16, INFLATE_STEP = 256 << 10 };
+enum { HEAD_FIELDS = 8 };
 
-/* ---- The container ---- */
-
-static bool is_gzip(const uint8_t *bytes, size_t size)
-{
-    return size >= 2 && bytes[0] == 0x1f && bytes[1] == 0x8b;
-}
-
-static void end_inflating(z_stream *stream)
-{
-    inflateEnd(stream);
-}
-
-/* Inflates until the input ends or `out` holds `limit` bytes. */
-static res_status inflate_up_to(const res_input *input, size_t limit, res_bytes *out,
-                                res_error *err)
-{
-    RES_SCOPED(end_inflating) z_stream stream = {.next_in = input->bytes};
-    if (inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
-        return res_fail_memory(err);
-    for (size_t left = input->size; out->count < limit;) {
-        size_t step = limit - out->count < INFLATE_STEP ? limit - out->count : INFLATE_STEP;
-        /* The recogniser inflates only the start, and could not pass the status on. */
-        if (out->count >= INFLATE_STEP)
-            RES_TRY(res_cancel_check(&input->opts.cancel, err));
-        RES_TRY(res_vec_reserve(out, step, err));
-        stream.next_out = out->items + out->count;
-        stream.avail_out = (uInt)step;
-        stream.avail_in = left < UINT_MAX ? (uInt)left : UINT_MAX;
-        int status = inflate(&stream, Z_NO_FLUSH);
-        size_t offset = (size_t)(stream.next_in - input->bytes);
-        left = input->size - offset;
-        out->count += step - stream.avail_out;
-        if (status == Z_MEM_ERROR)
-            return res_fail_memory(err);
-        if (status == Z_STREAM_END && !left)
-            break;
-        if (status == Z_STREAM_END && !is_gzip(stream.next_in, left))
-            return res_fail(err, RES_E_CORRUPT, "byte %zu: other data follows the gzip stream",
-                            offset);
-        if (status == Z_STREAM_END)
-            inflateReset(&stream);
-        else if (status != Z_OK)
-            return res_fail(err, RES_E_CORRUPT, "byte %zu: the gzip stream is %s%s", offset,
-                            stream.msg ? "damaged: " : "cut short", stream.msg ? stream.msg : "");
-    }
-    return RES_OK;
-}
-
-static res_wire wire_over(const uint8_t *bytes, size_t size)
-{
-    return (res_wire){bytes, bytes, bytes + size};
-}
-
-static bool starts_with(const res_wire *wire, const char *prefix, size_t size)
-{
-    return (size_t)(wire->end - wire->at) >= size && memcmp(wire->at, prefix, size) == 0;
-}
-
-/* The formats of gperftools, and Go's text dumps. */
-static bool is_legacy(const res_wire *wire)
-{
-    static const char *const titles[] = {"heap profile: ",
-                                         "--- heapz ",
-                                         "--- contention",
-                                         "--- mutex:",
-                                         "--- threadz ",
-                                         "goroutine profile: total ",
-                                         "threadcreate profile: total "};
-    for (size_t i = 0; i < RES_COUNT_OF(titles); i++) {
-        if (starts_with(wire, titles[i], strlen(titles[i])))
-            return true;
-    }
-    /* A CPU profile begins with the words 0, 3 and 0, of either width and byte order. */
-    for (size_t width = 4; width <= 8; width += 4) {
-        char little[24] = {0};
-        char big[24] = {0};
-        little[width] = big[2 * width - 1] = 3;
-        if (starts_with(wire, little, 3 * width) || starts_with(wire, big, 3 * width))
-            return true;
-    }
-    return false;
-}
+/* ---- Recognising ---- */
 
 static bool fits_schema(const res_wire_field *field)
 {
@@ -129,35 +45,7 @@ static bool begins_like_profile(res_wire wire)
 
 bool res_pprof_recognise(const res_input *input)
 {
-    RES_AUTO_VEC res_bytes inflated = {0};
-    res_wire head = wire_over(input->bytes, input->size);
-    if (is_gzip(input->bytes, input->size)) {
-        if (inflate_up_to(input, HEAD_BYTES, &inflated, NULL) != RES_OK)
-            return true;
-        head = wire_over(inflated.items, inflated.count);
-    }
-    return is_legacy(&head) || begins_like_profile(head);
-}
-
-res_status res_pprof_unwrap(const res_input *input, res_bytes *inflated, res_wire *profile,
-                            res_error *err)
-{
-    *profile = wire_over(input->bytes, input->size);
-    if (is_gzip(input->bytes, input->size)) {
-        size_t limit = (size_t)RES_PPROF_MAX_INFLATED_MIB << 20;
-        RES_TRY(inflate_up_to(input, limit, inflated, err));
-        if (inflated->count == limit)
-            return res_fail(err, RES_E_LIMIT,
-                            "inflates past the limit of %d MiB; if it is genuine, gunzip it first",
-                            RES_PPROF_MAX_INFLATED_MIB);
-        *profile = wire_over(inflated->items, inflated->count);
-    }
-    if (is_legacy(profile))
-        return res_fail(err, RES_E_FORMAT,
-                        "is in a legacy pprof format; convert it with: "
-                        "go tool pprof -proto -output=new.pb.gz [PROGRAM] %s",
-                        input->name);
-    return RES_OK;
+    return begins_like_profile(res_pprof_wire_of(input));
 }
 
 /* ---- The profile's fields ---- */

@@ -9,7 +9,6 @@
 #include "support/pool.h"
 
 enum {
-    RES_PPROF_MAX_INFLATED_MIB = 256,
     RES_PPROF_MAX_ROWS = 1 << 22, /* strings, comments, mappings, functions or locations */
     RES_PPROF_MAX_DEPTH = 1 << 20,
     RES_PPROF_MAX_STACKS = 1 << 23 /* nodes of the call tree */
@@ -67,9 +66,10 @@ typedef struct res_pprof_source {
     bool has_cuts;
 } res_pprof_source;
 
-/* Sets *profile to the input's protobuf message, which is in `inflated` if it was gzipped. */
-RES_MUST_USE res_status res_pprof_unwrap(const res_input *input, res_bytes *inflated,
-                                         res_wire *profile, res_error *err);
+static inline res_wire res_pprof_wire_of(const res_input *input)
+{
+    return (res_wire){input->bytes, input->bytes, input->bytes + input->size};
+}
 
 /* Checks the profile's outermost fields, finds their stretches and reads the strings. */
 RES_MUST_USE res_status res_pprof_survey(res_pprof_source *source, res_error *err);

@@ -1,7 +1,5 @@
 """What all tools share: help, wrong usage, bad inputs and outputs."""
 
-import gzip
-import lzma
 import os
 import stat
 from pathlib import Path
@@ -62,14 +60,6 @@ def test_bad_inputs_get_one_line(command, result):
         message = fails(*command, name)
         assert f": {name}: " in message and cause in message
     assert not list(Path().glob("out.*"))
-
-
-def test_packed_files_and_programs_are_named(result):
-    Path("run1.gz").write_bytes(gzip.compress(result.read_bytes()))
-    Path("run1.xz").write_bytes(lzma.compress(result.read_bytes()))
-    assert "packed with gzip" in fails("rreport", "run1.gz")
-    assert "packed with xz" in fails("rreport", "run1.xz")
-    assert "is a program" in fails("rreport", "/bin/sh")
 
 
 @pytest.mark.parametrize("command", READERS)

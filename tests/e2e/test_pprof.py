@@ -4,7 +4,6 @@ import gzip
 import json
 import random
 import re
-import struct
 import zlib
 from collections import Counter
 from pathlib import Path
@@ -287,16 +286,6 @@ def test_a_compression_bomb_is_refused_at_the_limit():
     member = zlib.compress(b"\x12\x02\x10\x01" * (1 << 20), wbits=31)
     Path("bomb.pb.gz").write_bytes(gzip.compress(encode(VALID)) + member * 1000)
     assert "limit of 256 MiB" in fails("rconvert", "bomb.pb.gz", "-o", "out.res")
-
-
-@pytest.mark.parametrize("content", [
-    struct.pack("<11Q", 0, 3, 0, 10000, 0, 1, 1, 0x1000, 0, 1, 0),
-    struct.pack(">5I", 0, 3, 0, 1, 0),
-    b"heap profile: 1: 2 [1: 2] @ heapprofile\n1: 2 [1: 2] @ 0x1000\n",
-    gzip.compress(b"--- contention:\ncycles/second=1\n")])
-def test_legacy_profiles_are_told_how_to_convert(content):
-    Path("old.prof").write_bytes(content)
-    assert "go tool pprof -proto" in fails("rconvert", "old.prof", "-o", "out.res")
 
 
 @pytest.mark.parametrize("content", [b"\n\nhello, world\n" * 40, b"2024 was a year\n" * 40,

@@ -12,6 +12,7 @@ const fuzz_target fuzz_targets[] = {
     {"res", fuzz_res},
     {"chunks", fuzz_chunks},
     RES_FORMATS(TARGET, RES_NO_FORMAT, TARGET)
+    {"any", fuzz_any},
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},

@@ -66,6 +66,14 @@ static void import(res_recogniser *recognise, res_importer *importer, const uint
 
 RES_FORMATS(DEFINE_TARGET, RES_NO_FORMAT, DEFINE_TARGET)
 
+/* What comes before an importer: unpacking, the signatures and every recogniser. */
+void fuzz_any(const uint8_t *bytes, size_t size)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    res_error refusal = {0};
+    fuzz_accepts(res_import_open_memory("input", bytes, size, NULL, &result, &refusal), &refusal);
+}
+
 void fuzz_res(const uint8_t *bytes, size_t size)
 {
     RES_SCOPED(fuzz_file_close) fuzz_file file = fuzz_file_create(bytes, size);

@@ -21,9 +21,13 @@ build() {
 make_seeds() {
     [[ ! -e $FOLDER/seeded ]] || return 0
     echo "fuzz: running the importers' tests, whose inputs are the seeds" >&2
-    env -u CI RESULT_SEEDS="$FOLDER/inputs" PYTHONPATH=tests/fuzz:tests/e2e /usr/bin/python3 -B \
-        -m pytest -q -rN -p seeds --basetemp="$FOLDER/seed-tests" \
-        tests/e2e/test_{csv,csv_typed,folded,perfstat,vtune,pprof,perf_import,perf_export}.py
+    local target tests=(tests/e2e/test_{csv_typed,inputs,perf_import,perf_export}.py) all
+    all=$("$FOLDER/tests/replay")
+    for target in $all; do
+        [[ ! -f tests/e2e/test_$target.py ]] || tests+=("tests/e2e/test_$target.py")
+    done
+    env -u CI RESULT_SEEDS="$FOLDER/inputs" RESULT_TARGETS="$all" PYTHONPATH=tests/fuzz:tests/e2e \
+        /usr/bin/python3 -B -m pytest -q -rN -p seeds --basetemp="$FOLDER/seed-tests" "${tests[@]}"
     touch "$FOLDER/seeded"
 }
 

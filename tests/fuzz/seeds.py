@@ -20,7 +20,7 @@ import harness
 MAX_BYTES = 24 << 10
 BY_MAGIC = {b"R*M\x18": "res", b"PERF": "perf", b"2ELI": "perf", b"\x7fELF": "binary"}
 BY_ENDING = {".pb": "pprof", ".gz": "pprof", ".csv": "csv", ".folded": "folded", ".xml": "analysis"}
-BY_TEST = {"test_vtune": "vtune", "test_perfstat": "perfstat", "test_folded": "folded"}
+TARGETS = os.environ["RESULT_TARGETS"].split()
 
 # Findings descend from seeds and enter the project, where other people's files must not.
 harness.CORPUS = Path("/nonexistent")
@@ -51,7 +51,11 @@ def chunks_of(file: bytes) -> bytes:
 
 def keep_file(path: Path, test: str) -> None:
     content = path.read_bytes()
-    target = BY_MAGIC.get(content[:4]) or BY_TEST.get(test) or BY_ENDING.get(path.suffix)
+    tested = test.removeprefix("test_")
+    target = BY_MAGIC.get(content[:4]) or (
+        tested if tested in TARGETS else BY_ENDING.get(path.suffix))
+    if tested == "inputs":
+        keep("any", content)
     if target:
         keep(target, content)
     # Some inputs are damaged on purpose.

@@ -27,7 +27,12 @@ res_status outputs_name_beside(const char *input, const char *extension, char **
     RES_AUTO_FREE char *trimmed = strndup(input, length);
     if (!trimmed)
         return res_fail_memory(err);
-    res_format_for_path(trimmed, &length);
+    char *last = strrchr(trimmed, '.');
+    if (!res_format_for_path(trimmed, &length) &&
+        (res_text_ends_with(trimmed, ".gz") || res_text_ends_with(trimmed, ".zst"))) {
+        *last = '\0';
+        res_format_for_path(trimmed, &length);
+    }
     char *path;
     if (asprintf(&path, "%.*s%s", (int)length, input, extension) < 0)
         return res_fail_memory(err);

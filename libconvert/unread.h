@@ -1,0 +1,11 @@
+/* Files that people take for a profile, and that no importer reads. */
+#ifndef LIBCONVERT_UNREAD_H
+#define LIBCONVERT_UNREAD_H
+
+#include "format_support/input.h"
+
+/* Fails on such a file, saying what it is and what to do instead. It is asked before the importers,
+ * since a lenient one could misread it. */
+RES_MUST_USE res_status res_refuse_unread(const res_input *input, res_error *err);
+
+#endif
