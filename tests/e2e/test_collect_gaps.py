@@ -68,6 +68,16 @@ def test_a_daemon_is_named(mode, start):
     assert remark in done.stderr and remark in notes()
 
 
+def test_a_child_that_outlives_an_attached_process_is_named():
+    with started("sh", "-c", "read line; sleep 60 >&- 2>&- & echo $!") as shell:
+        with started(RCOLLECT, "-p", shell.pid) as rcollect:
+            wait_for_recording()
+            pid = int(finish(shell)[0])
+            errors = finish(rcollect)[1]
+    os.kill(pid, signal.SIGKILL)
+    assert f"left 1 process still running in the background: {pid} (" in errors
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_an_ordinary_command_gets_none_of_these_remarks(busy, mode):
     done = run("rcollect", *MODES[mode], "sh", "-c", f"{busy} callers 60 | cat")

@@ -99,7 +99,7 @@ res_status gaps_remark_on_daemons(gap_watch *gaps, const res_ids *known, bool na
     const process_list *left = &gaps->descendants.found;
     if (left->count)
         res_remark(notes,
-                   "the recording ended with the command, which left %zu process%s still running "
+                   "the recording ended with the program, which left %zu process%s still running "
                    "in the background: %s; -p attaches to a daemon",
                    left->count, left->count > 1 ? "es" : "",
                    names_pids ? process_list_describe(left).text : left->items[0].name);

@@ -6,7 +6,7 @@
 #include "rcollect/targets/descendants.h"
 #include "support/pool.h"
 
-/* Zeroed, it suits an attached run. */
+/* Zeroed, it finds no process in /proc. */
 typedef struct gap_watch {
     descendant_search descendants;
     uint64_t next_look_ns;
@@ -26,7 +26,8 @@ RES_MUST_USE res_status gaps_add_dropped(gap_watch *gaps, const res_pipeline_sur
 
 void gaps_remark_on_programs(const gap_watch *gaps, const res_listener *notes);
 
-/* After a command has ended. `known` are the pids of those that may still run, in rising order. */
+/* After the program has ended. `known` are the pids of those that may still run, in rising order.
+ */
 RES_MUST_USE res_status gaps_remark_on_daemons(gap_watch *gaps, const res_ids *known,
                                                bool names_pids, const res_listener *notes,
                                                res_error *err);

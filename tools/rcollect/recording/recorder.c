@@ -326,7 +326,7 @@ static res_status account_for_processes(run_recorder *recorder, run_ending *endi
     if (has_kernel_records && !ending->outcome.lost_samples)
         RES_TRY(gaps_add_dropped(&ending->gaps, &survey, err));
     gaps_remark_on_programs(&ending->gaps, &notes);
-    if (job->target || (has_kernel_records && !survey.running.count))
+    if (!ending->has_subject_ended || (has_kernel_records && !survey.running.count))
         return RES_OK;
     if (job->plan->uses_timers)
         RES_TRY(res_vec_append(&survey.running, survey.ended.items, survey.ended.count, err));

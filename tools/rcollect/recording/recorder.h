@@ -33,6 +33,7 @@ typedef struct run_ending {
     uint64_t lost_in_rings; /* by the events' own count, which the records also report, but late */
     double timer_hz;        /* samples for each second of CPU time, if timers took any */
     uint64_t stolen_ns;     /* by a hypervisor, from the whole machine */
+    bool has_subject_ended; /* the command, or all that we attached to */
     gap_watch gaps;
     note_list notes;
 } run_ending;

@@ -62,6 +62,8 @@ res_status run_prepare(run_state *run, res_error *err)
         RES_TRY(watch(run, run->channel->rings.rings.items[i].fd, err));
     if (!run->has_command) {
         res_listener notes = notes_listener(&run->ending.notes);
+        if (collector->options->scope == SCOPE_PROCESS)
+            RES_TRY(descendants_init(&run->ending.gaps.descendants, NULL, err));
         return target_attach(&collector->target, &run->counters, &notes, err);
     }
     RES_TRY(link_agent(run, err));
@@ -263,6 +265,7 @@ static void describe_ending(run_state *run)
         outcome->elapsed_ns = 0;
     agent_link_describe(run->agent, outcome, &notes);
     run->ending.stolen_ns = cpu_time_stolen_ns() - run->stolen_at_launch_ns;
+    run->ending.has_subject_ended = run->has_command || collector->has_target_ended;
     run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
         describe_command(run, &notes);
