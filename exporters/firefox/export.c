@@ -6,6 +6,7 @@
 #include "format_support/stack_limits.h"
 #include "support/advice.h"
 #include "support/cancel.h"
+#include "support/event_choice.h"
 #include "support/handles.h"
 
 #include <sys/param.h>
@@ -52,12 +53,15 @@ static void choose_weights(res_firefox_profile *profile)
 
 /* ---- Time lines ---- */
 
-static res_status deal_block(const res_firefox_profile *profile, const res_event_source *source,
+static res_status deal_block(const res_firefox_profile *profile, const res_run_sources *sources,
                              const res_block *block, track_list *tracks, res_error *err)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
         const res_sample *from = &block->samples[i];
-        if (from->event != source->event)
+        const res_event_source *source = sources->items;
+        while (source < sources->items + sources->count && source->event != from->event)
+            source++;
+        if (source == sources->items + sources->count)
             continue;
         res_firefox_sample sample = {0, from->value, from->stack};
         RES_TRY(res_add_checked(&sample.time_ns, from->time_ns, err));
@@ -107,21 +111,21 @@ static res_status move_track(res_firefox_profile *profile, res_firefox_track *tr
     return RES_OK;
 }
 
-static res_status write_run(res_firefox_profile *profile, const res_event_source *source,
+static res_status write_run(res_firefox_profile *profile, const res_run_sources *sources,
                             const char *title, res_error *err)
 {
-    const res_run *run = res_result_run(profile->result, source->run);
+    const res_run *run = res_result_run(profile->result, sources->items->run);
     size_t thread_count;
     const res_thread *threads = res_run_threads(run, &thread_count);
     RES_SCOPED(track_list_deinit) track_list tracks = {0};
     RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
     const res_block *block;
     RES_TRY(res_vec_extend(&tracks, thread_count, err));
-    RES_TRY(res_timeline_open(profile->result, source->run, &timeline, err));
+    RES_TRY(res_timeline_open(profile->result, sources->items->run, &timeline, err));
     RES_TRY(res_timeline_next(timeline, &block, err));
     while (block) {
         RES_TRY(res_cancel_check(&profile->opts->cancel, err));
-        RES_TRY(deal_block(profile, source, block, &tracks, err));
+        RES_TRY(deal_block(profile, sources, block, &tracks, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
     }
 
@@ -134,13 +138,12 @@ static res_status write_run(res_firefox_profile *profile, const res_event_source
 
 static res_status write_timelines(res_firefox_profile *profile, res_error *err)
 {
-    size_t count;
-    const res_event_source *sources = res_catalog_sources(profile->catalog, profile->event, &count);
-    for (size_t i = 0; i < count; i++) {
+    bool has_several = res_catalog_event(profile->catalog, profile->event)->run_count > 1;
+    for (res_run_sources at = {0}; res_next_run_sources(profile->catalog, profile->event, &at);) {
         char title[32] = "";
-        if (count > 1)
-            snprintf(title, sizeof title, " (run %u)", sources[i].run + 1);
-        RES_TRY(write_run(profile, &sources[i], title, err));
+        if (has_several)
+            snprintf(title, sizeof title, " (run %u)", at.items->run + 1);
+        RES_TRY(write_run(profile, &at, title, err));
     }
     return RES_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "format_support/export_contents.h"
 #include "format_support/stack_limits.h"
+#include "support/event_choice.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -117,6 +118,7 @@ typedef struct event_survey {
     bool has_samples;
     bool has_negative;
     bool has_labels;
+    double total;
 } event_survey;
 
 static res_status survey_event(const res_catalog *catalog, uint32_t event, event_survey *found,
@@ -128,20 +130,46 @@ static res_status survey_event(const res_catalog *catalog, uint32_t event, event
         found->has_samples = true;
         found->has_negative |= sum->value < 0;
         found->has_labels |= sum->labels != 0;
+        found->total += (double)sum->value;
     }
     return RES_OK;
 }
 
-/* samply shows only the first event, so that is the main one, or else any that has samples. */
+/* Whether some run has a hybrid sum as an event of its own, and not only its parts. */
+static bool is_stored(const res_catalog *catalog, uint32_t sum)
+{
+    size_t count;
+    const res_event_source *sources = res_catalog_sources(catalog, sum, &count);
+    for (size_t i = 0; i < count; i++) {
+        const res_run *run = res_result_run(res_catalog_result(catalog), sources[i].run);
+        if (!strchr(res_run_event(run, sources[i].event)->name, '/'))
+            return true;
+    }
+    return false;
+}
+
+/* A sample has one event, so the file gets either a hybrid sum or, like perf's own, the parts. */
+static bool is_redundant(const res_catalog *catalog, uint32_t event)
+{
+    uint32_t sum = res_catalog_hybrid_sum(catalog, event);
+    return sum != RES_NOT_FOUND ? is_stored(catalog, sum)
+                                : res_is_hybrid_sum(catalog, event) && !is_stored(catalog, event);
+}
+
+/* samply shows only the first event, so that is the main one or its largest part, or else any that
+ * has samples. */
 static res_status choose_events(res_perf_output *recording, uint32_t main_event, res_error *err)
 {
     const char *name = res_result_name(recording->result);
     const res_listener *listener = &recording->opts->listener;
     size_t first = SIZE_MAX;
+    double largest = 0;
     bool has_labels = false;
     for (uint32_t i = 0; i < res_catalog_event_count(recording->catalog); i++) {
         const res_event *event = res_catalog_event(recording->catalog, i);
         event_survey found = {0};
+        if (is_redundant(recording->catalog, i))
+            continue;
         RES_TRY(survey_event(recording->catalog, i, &found, err));
         if (found.has_negative)
             res_remark(listener, "%s: perf.data cannot hold negative values; left out: %s", name,
@@ -154,7 +182,10 @@ static res_status choose_events(res_perf_output *recording, uint32_t main_event,
         if (!is_clock && (event->scale || (*event->unit && strcmp(event->unit, "count") != 0)))
             res_remark(listener, "%s: perf.data has no units; a count of %s is %s %s", name,
                        event->name, res_decimal_format(1, event->scale, 1, step), event->unit);
-        if (found.has_samples && (first == SIZE_MAX || i == main_event))
+        bool is_largest_part =
+            res_catalog_hybrid_sum(recording->catalog, i) == main_event && found.total > largest;
+        largest = is_largest_part ? found.total : largest;
+        if (found.has_samples && (first == SIZE_MAX || i == main_event || is_largest_part))
             first = recording->events.count;
         has_labels |= found.has_labels;
         RES_TRY(res_vec_push(&recording->events, describe_event(recording, i), err));

@@ -121,12 +121,15 @@ static res_status add_sums(res_table *table, used_stacks *r, res_event_source so
     return res_keys_follow_stacks(keys) ? add_totals(table, r, source.run, err) : RES_OK;
 }
 
-static res_status add_whole_run(tally *t, const res_event_data *data, res_event_source source,
+static res_status add_whole_run(const res_table *table, tally *t, res_event_source source,
                                 res_error *err)
 {
+    const res_catalog *catalog = table->keys.catalog;
+    const res_event_data *data = res_source_data(catalog, source);
+    res_portion portion = res_source_portion(catalog, &catalog->events.items[table->event], source);
     bool is_counter = data->event.flags & RES_EVENT_COUNTED_ONLY;
-    int64_t value = (is_counter ? data->counter.value : data->total.value) * source.factor;
-    t->run_count += data->event.run_count;
+    int64_t value = (is_counter ? portion.counter.value : data->total.value) * source.factor;
+    t->run_count += portion.run_count;
     t->has_collapsed_run |= data->event.run_count > 1;
     return add_to(t, (res_cell){value, value, data->total.count, source.run}, err);
 }
@@ -136,17 +139,16 @@ static res_status add_source(res_table *table, used_stacks *r, res_event_source 
 {
     res_keys *keys = &table->keys;
     RES_TRY(res_cancel_check(&keys->catalog->cancel, err));
-    const res_event_data *data = res_source_data(keys->catalog, source);
     const res_run *run = keys->catalog->result->runs.items[source.run];
     uint32_t key = 0;
-    RES_TRY(add_whole_run(&table->whole_tally, data, source, err));
+    RES_TRY(add_whole_run(table, &table->whole_tally, source, err));
     table->whole_tally.has_collapsed_run |= run->members.count > 1;
     RES_TRY(res_keys_enter_run(keys, run, &key, err));
     if (!res_keys_follow_runs(keys))
         return add_sums(table, r, source, err);
     RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
     table->tallies.items[key].has_collapsed_run |= run->members.count > 1;
-    return add_whole_run(&table->tallies.items[key], data, source, err);
+    return add_whole_run(table, &table->tallies.items[key], source, err);
 }
 
 /* Squares are added as integers, so that the order of the runs cannot change a digit. */

@@ -46,6 +46,8 @@ void res_catalog_destroy(res_catalog *catalog)
     for (size_t i = 0; i < catalog->events.count; i++) {
         res_vec_deinit(&catalog->events.items[i].members);
         res_vec_deinit(&catalog->events.items[i].sources);
+        res_vec_deinit(&catalog->events.items[i].portions);
+        res_map_deinit(&catalog->events.items[i].portion_of);
     }
     res_vec_deinit(&catalog->events);
     free(catalog->module_groups);
@@ -75,6 +77,11 @@ uint32_t res_catalog_event_count(const res_catalog *catalog)
 const res_event *res_catalog_event(const res_catalog *catalog, uint32_t event)
 {
     return event < catalog->events.count ? &catalog->events.items[event].event : NULL;
+}
+
+uint32_t res_catalog_hybrid_sum(const res_catalog *catalog, uint32_t event)
+{
+    return event < catalog->events.count ? catalog->events.items[event].sum : RES_NOT_FOUND;
 }
 
 const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,

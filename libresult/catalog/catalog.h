@@ -9,6 +9,12 @@
 
 typedef RES_VEC(res_event_source) res_sources;
 
+/* What a source adds to its event, beside its sums. */
+typedef struct res_portion {
+    uint64_t run_count;
+    res_counter counter;
+} res_portion;
+
 typedef struct res_matched_event {
     res_event event;
     uint32_t rank;
@@ -17,6 +23,11 @@ typedef struct res_matched_event {
     res_sources sources; /* those that have figures */
     res_counter counter;
     uint64_t counted_runs;
+
+    /* See hybrid.h. */
+    uint32_t sum;                  /* the event that this one is a part of, or RES_NOT_FOUND */
+    RES_VEC(res_portion) portions; /* of the members that are parts */
+    res_map portion_of;            /* by run and the run's own event */
 } res_matched_event;
 
 /* The first of the catalog's frames: for sums without a stack, and locations without a sum. */
@@ -57,6 +68,18 @@ static inline const res_event_data *res_source_data(const res_catalog *catalog,
                                                     res_event_source source)
 {
     return &catalog->result->runs.items[source.run]->events.items[source.event];
+}
+
+/* Read a source's run count and counter through this, since those of a sum's parts differ. */
+static inline res_portion res_source_portion(const res_catalog *catalog,
+                                             const res_matched_event *matched,
+                                             res_event_source source)
+{
+    uint32_t index;
+    if (res_map_get(&matched->portion_of, res_pair_key(source.run, source.event), &index))
+        return matched->portions.items[index];
+    const res_event_data *data = res_source_data(catalog, source);
+    return (res_portion){data->event.run_count, data->counter};
 }
 
 /* Orders symbols by everything that shows, so that no order depends on the order of runs. */

@@ -3,6 +3,7 @@
 #include "catalog/catalog.h"
 
 #include "catalog/event_families.h"
+#include "catalog/hybrid.h"
 #include "model/events.h"
 #include "support/text.h"
 
@@ -138,15 +139,15 @@ static void describe(const res_catalog *catalog, res_matched_event *matched)
     event->flags &= ~RES_EVENT_SIBLING;
 }
 
-static res_status add_counter(res_matched_event *matched, const res_event_data *data,
-                              int64_t factor, res_error *err)
+static res_status add_counter(res_matched_event *matched, res_portion portion, int64_t factor,
+                              res_error *err)
 {
-    int64_t value = data->counter.value;
+    int64_t value = portion.counter.value;
     RES_TRY(res_multiply_checked(&value, factor, err));
     RES_TRY(res_add_checked(&matched->counter.value, value, err));
-    RES_TRY(res_add_checked(&matched->counter.enabled_ns, data->counter.enabled_ns, err));
-    RES_TRY(res_add_checked(&matched->counter.running_ns, data->counter.running_ns, err));
-    matched->counted_runs += data->event.run_count;
+    RES_TRY(res_add_checked(&matched->counter.enabled_ns, portion.counter.enabled_ns, err));
+    RES_TRY(res_add_checked(&matched->counter.running_ns, portion.counter.running_ns, err));
+    matched->counted_runs += portion.run_count;
     return RES_OK;
 }
 
@@ -154,17 +155,19 @@ static res_status choose_sources(const res_catalog *catalog, res_matched_event *
                                  res_error *err)
 {
     res_event *event = &matched->event;
-    event->run_count = 0;
+    event->run_count = matched->counted_runs = matched->sources.count = 0;
+    matched->counter = (res_counter){0};
     for (size_t i = 0; i < matched->members.count; i++) {
         res_event_source member = matched->members.items[i];
         const res_event_data *data = res_source_data(catalog, member);
+        res_portion portion = res_source_portion(catalog, matched, member);
         if (data->is_counted)
-            RES_TRY(add_counter(matched, data, member.factor, err));
+            RES_TRY(add_counter(matched, portion, member.factor, err));
         if ((data->event.flags & RES_EVENT_COUNTED_ONLY) &&
             !((event->flags & RES_EVENT_COUNTED_ONLY) && data->is_counted))
             continue;
         RES_TRY(res_vec_push(&matched->sources, member, err));
-        event->run_count += data->event.run_count;
+        event->run_count += portion.run_count;
         event->flags |= data->event.flags & RES_EVENT_NO_COUNTS;
     }
     return RES_OK;
@@ -178,6 +181,23 @@ static int by_rank(const void *left, const void *right)
     order = order ? order : strcmp(a->event.name, b->event.name);
     order = order ? order : strcmp(a->event.unit, b->event.unit);
     return order ? order : RES_COMPARE(a->occurrence, b->occurrence);
+}
+
+static res_status add_hybrid_sums(res_catalog *catalog, res_error *err)
+{
+    RES_TRY(res_catalog_add_hybrid_sums(catalog, err));
+    for (size_t i = 0; i < catalog->events.count; i++) {
+        res_matched_event *sum = &catalog->events.items[i];
+        const char *name = sum->event.name;
+        if (!sum->portions.count)
+            continue;
+        describe(catalog, sum);
+        sum->event.name = name;
+        sum->event.kind = sum->event.kind ? sum->event.kind : res_event_kind_of(name);
+        RES_TRY(choose_unit(catalog, sum, err));
+        RES_TRY(choose_sources(catalog, sum, err));
+    }
+    return RES_OK;
 }
 
 res_status res_catalog_match_events(res_catalog *catalog, res_error *err)
@@ -196,7 +216,7 @@ res_status res_catalog_match_events(res_catalog *catalog, res_error *err)
         RES_TRY(choose_sources(catalog, &catalog->events.items[i], err));
     }
     res_vec_sort(&catalog->events, by_rank);
-    return RES_OK;
+    return add_hybrid_sums(catalog, err);
 }
 
 /* ---- Looking events up ---- */
@@ -224,7 +244,8 @@ static uint32_t find_first_to_show(const res_catalog *catalog)
             best_merit = merit;
         }
     }
-    return best;
+    bool is_part = best != RES_NOT_FOUND && catalog->events.items[best].sum != RES_NOT_FOUND;
+    return is_part ? catalog->events.items[best].sum : best;
 }
 
 /* 0 if the event is not meant by `name`; higher is closer. */
@@ -238,6 +259,21 @@ static int likeness(const res_event *event, const char *name)
     return event->kind && event->kind == res_event_kind_of(name);
 }
 
+/* A hybrid sum goes by its own name, and its parts only by theirs. */
+static bool answers_to(const res_catalog *catalog, const res_matched_event *matched,
+                       const char *name, int wanted)
+{
+    if (matched->portions.count)
+        return likeness(&matched->event, name) == wanted;
+    if (matched->sum != RES_NOT_FOUND && wanted == 1)
+        return false;
+    for (size_t i = 0; i < matched->members.count; i++) {
+        if (likeness(&res_source_data(catalog, matched->members.items[i])->event, name) == wanted)
+            return true;
+    }
+    return false;
+}
+
 uint32_t res_catalog_find_event(const res_catalog *catalog, const char *name)
 {
     if (!name)
@@ -245,12 +281,7 @@ uint32_t res_catalog_find_event(const res_catalog *catalog, const char *name)
     for (int wanted = 3; wanted > 0; wanted--) {
         uint32_t found = RES_NOT_FOUND;
         for (uint32_t i = 0; i < catalog->events.count; i++) {
-            const res_sources *members = &catalog->events.items[i].members;
-            size_t m = 0;
-            while (m < members->count &&
-                   likeness(&res_source_data(catalog, members->items[m])->event, name) != wanted)
-                m++;
-            if (m == members->count)
+            if (!answers_to(catalog, &catalog->events.items[i], name, wanted))
                 continue;
             /* Nothing tells two events of one name apart, so the name means the first. */
             if (wanted == 3)

@@ -70,13 +70,14 @@ static res_status add_trial(res_experiment *e, const run_choice *r, res_event_so
     if (!e->trials.count || e->trials.items[e->trials.count - 1].run != source.run)
         RES_TRY(res_vec_push(&e->trials, ((res_compared_run){source.run, side, .scale = 1}), err));
     res_compared_run *trial = &e->trials.items[e->trials.count - 1];
-    int64_t value = takes_counter ? data->counter.value : data->total.value;
+    res_portion portion = res_source_portion(r->catalog, r->matched, source);
+    int64_t value = takes_counter ? portion.counter.value : data->total.value;
     RES_TRY(res_multiply_checked(&value, source.factor, err));
     RES_TRY(res_add_checked(&trial->value, value, err));
     trial->samples += takes_counter ? 0 : data->total.count;
-    trial->run_count += data->event.run_count;
+    trial->run_count += portion.run_count;
     trial->modes |= data->event.flags & (RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER);
-    e->design.runs[side] += data->event.run_count;
+    e->design.runs[side] += portion.run_count;
     e->has_counts &= !takes_counter && !(data->event.flags & RES_EVENT_NO_COUNTS);
     e->step = fmax(e->step, (double)source.factor);
     return RES_OK;

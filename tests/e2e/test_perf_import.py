@@ -94,6 +94,9 @@ def test_corpus_file_gives_perfs_figures(file):
     totals = {event_of(row): (row["samples"], row["self"])
               for row in hotspots(path, "--by", "event")
               if row["samples"] != "0" or not re.search(r"#\d+$", row["event"])}
+    if file.startswith("hybrid"):  # the efficient cores have no samples to add to the sum
+        core = next(name for name in totals if name.startswith("cpu_core/"))
+        assert totals.pop(core.split("/")[1]) == totals[core]
     assert totals == {event_of(row): (row["samples"], row["period_sum"])
                       for row in expected("expected.tsv")}
     modules = {(event_of(row), row["module"]): row["samples"]

@@ -18,6 +18,8 @@ def test_corpus_and_its_csv(name):
     need_shared()
     path = CORPUS / "perfstat" / name
     expected = {row["event"]: row for row in expected_rows("perfstat") if row["file"] == name}
+    if "hybrid" in name:  # its efficient cores counted nothing, so they add nothing to the sums
+        expected |= {event: expected[f"cpu_core/{event}/"] for event in ("cycles", "instructions")}
     exported(path)
     for source in (path, "exported.csv"):
         found = events(source)

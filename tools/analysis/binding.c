@@ -1,6 +1,7 @@
 #include "analysis/binding.h"
 
 #include "analysis/spelling.h"
+#include "support/event_choice.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -62,6 +63,9 @@ static res_status find_matches(const analysis_variant *variant, const res_catalo
         event_spelling own = spelling_of(variant->events.items[e].perf);
         const res_event *event;
         for (uint32_t i = 0; (event = res_catalog_event(catalog, i)); i++) {
+            /* Kinds of core differ in what their events mean, so metrics take one kind. */
+            if (res_is_hybrid_sum(catalog, i))
+                continue;
             event_match match = {e, i, .spelling = spelling_of_event(event)};
             match.rank = rank_of(&variant->events.items[e], &own, &match.spelling);
             match.amount = match.rank == RES_NOT_FOUND ? -1 : amount_of(catalog, i);

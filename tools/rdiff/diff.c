@@ -123,6 +123,9 @@ static void choose_first_event(diff *d)
     size_t best = 0;
     for (size_t i = 1; i < d->events.count; i++)
         best = merit_of(&events[i]) > merit_of(&events[best]) ? i : best;
+    uint32_t sum = res_catalog_hybrid_sum(d->catalog, events[best].index);
+    for (size_t i = 0; sum != RES_NOT_FOUND && i < d->events.count; i++)
+        best = events[i].index == sum ? i : best;
     diff_event first = events[best];
     memmove(events + 1, events, best * sizeof *events);
     events[0] = first;

@@ -1,6 +1,7 @@
 #include "rreport/facts.h"
 
 #include "common/units.h"
+#include "support/event_choice.h"
 #include "support/pool.h"
 #include "support/properties.h"
 #include "support/text.h"
@@ -347,15 +348,17 @@ static void add_unresolved(survey *s)
 /* The runs of the report's event that left kernel mode out, and the time that this hid. */
 static void add_kernel(survey *s, tally sampled)
 {
-    size_t count;
-    const res_event_source *sources = res_catalog_sources(s->r->catalog, s->r->event, &count);
     uint64_t runs = 0;
     bool is_known = false;
-    for (size_t i = 0; i < count; i++) {
-        const res_event *event =
-            res_run_event(res_result_run(s->r->result, sources[i].run), sources[i].event);
-        is_known |= (event->flags & (RES_EVENT_PERF | RES_EVENT_NO_KERNEL)) != 0;
-        runs += event->flags & RES_EVENT_NO_KERNEL ? event->run_count : 0;
+    for (res_run_sources at = {0}; res_next_run_sources(s->r->catalog, s->r->event, &at);) {
+        const res_run *run = res_result_run(s->r->result, at.items->run);
+        uint64_t without = 0;
+        for (size_t i = 0; i < at.count; i++) {
+            const res_event *event = res_run_event(run, at.items[i].event);
+            is_known |= (event->flags & (RES_EVENT_PERF | RES_EVENT_NO_KERNEL)) != 0;
+            without += event->flags & RES_EVENT_NO_KERNEL ? event->run_count : 0;
+        }
+        runs += without < at.run_count ? without : at.run_count;
     }
     fact item = {"excluded_kernel_time", "Kernel time", .is_warning = runs > 0};
     double cpu_ns = (double)s->user.sum + (double)s->system.sum;

@@ -1,6 +1,7 @@
 /* The page's data for one event: its runs, its functions and its call trees. */
 #include "rreport/html.h"
 
+#include "support/event_choice.h"
 #include "support/handles.h"
 
 #include <math.h>
@@ -52,18 +53,12 @@ static void add_interval(page *p, const page_event *s, const char *key, double o
 
 static void list_runs(page_event *s)
 {
-    size_t count;
-    const res_event_source *sources = res_catalog_sources(s->r->catalog, s->index, &count);
-    for (size_t i = 0; i < count; i++) {
-        bool is_new = i == 0 || sources[i].run != sources[i - 1].run;
-        if (is_new && s->listed_runs < MAX_RUNS)
-            s->runs[s->listed_runs++].index = sources[i].run;
+    for (res_run_sources at = {0}; res_next_run_sources(s->r->catalog, s->index, &at);) {
+        if (s->listed_runs < MAX_RUNS)
+            s->runs[s->listed_runs++] =
+                (listed_run){.index = at.items->run, .run_count = at.run_count};
         else
-            s->omitted_runs += is_new;
-        if (!s->omitted_runs)
-            s->runs[s->listed_runs - 1].run_count +=
-                res_run_event(res_result_run(s->r->result, sources[i].run), sources[i].event)
-                    ->run_count;
+            s->omitted_runs++;
     }
 }
 

@@ -36,6 +36,7 @@ typedef struct chart {
     size_t span_limit;
 
     res_event_source *sources; /* by the run's own event, with the catalog's event in `event` */
+    res_event_source *sums;    /* the same again, since a hybrid sum shares its parts' samples */
     uint32_t *lane_of;         /* by thread */
     RES_VEC(lane) lanes;
     res_ids shown;     /* lanes, by position */
@@ -52,6 +53,7 @@ typedef struct chart {
 static void chart_deinit(chart *c)
 {
     free(c->sources);
+    free(c->sums);
     free(c->lane_of);
     res_vec_deinit(&c->lanes);
     res_vec_deinit(&c->shown);
@@ -79,12 +81,15 @@ static res_status visit_blocks(chart *c, block_visitor *visit, res_error *err)
 static res_status match_events(chart *c, const res_run *run, res_error *err)
 {
     RES_TRY(res_allocate(&c->sources, res_run_event_count(run), err));
+    RES_TRY(res_allocate(&c->sums, res_run_event_count(run), err));
     for (uint32_t event = 0; event < c->event_count; event++) {
         size_t count;
         const res_event_source *sources = res_catalog_sources(c->r->catalog, event, &count);
         for (size_t i = 0; i < count && sources[i].run <= c->run; i++) {
-            if (sources[i].run == c->run)
-                c->sources[sources[i].event] = (res_event_source){c->run, event, sources[i].factor};
+            if (sources[i].run != c->run)
+                continue;
+            res_event_source *slots = c->sources[sources[i].event].factor ? c->sums : c->sources;
+            slots[sources[i].event] = (res_event_source){c->run, event, sources[i].factor};
         }
     }
     return RES_OK;
@@ -205,6 +210,13 @@ static void keep_longest_spans(chart *c)
         c->spans.count = c->span_limit;
 }
 
+static void bin_sample(chart *c, const res_sample *sample, res_event_source source, size_t bin)
+{
+    double *bins = bins_of(c, position_of(c, sample->thread), source.event);
+    bins[bin * PARTS + part_of(c, source.event, sample->stack)] +=
+        (double)sample->value * (double)source.factor;
+}
+
 static res_status bin_block(chart *c, const res_block *block, res_error *err)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
@@ -214,9 +226,9 @@ static res_status bin_block(chart *c, const res_block *block, res_error *err)
         /* The file may have grown since it was surveyed. */
         if (!source.factor || bin >= c->bin_count)
             continue;
-        double *bins = bins_of(c, position_of(c, sample->thread), source.event);
-        bins[bin * PARTS + part_of(c, source.event, sample->stack)] +=
-            (double)sample->value * (double)source.factor;
+        bin_sample(c, sample, source, bin);
+        if (c->sums[sample->event].factor)
+            bin_sample(c, sample, c->sums[sample->event], bin);
     }
     c->span_count += block->span_count;
     for (size_t i = 0; i < block->span_count; i++) {

@@ -4,6 +4,7 @@
 #include "common/grouping.h"
 #include "common/units.h"
 #include "support/csv.h"
+#include "support/event_choice.h"
 #include "support/handles.h"
 #include "support/hash.h"
 #include "support/text.h"
@@ -109,13 +110,11 @@ static res_status add_matched_event(run_list *all, uint32_t event, res_error *er
         if (!(res_run_get_outcome(e->run)->flags & RES_RUN_PARTIAL))
             RES_TRY(res_vec_push(&whole_runs, last_figure(all, cell.run), err));
     }
-    size_t count;
-    const res_event_source *sources = res_catalog_sources(all->r->catalog, event, &count);
-    for (size_t i = 0; i < count; i++) {
-        const res_run *run = all->entries[sources[i].run].run;
-        last_figure(all, sources[i].run)->run_count +=
-            res_run_event(run, sources[i].event)->run_count;
-        RES_TRY(res_map_put(&all->matched, res_pair_key(sources[i].run, sources[i].event), 0, err));
+    for (res_run_sources at = {0}; res_next_run_sources(all->r->catalog, event, &at);) {
+        last_figure(all, at.items->run)->run_count = at.run_count;
+        for (size_t i = 0; i < at.count; i++)
+            RES_TRY(
+                res_map_put(&all->matched, res_pair_key(at.items->run, at.items[i].event), 0, err));
     }
     if (event == all->r->event)
         all->judged = whole_runs.count;

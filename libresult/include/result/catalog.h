@@ -46,6 +46,12 @@ RES_API const res_event *res_catalog_event(const res_catalog *catalog, uint32_t 
  * the event to show first. RES_NOT_FOUND if no event matches, or more than one does. */
 RES_API uint32_t res_catalog_find_event(const res_catalog *catalog, const char *name);
 
+/* A hybrid CPU splits an event into parts, such as cpu_core/cycles/ and cpu_atom/cycles/. Their sum
+ * is an event too, here "cycles", and is shown in preference to them. It comes after the other
+ * events, unless some run has an event of that name, which it then includes. This gives the sum
+ * that an event is a part of, or RES_NOT_FOUND. */
+RES_API uint32_t res_catalog_hybrid_sum(const res_catalog *catalog, uint32_t event);
+
 /* What one event of one run adds to a matched event. */
 typedef struct res_event_source {
     uint32_t run;
@@ -53,8 +59,8 @@ typedef struct res_event_source {
     int64_t factor; /* turns its values into the matched event's unit and scale */
 } res_event_source;
 
-/* An event's sources, by rising run. Only a collapsed run can have more than one. A run that only
- * counted the event is a source only if no run sampled it. */
+/* An event's sources, by rising run. A run has more than one only if it is collapsed, or the event
+ * is a hybrid sum. A run that only counted the event is a source only if no run sampled it. */
 RES_API const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
                                                     size_t *count);
 
