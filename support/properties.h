@@ -10,6 +10,7 @@
 #define RES_PROPERTY_COMMENT "comment"
 #define RES_PROPERTY_CPU_ID "cpuid"
 #define RES_PROPERTY_DELIVERED_RATE "delivered rate"
+#define RES_PROPERTY_EXPORT_OF "export of"
 #define RES_PROPERTY_MEMORY "memory"
 #define RES_PROPERTY_RECORDER "recorder"
 #define RES_PROPERTY_SAMPLER "sampler"

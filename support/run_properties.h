@@ -24,4 +24,15 @@ static inline bool res_run_took_turns(const res_run *run)
     return res_run_property(run, RES_PROPERTY_TOGETHER) != NULL;
 }
 
+/* Takes an id off the front of a list with commas. False if none is there. */
+static inline bool res_next_listed_id(const char **list, res_run_id *id)
+{
+    char text[RES_RUN_ID_TEXT_SIZE] = "";
+    size_t length = strcspn(*list, ",");
+    if (length != sizeof text - 1 || !res_run_id_parse(memcpy(text, *list, length), id))
+        return false;
+    *list += length + ((*list)[length] == ',');
+    return true;
+}
+
 #endif

@@ -1,6 +1,8 @@
 /* What surrounds the records: the header, the events' attributes and the features. */
 #include "exporters/perf_data/recording.h"
 
+#include "format_support/export_origin.h"
+
 #include <string.h>
 #include <time.h>
 
@@ -101,13 +103,12 @@ static void put_events(const res_perf_output *recording, res_perf_sink *sink)
 }
 
 /* Readers expect the recorder's own words, and the profiled command after "--". */
-static void put_command(const res_run_info *info, res_perf_sink *sink)
+static void put_command(const res_catalog *catalog, const res_run_info *info, res_perf_sink *sink)
 {
-    static const char *const writer[] = {"libresult", "export", "--"};
+    char origin[RES_ORIGIN_SIZE];
+    const char *const writer[] = {"libresult", "export", res_origin_format(catalog, origin), "--"};
     size_t count =
         info->command_count < MAX_COMMAND_WORDS ? info->command_count : MAX_COMMAND_WORDS;
-    if (!count)
-        return;
     put_u32(sink, RES_COUNT_OF(writer) + count);
     for (size_t i = 0; i < RES_COUNT_OF(writer); i++)
         put_string(sink, writer[i]);
@@ -132,7 +133,7 @@ static void put_feature(const res_perf_output *recording, feature which, res_per
         put_u32(sink, info->cpu_count);
         put_u32(sink, info->cpu_count);
     } else if (which == FEATURE_COMMAND) {
-        put_command(info, sink);
+        put_command(recording->catalog, info, sink);
     } else if (which == FEATURE_EVENTS) {
         put_events(recording, sink);
     } else if (which == FEATURE_CLOCK && recording->has_timeline && info->start_unix_ns > 0) {

@@ -1,6 +1,7 @@
 /* What a profile says about itself: sample types, period, times and comments. */
 #include "exporters/pprof/profile.h"
 
+#include "format_support/export_origin.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -169,6 +170,13 @@ static res_status set_imported_fields(res_pprof_profile *profile, Pprof__Profile
 res_status res_pprof_write_header(res_pprof_profile *profile, res_error *err)
 {
     res_pprof_stream *stream = &profile->stream;
+    /* Nothing refers to it, so pprof shows it nowhere, and drops it from a profile that it edits.
+     */
+    char origin[RES_ORIGIN_SIZE];
+    int64_t unused;
+    RES_TRY(
+        res_pprof_stream_text(stream, res_origin_format(profile->catalog, origin), &unused, err));
+
     Pprof__ValueType type;
     for (size_t i = 0; i < profile->columns.count; i++) {
         const res_pprof_column *column = &profile->columns.items[i];

@@ -4,6 +4,7 @@
 #include "capture/records/host.h"
 #include "capture/symbols/elf_file.h"
 #include "capture/unwind/registers.h"
+#include "format_support/export_origin.h"
 #include "importers/perf_data/events.h"
 #include "importers/perf_data/header.h"
 #include "importers/perf_data/reader.h"
@@ -125,7 +126,12 @@ static res_status begin_run(import *job, res_error *err)
             (int64_t)(recording->clock_unix_ns + info.origin_ns - recording->clock_ns);
     if (!info.tool)
         info.tool = "perf";
-    size_t perf_words = find_command(&info, job->reader.first_program);
+    /* Our own exports begin with these, and then "--". */
+    enum { ORIGIN_WORD = 2, EXPORT_WORDS = 4 };
+    const char *origin = info.command_count >= EXPORT_WORDS
+                             ? res_origin_parse(info.command[ORIGIN_WORD], &info.id)
+                             : NULL;
+    size_t perf_words = origin ? EXPORT_WORDS : find_command(&info, job->reader.first_program);
     if (perf_words) {
         info.command += perf_words;
         info.command_count -= perf_words;
@@ -137,7 +143,10 @@ static res_status begin_run(import *job, res_error *err)
         RES_TRY(
             res_writer_add_property(job->writer, job->run, property->key, property->value, err));
     }
-    return perf_words ? add_perf_command(job, perf_words, err) : RES_OK;
+    if (origin)
+        RES_TRY(
+            res_writer_add_property(job->writer, job->run, RES_PROPERTY_EXPORT_OF, origin, err));
+    return perf_words ? add_perf_command(job, origin ? ORIGIN_WORD : perf_words, err) : RES_OK;
 }
 
 static void remark_with_name(void *context, const char *text)

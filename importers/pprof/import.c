@@ -2,6 +2,8 @@
 #include "format_support/importer.h"
 #include "importers/pprof/source.h"
 
+#include "format_support/export_origin.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 RES_DECLARE_IMPORTER(pprof);
@@ -148,7 +150,11 @@ static res_status read_profile(res_pprof_source *source, res_error *err)
     res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(source->input),
                          .start_unix_ns = (int64_t)source->last[PROFILE_TIME].value,
                          .tool = "pprof"};
+    const char *origin =
+        source->strings.count > 1 ? res_origin_parse(source->strings.items[1], &info.id) : NULL;
     RES_TRY(res_writer_begin_run(source->writer, &info, &source->run, err));
+    if (origin)
+        RES_TRY(res_pprof_keep(source, RES_PROPERTY_EXPORT_OF, origin, err));
     RES_TRY(read_comments(source, err));
     RES_TRY(read_events(source, err));
     RES_TRY(res_pprof_read_symbols(source, err));

@@ -1,6 +1,8 @@
 #include "merge/seen_runs.h"
 
 #include "catalog/names.h"
+#include "support/properties.h"
+#include "support/run_properties.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,6 +16,10 @@ void res_seen_runs_deinit(res_seen_runs *seen_runs)
     res_vec_deinit(&seen_runs->entries);
     res_pool_deinit(&seen_runs->inputs);
     free(seen_runs->leaf_hashes);
+    res_vec_deinit(&seen_runs->digests);
+    res_pool_deinit(&seen_runs->averaged_ids);
+    res_vec_deinit(&seen_runs->averaged_in);
+    res_lookalikes_deinit(&seen_runs->lookalikes);
 }
 
 res_status res_seen_runs_enter(res_seen_runs *seen_runs, const res_result *result, res_error *err)
@@ -40,9 +46,9 @@ res_status res_seen_runs_enter(res_seen_runs *seen_runs, const res_result *resul
     return RES_OK;
 }
 
-/* Covers each event's values by leaf function, which is what every format that carries run ids
- * keeps. It is linear, so it does not matter how rows are split or ordered. */
-static uint64_t digest(const res_seen_runs *seen_runs, const res_result *result, const res_run *run)
+/* Covers each event's values by leaf function, which is what .res and CSV both keep. It is linear,
+ * so it does not matter how rows are split or ordered. */
+static uint64_t digest(res_seen_runs *seen_runs, const res_result *result, const res_run *run)
 {
     uint64_t mix = 0;
     for (size_t e = 0; e < run->events.count; e++) {
@@ -55,6 +61,7 @@ static uint64_t digest(const res_seen_runs *seen_runs, const res_result *result,
         }
         for (uint32_t scale = data->event.scale; scale < RES_MAX_SCALE; scale++)
             part *= 10;
+        seen_runs->digests.items[e] = part;
         mix += part * (res_hash_bytes(data->event.name, strlen(data->event.name), 0) | 1);
     }
     return mix;
@@ -66,17 +73,62 @@ static res_status check_repeat(res_seen_runs *seen_runs, const res_result *resul
                                const res_listener *listener, res_error *err)
 {
     const char *first_input = seen_runs->inputs.entries.items[known->input];
-    if (known->digest != again->digest)
+    bool is_exact = !known->is_export && !again->is_export;
+    if (is_exact && known->digest != again->digest)
         return res_fail(err, RES_E_MISMATCH, "%s: run %s is also in %s, with different sums",
                         result->name, run->id_text, first_input);
     /* Means leave a partial run out, so the figures would depend on which copy came first. */
-    if (known->is_partial != again->is_partial)
+    if (is_exact && known->is_partial != again->is_partial)
         return res_fail(err, RES_E_MISMATCH, "%s: run %s is also in %s, and whole only %s",
                         result->name, run->id_text, first_input,
                         known->is_partial ? "here" : "there");
     if (seen_runs->repeats++ < NAMED_REPEATS)
-        res_remark(listener, "%s: run %.8s is also in %s, and counts once", result->name,
-                   run->id_text, first_input);
+        res_remark(listener, "%s: run %.8s is also in %s, and counts once%s", result->name,
+                   run->id_text, first_input,
+                   known->is_export && !again->is_export ? ", as that export has it" : "");
+    return RES_OK;
+}
+
+static const char *input_with(const res_seen_runs *seen_runs, const void *run_id)
+{
+    uint32_t id;
+    if (!res_pool_find(&seen_runs->ids, run_id, sizeof(res_run_id), &id))
+        return NULL;
+    return seen_runs->inputs.entries
+        .items[seen_runs->entries.items[seen_runs->entry_of.items[id]].input];
+}
+
+/* The ids that an export of several runs lists; "" for any other run, or after a filter. */
+static const char *averaged_ids(const res_run *run)
+{
+    const char *list = res_run_property(run, RES_PROPERTY_EXPORT_OF);
+    res_run_id own;
+    return list && res_next_listed_id(&list, &own) && res_run_id_compare(&own, &run->info.id) == 0
+               ? list
+               : "";
+}
+
+/* The input of one of the listed runs, if all of them were met. */
+static const char *find_sources(const res_seen_runs *seen_runs, const char *list)
+{
+    const char *input = NULL;
+    for (res_run_id id; res_next_listed_id(&list, &id);) {
+        input = input_with(seen_runs, &id);
+        if (!input)
+            break;
+    }
+    return input;
+}
+
+static res_status remember_averaged(res_seen_runs *seen_runs, const char *list, uint32_t input,
+                                    res_error *err)
+{
+    for (res_run_id id; res_next_listed_id(&list, &id);) {
+        uint32_t index;
+        RES_TRY(res_pool_intern(&seen_runs->averaged_ids, &id, sizeof id, &index, err));
+        if (index == seen_runs->averaged_in.count)
+            RES_TRY(res_vec_push(&seen_runs->averaged_in, input, err));
+    }
     return RES_OK;
 }
 
@@ -84,10 +136,19 @@ res_status res_seen_runs_admit(res_seen_runs *seen_runs, const res_result *resul
                                const res_run *run, const res_listener *listener, bool *is_new,
                                res_error *err)
 {
+    const char *source = find_sources(seen_runs, averaged_ids(run));
+    if (source) {
+        res_remark(listener, "%s: is left out, as an export of runs that are here too, as in %s",
+                   result->name, source);
+        *is_new = false;
+        return RES_OK;
+    }
+    RES_TRY(res_vec_extend(&seen_runs->digests, run->events.count, err));
     const res_run_id *ids = run->members.count ? run->members.items : &run->info.id;
     struct res_seen_runs_entry entry = {digest(seen_runs, result, run),
                                         run->members.count ? (uint32_t)run->members.count : 1,
-                                        .is_partial = run->outcome.flags & RES_RUN_PARTIAL};
+                                        .is_partial = run->outcome.flags & RES_RUN_PARTIAL,
+                                        .is_export = res_run_property(run, RES_PROPERTY_EXPORT_OF)};
     const struct res_seen_runs_entry *known = NULL;
     size_t shared = 0;
     uint32_t id;
@@ -100,7 +161,8 @@ res_status res_seen_runs_admit(res_seen_runs *seen_runs, const res_result *resul
         shared += holder == known;
     }
     *is_new = !known;
-    if (known && (shared != entry.id_count || shared != known->id_count))
+    bool is_within = entry.is_export && shared == entry.id_count; /* perhaps of a collapsed run */
+    if (known && !is_within && (shared != entry.id_count || shared != known->id_count))
         return res_fail(err, RES_E_MISMATCH,
                         "%s: its runs partly overlap those of %s, and a collapsed run cannot be "
                         "taken apart",
@@ -116,7 +178,9 @@ res_status res_seen_runs_admit(res_seen_runs *seen_runs, const res_result *resul
         RES_TRY(res_vec_extend(&seen_runs->entry_of, id + 1, err));
         seen_runs->entry_of.items[id] = (uint32_t)seen_runs->entries.count - 1;
     }
-    return RES_OK;
+    RES_TRY(remember_averaged(seen_runs, averaged_ids(run), entry.input, err));
+    return res_lookalikes_add(&seen_runs->lookalikes, run, seen_runs->digests.items,
+                              &seen_runs->inputs, entry.input, listener, err);
 }
 
 void res_seen_runs_conclude(const res_seen_runs *seen_runs, const res_listener *listener)
@@ -124,4 +188,15 @@ void res_seen_runs_conclude(const res_seen_runs *seen_runs, const res_listener *
     if (seen_runs->repeats > NAMED_REPEATS)
         res_remark(listener, "%" PRIu64 " more runs were met twice, and count once",
                    seen_runs->repeats - NAMED_REPEATS);
+    res_lookalikes_conclude(&seen_runs->lookalikes, listener);
+    for (size_t i = 0; i < seen_runs->averaged_in.count; i++) {
+        const char *source = input_with(seen_runs, seen_runs->averaged_ids.entries.items[i]);
+        if (!source)
+            continue;
+        res_remark(listener,
+                   "warning: %s is an export of several runs, and %s holds one of them, which so "
+                   "counts twice",
+                   seen_runs->inputs.entries.items[seen_runs->averaged_in.items[i]], source);
+        break;
+    }
 }

@@ -111,11 +111,30 @@ static res_status merge_next(inputs *list, input_options *source, read_ahead *ah
     return RES_OK;
 }
 
+enum { LAST_TURN = 3 };
+
+/* Of a run's copies a merge keeps the first, so the formats that keep the most go first. */
+static int turn_of(const char *path)
+{
+    bool is_exact = res_text_ends_with(path, ".res") || res_text_ends_with(path, ".csv");
+    return is_exact                                 ? 0
+           : res_text_ends_with(path, ".pb.gz")     ? LAST_TURN
+           : res_text_ends_with(path, ".perf.data") ? LAST_TURN - 1
+                                                    : 1;
+}
+
 static res_status merge_all(inputs *list, input_options *source, res_merger *merger, res_error *err)
 {
     const res_import_opts opts = input_import_opts(source, false);
+    RES_AUTO_VEC cli_words ordered = {0};
+    for (int turn = 0; turn <= LAST_TURN; turn++) {
+        for (size_t i = 0; i < list->paths.count; i++) {
+            if (turn_of(list->paths.items[i]) == turn)
+                RES_TRY(res_vec_push(&ordered, list->paths.items[i], err));
+        }
+    }
     RES_SCOPED(read_ahead_destroy_scoped) read_ahead *ahead = NULL;
-    RES_TRY(read_ahead_create(&list->paths, &opts, &ahead, err));
+    RES_TRY(read_ahead_create(&ordered, &opts, &ahead, err));
     res_listener listener = cli_listener();
     for (size_t i = 0; i < list->paths.count; i++) {
         res_progress(&listener, i, list->paths.count);
