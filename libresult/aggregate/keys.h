@@ -13,6 +13,7 @@ typedef struct res_keys {
     const res_catalog *catalog;
     res_table_opts opts;
     bool has_one_run;
+    bool is_label_of_runs;
     RES_VEC(res_row) rows; /* by key; only their key columns are set */
     res_pool ids;
     res_pool texts;
@@ -39,7 +40,7 @@ static inline bool res_keys_follow_stacks(const res_keys *keys)
 static inline bool res_keys_follow_runs(const res_keys *keys)
 {
     return keys->opts.by == RES_BY_RUN || keys->opts.by == RES_BY_HOST ||
-           keys->opts.by == RES_BY_EVENT;
+           keys->opts.by == RES_BY_EVENT || keys->is_label_of_runs;
 }
 
 /* Call it before the sums of each run. *key is the run's row, if keys follow runs. */

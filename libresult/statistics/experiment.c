@@ -111,13 +111,13 @@ static res_status choose_trials(res_experiment *e, const run_choice *r, res_erro
 
 /* ---- Why there may be no test ---- */
 
-/* The nanoseconds of CPU time that one sample of this side stands for; NaN if unknown. */
-static double clock_period(const res_experiment *e, const res_result *result, uint32_t side)
+/* The nanoseconds of CPU time that one sample of this side's trials stands for; NaN if unknown. */
+static double clock_period(const res_compared_run *trials, size_t count, const res_result *result,
+                           uint32_t side)
 {
     double time = 0;
     double samples = 0;
-    for (size_t i = 0; i < e->trials.count; i++) {
-        const res_compared_run *trial = &e->trials.items[i];
+    for (const res_compared_run *trial = trials; trial < trials + count; trial++) {
         const res_run *run = result->runs.items[trial->run];
         for (size_t j = 0; trial->side == side && j < run->events.count; j++) {
             const res_event_data *data = &run->events.items[j];
@@ -133,19 +133,32 @@ static double clock_period(const res_experiment *e, const res_result *result, ui
     return time > 0 && samples > 0 ? time / samples : NAN;
 }
 
-static res_basis find_basis(const res_experiment *e, const run_choice *r, uint32_t flags)
+static bool has_collapsed_run(const res_experiment *e, const res_result *result)
 {
-    const res_result *result = r->catalog->result;
     for (size_t i = 0; i < e->trials.count; i++) {
         const res_compared_run *trial = &e->trials.items[i];
         if (trial->run_count > 1 || result->runs.items[trial->run]->members.count > 1)
-            return RES_BASIS_COLLAPSED;
+            return true;
     }
+    return false;
+}
+
+static bool depends_on_rate(const run_choice *r, uint32_t flags)
+{
+    return r->matched->event.kind == RES_KIND_SAMPLES && !(flags & RES_COMPARE_NORMALIZE);
+}
+
+static res_basis find_basis(const res_experiment *e, const run_choice *r, uint32_t flags)
+{
+    const res_result *result = r->catalog->result;
+    if (has_collapsed_run(e, result))
+        return RES_BASIS_COLLAPSED;
     if (e->design.runs[0] < 2 || e->design.runs[1] < 2)
         return RES_BASIS_ONE_RUN;
-    if (r->matched->event.kind != RES_KIND_SAMPLES || (flags & RES_COMPARE_NORMALIZE))
+    if (!depends_on_rate(r, flags))
         return RES_BASIS_TESTED;
-    double ratio = clock_period(e, result, 0) / clock_period(e, result, 1);
+    double ratio = clock_period(e->trials.items, e->trials.count, result, 0) /
+                   clock_period(e->trials.items, e->trials.count, result, 1);
     return ratio > CLOCK_TOLERANCE || 1 / ratio > CLOCK_TOLERANCE ? RES_BASIS_RATES
                                                                   : RES_BASIS_TESTED;
 }
@@ -399,6 +412,16 @@ static void allow_for_rates(res_experiment *e)
     e->variance_factor *= fmax(1, apart / pooled);
 }
 
+static res_status index_trials(res_experiment *e, const res_result *result, res_error *err)
+{
+    RES_TRY(res_allocate(&e->trial_of_run, result->runs.count, err));
+    for (size_t run = 0; run < result->runs.count; run++)
+        e->trial_of_run[run] = RES_NOT_FOUND;
+    for (uint32_t i = 0; i < e->trials.count; i++)
+        e->trial_of_run[e->trials.items[i].run] = i;
+    return RES_OK;
+}
+
 res_status res_experiment_init(res_experiment *experiment, const res_catalog *catalog,
                                uint32_t event, const uint8_t *sides, uint32_t flags, res_error *err)
 {
@@ -421,11 +444,84 @@ res_status res_experiment_init(res_experiment *experiment, const res_catalog *ca
     scale_blocks(e, precision);
     if (e->design.basis == RES_BASIS_TESTED)
         allow_for_rates(e);
+    return index_trials(e, result, err);
+}
 
-    RES_TRY(res_allocate(&e->trial_of_run, result->runs.count, err));
-    for (size_t run = 0; run < result->runs.count; run++)
-        e->trial_of_run[run] = RES_NOT_FOUND;
-    for (uint32_t i = 0; i < e->trials.count; i++)
-        e->trial_of_run[e->trials.items[i].run] = i;
+/* ---- Many groups ---- */
+
+/* Lists the trials anew, with a block for each group that has some. */
+static res_status list_groups(res_experiment *e, const run_choice *r, const uint32_t *groups,
+                              uint32_t group_count, res_ids *group_of_block, res_error *err)
+{
+    RES_AUTO_FREE uint32_t *block_of_group = NULL;
+    RES_TRY(res_allocate(&block_of_group, group_count, err));
+    RES_TRY(list_trials(e, r, err));
+    for (size_t i = 0; i < e->trials.count; i++)
+        block_of_group[groups[e->trials.items[i].run]] = 1;
+    e->blocks.count = group_of_block->count = 0;
+    for (uint32_t group = 0; group < group_count; group++) {
+        if (!block_of_group[group])
+            continue;
+        block_of_group[group] = (uint32_t)e->blocks.count;
+        RES_TRY(res_vec_push(&e->blocks, (res_block_of_runs){0}, err));
+        RES_TRY(res_vec_push(group_of_block, group, err));
+    }
+    for (res_compared_run *t = e->trials.items; t < e->trials.items + e->trials.count; t++) {
+        t->block = block_of_group[groups[t->run]];
+        t->weight = 1 / (double)e->design.runs[RES_SIDE_BASE];
+        e->blocks.items[t->block].runs[RES_SIDE_BASE] += (double)t->run_count;
+        e->design.flags |= t->modes != e->trials.items[0].modes ? RES_DESIGN_OTHER_PRIVILEGE : 0;
+    }
     return RES_OK;
+}
+
+static res_basis find_basis_of_groups(const res_experiment *e, const run_choice *r, uint32_t flags)
+{
+    const res_result *result = r->catalog->result;
+    if (has_collapsed_run(e, result))
+        return RES_BASIS_COLLAPSED;
+    if (e->trials.count < 3)
+        return RES_BASIS_ONE_RUN;
+    double shortest = NAN;
+    double longest = NAN;
+    for (size_t i = 0; i < e->trials.count && depends_on_rate(r, flags); i++) {
+        double period = clock_period(&e->trials.items[i], 1, result, RES_SIDE_BASE);
+        shortest = fmin(shortest, period);
+        longest = fmax(longest, period);
+    }
+    return longest / shortest > CLOCK_TOLERANCE ? RES_BASIS_RATES : RES_BASIS_TESTED;
+}
+
+res_status res_experiment_init_groups(res_experiment *experiment, const res_catalog *catalog,
+                                      uint32_t event, const uint32_t *groups, uint32_t group_count,
+                                      uint32_t flags, res_ids *group_of_block, res_error *err)
+{
+    res_experiment *e = experiment;
+    const res_result *result = catalog->result;
+    RES_AUTO_FREE uint8_t *sides = NULL;
+    RES_TRY(res_catalog_check_event(catalog, event, err));
+    RES_TRY(res_allocate(&sides, result->runs.count, err));
+    for (uint32_t run = 0; run < result->runs.count; run++) {
+        if (groups[run] >= group_count && groups[run] != RES_NOT_FOUND)
+            return res_fail(err, RES_E_INVALID, "run %u is in group %u, and there are only %u", run,
+                            groups[run], group_count);
+        sides[run] = groups[run] < group_count ? RES_SIDE_BASE : RES_SIDE_NEITHER;
+    }
+    run_choice r = {catalog, &catalog->events.items[event], sides};
+    e->design = (res_compare_design){RES_SIZE(res_compare_design), .block_count = 1};
+    RES_TRY(survey_sides(e, &r, err));
+    RES_TRY(list_groups(e, &r, groups, group_count, group_of_block, err));
+    if (e->blocks.count < 2) {
+        e->design.flags = RES_DESIGN_COUNTERS;
+        RES_TRY(list_groups(e, &r, groups, group_count, group_of_block, err));
+    }
+    if (e->blocks.count < 2)
+        return res_fail(err, RES_E_MISMATCH, "fewer than two groups have figures for '%s'",
+                        r.matched->event.name);
+    e->design.groups = e->blocks.count;
+    e->design.basis = find_basis_of_groups(e, &r, flags);
+    e->sample_worth[0] = e->sample_worth[1] = 1;
+    if ((flags & RES_COMPARE_NORMALIZE) && !(e->design.flags & RES_DESIGN_COUNTERS))
+        normalize(e);
+    return index_trials(e, result, err);
 }

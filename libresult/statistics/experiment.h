@@ -19,7 +19,7 @@ typedef struct res_compared_run {
     double weight; /* its part in its side's mean */
 } res_compared_run;
 
-/* The runs of one pair or one host, or all runs where hosts are pooled. */
+/* The runs of one pair, host or group, or all runs where hosts are pooled. */
 typedef struct res_block_of_runs {
     double runs[2];
     double precision; /* of its difference of means, where one run has a variance of 1 */
@@ -41,6 +41,15 @@ typedef struct res_experiment {
 RES_MUST_USE res_status res_experiment_init(res_experiment *experiment, const res_catalog *catalog,
                                             uint32_t event, const uint8_t *sides, uint32_t flags,
                                             res_error *err);
+
+/* The same for many groups. All runs are on the base side, and each group that has some is a block,
+ * whose group is added to `group_of_block`. */
+RES_MUST_USE res_status res_experiment_init_groups(res_experiment *experiment,
+                                                   const res_catalog *catalog, uint32_t event,
+                                                   const uint32_t *groups, uint32_t group_count,
+                                                   uint32_t flags, res_ids *group_of_block,
+                                                   res_error *err);
+
 void res_experiment_deinit(res_experiment *experiment);
 
 #endif

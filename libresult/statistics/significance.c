@@ -43,10 +43,9 @@ static double squares_between_blocks(const res_experiment *e, const block_means 
     return squares;
 }
 
-res_status res_spread_measure(res_spread *spread, const res_experiment *experiment,
-                              const double *values, res_error *err)
+res_status res_spread_measure(res_spread *spread, const double *values, res_error *err)
 {
-    const res_experiment *e = experiment;
+    const res_experiment *e = spread->experiment;
     RES_AUTO_FREE block_means *means = NULL;
     RES_TRY(res_allocate(&means, e->blocks.count, err));
     double size = 0;
@@ -83,21 +82,19 @@ double res_rounding_variance(double step, double variance)
     return 2 * fmax(0, step * step / 12 - variance);
 }
 
-static double standard_error(const res_spread *spread, const res_experiment *e)
+static double standard_error(const res_spread *spread)
 {
     const res_change *change = spread->change;
     if (spread->squares == 0 && change->mean[RES_SIDE_BASE] == 0)
         return 0;
-    return sqrt(spread->variance * e->variance_factor +
+    return sqrt(spread->variance * spread->experiment->variance_factor +
                 res_rounding_variance(spread->step, spread->variance));
 }
 
-static void test_row(const res_spread *spread, const res_experiment *e, double interval_t)
+void res_change_test(res_change *change, double error, double degrees, double interval_t)
 {
-    res_change *change = spread->change;
-    double error = standard_error(spread, e);
     change->flags |= RES_CHANGE_TESTED;
-    change->p = error > 0 ? res_student_tails(change->difference / error, residual_degrees(e)) : 1;
+    change->p = error > 0 ? res_student_tails(change->difference / error, degrees) : 1;
     change->difference_ci95 = interval_t * error;
     change->change_ci95 = res_percent_of(change->difference_ci95, change->mean[RES_SIDE_BASE]);
 }
@@ -139,16 +136,19 @@ static uint64_t count_runs_needed(const res_spread *spread, const res_experiment
     return runs > MOST_RUNS ? 0 : (uint64_t)fmax(runs, 2);
 }
 
-/* For a row that is significant at a p-value of `level`. */
-static void estimate_reach(const res_spread *spread, const res_experiment *e, double level)
+void res_change_set_reach(res_change *change, double error, double degrees, double level)
 {
-    res_change *change = spread->change;
-    double degrees = residual_degrees(e);
     double t = res_student_quantile(level, degrees);
     /* The normal approximation of the noncentral t distribution. */
     double errors = t * (1 - 1 / (4 * degrees)) + POWER_Z * sqrt(1 + t * t / (2 * degrees));
-    change->detectable_percent =
-        res_percent_of(errors * standard_error(spread, e), change->mean[RES_SIDE_BASE]);
+    change->detectable_percent = res_percent_of(errors * error, change->mean[RES_SIDE_BASE]);
+}
+
+static void estimate_reach(const res_spread *spread, double level)
+{
+    const res_experiment *e = spread->experiment;
+    res_change *change = spread->change;
+    res_change_set_reach(change, standard_error(spread), residual_degrees(e), level);
     change->runs_needed = count_runs_needed(spread, e, level);
     /* The estimate is for four times in five, and this was the fifth. */
     const uint64_t *runs = e->design.runs;
@@ -210,13 +210,15 @@ static void adjust(res_spread *family, size_t count, const res_change *program, 
     }
 }
 
-void res_family_test(res_spread *family, size_t count, const res_experiment *experiment,
-                     double error_share)
+void res_family_test(res_spread *family, size_t count, double error_share)
 {
-    double interval_t = res_student_quantile(RES_ERROR_RATE, residual_degrees(experiment));
     const res_spread *program = NULL;
+    double interval_t = 0;
     for (size_t i = 0; i < count; i++) {
-        test_row(&family[i], experiment, interval_t);
+        double degrees = residual_degrees(family[i].experiment);
+        if (i == 0 || family[i].experiment != family[i - 1].experiment)
+            interval_t = res_student_quantile(RES_ERROR_RATE, degrees);
+        res_change_test(family[i].change, standard_error(&family[i]), degrees, interval_t);
         program = family[i].claim.is_program ? &family[i] : program;
     }
     res_shares shares = share_out(family, count, program);
@@ -224,6 +226,6 @@ void res_family_test(res_spread *family, size_t count, const res_experiment *exp
     for (size_t i = 0; i < count; i++) {
         double share = error_share * share_if_changed(&family[i], shares);
         family[i].change->verdict = res_change_judge(family[i].change);
-        estimate_reach(&family[i], experiment, RES_ERROR_RATE * share);
+        estimate_reach(&family[i], RES_ERROR_RATE * share);
     }
 }

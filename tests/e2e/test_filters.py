@@ -71,4 +71,3 @@ def test_a_label_of_runs_is_not_mistaken_for_one_of_samples():
     path = save("build,function,cpu_ns\nO2,f,1\nO3,f,8\n")
     for command in (["rreport", path], ["rdiff", path, "--split", "build"]):
         assert "use --where build=O2" in run(*command, "--label", "build=O2").stderr
-    assert "'build' is a label of runs" in text("hotspots", path, "--by", "label:build")

@@ -46,6 +46,8 @@ typedef struct simulation {
     uint32_t slowed_functions; /* the first so many do 5% more work on the new side */
     const char *wanted;        /* the row that should be slower; NULL counts any verdict */
     double error_share;
+    uint32_t groups; /* 0 for two sides; those from the middle on, or the last, are changed */
+    bool is_series;
     uint64_t draws;
 } simulation;
 
@@ -88,11 +90,18 @@ static void add_run(simulation *s, res_writer *writer, uint32_t number, double s
     succeed(res_writer_end_run(writer, run, NULL, NULL));
 }
 
+static uint32_t changed_group(const simulation *s)
+{
+    return !s->groups ? 1 : s->is_series ? s->groups / 2 : s->groups - 1;
+}
+
 static bool is_finding(const simulation *s, const res_change *change)
 {
     if (!s->wanted)
         return change->verdict == RES_VERDICT_SLOWER || change->verdict == RES_VERDICT_FASTER;
-    return change->verdict == RES_VERDICT_SLOWER && res_text_equals(change->row->name, s->wanted);
+    return change->verdict == RES_VERDICT_SLOWER &&
+           (!s->groups || change->group == changed_group(s)) &&
+           res_text_equals(change->row->name, s->wanted);
 }
 
 static bool trial_finds(simulation *s)
@@ -102,17 +111,24 @@ static bool trial_finds(simulation *s)
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     RES_SCOPED(res_comparison_destroy_scoped) res_comparison *comparison = NULL;
     uint8_t sides[MOST_RUNS];
+    uint32_t groups[MOST_RUNS];
+    uint32_t group_count = s->groups ? s->groups : 2;
     succeed(res_writer_create_in_memory("simulation", NULL, &writer, NULL));
     for (uint32_t number = 0, run = 0; number < s->runs; number++) {
         double slowness = s->is_paired ? draw_factor(s, 10) : 1;
-        for (uint32_t group = 0; group < 2; group++) {
-            sides[run++] = (uint8_t)group;
-            add_run(s, writer, number, slowness, group == 1);
+        for (uint32_t group = 0; group < group_count; group++, run++) {
+            groups[run] = sides[run] = (uint8_t)group;
+            add_run(s, writer, number, slowness, group >= changed_group(s));
         }
     }
     succeed(res_writer_take_result(writer, &result, NULL));
     succeed(res_catalog_create(result, NULL, &catalog, NULL));
-    succeed(res_comparison_create(catalog, 0, sides, NULL, &comparison, NULL));
+    res_compare_opts opts = {RES_SIZE(res_compare_opts), s->is_series ? RES_COMPARE_SERIES : 0};
+    if (s->groups)
+        succeed(res_comparison_create_for_groups(catalog, 0, groups, s->groups, &opts, &comparison,
+                                                 NULL));
+    else
+        succeed(res_comparison_create(catalog, 0, sides, NULL, &comparison, NULL));
     if (s->error_share > 0)
         succeed(res_comparison_set_error_share(comparison, s->error_share, NULL));
     const res_compare_design *design = res_comparison_design(comparison);
@@ -129,6 +145,8 @@ static void check_rate(simulation s, uint32_t lowest_percent, uint32_t highest_p
     uint32_t findings = 0;
     for (uint32_t i = 0; i < TRIALS; i++)
         findings += trial_finds(&s);
+    if (s.groups)
+        print_message("%u groups%s of ", s.groups, s.is_series ? " in a series" : "");
     print_message("%s, %u %s: %.1f%%\n", s.program->name, s.runs, s.is_paired ? "pairs" : "runs",
                   100.0 * findings / TRIALS);
     if (MEASURES_RATES)
@@ -155,9 +173,30 @@ static void five_pairs_find_a_twentieth_more_work(void **state)
                100);
 }
 
-int main(void)
+static void identical_groups_rarely_differ(void **state)
+{
+    (void)state;
+    static const uint32_t shapes[][2] = {{3, 2}, {4, 5}, {8, 3}, {20, 1}};
+    for (size_t i = 0; i < 2 * RES_COUNT_OF(shapes); i++)
+        check_rate((simulation){&cache_bound, shapes[i / 2][1], .groups = shapes[i / 2][0],
+                                .is_series = i % 2},
+                   0, 5);
+}
+
+static void the_changed_group_is_named(void **state)
+{
+    (void)state;
+    check_rate((simulation){&mixed, 3, false, 1, "a", FIRST_EVENT_SHARE, 8, true}, 85, 100);
+    check_rate((simulation){&mixed, 3, false, 1, "a", FIRST_EVENT_SHARE, 8, false}, 85, 100);
+}
+
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(identical_sides_rarely_differ),
-                                       cmocka_unit_test(five_pairs_find_a_twentieth_more_work)};
+                                       cmocka_unit_test(five_pairs_find_a_twentieth_more_work),
+                                       cmocka_unit_test(identical_groups_rarely_differ),
+                                       cmocka_unit_test(the_changed_group_is_named)};
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,6 +42,12 @@ bool grouping_is_code(const res_table_opts *by)
     return grouping_has_function(by) || by->by == RES_BY_MODULE;
 }
 
+bool grouping_is_runs(const res_table_opts *by, const res_result *result)
+{
+    return by->by == RES_BY_RUN || by->by == RES_BY_HOST ||
+           (by->by == RES_BY_LABEL && res_result_labels_only_runs(result, by->label));
+}
+
 bool grouping_has_function(const res_table_opts *by)
 {
     return by->by == RES_BY_FUNCTION || by->by == RES_BY_LINE;

@@ -20,6 +20,9 @@ bool grouping_is_task(const res_table_opts *by);
 /* Whether rows are places in code, which have callees. */
 bool grouping_is_code(const res_table_opts *by);
 
+/* Whether each row is a set of whole runs, and so has its own number of them. */
+bool grouping_is_runs(const res_table_opts *by, const res_result *result);
+
 /* Whether rows have a function, and so a module beside their name. */
 bool grouping_has_function(const res_table_opts *by);
 

@@ -40,7 +40,8 @@ static void add_mean(grid *g, const diff_event *compared, const res_change *chan
     if (design->flags & (RES_DESIGN_WEIGHTED | RES_DESIGN_NORMALIZED))
         grid_add_real(g, change->mean[side] / pow(10, scale));
     else
-        grid_add(g, res_decimal_format(change->sum[side], scale, design->runs[side], text));
+        grid_add(g, res_decimal_format(change->sum[side], scale,
+                                       change->runs[side] ? change->runs[side] : 1, text));
 }
 
 static void add_p(grid *g, double p)
@@ -67,9 +68,9 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     add_p(g, change->p);
     grid_add_real(g, change->detectable_percent);
     grid_add_real(g, change->runs_needed ? (double)change->runs_needed : NAN);
-    grid_addf(g, "%" PRIu64, design->runs[RES_SIDE_BASE]);
-    grid_addf(g, "%" PRIu64, design->runs[RES_SIDE_NEW]);
-    grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)design->pairs : NAN);
+    grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_BASE]);
+    grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_NEW]);
+    grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)change->runs[RES_SIDE_NEW] : NAN);
 }
 
 static void fill(const diff *d, grid *g)

@@ -257,7 +257,7 @@ res_status report_print_rows(const report *r, const res_table *table, const res_
                 res_table_whole(table),
                 .has_margin = has_margin,
                 .has_totals = grouping_is_code(&r->by),
-                .has_own_runs = r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST,
+                .has_own_runs = grouping_is_runs(&r->by, r->result),
                 .has_bars = is_split && !has_room(r, COLUMNS_FOR_PERCENTAGES),
                 .has_percentages = is_split && has_room(r, COLUMNS_FOR_PERCENTAGES)};
     for (size_t i = 0; i < rows->count; i++) {
@@ -307,15 +307,8 @@ static void explain_missing_key(const report *r, const res_table *table)
         if (is_known)
             return;
     }
-    const char *key = grouping_name(&r->by);
-    if (r->by.by == RES_BY_LABEL && input_labels_runs(r->result, key))
-        report_print_line(r, STYLE_YELLOW,
-                          "'%s' is a label of runs, not of samples: --where picks runs by it, and "
-                          "rdiff --split compares them.",
-                          key);
-    else
-        report_print_line(r, STYLE_YELLOW,
-                          "The result does not say which %s its samples belong to.", key);
+    report_print_line(r, STYLE_YELLOW, "The result does not say which %s its samples belong to.",
+                      grouping_name(&r->by));
 }
 
 static res_status print_table(const report *r, res_error *err)

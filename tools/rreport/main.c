@@ -285,7 +285,9 @@ static bool has_side(const report *r, const char *side)
 /* The mean of two programs describes neither. */
 static void warn_of_mixed_sides(const request *job, const report *r)
 {
-    bool keeps_runs_apart = job->view->show == report_runs || r->by.by == RES_BY_RUN;
+    bool keeps_runs_apart =
+        job->view->show == report_runs || r->by.by == RES_BY_RUN ||
+        (r->by.by == RES_BY_LABEL && res_text_equals(r->by.label, VERSUS_LABEL_KEY));
     if (!keeps_runs_apart && has_side(r, "base") && has_side(r, "new"))
         cli_remark("warning: the figures mix side=base and side=new; --where side=new picks one, "
                    "and rdiff compares them");

@@ -426,7 +426,7 @@ res_status report_metrics(const report *r, res_error *err)
     v.variant = v.binding->variant;
     v.is_counted = binding_has_whole(v.binding, 0);
     v.is_sampled = binding_has_whole(v.binding, READ_SAMPLED);
-    v.rows_use_counters = !v.is_sampled && joined_rows_are_runs(r);
+    v.rows_use_counters = !v.is_sampled && grouping_is_runs(&r->by, r->result);
     unsigned flags = r->sums_runs ? READ_SUMS : 0;
     RES_TRY(binding_read_whole(v.binding, flags, &v.counted, err));
     RES_TRY(binding_read_whole(v.binding, flags | READ_SAMPLED, &v.sampled, err));

@@ -1,13 +1,9 @@
 #include "rreport/metrics_rows.h"
 
+#include "common/grouping.h"
 #include "support/handles.h"
 
 #include <math.h>
-
-bool joined_rows_are_runs(const report *r)
-{
-    return r->by.by == RES_BY_RUN || r->by.by == RES_BY_HOST;
-}
 
 static res_status add_table(joined_rows *joined, uint32_t event, res_error *err)
 {
@@ -35,7 +31,7 @@ static res_status join_table(joined_rows *joined, size_t table, res_pool *keys, 
     const res_row *row;
     for (size_t i = 0; (row = res_table_row(joined->tables.items[table], i)); i++) {
         int64_t value = joined->r->includes_callees ? row->total : row->self;
-        if (!value && !joined_rows_are_runs(joined->r))
+        if (!value && !joined->are_runs)
             continue;
         uint32_t id;
         RES_TRY(find_key(keys, row, &id, err));
@@ -63,7 +59,7 @@ static int by_weight(const void *left, const void *right)
 res_status joined_rows_init(joined_rows *joined, const report *r, const analysis_binding *binding,
                             res_error *err)
 {
-    *joined = (joined_rows){r, binding};
+    *joined = (joined_rows){r, binding, grouping_is_runs(&r->by, r->result)};
     RES_TRY(res_allocate(&joined->table_of_event, res_catalog_event_count(r->catalog), err));
     RES_TRY(res_allocate(&joined->parts, binding->feeds.count, err));
     for (size_t i = 0; r->by.by != RES_BY_EVENT && i < binding->feeds.count; i++) {
@@ -97,14 +93,15 @@ static int by_run(const void *run, const void *cell)
     return RES_COMPARE(*(const uint32_t *)run, ((const res_cell *)cell)->run);
 }
 
-static feed_part part_of(const report *r, const event_feed *feed, const res_row *row,
+static feed_part part_of(const joined_rows *joined, const event_feed *feed, const res_row *row,
                          bool uses_counters)
 {
+    const report *r = joined->r;
     const res_cell *cell =
         row ? bsearch(&feed->run, row->cells, row->cell_count, sizeof *cell, by_run) : NULL;
     if (uses_counters)
         return (feed_part){cell ? feed->counted : NAN, NAN};
-    if (isnan(feed->sampled) || (!cell && joined_rows_are_runs(r)))
+    if (isnan(feed->sampled) || (!cell && joined->are_runs))
         return (feed_part){NAN, NAN};
     feed_part part = {0};
     if (cell)
@@ -133,7 +130,7 @@ void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
         const event_feed *feed = &b->feeds.items[i];
         size_t table = joined->table_of_event[feed->matched] - 1;
         joined->parts[i] =
-            part_of(joined->r, feed, joined->rows.items[row].of_table[table], uses_counters);
+            part_of(joined, feed, joined->rows.items[row].of_table[table], uses_counters);
     }
     binding_read(b, joined->parts, first, end,
                  (uses_counters ? 0 : READ_SAMPLED) | (joined->r->sums_runs ? READ_SUMS : 0),

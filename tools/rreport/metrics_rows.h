@@ -17,6 +17,7 @@ typedef struct joined_row {
 typedef struct joined_rows {
     const report *r;
     const analysis_binding *binding;
+    bool are_runs; /* each row is made of whole runs */
     RES_VEC(res_table *) tables;
     uint32_t *table_of_event; /* by the catalog's event, plus one */
     RES_VEC(joined_row) rows;
@@ -33,8 +34,5 @@ void joined_rows_deinit(joined_rows *joined);
  */
 void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
                       metric_reading *reading);
-
-/* Whether each row is made of whole runs. */
-bool joined_rows_are_runs(const report *r);
 
 #endif

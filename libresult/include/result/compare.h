@@ -1,4 +1,4 @@
-/* Compares two sets of runs, row by row, and tells a change from noise.
+/* Compares two sets of runs, or many groups, row by row, and tells a change from noise.
  *
  * Both sets are runs of one result, so that one catalog matches their events and functions;
  * res_writer_copy joins results. docs/statistics.md gives the method. */
@@ -14,6 +14,7 @@ typedef enum res_side { RES_SIDE_BASE = 0, RES_SIDE_NEW = 1, RES_SIDE_NEITHER = 
 
 #define RES_COMPARE_TOTAL 1U     /* compare values with callees, not self values */
 #define RES_COMPARE_NORMALIZE 2U /* scale each run to the base's mean, and so compare shares */
+#define RES_COMPARE_SERIES 4U    /* the groups are in order; only for many groups */
 
 typedef struct res_compare_opts {
     uint32_t struct_size;
@@ -31,6 +32,15 @@ RES_API RES_MUST_USE res_status res_comparison_create(const res_catalog *catalog
                                                       const uint8_t *sides,
                                                       const res_compare_opts *opts,
                                                       res_comparison **out, res_error *err);
+
+/* Sets each of many groups against the rest, or with RES_COMPARE_SERIES the groups from each one on
+ * against those before it. `groups` holds a number below `group_count`, or RES_NOT_FOUND, for each
+ * run. A row has a change for its clearest such contrast, and one for each further significant one.
+ * The comparison's own sides are those of the program's first change.
+ * RES_E_MISMATCH: fewer than two groups have figures for this event. Since 1.1. */
+RES_API RES_MUST_USE res_status res_comparison_create_for_groups(
+    const res_catalog *catalog, uint32_t event, const uint32_t *groups, uint32_t group_count,
+    const res_compare_opts *opts, res_comparison **out, res_error *err);
 
 RES_API void res_comparison_destroy(res_comparison *comparison);
 
@@ -70,6 +80,7 @@ typedef struct res_compare_design {
     uint64_t tested_rows;      /* the family over which p-values are adjusted */
     uint64_t pairs;            /* that are whole; too few of them are not used */
     uint64_t unpaired_runs[2]; /* left out of a paired test for want of a partner */
+    uint64_t groups;           /* that have figures; 0 in a comparison of two sides */
 } res_compare_design;
 
 RES_API const res_compare_design *res_comparison_design(const res_comparison *comparison);
@@ -117,14 +128,25 @@ typedef struct res_change {
     double difference_ci95; /* half the width of the 95% interval */
     double change_ci95;     /* the same in percent */
     double p;
-    double p_adjusted;         /* for all rows, by Holm's method with weights */
+    double p_adjusted;         /* for all the rows and groups that were tested */
     double detectable_percent; /* the smallest change that these runs find four times in five */
     uint64_t runs_needed;      /* on each side to find RES_SAME_PERCENT so; 0 if no number will */
+
+    /* Since 1.1. */
+    uint64_t runs[2]; /* behind each mean */
+    uint32_t group;   /* the one that stands out or begins the new level; else RES_NOT_FOUND */
+    uint32_t reserved2;
 } res_change;
 
 /* Row 0 is the whole program, named "[total]". The others come by falling size of difference. */
 RES_API size_t res_comparison_row_count(const res_comparison *comparison);
 RES_API const res_change *res_comparison_row(const res_comparison *comparison, size_t index);
+
+/* Fills `means` with the row's mean in each of the `group_count` groups; NaN where one has no runs.
+ * RES_E_INVALID: it compares two sides. Since 1.1. */
+RES_API RES_MUST_USE res_status res_comparison_group_means(const res_comparison *comparison,
+                                                           const res_change *change, double *means,
+                                                           res_error *err);
 
 /* A res_verdict as "slower", "faster", "same" or "inconclusive". */
 RES_API const char *res_verdict_name(uint32_t verdict);

@@ -15,7 +15,7 @@ typedef enum res_table_key {
     RES_BY_RUN = 5,      /* name (the id) */
     RES_BY_HOST = 6,     /* name */
     RES_BY_EVENT = 7,    /* nothing: one row holds the whole event */
-    RES_BY_LABEL = 8,    /* name (the value of the samples' label `label`) */
+    RES_BY_LABEL = 8,    /* name (the value of the samples' or runs' label `label`) */
     RES_BY_PROGRAM = 9   /* name: all processes of that name, summed. Since 1.1 */
 } res_table_key;
 
@@ -52,6 +52,10 @@ typedef struct res_row {
     const res_cell *cells; /* by rising run; a run without a cell had nothing here */
     uint64_t cell_count;
 } res_row;
+
+/* Whether some run has this label and no sample does. RES_BY_LABEL then makes rows of whole runs,
+ * as RES_BY_HOST does. Since 1.1. */
+RES_API bool res_result_labels_only_runs(const res_result *result, const char *label);
 
 /* `event` is the catalog's. Without options, rows are functions. The catalog must outlive the
  * table. */
