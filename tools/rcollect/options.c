@@ -6,7 +6,7 @@
 
 enum {
     DEFAULT_FREQUENCY_HZ = 1000,
-    TOGETHER_FREQUENCY_HZ = 4000, /* with the machine's noise gone, that of sampling dominates */
+    TOGETHER_FREQUENCY_HZ = 10000, /* with the machine's noise gone, that of sampling dominates */
     DEFAULT_STACK_BYTES = 32 << 10,
     SMALLEST_STACK_BYTES = 64,
     LARGEST_STACK_BYTES = (64 << 10) - 8 /* a record's size has 16 bits */
