@@ -133,6 +133,8 @@ bool res_change_is_testable(const res_comparison *c, const res_change *change, d
     if (change->row == &c->program || c->has_own_runs)
         return (e->design.flags & RES_DESIGN_COUNTERS) ||
                (sizes[0] + sizes[1] > 0 && !(e->design.flags & RES_DESIGN_NORMALIZED));
+    if (e->design.flags & RES_DESIGN_INDEPENDENT_ROWS)
+        return sizes[0] + sizes[1] > 0;
     if (!e->has_counts)
         return res_change_holds(change, SMALLEST_SHARE_PERCENT);
     double all_samples = samples[0] * e->sample_worth[0] + samples[1] * e->sample_worth[1];

@@ -312,6 +312,8 @@ static void compare_circumstances(res_experiment *e, const res_result *result)
         const res_compared_run *trial = &e->trials.items[i];
         int64_t start = result->runs.items[trial->run]->info.start_unix_ns;
         modes[trial->side] |= 1U << trial->modes;
+        if (res_run_value(result->runs.items[trial->run], RES_PROPERTY_INDEPENDENT_ROWS))
+            e->design.flags |= RES_DESIGN_INDEPENDENT_ROWS;
         first[trial->side] = start < first[trial->side] ? start : first[trial->side];
         last[trial->side] = start > last[trial->side] ? start : last[trial->side];
     }

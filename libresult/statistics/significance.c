@@ -67,7 +67,8 @@ res_status res_spread_measure(res_spread *spread, const double *values, res_erro
     }
     spread->variance = squares / residual_degrees(e);
     spread->squares = squares + of_change;
-    spread->claim.size_percent = res_percent_of(size, whole);
+    bool stands_alone = e->design.flags & RES_DESIGN_INDEPENDENT_ROWS;
+    spread->claim.size_percent = stands_alone ? 100 : res_percent_of(size, whole);
     spread->claim.spread_percent =
         res_percent_of(sqrt(spread->squares * e->variance_factor), size / (double)e->trials.count);
     return RES_OK;

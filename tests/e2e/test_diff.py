@@ -55,7 +55,7 @@ def test_json_has_the_figures_of_csv():
 def test_functions_appear_and_vanish():
     paths = (table("base.csv", noisy(PROGRAM | {"gone": 90}, 5, 1)),
              table("new.csv", noisy(PROGRAM | {"fresh": 80}, 5, 2)))
-    rows = diff(*paths, "--fail-above", "1000", status=4)
+    rows = diff(*paths, "--fail-above", "1000", "--gate", "rows", status=4)
     assert [[rows[name][key] for key in ("presence", "change_percent", "verdict")]
             for name in ("fresh", "gone")] == [["appeared", "", "slower"],
                                                ["vanished", "-100", "faster"]]
@@ -288,7 +288,7 @@ def test_the_gate_minds_rows_that_hold_a_percent_of_either_side(grown, status):
 
 
 def test_the_gate_sees_rows_that_are_not_shown():
-    run("rdiff", *sides({"solve": 700, "load": 80}), "--top", "1", "--fail-above", "5", status=4)
+    run("rdiff", *sides({"solve": 1040, "load": 80}), "--top", "1", "--fail-above", "5", status=4)
 
 
 def test_a_gate_without_samples_does_not_pass():
@@ -301,7 +301,9 @@ def test_a_gate_without_samples_does_not_pass():
 @pytest.mark.parametrize("arguments", [
     [], ["base.csv"], ["base.csv", "new.csv", "new.csv"], ["-", "-"],
     ["base.csv", "new.csv", "--split", "host"], ["base.csv", "new.csv", "--by", "run"],
-    ["base.csv", "absent.csv", "--fail-above", "much"], ["base.csv", "new.csv", "--format", "xml"]])
+    ["base.csv", "absent.csv", "--fail-above", "much"], ["base.csv", "new.csv", "--format", "xml"],
+    ["base.csv", "new.csv", "--gate", "rows"],
+    ["base.csv", "new.csv", "--fail-above", "5", "--gate", "rows,all"]])
 def test_wrong_usage(arguments):
     sides()
     fails("rdiff", *arguments, status=2)

@@ -25,7 +25,8 @@ static void add_columns(const diff *d, grid *g)
                                             {"runs_needed", GRID_FIGURE},
                                             {"base_runs", GRID_FIGURE},
                                             {"new_runs", GRID_FIGURE},
-                                            {"pairs", GRID_FIGURE}};
+                                            {"pairs", GRID_FIGURE},
+                                            {"withheld", GRID_TEXT}};
     grid_add_column(g, "event", GRID_TEXT);
     grid_add_column(g, "unit", GRID_TEXT);
     grouping_add_columns(g, &d->by);
@@ -71,6 +72,7 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_BASE]);
     grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_NEW]);
     grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)change->runs[RES_SIDE_NEW] : NAN);
+    grid_add(g, change->flags & DIFF_ROW_WITHHELD ? compared->why_withheld : "");
 }
 
 static void fill(const diff *d, grid *g)
@@ -78,9 +80,8 @@ static void fill(const diff *d, grid *g)
     add_columns(d, g);
     for (size_t e = 0; e < d->events.count; e++) {
         const diff_event *compared = &d->events.items[e];
-        size_t count = res_comparison_row_count(compared->comparison);
-        for (size_t i = 0; i < count && (!d->row_limit || i <= d->row_limit); i++)
-            add_row(d, g, compared, res_comparison_row(compared->comparison, i));
+        for (size_t i = 0; i < compared->rows.count && (!d->row_limit || i <= d->row_limit); i++)
+            add_row(d, g, compared, &compared->rows.items[i]);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "rdiff/diff.h"
 
 #include "common/input.h"
+#include "rdiff/coverage.h"
 #include "support/event_choice.h"
 #include "support/pool.h"
 #include "support/text.h"
@@ -9,12 +10,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <strings.h>
 
 void diff_deinit(diff *d)
 {
-    for (size_t i = 0; i < d->events.count; i++)
+    for (size_t i = 0; i < d->events.count; i++) {
         res_comparison_destroy(d->events.items[i].comparison);
+        res_vec_deinit(&d->events.items[i].rows);
+    }
     res_vec_deinit(&d->events);
+    res_catalog_destroy(d->measure_catalog);
+    res_result_close(d->measures);
     res_catalog_destroy(d->catalog);
     res_result_close(d->result);
     res_vec_deinit(&d->sides);
@@ -55,6 +61,13 @@ bool diff_is_undecided(const res_change *change)
     return (change->flags & RES_CHANGE_TESTED) && change->verdict == RES_VERDICT_INCONCLUSIVE;
 }
 
+const char *diff_verdict(const res_change *change)
+{
+    return change->flags & RES_CHANGE_TESTED   ? res_verdict_name(change->verdict)
+           : change->flags & DIFF_ROW_WITHHELD ? "withheld"
+                                               : "untested";
+}
+
 const char *diff_presence(const res_change *change)
 {
     return change->flags & RES_CHANGE_APPEARED   ? "appeared"
@@ -76,36 +89,27 @@ const char *diff_caveat(const diff *d, size_t index)
     return NULL;
 }
 
-size_t diff_count_doubtful(const diff *d)
-{
-    size_t count = 0;
-    const res_change *change;
-    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++) {
-        res_change at_worst = *change;
-        at_worst.verdict = RES_VERDICT_SLOWER;
-        at_worst.change_percent += change->change_ci95;
-        count += diff_is_undecided(change) && diff_fails_gate(d, &at_worst);
-    }
-    return count;
-}
-
-bool diff_fails_gate(const diff *d, const res_change *change)
-{
-    return !isnan(d->fail_above) && res_change_is_regression(change, d->fail_above);
-}
-
 /* ---- Events ---- */
 
-static res_status compare_event(diff *d, uint32_t index, res_error *err)
+static res_status compare_event(diff *d, uint32_t index, run_measure measure, res_error *err)
 {
-    res_compare_opts opts = {RES_SIZE(res_compare_opts), .flags = d->flags, .by = d->by.by,
-                             .label = d->by.label};
-    diff_event compared = {index, res_catalog_event(d->catalog, index)};
+    res_compare_opts opts = {RES_SIZE(res_compare_opts), .flags = d->flags,
+                             .by = measure ? RES_BY_EVENT : d->by.by,
+                             .label = measure ? NULL : d->by.label};
+    const res_catalog *catalog = measure ? d->measure_catalog : d->catalog;
+    diff_event compared = {catalog, index, measure, res_catalog_event(catalog, index)};
     RES_TRY(res_vec_reserve(&d->events, 1, err));
     RES_TRY(
-        res_comparison_create(d->catalog, index, d->sides.items, &opts, &compared.comparison, err));
+        res_comparison_create(catalog, index, d->sides.items, &opts, &compared.comparison, err));
     d->events.items[d->events.count++] = compared;
     return RES_OK;
+}
+
+static res_status compare_if_shared(diff *d, uint32_t index, run_measure measure, res_error *err)
+{
+    res_status status = compare_event(d, index, measure, err);
+    return status == RES_E_MISMATCH ? diff_note(d, err, "%s, so it is not compared", err->message)
+                                    : status;
 }
 
 /* A number of samples depends on the rate, so the time beside it comes first. */
@@ -143,12 +147,8 @@ static const char *first_event_of(const diff *d, res_side side)
 
 static res_status compare_every_event(diff *d, res_error *err)
 {
-    for (uint32_t i = 0; i < res_catalog_event_count(d->catalog); i++) {
-        res_status status = compare_event(d, i, err);
-        if (status == RES_E_MISMATCH)
-            status = diff_note(d, err, "%s, so it is not compared", err->message);
-        RES_TRY(status);
-    }
+    for (uint32_t i = 0; i < res_catalog_event_count(d->catalog); i++)
+        RES_TRY(compare_if_shared(d, i, MEASURE_NONE, err));
     if (!d->events.count)
         return res_fail(err, RES_E_MISMATCH, "%s (%s) and %s (%s) have no event in common",
                         d->names[0], first_event_of(d, RES_SIDE_BASE), d->names[1],
@@ -157,18 +157,112 @@ static res_status compare_every_event(diff *d, res_error *err)
     return RES_OK;
 }
 
+/* ---- Exact measures ---- */
+
+static const char NO_ELAPSED[] = "elapsed time means nothing in runs of rcollect --together";
+
+static bool took_turns(const diff *d)
+{
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        if (d->sides.items[i] != RES_SIDE_NEITHER &&
+            res_run_value(res_result_run(d->result, i), RES_PROPERTY_TOGETHER))
+            return true;
+    }
+    return false;
+}
+
+/* An event of the input keeps its name. */
+static uint32_t find_measure(const diff *d, run_measure measure)
+{
+    const res_event *event;
+    for (uint32_t i = 0; (event = res_catalog_event(d->catalog, i)); i++) {
+        if (res_text_equals(event->name, measure_name(measure)))
+            return RES_NOT_FOUND;
+    }
+    return res_catalog_find_event(d->measure_catalog, measure_name(measure));
+}
+
+static res_status compare_measure(diff *d, run_measure measure, res_error *err)
+{
+    uint32_t index = find_measure(d, measure);
+    if (measure == MEASURE_ELAPSED && took_turns(d))
+        return diff_note(d, err, "%s, so it is not compared", NO_ELAPSED);
+    return index == RES_NOT_FOUND ? RES_OK : compare_if_shared(d, index, measure, err);
+}
+
+static res_status compare_named(diff *d, const char *name, res_error *err)
+{
+    run_measure measure = MEASURE_END - 1;
+    while (measure && strcasecmp(name, measure_name(measure)) != 0)
+        measure--;
+    if (measure == MEASURE_ELAPSED && took_turns(d))
+        return res_fail(err, RES_E_UNSUPPORTED, "%s: %s", res_result_name(d->result), NO_ELAPSED);
+    uint32_t index = measure ? find_measure(d, measure) : RES_NOT_FOUND;
+    if (index != RES_NOT_FOUND)
+        return compare_event(d, index, measure, err);
+    res_status status = res_choose_event(d->catalog, name, &index, err);
+    if (status != RES_OK && measure)
+        return res_fail(err, status,
+                        "%s: no run has '%s', which takes an unfiltered recording of a "
+                        "whole command by rcollect",
+                        res_result_name(d->result), name);
+    RES_TRY(status);
+    return compare_event(d, index, MEASURE_NONE, err);
+}
+
+static res_status compare_events(diff *d, const char *name, res_error *err)
+{
+    res_catalog_opts opts = {RES_SIZE(res_catalog_opts), .flags = RES_CATALOG_KEEP_PARTIAL};
+    RES_TRY(measures_gather(d->result, &d->measures, err));
+    RES_TRY(res_catalog_create(d->measures, &opts, &d->measure_catalog, err));
+    RES_TRY(name ? compare_named(d, name, err) : compare_every_event(d, err));
+    for (run_measure measure = MEASURE_ELAPSED; measure < MEASURE_END; measure++) {
+        bool is_needed = measure == MEASURE_MAX_RSS && (d->gate & GATE_MEMORY);
+        if (d->events.items[0].measure != measure && (!name || is_needed))
+            RES_TRY(compare_measure(d, measure, err));
+    }
+    return RES_OK;
+}
+
+/* ---- Verdicts ---- */
+
+/* The times decide a gate, so they weigh more than other events after the first. */
+static double weight_of(const diff_event *compared)
+{
+    bool is_time = compared->measure == MEASURE_ELAPSED || compared->measure == MEASURE_CPU_TIME;
+    return diff_why_untested(compared->comparison) ? 0 : is_time ? 4 : 1;
+}
+
 /* The first event is the one that people read, so it gets most of the chance of a false alarm. */
 static res_status share_error_rate(diff *d, res_error *err)
 {
     const double first_share = 0.8;
-    size_t others = 0;
+    double others = 0;
     for (size_t i = 1; i < d->events.count; i++)
-        others += !diff_why_untested(d->events.items[i].comparison);
-    double rest = diff_why_untested(d->events.items[0].comparison) ? 1 : 1 - first_share;
-    for (size_t i = 0; others && i < d->events.count; i++)
-        RES_TRY(res_comparison_set_error_share(d->events.items[i].comparison,
-                                               i ? rest / (double)others : first_share, err));
+        others += weight_of(&d->events.items[i]);
+    double rest = weight_of(&d->events.items[0]) > 0 ? 1 - first_share : 1;
+    for (size_t i = 0; others > 0 && i < d->events.count; i++) {
+        const diff_event *compared = &d->events.items[i];
+        double share = i ? rest * weight_of(compared) / others : first_share;
+        if (share > 0)
+            RES_TRY(res_comparison_set_error_share(compared->comparison, share, err));
+    }
     return RES_OK;
+}
+
+static res_status settle_rows(diff *d, diff_event *compared, res_error *err)
+{
+    const res_change *change;
+    for (size_t i = 0; (change = res_comparison_row(compared->comparison, i)); i++)
+        RES_TRY(res_vec_push(&compared->rows, *change, err));
+    RES_TRY(coverage_check(d, compared, err));
+    size_t count = compared->withheld_rows;
+    return count
+               ? diff_note(d, err,
+                           "warning: no verdict for %zu row%s of '%s': %s, which could explain "
+                           "or hide a change",
+                           count, res_plural(count), compared->event->name, compared->why_withheld)
+               : RES_OK;
 }
 
 /* ---- Notes ---- */
@@ -259,6 +353,20 @@ static res_status note_design(diff *d, res_error *err)
     return RES_OK;
 }
 
+static res_status note_missing_measures(diff *d, res_error *err)
+{
+    const uint64_t *all = res_comparison_design(d->events.items[0].comparison)->runs;
+    for (size_t i = 1; i < d->events.count; i++) {
+        const diff_event *compared = &d->events.items[i];
+        const uint64_t *runs = res_comparison_design(compared->comparison)->runs;
+        if (compared->measure && (runs[0] < all[0] || runs[1] < all[1]))
+            RES_TRY(diff_note(d, err,
+                              "'%s' rests on only %" PRIu64 " base and %" PRIu64 " new runs",
+                              compared->event->name, runs[0], runs[1]));
+    }
+    return RES_OK;
+}
+
 static res_status note_untested_events(diff *d, res_error *err)
 {
     const char *told = NULL;
@@ -274,17 +382,14 @@ static res_status note_untested_events(diff *d, res_error *err)
 
 res_status diff_compare(diff *d, const char *event_name, res_error *err)
 {
-    if (event_name) {
-        uint32_t index;
-        RES_TRY(res_choose_event(d->catalog, event_name, &index, err));
-        RES_TRY(compare_event(d, index, err));
-    } else {
-        RES_TRY(compare_every_event(d, err));
-    }
+    RES_TRY(compare_events(d, event_name, err));
     RES_TRY(share_error_rate(d, err));
+    for (size_t i = 0; i < d->events.count; i++)
+        RES_TRY(settle_rows(d, &d->events.items[i], err));
     RES_TRY(note_runs_of(d, RES_SIDE_BASE, err));
     RES_TRY(note_runs_of(d, RES_SIDE_NEW, err));
     RES_TRY(note_shared_runs(d, err));
     RES_TRY(note_design(d, err));
+    RES_TRY(note_missing_measures(d, err));
     return note_untested_events(d, err);
 }

@@ -4,14 +4,28 @@
 
 #include "common/cli.h"
 #include "common/grid.h"
+#include "rdiff/measures.h"
 
 #include <result/result.h>
 
+/* Flags that rdiff adds to a row's RES_CHANGE_*. */
+#define DIFF_ROW_WITHHELD (1U << 30) /* its test was set aside; see coverage.h */
+#define DIFF_ROW_FAILS (1U << 31)    /* it fails the gate */
+
 typedef struct diff_event {
-    uint32_t index; /* in the catalog */
+    const res_catalog *catalog;
+    uint32_t index; /* in that catalog */
+    run_measure measure;
     const res_event *event;
     res_comparison *comparison; /* res_comparison_side tells which runs it rests on */
+    RES_VEC(res_change) rows;   /* those of the comparison, as they are to be shown */
+    double unseen; /* the work in a run that the new side's samples miss, less the base's */
+    const char *why_withheld; /* a clause; NULL if `unseen` is 0 */
+    size_t withheld_rows;
 } diff_event;
+
+/* What the gate judges only when asked. */
+enum { GATE_ROWS = 1, GATE_MEMORY = 2 };
 
 typedef struct diff {
     /* What was asked for. */
@@ -19,22 +33,29 @@ typedef struct diff {
     uint32_t flags;     /* RES_COMPARE_* */
     uint64_t row_limit; /* rows after the program's; 0 for the output's own default */
     double fail_above;  /* in percent; NaN if there is no gate */
+    unsigned gate;      /* GATE_* */
 
     /* What is compared. */
     const char *names[2];   /* by res_side: a path, or KEY=VALUE */
     res_result *result;     /* the runs of both sides, without time lines */
     RES_VEC(uint8_t) sides; /* a res_side for each of them */
     res_catalog *catalog;
+    res_result *measures; /* the same runs, with their exact measures as events */
+    res_catalog *measure_catalog;
 
-    /* What was found. The first event is the one to show, and the one that the gate judges. */
+    /* What was found. The first event is the one to show, and exact measures come last. */
     RES_VEC(diff_event) events;
-    cli_words notes; /* warnings and remarks, which standard error gets too */
+    size_t failed_rows;   /* of the gate */
+    size_t moved_rows;    /* that pass it because their work came from other rows */
+    size_t doubtful_rows; /* that pass it only for want of runs: their intervals reach past it */
+    cli_words notes;      /* warnings and remarks, which standard error gets too */
     res_arena texts;
 } diff;
 
 void diff_deinit(diff *d);
 
-/* Compares the event of this name, or if it is NULL every event that both sides have. */
+/* Compares the event of this name, or if it is NULL every event and exact measure that both sides
+ * have. */
 RES_MUST_USE res_status diff_compare(diff *d, const char *event_name, res_error *err);
 
 /* Adds to the notes. */
@@ -49,18 +70,15 @@ bool diff_is_significant(const res_change *change);
 /* Tested, and inconclusive. */
 bool diff_is_undecided(const res_change *change);
 
+/* For people: the verdict, "untested" or "withheld". */
+const char *diff_verdict(const res_change *change);
+
 /* "appeared", "vanished" or "both". */
 const char *diff_presence(const res_change *change);
 
 /* What makes the first event's verdicts less sure than they look, as sentences; NULL after the
  * last. */
 const char *diff_caveat(const diff *d, size_t index);
-
-/* The rows that pass the gate only for want of runs: their intervals reach past it. */
-size_t diff_count_doubtful(const diff *d);
-
-/* Whether this row of the first event fails the gate. */
-bool diff_fails_gate(const diff *d, const res_change *change);
 
 typedef res_status diff_output(const diff *d, FILE *out, res_error *err);
 

@@ -50,7 +50,7 @@ static res_status split_tree(sided_tree *t, const diff_event *of, res_error *err
     RES_TRY(res_tree_create(t->catalog, of->index, NULL, &t->tree, err));
     const res_node *nodes = res_tree_nodes(t->tree, &count);
     RES_TRY(res_allocate(&t->means, count, err));
-    if (res_comparison_design(of->comparison)->flags & RES_DESIGN_COUNTERS)
+    if (of->measure || (res_comparison_design(of->comparison)->flags & RES_DESIGN_COUNTERS))
         return RES_OK;
     RES_TRY(add_sums(t, of, err));
     for (size_t i = count; i-- > 1;) {
@@ -65,9 +65,9 @@ static void add_mean(page *p, const char *key, const diff_event *of, double valu
     page_add_real(p, key, value / pow(10, of->event->scale));
 }
 
-static res_status add_tree(page *p, const diff *d, const diff_event *of, res_error *err)
+static res_status add_tree(page *p, const diff_event *of, res_error *err)
 {
-    RES_SCOPED(sided_tree_deinit) sided_tree t = {d->catalog};
+    RES_SCOPED(sided_tree_deinit) sided_tree t = {of->catalog};
     RES_AUTO_FREE double *weights = NULL;
     RES_AUTO_VEC res_ids kept = {0};
     size_t count;
@@ -77,7 +77,7 @@ static res_status add_tree(page *p, const diff *d, const diff_event *of, res_err
     for (size_t i = 0; i < count; i++)
         weights[i] = fmax(fabs(t.means[i][0]), fabs(t.means[i][1]));
     page_open_object(p, "tree");
-    RES_TRY(page_add_tree(p, d->catalog, t.tree, weights, &kept, err));
+    RES_TRY(page_add_tree(p, of->catalog, t.tree, weights, &kept, err));
     for (size_t side = 0; side < 2; side++) {
         page_open_array(p, side == RES_SIDE_BASE ? "base" : "new");
         for (size_t i = 0; i < kept.count; i++)
@@ -107,9 +107,9 @@ static void add_change(page *p, const diff *d, const diff_event *of, const res_c
     page_add_real(p, "percent", change->change_percent);
     page_add_real(p, "percentCi", is_tested ? change->change_ci95 : NAN);
     page_add_real(p, "p", is_tested ? change->p_adjusted : NAN);
-    page_add_text(p, "verdict", is_tested ? res_verdict_name(change->verdict) : "untested");
+    page_add_text(p, "verdict", diff_verdict(change));
     page_add_text(p, "presence", diff_presence(change));
-    page_add_flag(p, "failsGate", of == d->events.items && diff_fails_gate(d, change));
+    page_add_flag(p, "failsGate", change->flags & DIFF_ROW_FAILS);
     page_close_object(p);
 }
 
@@ -120,8 +120,8 @@ static void add_changes(page *p, const diff *d, const diff_event *of)
     size_t count = 0;
     size_t omitted = 0;
     page_open_array(p, "changes");
-    for (size_t i = 0; i < res_comparison_row_count(of->comparison); i++) {
-        const res_change *change = res_comparison_row(of->comparison, i);
+    for (size_t i = 0; i < of->rows.count; i++) {
+        const res_change *change = &of->rows.items[i];
         if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
             continue;
         if (count++ <= limit || (diff_is_significant(change) && !d->row_limit))
@@ -141,10 +141,11 @@ static res_status add_event(page *p, const diff *d, const diff_event *of, res_er
     page_add_event_names(p, of->event);
     page_add_count(p, "baseRuns", design->runs[RES_SIDE_BASE]);
     page_add_count(p, "newRuns", design->runs[RES_SIDE_NEW]);
+    page_add_flag(p, "isMeasure", of->measure);
     page_add_flag(p, "isNormalized", design->flags & RES_DESIGN_NORMALIZED);
     page_add_text(p, "whyUntested", why_untested ? why_untested : "");
     add_changes(p, d, of);
-    RES_TRY(add_tree(p, d, of, err));
+    RES_TRY(add_tree(p, of, err));
     page_close_object(p);
     return RES_OK;
 }
@@ -168,7 +169,8 @@ res_status diff_print_html(const diff *d, FILE *out, res_error *err)
     for (size_t i = 0; (caveat = diff_caveat(d, i)); i++)
         page_add_text(&p, NULL, caveat);
     page_close_array(&p);
-    page_add_count(&p, "doubtfulRows", diff_count_doubtful(d));
+    page_add_count(&p, "failedRows", d->failed_rows);
+    page_add_count(&p, "doubtfulRows", d->doubtful_rows);
     page_add_count(&p, "firstEvent", 0);
     page_open_array(&p, "events");
     for (size_t i = 0; i < d->events.count; i++)

@@ -1,4 +1,5 @@
 /* rdiff: compares two sets of runs, and says which changes are more than noise. */
+#include "rdiff/gate.h"
 #include "rdiff/sides.h"
 
 #include "common/grouping.h"
@@ -7,8 +8,6 @@
 #include "support/text.h"
 
 #include <math.h>
-
-enum { MOST_REGRESSIONS_NAMED = 10 };
 
 static const char *const format_names[] = {"text", "csv", "json", "markdown", "html", NULL};
 static diff_output *const outputs[] = {diff_print_text, diff_print_csv, diff_print_json,
@@ -23,6 +22,22 @@ typedef struct request {
     bool folds_inlines;
 } request;
 
+static const char *parse_gate(char *text, void *target)
+{
+    static const char *const names[] = {"rows", "memory", NULL};
+    static const unsigned parts[] = {GATE_ROWS, GATE_MEMORY};
+    cli_choice choice = {names};
+    for (char *word; (word = strsep(&text, ","));) {
+        const char *expected = cli_choose(word, &choice);
+        if (text)
+            text[-1] = ','; /* a refusal quotes all of it */
+        if (expected)
+            return expected;
+        *(unsigned *)target |= parts[choice.chosen];
+    }
+    return NULL;
+}
+
 static void check_usage(const request *job)
 {
     const sides_request *sides = &job->sides;
@@ -35,6 +50,8 @@ static void check_usage(const request *job)
     if (job->input_count == 2 && res_text_equals(sides->paths[0], "-") &&
         res_text_equals(sides->paths[1], "-"))
         cli_usage_error("only one side can be standard input");
+    if (job->diff.gate && isnan(job->diff.fail_above))
+        cli_usage_error("--gate needs --fail-above");
     if (job->print == diff_print_html && terminal_is_output(sides->output))
         cli_usage_error("a page is no text for a terminal; name a file with -o");
     if (job->diff.by.by == RES_BY_RUN || job->diff.by.by == RES_BY_HOST)
@@ -57,14 +74,18 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0, "by", "KEY", grouping_parse, &d->by,
          "function (the default), module, line, thread,\nprocess, program, event, task or "
          "label:KEY"},
-        {0, "event", "NAME", cli_text, &job->event, "compare only this event"},
+        {0, "event", "NAME", cli_text, &job->event,
+         "compare only this event, or the exact elapsed,\ncpu-time or max-rss"},
         {0, "total", NULL, cli_flag, &takes_totals, "compare values with callees, not self values"},
         {0, "normalize", NULL, cli_flag, &normalizes,
          "compare shares; this hides a uniform slowdown"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
         {0, "fail-above", "PERCENT", cli_percent, &d->fail_above,
-         "exit 4 if a row that holds 1% of the first event\nis slower by more than PERCENT"},
+         "exit 4 if elapsed or CPU time, or a row that holds\n1% of the first event, grew by more "
+         "than PERCENT"},
+        {0, "gate", "WHAT", parse_gate, &d->gate,
+         "also fail on rows whose work only moved (rows),\nor on max-rss (memory)"},
         {'n', "top", "N", cli_count, &d->row_limit, "show the program and the N largest changes"},
         {0, "format", "FORMAT", cli_choose, &format,
          "text, csv, json, markdown or html\n(default: by the output's ending, else text)"},
@@ -94,17 +115,6 @@ static void parse_arguments(request *job, int argc, char **argv)
     check_usage(job);
 }
 
-/* A gate that could never fail must not pass. */
-static res_status check_gate(const diff *d, res_error *err)
-{
-    const diff_event *first = &d->events.items[0];
-    const char *reason = diff_why_untested(first->comparison);
-    if (isnan(d->fail_above) || !reason)
-        return RES_OK;
-    return res_fail(err, RES_E_UNSUPPORTED, "--fail-above cannot judge '%s' in %s: %s",
-                    first->event->name, res_result_name(d->result), reason);
-}
-
 /* Tasks have exact durations, which beat what samples can say of them. Naming another event
  * compares the samples that were taken inside them. */
 static res_status prefer_task_times(request *job, res_error *err)
@@ -119,6 +129,7 @@ static res_status prefer_task_times(request *job, res_error *err)
         return status == RES_E_UNSUPPORTED ? RES_OK : status;
     res_result_close(d->result);
     d->result = tasks;
+    job->event = RES_TASK_TIME_EVENT;
     return RES_OK;
 }
 
@@ -135,7 +146,7 @@ static res_status run(request *job, res_error *err)
     RES_TRY(prefer_task_times(job, err));
     RES_TRY(res_catalog_create(d->result, &opts, &d->catalog, err));
     RES_TRY(diff_compare(d, job->event, err));
-    RES_TRY(check_gate(d, err));
+    RES_TRY(gate_judge(d, err));
     RES_TRY(res_output_open(&output, job->sides.output, false, err));
     cli_clear_progress();
     /* Two inputs went through a merger, which tells of an empty side. */
@@ -147,31 +158,6 @@ static res_status run(request *job, res_error *err)
     return res_output_commit(&output, err);
 }
 
-/* A CI log says why the job failed, wherever the report went. */
-static bool name_regressions(const diff *d)
-{
-    const diff_event *first = &d->events.items[0];
-    size_t count = 0;
-    const res_change *change;
-    for (size_t i = 0; (change = res_comparison_row(first->comparison, i)); i++) {
-        if (!diff_fails_gate(d, change) || ++count > MOST_REGRESSIONS_NAMED)
-            continue;
-        const res_row *row = change->row;
-        char where[200] = "";
-        char growth[64] = "from nothing";
-        if (d->by.by == RES_BY_LINE && row->number != RES_NO_ID)
-            snprintf(where, sizeof where, " at %s:%lld", res_base_name(row->file),
-                     (long long)row->number);
-        if (isfinite(change->change_percent))
-            snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
-        cli_remark("regression: the %s of %s%s grew %s", first->event->name,
-                   grouping_row_name(&d->by, row), where, growth);
-    }
-    if (count > MOST_REGRESSIONS_NAMED)
-        cli_remark("regression: and %zu more", count - MOST_REGRESSIONS_NAMED);
-    return count > 0;
-}
-
 int main(int argc, char **argv)
 {
     request job = {.diff = {.by = {RES_SIZE(res_table_opts)}, .fail_above = NAN},
@@ -179,7 +165,9 @@ int main(int argc, char **argv)
     res_error err;
     parse_arguments(&job, argc, argv);
     res_status status = run(&job, &err);
-    bool has_regressed = status == RES_OK && name_regressions(&job.diff);
+    bool has_regressed = status == RES_OK && job.diff.failed_rows;
+    if (has_regressed)
+        gate_name_failures(&job.diff);
     diff_deinit(&job.diff);
     input_options_deinit(&job.sides.source);
     return has_regressed ? CLI_REGRESSION : input_exit_status(&job.sides.source, status, &err);

@@ -28,24 +28,27 @@ typedef struct page {
     const diff *d;
     FILE *out;
     bool is_markdown;
+    lines measures;
     lines rows;     /* of the first event */
     lines programs; /* the program's row of each event that has no table of its own */
     size_t hidden_rows;
     size_t small_rows; /* shown, though too small to test */
+    bool has_withheld; /* among the rows that are shown */
     unsigned columns;  /* SHOWS_*, of any table so far */
 } page;
 
 static void page_deinit(page *p)
 {
+    res_vec_deinit(&p->measures);
     res_vec_deinit(&p->rows);
     res_vec_deinit(&p->programs);
 }
 
 static bool is_too_small(const page *p, const res_change *change)
 {
-    const res_comparison *comparison = p->d->events.items[0].comparison;
-    return !(change->flags & RES_CHANGE_TESTED) && !diff_why_untested(comparison) &&
-           change != res_comparison_row(comparison, 0);
+    const diff_event *first = &p->d->events.items[0];
+    return !(change->flags & (RES_CHANGE_TESTED | DIFF_ROW_WITHHELD)) &&
+           !diff_why_untested(first->comparison) && change != first->rows.items;
 }
 
 /* Unless a number of rows was asked for, no significant one is cut off, and those too small to test
@@ -65,9 +68,9 @@ static res_status choose_lines(page *p, res_error *err)
 {
     const diff *d = p->d;
     const diff_event *first = &d->events.items[0];
-    size_t count = res_comparison_row_count(first->comparison);
+    size_t count = first->rows.count;
     for (size_t i = 0; count > 1 && i < count; i++) {
-        const res_change *change = res_comparison_row(first->comparison, i);
+        const res_change *change = &first->rows.items[i];
         if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
             continue;
         if (!is_shown(p, change)) {
@@ -75,11 +78,13 @@ static res_status choose_lines(page *p, res_error *err)
             continue;
         }
         p->small_rows += is_too_small(p, change);
+        p->has_withheld |= (change->flags & DIFF_ROW_WITHHELD) != 0;
         RES_TRY(res_vec_push(&p->rows, ((line){first, change}), err));
     }
     for (size_t i = count > 1; i < d->events.count; i++) {
-        line program = {&d->events.items[i], res_comparison_row(d->events.items[i].comparison, 0)};
-        RES_TRY(res_vec_push(&p->programs, program, err));
+        line program = {&d->events.items[i], d->events.items[i].rows.items};
+        lines *table = program.of->measure ? &p->measures : &p->programs;
+        RES_TRY(res_vec_push(table, program, err));
     }
     return RES_OK;
 }
@@ -144,7 +149,7 @@ static void add_verdict(grid *g, line l, double largest)
     else
         add_percent(g, "\u00b1", change->change_ci95);
     grid_decorate(g, STYLE_DIM, NULL);
-    grid_add(g, change->flags & RES_CHANGE_TESTED ? res_verdict_name(change->verdict) : "untested");
+    grid_add(g, diff_verdict(change));
     grid_decorate(g, style_of(change), NULL);
 }
 
@@ -172,8 +177,8 @@ static void add_columns(const page *p, grid *g, const lines *table, unsigned col
         if (columns & all[i].part)
             grid_add_column(g, all[i].column.title, all[i].column.type);
     }
-    if (table == &p->programs)
-        grid_add_column(g, "Event", GRID_NAME);
+    if (table != &p->rows)
+        grid_add_column(g, table == &p->measures ? "Measured exactly" : "Event", GRID_NAME);
     else
         grouping_add_readable_columns(g, &p->d->by);
 }
@@ -193,7 +198,7 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
     add_columns(p, &g, table, columns);
     for (size_t i = 0; i < table->count; i++) {
         line l = table->items[i];
-        double largest = table == &p->programs || i == 0 ? larger_mean(l.change) : largest_row;
+        double largest = table != &p->rows || i == 0 ? larger_mean(l.change) : largest_row;
         if (columns == SHOWS_REACH && !diff_is_undecided(l.change))
             continue;
         if (columns & SHOWS_MEANS) {
@@ -205,7 +210,7 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
             add_verdict(&g, l, largest);
         if (columns & SHOWS_REACH)
             add_reach(&g, l.change);
-        if (table == &p->programs)
+        if (table != &p->rows)
             grid_add(&g, l.of->event->name);
         else
             grouping_add_readable_cells(&g, &p->d->by, l.change->row);
@@ -219,7 +224,7 @@ static res_status print_table(page *p, const lines *table, res_error *err)
     unsigned columns = SHOWS_MEANS;
     for (size_t i = 0; i < table->count; i++) {
         const res_change *change = table->items[i].change;
-        columns |= change->flags & RES_CHANGE_TESTED ? SHOWS_VERDICTS : 0;
+        columns |= change->flags & (RES_CHANGE_TESTED | DIFF_ROW_WITHHELD) ? SHOWS_VERDICTS : 0;
         columns |= diff_is_undecided(change) ? SHOWS_REACH : 0;
     }
     p->columns |= columns;
@@ -268,15 +273,21 @@ static res_status print_subject(const page *p, res_error *err)
     return print_grid(p, &g, err);
 }
 
+/* Counts the rows of the first event, and the exact measures. */
 static void print_tally(const page *p)
 {
-    const res_comparison *comparison = p->d->events.items[0].comparison;
+    const diff_event *events = p->d->events.items;
     const char *start = p->is_markdown ? "### Profile comparison: " : "";
     size_t counts[RES_VERDICT_FASTER + 1] = {0};
-    const res_change *change;
-    for (size_t i = 0; (change = res_comparison_row(comparison, i)); i++)
-        counts[change->verdict] += (change->flags & RES_CHANGE_TESTED) != 0;
-    if (diff_why_untested(comparison))
+    bool is_tested = false;
+    for (const diff_event *of = events; of < events + p->d->events.count; of++) {
+        for (size_t i = 0; (of == events || of->measure) && i < of->rows.count; i++) {
+            const res_change *change = &of->rows.items[i];
+            counts[change->verdict] += (change->flags & RES_CHANGE_TESTED) != 0;
+            is_tested |= (change->flags & RES_CHANGE_TESTED) != 0;
+        }
+    }
+    if (!is_tested)
         say(p, STYLE_BOLD, "%sDifferences only, with no claim of significance", start);
     else
         say(p, STYLE_BOLD, "%s%zu slower, %zu faster, %zu same, %zu inconclusive", start,
@@ -288,11 +299,8 @@ static void print_tally(const page *p)
 static void print_gate(const page *p)
 {
     const diff *d = p->d;
-    size_t failed = 0;
-    size_t open = diff_count_doubtful(d);
-    const res_change *change;
-    for (size_t i = 0; (change = res_comparison_row(d->events.items[0].comparison, i)); i++)
-        failed += diff_fails_gate(d, change);
+    size_t failed = d->failed_rows;
+    size_t open = d->doubtful_rows;
     if (failed)
         say(p, STYLE_RED, "The gate fails: %zu row%s grew by more than %g%%.", failed,
             res_plural(failed), d->fail_above);
@@ -314,6 +322,8 @@ static void print_legend(const page *p)
     const char *caveat;
     for (size_t i = 0; (caveat = diff_caveat(p->d, i)); i++)
         say(p, STYLE_DIM, "%s", caveat);
+    if (p->has_withheld)
+        say(p, STYLE_DIM, "Withheld: %s.", p->d->events.items[0].why_withheld);
     if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
     if (design->flags & RES_DESIGN_NORMALIZED)
@@ -329,6 +339,7 @@ static res_status print_tables(page *p, res_error *err)
 {
     RES_TRY(choose_lines(p, err));
     RES_TRY(print_subject(p, err));
+    RES_TRY(print_table(p, &p->measures, err));
     RES_TRY(print_table(p, &p->rows, err));
     return print_table(p, &p->programs, err);
 }

@@ -68,6 +68,7 @@ typedef enum res_basis {
 #define RES_DESIGN_SEQUENTIAL 32U      /* one side was recorded after the other */
 #define RES_DESIGN_NORMALIZED 64U      /* rows are scaled; the program's is not, and is untested */
 #define RES_DESIGN_PAIRED 128U /* each run is set against its partner; see RES_PROPERTY_PAIR */
+#define RES_DESIGN_INDEPENDENT_ROWS 256U /* a run has RES_PROPERTY_INDEPENDENT_ROWS */
 
 typedef struct res_compare_design {
     uint32_t struct_size;

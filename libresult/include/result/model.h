@@ -126,6 +126,10 @@ typedef struct res_run_info {
  * means nothing. A collapsed run has it if any of its members does. */
 #define RES_PROPERTY_TOGETHER "together"
 
+/* Present, with any value, if the run's rows are separate measurements, such as the benchmarks of a
+ * suite, and not parts of one program. No work moves between them, and a small one matters too. */
+#define RES_PROPERTY_INDEPENDENT_ROWS "independent_rows"
+
 typedef enum res_event_kind {
     RES_KIND_OTHER = 0, /* writers and readers look the name up among the well-known events */
     RES_KIND_CPU_TIME = 1,

@@ -6,7 +6,7 @@ import { go, rememberSymbol } from '../shell.js';
 
 const VERDICTS = {
   slower: '▲ slower', faster: '▼ faster', same: 'same', inconclusive: 'inconclusive',
-  untested: 'untested',
+  untested: 'untested', withheld: 'withheld',
 };
 
 /** @param {ChangeData} change */
@@ -77,24 +77,45 @@ function changeColumns(diff, { changes, unit }) {
 }
 
 /**
+ * @param {string} label
+ * @param {ComparisonData} event
+ * @param {string} [means] a line above the verdict
+ */
+function programTile(label, { changes: [whole], unit }, means = '') {
+  const verdict = [intervalOf(whole, unit, whole.base), VERDICTS[whole.verdict],
+    whole.failsGate && 'fails the gate'].filter(Boolean).join(' · ');
+  const made = tile(label, percentOf(whole), means + verdict);
+  made.classList.add(whole.verdict);
+  return made;
+}
+
+/** @param {DiffData} diff */
+function measureTiles(diff) {
+  const tiles = diff.events.filter((event) => event.isMeasure).map((event) => {
+    const [{ base, new: next }] = event.changes;
+    const means = [base, next].map((value) => amount(event.unit, value, peak([base, next])));
+    return programTile(`${event.name}, measured exactly`, event, `${means.join(' → ')}\n`);
+  });
+  return tiles.length > 0 && el('div', 'tiles', tiles);
+}
+
+/**
  * @param {DiffData} diff
  * @param {ComparisonData} event
  */
-function changeTiles(diff, { changes, unit, name, baseRuns, newRuns }) {
+function changeTiles(diff, event) {
+  const { changes, unit, name, baseRuns, newRuns } = event;
   const [whole, ...rows] = changes;
   /** @param {string} verdict */
   const count = (verdict) => grouped(rows.filter((row) => row.verdict === verdict).length);
   /** @param {number} runs */
   const basis = (runs) => (runs > 1 ? `mean of ${counted(runs, 'run')}` : 'one run');
-  const overall = tile('Whole program', percentOf(whole),
-    [intervalOf(whole, unit, whole.base), VERDICTS[whole.verdict]].filter(Boolean).join(' · '));
-  overall.classList.add(whole.verdict);
-  const failures = diff.events[0].changes.filter((row) => row.failsGate).length;
+  const failures = diff.failedRows;
   return el('div', 'tiles',
     tile(`Base ${name}`, amount(unit, whole.base), basis(baseRuns)),
     tile(`New ${name}`, amount(unit, whole.new, whole.base || whole.new), basis(newRuns)),
-    overall,
-    rows.some((row) => row.verdict !== 'untested') &&
+    programTile('Whole program', event),
+    rows.some((row) => row.p !== null) &&
       tile(`By ${diff.key}`, `${count('slower')} slower`,
         `${count('faster')} faster, ${count('inconclusive')} inconclusive`),
     diff.failAbove !== null && tile(`Gate at ${diff.failAbove}%`, failures ? 'Failed' : 'Passed',
@@ -112,7 +133,7 @@ export function changesView(diff, event, wanted) {
   const remarks = [...diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`)),
     ...(event === diff.events[0] ? diff.caveats.map((text) => note(text)) : [])];
   if (!rows.length) {
-    return el('div', 'stack', changeTiles(diff, event), remarks,
+    return el('div', 'stack', measureTiles(diff), changeTiles(diff, event), remarks,
       note('This event has only its total to compare.'));
   }
   const grid = new Grid({
@@ -125,7 +146,7 @@ export function changesView(diff, event, wanted) {
   grid.show(rows, rows.find((row) => row.symbol === wanted));
   const search = searchBox('Filter rows', (isWanted) =>
     grid.show(rows.filter((row) => isWanted?.(labelOf(row)) ?? true)));
-  return el('div', 'pane', changeTiles(diff, event), remarks,
+  return el('div', 'pane', measureTiles(diff), changeTiles(diff, event), remarks,
     el('div', 'toolbar', search, note(`${diff.comparesTotals ? 'Total values, callees included'
       : 'Self values, callees left out'}${event.isNormalized ? ', scaled to the base’s total' : ''}.
       Enter or a double click finds a function in the flame graph.`)),

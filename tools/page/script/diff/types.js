@@ -13,7 +13,7 @@
  * @property {number | null} percent
  * @property {number | null} percentCi
  * @property {number | null} p adjusted
- * @property {'slower' | 'faster' | 'same' | 'inconclusive' | 'untested'} verdict
+ * @property {'slower' | 'faster' | 'same' | 'inconclusive' | 'untested' | 'withheld'} verdict
  * @property {'appeared' | 'vanished' | 'both'} presence
  * @property {boolean} failsGate
  */
@@ -24,6 +24,7 @@
  * @property {Unit} unit
  * @property {number} baseRuns
  * @property {number} newRuns
+ * @property {boolean} isMeasure it was measured exactly, for the whole program
  * @property {boolean} isNormalized
  * @property {string} whyUntested a clause, or ''
  * @property {ChangeData[]} changes the whole program, then by falling size of difference
@@ -41,6 +42,7 @@
  * @property {number} samePercent
  * @property {string[]} notes
  * @property {string[]} caveats about the first event's verdicts
+ * @property {number} failedRows of any event
  * @property {number} doubtfulRows they pass the gate, but their intervals reach past it
  * @property {ComparisonData[]} events
  * @property {number} firstEvent

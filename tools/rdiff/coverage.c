@@ -1,0 +1,176 @@
+#include "rdiff/coverage.h"
+
+#include "common/units.h"
+
+#include <math.h>
+
+/* Start-up, exit and the rounding to whole samples make gaps of this size between equal runs. */
+static const double SMALLEST_GAP_PERCENT = 2;
+static const double GAP_STANDARD_ERRORS = 2;
+
+/* Values are in the unit of the compared event. */
+typedef struct run_coverage {
+    double sampled;
+    double counted; /* NaN if a source has no counter that matches its samples */
+    uint32_t flags; /* RES_EVENT_* */
+} run_coverage;
+
+typedef struct side_coverage {
+    double runs;
+    double sampled; /* these three are sums over the runs */
+    double missing;
+    double missing_squares;
+    uint64_t lost_samples;
+} side_coverage;
+
+static void read_runs(const diff *d, const diff_event *of, run_coverage *runs)
+{
+    size_t count;
+    const res_event_source *sources = res_catalog_sources(d->catalog, of->index, &count);
+    for (const res_event_source *source = sources; source < sources + count; source++) {
+        const res_run *run = res_result_run(d->result, source->run);
+        const res_sum *total = res_run_total(run, source->event);
+        const res_counter *counter = res_run_counter(run, source->event);
+        run_coverage *r = &runs[source->run];
+        r->flags |= res_run_event(run, source->event)->flags;
+        /* A clock's counter runs in both modes, whichever are sampled. */
+        if (of->event->kind == RES_KIND_CPU_TIME &&
+            (r->flags & (RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER)))
+            counter = NULL;
+        r->sampled += (double)total->value * (double)source->factor;
+        r->counted += counter ? (double)counter->value * (double)source->factor : NAN;
+    }
+}
+
+/* What the samples would add up to if they missed nothing; NaN if that was not measured. */
+static double exact_total(const diff_event *of, const res_run *run, const run_coverage *r)
+{
+    const res_run_outcome *outcome = res_run_get_outcome(run);
+    int64_t unit_ns;
+    if (of->event->kind != RES_KIND_CPU_TIME || !(outcome->flags & RES_RUN_CPU_TIMES) ||
+        res_unit_dimension(of->event->unit, &unit_ns) != RES_DIMENSION_TIME)
+        return r->counted;
+    /* A mode that both sides leave out is no difference between them. */
+    bool modes_differ = res_comparison_design(of->comparison)->flags & RES_DESIGN_OTHER_PRIVILEGE;
+    uint32_t left_out = modes_differ ? 0 : r->flags;
+    double ns = (left_out & RES_EVENT_NO_USER ? 0 : (double)outcome->user_ns) +
+                (left_out & RES_EVENT_NO_KERNEL ? 0 : (double)outcome->system_ns);
+    return ns / (double)unit_ns * pow(10, of->event->scale);
+}
+
+/* Lost samples are taken to be like those that arrived, and spread evenly over the events. */
+static double lost_value(const res_run *run, const run_coverage *r)
+{
+    double samples = 0;
+    for (uint32_t i = 0; i < res_run_event_count(run); i++)
+        samples += (double)res_run_total(run, i)->count;
+    return samples > 0 ? r->sampled * (double)res_run_get_outcome(run)->lost_samples / samples : 0;
+}
+
+static void add_up_sides(const diff *d, const diff_event *of, const run_coverage *runs,
+                         side_coverage sides[2])
+{
+    /* One side's exact totals cannot be set against the other's mere count of losses. */
+    bool has_exact = true;
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        if (res_comparison_side(of->comparison, i) != RES_SIDE_NEITHER)
+            has_exact &= !isnan(exact_total(of, res_result_run(d->result, i), &runs[i]));
+    }
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        res_side side = res_comparison_side(of->comparison, i);
+        if (side == RES_SIDE_NEITHER)
+            continue;
+        const res_run *run = res_result_run(d->result, i);
+        double missing = has_exact ? exact_total(of, run, &runs[i]) - runs[i].sampled : 0;
+        /* Samples exceed the command's own time where other processes were recorded too. */
+        missing = missing > 0 ? missing : lost_value(run, &runs[i]);
+        sides[side].runs++;
+        sides[side].sampled += runs[i].sampled;
+        sides[side].missing += missing;
+        sides[side].missing_squares += missing * missing;
+        sides[side].lost_samples += res_run_get_outcome(run)->lost_samples;
+    }
+}
+
+static double covered(const side_coverage *side)
+{
+    return side->missing > 0 ? side->sampled / (side->sampled + side->missing) : 1;
+}
+
+static double variance_of_mean(const side_coverage *side)
+{
+    double squares = side->missing_squares - side->missing * side->missing / side->runs;
+    return fmax(0, squares) / (side->runs - 1) / side->runs;
+}
+
+/* How much more a run of the new side misses; negative if one of the base does. Sides that miss
+ * the same amount are even, and so are those that miss the same share. */
+static double find_gap(const side_coverage sides[2])
+{
+    const side_coverage *worse = &sides[covered(&sides[1]) < covered(&sides[0])];
+    const side_coverage *better = &sides[worse == sides];
+    double by_amount = worse->missing / worse->runs - better->missing / better->runs;
+    double by_share =
+        (covered(better) - covered(worse)) * (worse->sampled + worse->missing) / worse->runs;
+    double gap = fmin(by_amount, by_share);
+    double error = sqrt(variance_of_mean(worse) + variance_of_mean(better));
+    double base = sides[RES_SIDE_BASE].sampled / sides[RES_SIDE_BASE].runs;
+    if (by_amount <= GAP_STANDARD_ERRORS * error || gap <= base * SMALLEST_GAP_PERCENT / 100)
+        return 0;
+    return worse == sides ? -gap : gap;
+}
+
+/* Nothing says where the missing work was done, so all of it may belong to this row. */
+static bool keeps_verdict(const res_change *change, double unseen)
+{
+    double at_worst = change->difference + unseen;
+    if (change->verdict == RES_VERDICT_SLOWER)
+        return unseen > 0 || at_worst > change->difference_ci95;
+    if (change->verdict == RES_VERDICT_FASTER)
+        return unseen < 0 || -at_worst > change->difference_ci95;
+    return change->verdict == RES_VERDICT_SAME &&
+           fabs(at_worst) + change->difference_ci95 <=
+               fabs(change->mean[RES_SIDE_BASE]) * RES_SAME_PERCENT / 100;
+}
+
+static void withhold_verdicts(diff_event *of)
+{
+    for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
+        if (!(row->flags & RES_CHANGE_TESTED) || keeps_verdict(row, of->unseen))
+            continue;
+        row->flags = (row->flags & ~RES_CHANGE_TESTED) | DIFF_ROW_WITHHELD;
+        row->verdict = RES_VERDICT_INCONCLUSIVE;
+        row->difference_ci95 = row->change_ci95 = row->detectable_percent = NAN;
+        row->p = row->p_adjusted = NAN;
+        row->runs_needed = 0;
+        of->withheld_rows++;
+    }
+}
+
+res_status coverage_check(diff *d, diff_event *of, res_error *err)
+{
+    const res_compare_design *design = res_comparison_design(of->comparison);
+    if (of->measure || design->basis != RES_BASIS_TESTED ||
+        (design->flags & (RES_DESIGN_COUNTERS | RES_DESIGN_NORMALIZED)))
+        return RES_OK;
+    RES_AUTO_FREE run_coverage *runs = NULL;
+    side_coverage sides[2] = {0};
+    RES_TRY(res_allocate(&runs, d->sides.count, err));
+    read_runs(d, of, runs);
+    add_up_sides(d, of, runs, sides);
+    of->unseen = find_gap(sides);
+    if (of->unseen == 0)
+        return RES_OK;
+    uint64_t lost = sides[of->unseen > 0].lost_samples;
+    char losses[sizeof(units_text) + 32] = "";
+    if (lost)
+        snprintf(losses, sizeof losses, " (the %s lost %s)", of->unseen > 0 ? "new side" : "base",
+                 units_count((double)lost).text);
+    of->why_withheld = res_arena_printf(
+        &d->texts, "samples cover %.0f%% of the base's work and %.0f%% of the new side's%s",
+        100 * covered(&sides[RES_SIDE_BASE]), 100 * covered(&sides[RES_SIDE_NEW]), losses);
+    if (!of->why_withheld)
+        return res_fail_memory(err);
+    withhold_verdicts(of);
+    return RES_OK;
+}

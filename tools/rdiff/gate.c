@@ -1,0 +1,234 @@
+#include "rdiff/gate.h"
+
+#include "common/grouping.h"
+#include "support/text.h"
+
+#include <math.h>
+
+enum { MOST_FAILURES_NAMED = 10 };
+
+/* Where a row's growth came from is asked only once that row is significant, so the p-values that
+ * answer need no adjustment. */
+static const double UNADJUSTED_LEVEL = 0.05;
+
+/* Shares are asked for where the machines differ in speed, so times are then not judged. */
+static bool is_gated(const diff *d, const diff_event *of)
+{
+    if (of == d->events.items)
+        return true;
+    if (of->measure == MEASURE_MAX_RSS)
+        return d->gate & GATE_MEMORY;
+    return of->measure && !(d->flags & RES_COMPARE_NORMALIZE);
+}
+
+/* ---- Work that moved ---- */
+
+/* What the rows of an event gained and lost, each as a positive amount. */
+typedef struct row_balance {
+    const res_change *program;
+    double appeared;
+    double vanished;
+    double shrunk;
+    double unseen; /* by the base's samples, and so no gain */
+} row_balance;
+
+static row_balance balance_rows(const diff_event *of)
+{
+    /* These still have the tests that were withheld. */
+    row_balance balance = {res_comparison_row(of->comparison, 0), .unseen = fmax(0, -of->unseen)};
+    const res_change *row;
+    for (size_t i = 1; (row = res_comparison_row(of->comparison, i)); i++) {
+        if (row->flags & RES_CHANGE_APPEARED)
+            balance.appeared += row->difference;
+        else if (row->flags & RES_CHANGE_VANISHED)
+            balance.vanished -= row->difference;
+        else if (row->difference < 0 && row->p <= UNADJUSTED_LEVEL)
+            balance.shrunk -= row->difference;
+    }
+    return balance;
+}
+
+/* A row may have taken work over if it is new, if others lost much of what it gained, or if the
+ * program surely gained less. Then only what the program gained counts, and it is set against all
+ * the work that the row now stands for. */
+static bool has_only_moved(const row_balance *balance, const res_change *row, double percent)
+{
+    const res_change *program = balance->program;
+    bool is_new = row->flags & RES_CHANGE_APPEARED;
+    double net_new = balance->appeared - balance->vanished;
+    /* Rows that vanished are first taken to live on in those that appeared. */
+    double lost = balance->shrunk + (is_new ? balance->vanished : fmax(0, -net_new));
+    double gained = program->difference - balance->unseen;
+    if (!is_new && lost < row->difference / 2 &&
+        !(gained + program->difference_ci95 < row->difference))
+        return false;
+    gained = is_new ? fmin(gained, net_new) : gained;
+    double before = fabs(row->mean[RES_SIDE_BASE]) + fmax(lost, row->difference - gained);
+    return !(program->p <= UNADJUSTED_LEVEL && gained > before * percent / 100);
+}
+
+/* ---- Rows ---- */
+
+static bool is_regression(const diff *d, const diff_event *of, const res_change *row)
+{
+    if (of->rows.count == 1 ||
+        !(res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS))
+        return res_change_is_regression(row, d->fail_above);
+    /* The sum of unrelated rows means nothing, a new one has no past, and a small one counts. */
+    res_change alone = *row;
+    alone.share_percent[RES_SIDE_NEW] = 100;
+    return row->row != of->rows.items[0].row && !(row->flags & RES_CHANGE_APPEARED) &&
+           res_change_is_regression(&alone, d->fail_above);
+}
+
+static bool could_hide_regression(const diff *d, const diff_event *of, const res_change *row)
+{
+    res_change at_worst = *row;
+    at_worst.verdict = RES_VERDICT_SLOWER;
+    at_worst.change_percent += row->change_ci95;
+    return diff_is_undecided(row) && is_regression(d, of, &at_worst);
+}
+
+static bool is_row_by_row(const diff *d, const diff_event *of)
+{
+    return (d->gate & GATE_ROWS) || (res_comparison_design(of->comparison)->flags &
+                                     (RES_DESIGN_INDEPENDENT_ROWS | RES_DESIGN_NORMALIZED));
+}
+
+static void judge_rows(diff *d, diff_event *of)
+{
+    row_balance balance = balance_rows(of);
+    for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
+        d->doubtful_rows += could_hide_regression(d, of, row);
+        if (!is_regression(d, of, row))
+            continue;
+        if (row != of->rows.items && !is_row_by_row(d, of) &&
+            has_only_moved(&balance, row, d->fail_above)) {
+            d->moved_rows++;
+        } else {
+            row->flags |= DIFF_ROW_FAILS;
+            d->failed_rows++;
+        }
+    }
+}
+
+/* ---- A gate that could not have failed must not pass ---- */
+
+static const diff_event *find_measure(const diff *d, run_measure measure)
+{
+    for (size_t i = 0; i < d->events.count; i++) {
+        if (d->events.items[i].measure == measure)
+            return &d->events.items[i];
+    }
+    return NULL;
+}
+
+static res_status refuse(const diff *d, const char *event, const char *reason, res_error *err)
+{
+    return res_fail(err, RES_E_UNSUPPORTED, "--fail-above cannot judge '%s' in %s: %s", event,
+                    res_result_name(d->result), reason);
+}
+
+static res_status check_memory(const diff *d, res_error *err)
+{
+    const diff_event *memory = find_measure(d, MEASURE_MAX_RSS);
+    const char *reason = memory ? diff_why_untested(memory->comparison)
+                                : "both sides need it, and only a whole command that rcollect "
+                                  "1.1 or later recorded has it";
+    return (d->gate & GATE_MEMORY) && reason ? refuse(d, measure_name(MEASURE_MAX_RSS), reason, err)
+                                             : RES_OK;
+}
+
+/* The exact CPU time answers for samples of the same thing, unless their rows were asked for. */
+static bool has_stand_in(const diff *d, const diff_event *of)
+{
+    const diff_event *exact = find_measure(d, MEASURE_CPU_TIME);
+    return exact && is_gated(d, exact) && !diff_why_untested(exact->comparison) &&
+           !is_row_by_row(d, of) &&
+           (of->event->kind == RES_KIND_CPU_TIME || of->event->kind == RES_KIND_CYCLES);
+}
+
+/* Whether the work that samples missed could be a regression, or be all that looks like one. */
+static bool is_blind(const diff *d, const diff_event *of)
+{
+    const res_change *program = of->rows.items;
+    double allowed = fabs(program->mean[RES_SIDE_BASE]) * d->fail_above / 100;
+    return of->why_withheld &&
+           (is_row_by_row(d, of) || fmax(0, program->difference) + fabs(of->unseen) > allowed);
+}
+
+/* A command that gives up early looks fast. */
+static bool fails_only_when_new(const diff *d)
+{
+    bool has_failed[2] = {false, false};
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        const res_run_outcome *outcome = res_run_get_outcome(res_result_run(d->result, i));
+        res_side side = res_comparison_side(d->events.items[0].comparison, i);
+        if (side != RES_SIDE_NEITHER)
+            has_failed[side] |= (outcome->flags & RES_RUN_EXITED) && outcome->exit_status != 0;
+    }
+    return has_failed[RES_SIDE_NEW] && !has_failed[RES_SIDE_BASE];
+}
+
+static res_status check_pass(const diff *d, res_error *err)
+{
+    const diff_event *first = d->events.items;
+    const char *reason = diff_why_untested(first->comparison);
+    if (!reason && is_blind(d, first))
+        reason = first->why_withheld;
+    if (reason && !has_stand_in(d, first))
+        return refuse(d, first->event->name, reason, err);
+    if (fails_only_when_new(d))
+        return refuse(d, first->event->name, "the command failed, and only on the new side", err);
+    return RES_OK;
+}
+
+res_status gate_judge(diff *d, res_error *err)
+{
+    if (isnan(d->fail_above))
+        return RES_OK;
+    RES_TRY(check_memory(d, err));
+    for (size_t i = 0; i < d->events.count; i++) {
+        if (is_gated(d, &d->events.items[i]))
+            judge_rows(d, &d->events.items[i]);
+    }
+    if (!d->failed_rows)
+        RES_TRY(check_pass(d, err));
+    if (!d->moved_rows)
+        return RES_OK;
+    return diff_note(d, err,
+                     "the gate allows %zu slower row%s whose work may only have moved from other "
+                     "rows; --gate rows does not",
+                     d->moved_rows, res_plural(d->moved_rows));
+}
+
+static void name_failure(const diff *d, const diff_event *of, const res_change *change)
+{
+    const res_row *row = change->row;
+    char where[200] = "";
+    char growth[64] = "from nothing";
+    if (d->by.by == RES_BY_LINE && row->number != RES_NO_ID)
+        snprintf(where, sizeof where, " at %s:%lld", res_base_name(row->file),
+                 (long long)row->number);
+    if (isfinite(change->change_percent))
+        snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
+    cli_remark("regression: the %s of %s%s grew %s", of->event->name,
+               grouping_row_name(&d->by, row), where, growth);
+}
+
+void gate_name_failures(const diff *d)
+{
+    size_t unnamed = 0;
+    for (const diff_event *of = d->events.items; of < d->events.items + d->events.count; of++) {
+        for (size_t i = 0, named = 0; i < of->rows.count; i++) {
+            if (!(of->rows.items[i].flags & DIFF_ROW_FAILS))
+                continue;
+            if (named++ < MOST_FAILURES_NAMED)
+                name_failure(d, of, &of->rows.items[i]);
+            else
+                unnamed++;
+        }
+    }
+    if (unnamed)
+        cli_remark("regression: and %zu more", unnamed);
+}
