@@ -4,6 +4,7 @@
 #include "support/csv.h"
 #include "support/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #define RATIO_WORDS "rate|ratio|cpi|ipc|per|min|max|median|stddev|stdev|std|ci95|p50|p90|p95|p99"
@@ -12,6 +13,10 @@
 #define SELF_WORDS "self|exclusive|excl|flat|own|tottime"
 #define INCLUSIVE_WORDS "total|inclusive|incl|cum|cumulative|children|cumtime"
 #define INDEX_NAMES "|#|no|no.|nr|id|index|rank|row|unnamed: 0|address|start address|runs"
+/* A name that ends in one of these says where a row is, as in "Call Depth" or "Thread ID". */
+#define POSITION_WORDS                                                                             \
+    "level|lvl|depth|rank|ranking|position|pos|order|index|idx|id|pid|tid|ppid|line|lineno|"       \
+    "column|col|offset|address|addr|number|no|no.|nr|timestamp"
 
 static const char *const role_names[RES_ROLE_COUNT] = {
     [RES_ROLE_RUN] = "run|run id|trial|iteration",
@@ -27,7 +32,7 @@ static const char *const role_names[RES_ROLE_COUNT] = {
     [RES_ROLE_FUNCTION] = RES_FUNCTION_NAMES,
     [RES_ROLE_MODULE] = RES_MODULE_NAMES,
     [RES_ROLE_FILE] = "file|source file|filename",
-    [RES_ROLE_LINE] = "line|source line|lineno",
+    [RES_ROLE_LINE] = "line|source line|lineno|line number|line no",
     [RES_ROLE_STACK_MODULES] = "stack modules",
     [RES_ROLE_STACK_SYMBOLS] = "stack symbols",
     [RES_ROLE_STACK_FILES] = "stack files",
@@ -131,7 +136,33 @@ static bool has_role(const res_csv_table *table, size_t column)
 /* ---- The other columns ---- */
 
 /* Columns of numbers are listed from the best to add up to the worst. */
-typedef enum content { AMOUNTS, MEANS, SHARES, RATIOS, TEXTS, NOTHING } content;
+typedef enum content { AMOUNTS, MEANS, SHARES, RATIOS, POSITIONS, TEXTS, NOTHING } content;
+
+static bool names_position(const char *name)
+{
+    const char *last_word = name;
+    for (const char *at = name; *at; at++) {
+        bool starts_word = at > name && (strchr(" _-", at[-1]) || (islower((unsigned char)at[-1]) &&
+                                                                   isupper((unsigned char)*at)));
+        last_word = starts_word ? at : last_word;
+    }
+    return res_name_is(last_word, POSITION_WORDS) && !res_name_is(name, "number");
+}
+
+/* Whatever it is called, a column that counts the rows is a rank. */
+static bool counts_rows(const res_sheet *sheet, size_t column)
+{
+    enum { FEWEST_ROWS = 4 };
+    int64_t first = 0, number;
+    for (size_t row = 0; row < sheet->rows.count; row++) {
+        if (!res_integer_parse(res_sheet_text(sheet, row, column), &number))
+            return false;
+        first = row == 0 && number == 1 ? 1 : first;
+        if (number != first + (int64_t)row)
+            return false;
+    }
+    return sheet->rows.count >= FEWEST_ROWS && column + 1 < sheet->columns.count;
+}
 
 static content classify(const res_csv_table *table, size_t column, bool has_self)
 {
@@ -147,6 +178,10 @@ static content classify(const res_csv_table *table, size_t column, bool has_self
     if (!res_column_unit(name) &&
         counts.numbers * 2 < counts.filled + !res_name_has(name, RES_VALUE_WORDS))
         return TEXTS;
+    if (!res_column_unit(name) && !res_name_has(name, RES_WHOLE_WORDS) &&
+        (names_position(name) ||
+         (!res_name_has(name, RES_VALUE_WORDS) && counts_rows(&table->sheet, column))))
+        return POSITIONS;
     if (res_name_has(name, RATIO_WORDS) || strchr(name, '/') ||
         (has_self && res_name_has(name, INCLUSIVE_WORDS)))
         return RATIOS;
@@ -211,11 +246,34 @@ static res_status take_long_values(res_csv_table *table, content *contents, res_
     return RES_OK;
 }
 
+/* Numbers of calls say nothing of time, so a share of self time goes before them. */
+static res_status take_shares_beside_calls(res_csv_table *table, content *contents, res_error *err)
+{
+    const res_sheet *sheet = &table->sheet;
+    bool has_calls = false;
+    for (size_t column = 0; column < sheet->columns.count; column++) {
+        if (contents[column] == AMOUNTS &&
+            !res_name_has(sheet->columns.items[column].name, "calls"))
+            return RES_OK;
+        has_calls |= contents[column] == AMOUNTS;
+    }
+    for (size_t column = 0; has_calls && column < sheet->columns.count; column++) {
+        if (contents[column] != SHARES ||
+            !res_name_has(sheet->columns.items[column].name, SELF_WORDS))
+            continue;
+        RES_TRY(take_values(table, column, SHARES, err));
+        contents[column] = NOTHING;
+    }
+    return RES_OK;
+}
+
 /* Means and shares of one whole add up too, but are second best. */
 static res_status take_wide_values(res_csv_table *table, content *contents, res_error *err)
 {
     size_t samples = table->at[RES_ROLE_SAMPLES];
-    for (content wanted = AMOUNTS; wanted < RATIOS && !table->values.count; wanted++) {
+    RES_TRY(take_shares_beside_calls(table, contents, err));
+    for (content wanted = AMOUNTS; wanted < RATIOS && (wanted == AMOUNTS || !table->values.count);
+         wanted++) {
         if (wanted == SHARES && samples != RES_NO_COLUMN)
             return take_values(table, samples, AMOUNTS, err);
         for (size_t column = 0; column < table->sheet.columns.count; column++) {

@@ -49,7 +49,8 @@ static res_status begin_event(reader *r, size_t row, const res_named_column *val
     if (!*unit)
         unit = table->sheet.columns.items[values->column].unit;
     event added = {.first_row = row,
-                   .position = is_long(table) ? (int64_t)r->events.count : (int64_t)values->column};
+                   .position =
+                       is_long(table) ? (int64_t)r->events.count : values - table->values.items};
     res_event *about = &added.stated.event;
     *about = (res_event){RES_SIZE(res_event), .unit = unit ? unit : "count",
                          .name = is_long(table) ? res_csv_text(table, row, RES_ROLE_EVENT)

@@ -95,7 +95,7 @@ def test_guesses_and_losses_are_said(content, remark):
     ("function,module\nf,app\n", "no column holds values"),
     ("function,cpu_ms\n", "no row of values"),
     ("function,cpu_ms\nf,1\n".encode("utf-16"), "save it as UTF-8"),
-    ("event,unit,function,base,new,p_adjusted,verdict\na,count,f,1,2,,same\n", "rdiff"),
+    ("event,unit,function,base,new,p_adjusted,verdict\na,count,f,1,2,,same\n", "a comparison"),
     pytest.param("function,cpu_ms\nf" + ",1" * 9000, "limit of 8192 columns", id="wide"),
 ])
 def test_faults_are_named(content, cause):
@@ -177,3 +177,27 @@ def test_a_hotspots_report_is_read_by_its_self_column():
     assert selves(save(report, "report.csv")) == {"f": Decimal("1.75"), "main": Decimal("1.5")}
     assert [row["samples"] for row in hotspots("report.csv")] == ["", ""]
     assert "report over several runs" in remarks(report)
+
+
+@pytest.mark.parametrize("name, cells", [
+    ("Level", "0112"), ("Call Depth", "0112"), ("Ranking", "4132"), ("Function Line Number", "9375"),
+    ("ThreadID", "7788"), ("Platz", "1234")])
+def test_a_column_that_measures_nothing_is_no_event(name, cells):
+    text = f"{name},function,cpu_ms\n" + "".join(f"{cell},f{i},5\n" for i, cell in enumerate(cells))
+    assert list(events(save(text))) == ["cpu_ms"]
+    assert f"not added up: '{name}'" in remarks(text)
+
+
+@pytest.mark.parametrize("name", ["last level misses", "index lookups", "calls", "number"])
+def test_a_column_that_only_sounds_like_a_position_is_an_event(name):
+    text = f"function,{name}\n" + "".join(f"f{i},{i}\n" for i in range(1, 5))
+    assert selves(save(text)) == {"f1": 1, "f2": 2, "f3": 3, "f4": 4}
+
+
+def test_visual_studios_call_tree_is_read_by_its_exclusive_time():
+    rows = hotspots(save("Level,Function Name,Number of Calls,Elapsed Inclusive Time %,"
+                         "Elapsed Exclusive Time %,\n0,main,1,100.00,5.00,\n1,heavy,1,90.00,90.00,\n"
+                         "1,often,800,5.00,5.00,\n"))
+    assert [(row["function"], row["self"]) for row in rows] == [
+        ("heavy", "90"), ("main", "5"), ("often", "5"), ("often", "800"), ("heavy", "1"),
+        ("main", "1")]
