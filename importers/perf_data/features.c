@@ -74,6 +74,7 @@ static res_status read_build_ids(res_perf_recording *recording, res_perf_cursor 
         res_perf_cursor entry =
             res_perf_part(in, res_perf_u16(in) - sizeof(struct perf_event_header));
         RES_TRY(res_perf_read_build_id(recording, misc, &entry, err));
+        in->is_overrun |= entry.is_overrun;
     }
     return RES_OK;
 }
@@ -150,8 +151,8 @@ static res_status read_memory_size(res_perf_recording *recording, res_perf_curso
     return add_property(recording, RES_PROPERTY_MEMORY, size, err);
 }
 
-res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature,
-                                 res_perf_cursor *in, res_error *err)
+static res_status read_feature(res_perf_recording *recording, uint64_t feature, res_perf_cursor *in,
+                               res_error *err)
 {
     res_run_info *info = &recording->info;
     if (in->left == 0) /* perf had nothing to say, or failed to find it out */
@@ -200,4 +201,33 @@ res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature
     default:
         return RES_OK;
     }
+}
+
+static const char *describe_damage(uint64_t feature)
+{
+    switch (feature) {
+    case RES_PERF_FEATURE_TRACING_DATA:
+        return "the formats of tracepoints are damaged, so some may lack their names";
+    case FEATURE_BUILD_ID:
+        return "the list of build ids is damaged, so some binaries may not be found";
+    case FEATURE_EVENT_DESC:
+    case FEATURE_GROUP_DESC:
+        return "the list of events is damaged, so some may lack their names or groups";
+    default:
+        return "a detail of the machine or the command is damaged, and left out";
+    }
+}
+
+res_status res_perf_read_feature(res_perf_recording *recording, uint64_t feature, uint64_t offset,
+                                 res_perf_cursor in, res_error *err)
+{
+    const res_perf_recording before = *recording;
+    RES_TRY(read_feature(recording, feature, &in, err));
+    if (!in.is_overrun)
+        return RES_OK;
+    /* The whole entries of a list stay, but not half a detail. */
+    recording->info = before.info;
+    recording->properties.count = before.properties.count;
+    recording->clock_unix_ns = before.clock_unix_ns;
+    return res_perf_skip(recording, offset, describe_damage(feature), err);
 }

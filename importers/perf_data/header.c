@@ -3,6 +3,7 @@
 #include "format_support/importer.h"
 #include "importers/perf_data/events.h"
 #include "importers/perf_data/features.h"
+#include "support/advice.h"
 
 #include <inttypes.h>
 
@@ -37,11 +38,13 @@ static res_perf_cursor file_part(const res_perf_recording *recording, uint64_t o
 }
 
 /* The part of the file that the next offset and size point to. */
-static res_perf_cursor read_section(const res_perf_recording *recording, res_perf_cursor *in)
+static res_perf_cursor read_section(res_perf_recording *recording, res_perf_cursor *in)
 {
     uint64_t offset = res_perf_u64(in);
     res_perf_cursor section = file_part(recording, offset, res_perf_u64(in));
     section.is_overrun |= in->is_overrun;
+    if (!section.is_overrun && offset + section.left > recording->described_end)
+        recording->described_end = offset + section.left;
     return section;
 }
 
@@ -159,7 +162,7 @@ static res_status read_event_update(res_perf_recording *recording, res_perf_curs
 }
 
 static res_status learn(res_perf_recording *recording, uint32_t type, uint16_t misc,
-                        res_perf_cursor *in, res_error *err)
+                        uint64_t offset, res_perf_cursor *in, res_error *err)
 {
     switch (type) {
     case RES_PERF_RECORD_ATTR: {
@@ -175,22 +178,25 @@ static res_status learn(res_perf_recording *recording, uint32_t type, uint16_t m
     case RES_PERF_RECORD_TRACING_DATA: {
         res_perf_cursor size_field = *in;
         res_perf_take(in, in->left - res_perf_u32(&size_field), 1);
-        return res_perf_read_tracing_data(recording, in, err);
+        return res_perf_read_feature(recording, RES_PERF_FEATURE_TRACING_DATA, offset, *in, err);
     }
-    case RES_PERF_RECORD_FEATURE:
-        return res_perf_read_feature(recording, res_perf_u64(in), in, err);
+    case RES_PERF_RECORD_FEATURE: {
+        uint64_t feature = res_perf_u64(in);
+        return res_perf_read_feature(recording, feature, offset, *in, err);
+    }
     default:
         return RES_OK;
     }
 }
 
 res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type, uint16_t misc,
-                                    res_perf_cursor body, res_error *err)
+                                    uint64_t offset, res_perf_cursor body, res_error *err)
 {
-    RES_TRY(learn(recording, type, misc, &body, err));
-    return body.is_overrun ? res_fail(err, RES_E_CORRUPT,
-                                      "a record of type %u is too short for its fields", type)
-                           : RES_OK;
+    RES_TRY(learn(recording, type, misc, offset, &body, err));
+    return body.is_overrun
+               ? res_perf_skip(recording, offset,
+                               "a record of details is too short for its fields, and left out", err)
+               : RES_OK;
 }
 
 /* ---- The header ---- */
@@ -221,13 +227,27 @@ static res_status read_features(res_perf_recording *recording, res_perf_cursor b
             recording->unfinished = "the file is cut short in the details that follow its records";
             continue;
         }
-        uint64_t offset = offset_of(recording, section);
-        RES_TRY(res_perf_read_feature(recording, feature, &section, err));
-        if (section.is_overrun)
-            return res_fail(err, RES_E_CORRUPT, "byte %" PRIu64 ": header feature %u is malformed",
-                            offset, feature);
+        RES_TRY(
+            res_perf_read_feature(recording, feature, offset_of(recording, section), section, err));
     }
+    if (!recording->unfinished && offset_of(recording, table) > recording->described_end)
+        recording->described_end = offset_of(recording, table);
     return RES_OK;
+}
+
+/* perf leaves some bytes behind when it gives up on its last feature, which harms nothing. */
+static res_status check_end(res_perf_recording *recording, res_error *err)
+{
+    const res_input *input = recording->input;
+    uint64_t end = recording->described_end;
+    if (recording->unfinished)
+        return RES_OK;
+    const uint8_t *next = memmem(input->bytes + end, input->size - end, input->bytes, sizeof MAGIC);
+    recording->trailing_bytes = next ? 0 : input->size - end;
+    return next
+               ? res_perf_skip(recording, (uint64_t)(next - input->bytes),
+                               "another recording follows, and is not read; " RES_ADVICE_MERGE, err)
+               : RES_OK;
 }
 
 static res_status read_file_header(res_perf_recording *recording, res_perf_cursor header,
@@ -252,7 +272,8 @@ static res_status read_file_header(res_perf_recording *recording, res_perf_curso
     if (recording->unfinished)
         return RES_OK;
     recording->data_end = recording->data_start + data_size;
-    return read_features(recording, header, err);
+    RES_TRY(read_features(recording, header, err));
+    return check_end(recording, err);
 }
 
 res_status res_perf_recording_open(res_perf_recording *recording, const res_input *input,

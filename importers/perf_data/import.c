@@ -11,6 +11,8 @@
 #include "support/properties.h"
 #include "support/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -181,18 +183,33 @@ static res_status start_pipeline(import *job, res_pipeline **pipeline, res_error
     return RES_OK;
 }
 
+/* perf asks for data addresses with every stack copy, but only some events have them. */
+static uint64_t filled_fields(const struct perf_event_attr *attr)
+{
+    uint64_t fields = attr->sample_type;
+    bool is_fault =
+        attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                             attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                             attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        fields &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+    if (fields & PERF_SAMPLE_STACK_USER)
+        fields &= ~(uint64_t)(PERF_SAMPLE_REGS_USER |
+                              (is_fault ? 0 : PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC));
+    return fields;
+}
+
 static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error *err)
 {
     res_perf_recording *recording = &job->recording;
     uint64_t fields = 0;
-    for (size_t i = 0; i < recording->events.count; i++) {
-        const struct perf_event_attr *attr = &recording->events.items[i].layout.attr;
-        bool branches_are_stacks = attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
-        fields |=
-            attr->sample_type & ~(uint64_t)(branches_are_stacks ? PERF_SAMPLE_BRANCH_STACK : 0);
-    }
+    for (size_t i = 0; i < recording->events.count; i++)
+        fields |= filled_fields(&recording->events.items[i].layout.attr);
     const char *architecture = recording->info.architecture;
     bool can_unwind = architecture && res_machine_find(architecture, false);
+    char trailing[64];
+    snprintf(trailing, sizeof trailing, "%" PRIu64 " byte%s after the end of the recording",
+             recording->trailing_bytes, res_plural(recording->trailing_bytes));
     const struct {
         bool is_there;
         const char *name;
@@ -200,9 +217,16 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
         {job->reader.has_aux_traces || fields & PERF_SAMPLE_AUX, "AUX traces"},
         {fields & PERF_SAMPLE_BRANCH_STACK, "branch stacks"},
         {fields & PERF_SAMPLE_RAW, "raw payloads"},
+        {fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR), "data addresses"},
+        {fields & PERF_SAMPLE_DATA_SRC, "data sources"},
+        {fields & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE), "page sizes"},
+        {fields & PERF_SAMPLE_TRANSACTION, "transaction flags"},
+        {fields & (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_REGS_USER), "registers"},
         {fields & PERF_SAMPLE_WEIGHT_TYPE, "latencies"},
         {fields & PERF_SAMPLE_STACK_USER && !can_unwind, "stack copies of this architecture"},
         {job->reader.has_counts, "perf stat's counts"},
+        {job->reader.ends_in_text, "the text after the last record"},
+        {recording->trailing_bytes, trailing},
     };
     const char *text = NULL;
     for (size_t i = 0; i < RES_COUNT_OF(parts); i++) {
@@ -240,8 +264,12 @@ static res_status convert(import *job, const res_input *input, res_error *err)
     RES_TRY(res_perf_reader_play(reader, pipeline, err));
     if (reader->run_flags)
         RES_TRY(note_fault(job, pipeline, err));
-    RES_TRY(note_undecoded(job, pipeline, err));
     res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = reader->run_flags};
+    for (size_t i = 0; i < job->recording.skipped.count; i++) {
+        outcome.flags |= RES_RUN_DAMAGED;
+        RES_TRY(res_pipeline_note(pipeline, job->recording.skipped.items[i], err));
+    }
+    RES_TRY(note_undecoded(job, pipeline, err));
     RES_TRY(res_pipeline_finish(pipeline, &outcome, err));
     if (res_pipeline_latest_ns(pipeline) > reader->earliest_ns)
         outcome.elapsed_ns = res_pipeline_latest_ns(pipeline) - reader->earliest_ns;

@@ -107,6 +107,7 @@ static res_status note_fault(res_perf_reader *reader, const source *where, res_s
             *err = *fault;
         return status;
     }
+    reader->ends_in_text |= where->stream.ends_in_text;
     if (status == RES_OK && !where->stream.is_cut)
         return RES_OK;
     if (status == RES_OK)
@@ -152,8 +153,8 @@ static res_status survey_map(res_perf_reader *reader, const res_record *record, 
     return RES_OK;
 }
 
-static res_status survey_item(res_perf_reader *reader, const res_perf_item *item, stretch *current,
-                              res_error *err)
+static res_status survey_item(res_perf_reader *reader, const res_perf_item *item, uint64_t offset,
+                              stretch *current, res_error *err)
 {
     res_perf_recording *recording = reader->recording;
     if (item->type >= RES_PERF_FIRST_OWN_RECORD) {
@@ -161,7 +162,7 @@ static res_status survey_item(res_perf_reader *reader, const res_perf_item *item
         res_perf_cursor body = res_perf_item_body(item, recording->is_swapped);
         return repeats_header
                    ? RES_OK
-                   : res_perf_recording_learn(recording, item->type, item->misc, body, err);
+                   : res_perf_recording_learn(recording, item->type, item->misc, offset, body, err);
     }
     res_record record;
     RES_TRY(res_decode(&recording->decoder, item->bytes, item->size, &record, err));
@@ -204,7 +205,7 @@ static res_status survey_source(res_perf_reader *reader, source *from, res_error
             RES_TRY(res_vec_push(&from->stretches, ((stretch){.earliest_ns = UINT64_MAX}), err));
         }
         stretch *current = &from->stretches.items[from->stretches.count - 1];
-        RES_TRY(survey_item(reader, &item, current, err));
+        RES_TRY(survey_item(reader, &item, from->stream.item_offset, current, err));
         current->item_count++;
         bytes += item.size;
         if (may_stop && item.type == RES_PERF_RECORD_FINISHED_ROUND)

@@ -21,6 +21,7 @@ typedef struct res_perf_reader {
     unsigned maps_checked;
 
     /* What reading found. */
+    bool ends_in_text;
     bool has_aux_traces;
     bool has_counts;
     uint32_t run_flags; /* RES_RUN_UNFINISHED and RES_RUN_DAMAGED */

@@ -1,10 +1,13 @@
 #include "importers/perf_data/recording.h"
 
+#include <inttypes.h>
+
 #include <string.h>
 
 void res_perf_recording_close(res_perf_recording *recording)
 {
     res_vec_deinit(&recording->events);
+    res_vec_deinit(&recording->skipped);
     res_vec_deinit(&recording->properties);
     res_vec_deinit(&recording->build_ids);
     res_decoder_deinit(&recording->decoder);
@@ -16,6 +19,16 @@ res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor fie
 {
     *out = res_arena_copy(&recording->arena, field.at, strnlen((const char *)field.at, field.left));
     return *out ? RES_OK : res_fail_memory(err);
+}
+
+res_status res_perf_skip(res_perf_recording *recording, uint64_t offset, const char *what,
+                         res_error *err)
+{
+    enum { MOST_NAMED = 8 };
+    if (recording->skipped.count == MOST_NAMED)
+        return RES_OK;
+    const char *text = res_arena_printf(&recording->arena, "byte %" PRIu64 ": %s", offset, what);
+    return text ? res_vec_push(&recording->skipped, text, err) : res_fail_memory(err);
 }
 
 res_perf_event *res_perf_event_by_id(const res_perf_recording *recording, uint64_t id)

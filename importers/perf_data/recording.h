@@ -41,7 +41,10 @@ typedef struct res_perf_recording {
     bool is_folder;
     uint64_t data_start;
     uint64_t data_end;
-    const char *unfinished; /* why the file is not whole; NULL if it is */
+    const char *unfinished;        /* why the file is not whole; NULL if it is */
+    uint64_t described_end;        /* of the last part that the header points to */
+    uint64_t trailing_bytes;       /* after that */
+    RES_VEC(const char *) skipped; /* what could not be read, although the records are intact */
 
     RES_VEC(res_perf_event) events;
     res_decoder decoder;
@@ -58,6 +61,10 @@ void res_perf_recording_close(res_perf_recording *recording);
 /* Copies a field of text, which need not end in NUL. */
 RES_MUST_USE res_status res_perf_keep_text(res_perf_recording *recording, res_perf_cursor field,
                                            const char **out, res_error *err);
+
+/* Notes a part beside the records that cannot be read. */
+RES_MUST_USE res_status res_perf_skip(res_perf_recording *recording, uint64_t offset,
+                                      const char *what, res_error *err);
 
 /* The event that has this id, or NULL. */
 res_perf_event *res_perf_event_by_id(const res_perf_recording *recording, uint64_t id);

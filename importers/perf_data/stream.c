@@ -137,7 +137,8 @@ res_status res_perf_stream_next(res_perf_stream *stream, res_perf_item *item, re
         stream->item_offset = stream->position;
         res_perf_cursor in = {stream->file + stream->position, stream->end - stream->position,
                               stream->is_swapped};
-        if (stream->may_end_in_text && is_text(in))
+        stream->ends_in_text = stream->may_end_in_text && is_text(in);
+        if (stream->ends_in_text)
             in.left = 0;
         RES_TRY(split_off(in, item, err));
         if (!item->bytes) {

@@ -25,6 +25,7 @@ typedef struct res_perf_stream {
     size_t position;
     size_t item_offset; /* of the last record, or of the compressed one that held it */
     bool is_cut;        /* it ended within a record */
+    bool ends_in_text;
 
     ZSTD_DStream *inflater;
     ZSTD_inBuffer packed;

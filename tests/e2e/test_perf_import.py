@@ -306,6 +306,42 @@ def test_aarch64_code_without_cfi_skips_no_caller():
         "bare_with_record;without_record"]
 
 
+def test_nothing_after_the_end_is_passed_over_in_silence():
+    whole = small_file("whole.data").read_bytes()
+    Path("two.data").write_bytes(whole + b"left" + whole)
+    assert f"byte {len(whole) + 4}: another recording follows" in run(
+        "rconvert", "two.data", status=3).stderr
+    assert samples_by_module("two.res", status=3) == samples_by_module("whole.data")
+    Path("more.data").write_bytes(whole + b"left")
+    assert "not decoded: 4 bytes after the end" in run("rconvert", "more.data").stderr
+    assert "not decoded" not in run("rconvert", "whole.data").stderr
+
+
+def test_a_damaged_detail_of_the_header_costs_only_itself():
+    whole = small_file("whole.data").read_bytes()
+    host = whole.index(b"elsewhere") - 4
+    Path("bad.data").write_bytes(whole[:host] + b"\xff" + whole[host + 1:])
+    assert f"byte {host}: a detail of the machine" in run("rconvert", "bad.data", status=3).stderr
+    assert samples_by_module("bad.res", status=3) == samples_by_module("whole.data")
+    assert "x86_64" in run("rreport", "bad.res", status=3).stdout
+
+
+def test_a_damaged_build_id_in_a_pipe_costs_only_itself(app):
+    piped = run(*RECORD, "-o", "-", app, text=False).stdout
+    Path("whole.data").write_bytes(piped)
+    Path("bad.data").write_bytes(piped[:16] + struct.pack("<IHHQIHH", 80, 0, 24, 2, 0, 0, 0)
+                                 + piped[16:])
+    assert "byte 16: the list of build ids is damaged" in run(
+        "rconvert", "bad.data", status=3).stderr
+    assert samples_by_module("bad.res", status=3) == samples_by_module("whole.data")
+
+
+def test_data_addresses_get_a_remark():
+    run("perf", "record", "-q", "-N", "--no-bpf-event", "-d", "-e", "page-faults",
+        "-o", "perf.data", "true")
+    assert "not decoded: data addresses" in run("rconvert", "perf.data").stderr
+
+
 def test_a_cut_or_damaged_file_gives_its_whole_records_or_one_line():
     whole = small_file("whole.data").read_bytes()
     last_sample = whole.rindex(struct.pack("<IH", 9, KERNEL))
