@@ -1,6 +1,8 @@
-/* Folded stacks: on each line, frames from the root joined by ';', a space and a weight. */
+/* Folded stacks: on each line, frames from the root joined by ';', a space and a weight. A
+ * difference of two profiles has two weights. */
 #include "format_support/importer.h"
 
+#include "format_support/runs.h"
 #include "format_support/text/frames.h"
 #include "format_support/text/number.h"
 #include "format_support/text/table_header.h"
@@ -43,8 +45,6 @@ static bool split_line(const char *text, size_t size, folded_line *line)
     weight[end - start] = '\0';
     line->stack = text;
     line->stack_size = trimmed_size(text, start);
-    for (; line->stack_size && is_blank(*line->stack); line->stack_size--)
-        line->stack++;
     if (weight[strspn(weight, "0123456789.-+eE")] || !res_number_parse(weight, '.', &line->weight))
         return false;
     line->weight.suffix = "";
@@ -98,33 +98,54 @@ bool res_folded_recognise(const res_input *input)
     return stacks && (!others || (has_callers && stacks >= others)) && !has_table_header(input);
 }
 
-/* Checks every line and finds the decimals of the weights. */
-static res_status survey(const res_input *input, uint32_t *decimals, res_error *err)
+/* Some profilers end every frame with its line, which is no second weight. */
+static bool has_two_weights(const folded_line *line, folded_line *first)
 {
-    res_scale scale = {0};
-    uint64_t stacks = 0;
-    uint64_t with_two_weights = 0;
-    res_lines lines = res_lines_of(input);
-    while (res_lines_next(&lines)) {
-        folded_line line;
+    folded_line caller;
+    const char *last_call = memrchr(line->stack, ';', line->stack_size);
+    return split_line(line->stack, line->stack_size, first) &&
+           !(last_call && split_line(line->stack, (size_t)(last_call - line->stack), &caller));
+}
+
+typedef struct survey {
+    bool has_two_sides;
+    uint32_t decimals;
+} survey;
+
+static res_status check_lines(const res_input *input, survey *found, res_error *err)
+{
+    res_scale scale = {0}, scale_of_both = {0};
+    uint64_t stacks = 0, with_two_weights = 0, strays = 0, first_stray = 0;
+    for (res_lines lines = res_lines_of(input); res_lines_next(&lines);) {
+        folded_line line, first;
         RES_TRY(res_lines_check(&lines, err));
         if (is_comment(&lines))
             continue;
-        if (!split_line(lines.text, lines.size, &line))
-            return res_fail_at_line(input, lines.number, err, RES_E_CORRUPT,
-                                    "a stack must be followed by a space and a plain number");
-        res_scale_include(&scale, &line.weight);
+        if (!split_line(lines.text, lines.size, &line)) {
+            first_stray = strays++ ? first_stray : lines.number;
+            continue;
+        }
         stacks++;
-        with_two_weights += split_line(line.stack, line.stack_size, &line);
+        res_scale_include(&scale, &line.weight);
+        if (has_two_weights(&line, &first)) {
+            with_two_weights++;
+            res_scale_include(&scale_of_both, &line.weight);
+            res_scale_include(&scale_of_both, &first.weight);
+        }
     }
+    if (strays > stacks)
+        return res_fail_at_line(input, first_stray, err, RES_E_CORRUPT,
+                                "a stack must be followed by a space and a plain number");
     if (!stacks)
         return res_fail(err, RES_E_FORMAT, "%s: holds no stacks", input->name);
-    if (stacks > 1 && with_two_weights == stacks)
+    /* A line may have been cut between its weights. */
+    found->has_two_sides = stacks - with_two_weights <= stacks / 10;
+    found->decimals = res_scale_decimals(found->has_two_sides ? &scale_of_both : &scale);
+    if (!found->has_two_sides && with_two_weights * 2 > stacks)
         res_remark(&input->opts.listener,
-                   "%s: every line ends in two numbers, as in a differential file; the last is "
-                   "taken as the weight, and the other as part of the name",
+                   "%s: most lines end in two numbers, but not all; the last is taken as the "
+                   "weight, and the other as part of the name",
                    input->name);
-    *decimals = res_scale_decimals(&scale);
     return RES_OK;
 }
 
@@ -132,8 +153,11 @@ typedef struct reader {
     res_writer *writer;
     uint32_t run;
     uint32_t event;
-    uint32_t decimals;
+    survey found;
+    res_side side;
     uint64_t rounded;
+    uint64_t skipped;
+    uint64_t first_skipped;
     RES_VEC(char) text;
 } reader;
 
@@ -149,21 +173,44 @@ static res_status keep_text(reader *r, const char *text, size_t size, res_error 
     return res_vec_push(&r->text, '\0', err);
 }
 
+static res_status keep_comment(reader *r, const res_lines *lines, res_error *err)
+{
+    RES_TRY(keep_text(r, lines->text, lines->size, err));
+    const char *comment = r->text.items + strspn(r->text.items, "# \t");
+    return *comment ? res_writer_add_property(r->writer, r->run, RES_PROPERTY_COMMENT, comment, err)
+                    : RES_OK;
+}
+
+/* Gives the stack without its weights, and the weight of the reader's side. */
+static bool split_for_side(const reader *r, const res_lines *lines, folded_line *line)
+{
+    folded_line last;
+    if (!split_line(lines->text, lines->size, &last))
+        return false;
+    *line = last;
+    if (r->found.has_two_sides && !split_line(last.stack, last.stack_size, line))
+        return false;
+    if (r->side == RES_SIDE_NEW)
+        line->weight = last.weight;
+    for (; line->stack_size && is_blank(*line->stack); line->stack_size--)
+        line->stack++;
+    return true;
+}
+
 static res_status import_line(reader *r, const res_lines *lines, res_error *err)
 {
     folded_line line;
-    if (is_comment(lines) || !split_line(lines->text, lines->size, &line)) {
-        if (lines->number > RES_HEAD_LINES)
-            return RES_OK;
-        RES_TRY(keep_text(r, lines->text, lines->size, err));
-        const char *comment = r->text.items + strspn(r->text.items, "# \t");
-        return *comment
-                   ? res_writer_add_property(r->writer, r->run, RES_PROPERTY_COMMENT, comment, err)
-                   : RES_OK;
+    if (is_comment(lines))
+        return lines->number > RES_HEAD_LINES ? RES_OK : keep_comment(r, lines, err);
+    if (!split_for_side(r, lines, &line)) {
+        r->first_skipped = r->skipped++ ? r->first_skipped : lines->number;
+        return RES_OK;
     }
     res_sum sum = {0};
-    if (!res_number_to_value(&line.weight, r->decimals, &sum.value, &r->rounded))
+    if (!res_number_to_value(&line.weight, r->found.decimals, &sum.value, &r->rounded))
         return res_fail(err, RES_E_OVERFLOW, "the weight does not fit in 64 bits");
+    if (!sum.value && r->found.has_two_sides) /* only the other side has this stack */
+        return RES_OK;
     RES_TRY(keep_text(r, line.stack, line.stack_size, err));
     size_t depth = 0;
     for (char *rest = r->text.items; rest && *rest;) {
@@ -176,15 +223,17 @@ static res_status import_line(reader *r, const res_lines *lines, res_error *err)
     return res_writer_add_sum(r->writer, r->run, r->event, &sum, err);
 }
 
-res_status res_folded_import(const res_input *input, res_writer *writer, res_error *err)
+static res_status import_run(const res_input *input, res_writer *writer, survey found,
+                             res_side side, res_error *err)
 {
-    RES_SCOPED(reader_deinit) reader r = {.writer = writer};
-    RES_TRY(survey(input, &r.decimals, err));
+    RES_SCOPED(reader_deinit) reader r = {writer, .found = found, .side = side};
     res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(input)};
     /* The weights are often samples, but may as well be nanoseconds or bytes. */
     res_event event = {RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS, .name = "samples",
-                       .unit = "count", .scale = r.decimals};
-    RES_TRY(res_writer_begin_run(writer, &info, &r.run, err));
+                       .unit = "count", .scale = found.decimals};
+    RES_TRY(found.has_two_sides ? res_begin_side(input, writer, side, info,
+                                                 "its lines end in two weights", &r.run, err)
+                                : res_writer_begin_run(writer, &info, &r.run, err));
     RES_TRY(res_writer_add_event(writer, r.run, &event, &r.event, err));
     for (res_lines lines = res_lines_of(input); res_lines_next(&lines);) {
         res_status status = import_line(&r, &lines, err);
@@ -195,5 +244,23 @@ res_status res_folded_import(const res_input *input, res_writer *writer, res_err
         res_lines_report_progress(&lines);
     }
     res_remark_rounded(&input->opts.listener, input->name, r.rounded);
-    return res_writer_end_run(writer, r.run, NULL, err);
+    if (!r.skipped)
+        return res_writer_end_run(writer, r.run, NULL, err);
+    if (side == RES_SIDE_NEW)
+        RES_TRY(res_note_in_run(
+            input, writer, r.run, err,
+            "line %" PRIu64 ": a stack must be followed by %s; skipped %" PRIu64 " such line%s",
+            r.first_skipped, found.has_two_sides ? "two weights" : "a space and a plain number",
+            r.skipped, res_plural(r.skipped)));
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = RES_RUN_DAMAGED};
+    return res_writer_end_run(writer, r.run, &outcome, err);
+}
+
+res_status res_folded_import(const res_input *input, res_writer *writer, res_error *err)
+{
+    survey found = {0};
+    RES_TRY(check_lines(input, &found, err));
+    if (found.has_two_sides)
+        RES_TRY(import_run(input, writer, found, RES_SIDE_BASE, err));
+    return import_run(input, writer, found, RES_SIDE_NEW, err);
 }

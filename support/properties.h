@@ -18,6 +18,9 @@
 #define RES_PROPERTY_STARTED "started"
 #define RES_PROPERTY_UNRESOLVED "unresolved modules"
 
+/* The key of the run label that says "base" or "new", in an input that holds a comparison. */
+#define RES_LABEL_SIDE "side"
+
 /* A note shows users the value of RES_PROPERTY_UNRESOLVED, after these words. Release 1.0 has the
  * note alone, and knows it by them. */
 #define RES_NOTE_UNRESOLVED "no function names for "

@@ -1,5 +1,6 @@
-/* pprof in: one run of sums, with an event for each sample type. */
+/* pprof in: a run of sums with an event for each sample type, or two for a comparison. */
 #include "format_support/importer.h"
+#include "format_support/runs.h"
 #include "importers/pprof/source.h"
 
 #include "format_support/export_origin.h"
@@ -144,22 +145,27 @@ static res_status read_comments(res_pprof_source *source, res_error *err)
     return res_pprof_keep(source, RES_PPROF_DOC_URL, text, err);
 }
 
-static res_status read_profile(res_pprof_source *source, res_error *err)
+static res_status read_run(res_pprof_source *source, res_side side, res_error *err)
 {
-    RES_TRY(res_pprof_survey(source, err));
+    source->side = side;
     res_run_info info = {RES_SIZE(res_run_info), .id = res_input_run_id(source->input),
                          .start_unix_ns = (int64_t)source->last[PROFILE_TIME].value,
                          .tool = "pprof"};
-    const char *origin =
-        source->strings.count > 1 ? res_origin_parse(source->strings.items[1], &info.id) : NULL;
-    RES_TRY(res_writer_begin_run(source->writer, &info, &source->run, err));
+    const char *origin = source->strings.count > 1 && !source->has_two_sides
+                             ? res_origin_parse(source->strings.items[1], &info.id)
+                             : NULL;
+    RES_TRY(source->has_two_sides
+                ? res_begin_side(source->input, source->writer, side, info,
+                                 "pprof saved it with -diff_base", &source->run, err)
+                : res_writer_begin_run(source->writer, &info, &source->run, err));
     if (origin)
         RES_TRY(res_pprof_keep(source, RES_PROPERTY_EXPORT_OF, origin, err));
     RES_TRY(read_comments(source, err));
     RES_TRY(read_events(source, err));
     RES_TRY(res_pprof_read_symbols(source, err));
     RES_TRY(res_pprof_read_samples(source, err));
-    uint64_t duration = source->last[PROFILE_DURATION].value;
+    /* pprof adds up the durations of both sides. */
+    uint64_t duration = source->has_two_sides ? 0 : source->last[PROFILE_DURATION].value;
     if (source->is_partial)
         res_remark(&source->input->opts.listener,
                    "%s: it was made from a damaged or unfinished recording", source->input->name);
@@ -167,6 +173,15 @@ static res_status read_profile(res_pprof_source *source, res_error *err)
                                .flags = source->is_partial ? RES_RUN_DAMAGED : 0,
                                .elapsed_ns = duration <= INT64_MAX ? duration : 0};
     return res_writer_end_run(source->writer, source->run, &outcome, err);
+}
+
+static res_status read_profile(res_pprof_source *source, res_error *err)
+{
+    RES_TRY(res_pprof_survey(source, err));
+    RES_TRY(res_pprof_find_sides(source, err));
+    if (source->has_two_sides)
+        RES_TRY(read_run(source, RES_SIDE_BASE, err));
+    return read_run(source, RES_SIDE_NEW, err);
 }
 
 res_status res_pprof_import(const res_input *input, res_writer *writer, res_error *err)

@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+#define BASE_LABEL "pprof::base"
+
 enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT, LABEL_FIELD_END };
 
@@ -22,6 +24,8 @@ typedef struct sample_reader {
     RES_VEC(stack_level) path; /* root first */
     uint32_t highest_stack;
     size_t new_stacks;
+    res_side side; /* of the sample that was decoded last */
+    bool has_base;
     bool has_negative;
     uint32_t column; /* in which to look for one */
 } sample_reader;
@@ -50,6 +54,12 @@ static res_status decode_label(sample_reader *reader, const res_wire_field *fiel
     } else {
         return RES_OK;
     }
+    if (label.text && res_text_equals(label.key, BASE_LABEL) &&
+        res_text_equals(label.text, "true")) {
+        reader->side = RES_SIDE_BASE;
+        reader->has_base = true;
+        return RES_OK;
+    }
     if (reader->labels.count == RES_MAX_SET_LABELS)
         return res_wire_fail(&field->content, err, RES_E_LIMIT,
                              "past the limit of %u labels in a sample", RES_MAX_SET_LABELS);
@@ -60,6 +70,7 @@ static res_status decode_sample(sample_reader *reader, const res_wire_field *sam
                                 bool only_values, res_error *err)
 {
     reader->locations.count = reader->values.count = reader->labels.count = 0;
+    reader->side = RES_SIDE_NEW;
     for (res_wire wire = sample->content; res_wire_has_more(&wire);) {
         res_wire_field field;
         RES_TRY(res_wire_next(&wire, &field, err));
@@ -69,7 +80,7 @@ static res_status decode_sample(sample_reader *reader, const res_wire_field *sam
         else if (field.number == SAMPLE_LOCATION && !only_values)
             RES_TRY(res_wire_read_list(&field, &reader->locations, RES_PPROF_MAX_DEPTH,
                                        "frames in a stack", err));
-        else if (field.number == SAMPLE_LABEL && !only_values)
+        else if (field.number == SAMPLE_LABEL && (!only_values || reader->source->has_two_sides))
             RES_TRY(decode_label(reader, &field, err));
     }
     uint32_t wanted = reader->source->event_count;
@@ -77,6 +88,33 @@ static res_status decode_sample(sample_reader *reader, const res_wire_field *sam
         return res_wire_fail(&sample->content, err, RES_E_CORRUPT,
                              "a sample has %zu value%s for %u sample type%s", reader->values.count,
                              res_plural(reader->values.count), wanted, res_plural(wanted));
+    for (size_t i = 0; reader->side == RES_SIDE_BASE && i < wanted; i++)
+        reader->values.items[i] = -reader->values.items[i];
+    return RES_OK;
+}
+
+static res_status look_for_base(void *context, const res_wire_field *sample, res_error *err)
+{
+    sample_reader *reader = context;
+    reader->labels.count = 0;
+    for (res_wire wire = sample->content; res_wire_has_more(&wire);) {
+        res_wire_field field;
+        RES_TRY(res_wire_next(&wire, &field, err));
+        if (field.number == SAMPLE_LABEL)
+            RES_TRY(decode_label(reader, &field, err));
+    }
+    return RES_OK;
+}
+
+res_status res_pprof_find_sides(res_pprof_source *source, res_error *err)
+{
+    RES_SCOPED(sample_reader_deinit) sample_reader reader = {source};
+    bool has_key = false;
+    for (size_t i = 0; i < source->strings.count; i++)
+        has_key |= res_text_equals(source->strings.items[i], BASE_LABEL);
+    if (has_key)
+        RES_TRY(res_pprof_visit(source, PROFILE_SAMPLE, look_for_base, &reader, err));
+    source->has_two_sides = reader.has_base;
     return RES_OK;
 }
 
@@ -187,11 +225,14 @@ static res_status add_sample(void *context, const res_wire_field *sample, res_er
     const res_pprof_source *source = reader->source;
     res_sum sum = {0};
     RES_TRY(decode_sample(reader, sample, false, err));
+    if (reader->side != source->side)
+        return RES_OK;
     RES_TRY(add_stack(reader, sample, &sum.stack, err));
     RES_TRY(add_thread_and_labels(reader, &sum, err));
     for (uint32_t event = 0; event < source->event_count; event++) {
         bool has_count = event == source->count_column || event == source->counted_column;
         sum.value = (int64_t)reader->values.items[event];
+        reader->has_negative |= sum.value < 0;
         sum.count = has_count ? reader->values.items[source->count_column] : 0;
         if (sum.value || sum.count)
             RES_TRY(res_writer_add_sum(source->writer, source->run, event, &sum, err));
@@ -202,5 +243,11 @@ static res_status add_sample(void *context, const res_wire_field *sample, res_er
 res_status res_pprof_read_samples(res_pprof_source *source, res_error *err)
 {
     RES_SCOPED(sample_reader_deinit) sample_reader reader = {source};
-    return res_pprof_visit(source, PROFILE_SAMPLE, add_sample, &reader, err);
+    RES_TRY(res_pprof_visit(source, PROFILE_SAMPLE, add_sample, &reader, err));
+    if (reader.has_negative)
+        res_remark(&source->input->opts.listener,
+                   "%s: it has negative values, as a difference of profiles does; shares are of "
+                   "what remains, and may pass 100%%",
+                   source->input->name);
+    return RES_OK;
 }

@@ -150,9 +150,3 @@ res_status res_pprof_keep(const res_pprof_source *source, const char *key, const
     return value[0] ? res_writer_add_property(source->writer, source->run, key, value, err)
                     : RES_OK;
 }
-
-res_status res_pprof_note(const res_pprof_source *source, const char *text, res_error *err)
-{
-    res_remark(&source->input->opts.listener, "%s: %s", source->input->name, text);
-    return res_pprof_keep(source, RES_PROPERTY_NOTE, text, err);
-}

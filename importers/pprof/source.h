@@ -54,6 +54,8 @@ typedef struct res_pprof_source {
     RES_VEC(const char *) strings;
     res_arena arena;
 
+    bool has_two_sides; /* of which only `side` is read */
+    res_side side;
     bool lacks_kernel;
     bool is_partial;
 
@@ -94,10 +96,6 @@ RES_MUST_USE res_status res_pprof_field_text(const res_pprof_source *source, uns
 RES_MUST_USE res_status res_pprof_keep(const res_pprof_source *source, const char *key,
                                        const char *value, res_error *err);
 
-/* Makes a remark, and keeps it in the run. */
-RES_MUST_USE res_status res_pprof_note(const res_pprof_source *source, const char *text,
-                                       res_error *err);
-
 /* Writes the modules, functions and locations, and fills `locations`. */
 RES_MUST_USE res_status res_pprof_read_symbols(res_pprof_source *source, res_error *err);
 
@@ -117,5 +115,9 @@ RES_MUST_USE res_status res_pprof_has_negative(res_pprof_source *source, uint32_
                                                bool *has_negative, res_error *err);
 
 RES_MUST_USE res_status res_pprof_read_samples(res_pprof_source *source, res_error *err);
+
+/* Sets has_two_sides if `pprof -diff_base` saved the profile. That labels the samples of the base,
+ * and negates them. */
+RES_MUST_USE res_status res_pprof_find_sides(res_pprof_source *source, res_error *err);
 
 #endif

@@ -2,6 +2,7 @@
 #include "importers/pprof/pattern.h"
 #include "importers/pprof/source.h"
 
+#include "format_support/runs.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -132,7 +133,7 @@ static res_status compile_patterns(symbol_reader *reader, res_error *err)
     res_error_prefix(&refusal, "no frames are dropped, since %s_frames cannot be used",
                      reader->drop ? "keep" : "drop");
     res_pattern_destroy(RES_TAKE(reader->drop));
-    return res_pprof_note(source, refusal.message, err);
+    return res_note_in_run(source->input, source->writer, source->run, err, "%s", refusal.message);
 }
 
 /* The length of a name before its parameters. */
@@ -330,18 +331,19 @@ static res_status add_location(void *context, const res_wire_field *field, res_e
 res_status res_pprof_read_symbols(res_pprof_source *source, res_error *err)
 {
     RES_SCOPED(symbol_reader_deinit) symbol_reader reader = {source};
+    source->locations.count = 0; /* the other side has read them too */
+    res_map_deinit(&source->location_rows);
     RES_TRY(compile_patterns(&reader, err));
     RES_TRY(res_pprof_visit(source, PROFILE_MAPPING, add_mapping, &reader, err));
     RES_TRY(res_pprof_visit(source, PROFILE_FUNCTION, add_function, &reader, err));
     RES_TRY(res_pprof_visit(source, PROFILE_LOCATION, add_location, &reader, err));
     if (reader.has_id_zero)
-        RES_TRY(res_pprof_note(source,
-                               reader.lacks_function_ids
-                                   ? "its functions have the reserved id 0, which pprof refuses; "
-                                     "they were numbered in their order"
-                                   : "uses the reserved id 0, which pprof refuses; it was read "
-                                     "like any other id",
-                               err));
+        RES_TRY(res_note_in_run(source->input, source->writer, source->run, err, "%s",
+                                reader.lacks_function_ids
+                                    ? "its functions have the reserved id 0, which pprof refuses; "
+                                      "they were numbered in their order"
+                                    : "uses the reserved id 0, which pprof refuses; it was read "
+                                      "like any other id"));
     RES_TRY(keep_patterns(source, err));
     return res_pprof_keep(source, RES_PPROF_NAMES,
                           reader.repeated_names > reader.lone_names ? RES_PPROF_NAMES_REPEATED

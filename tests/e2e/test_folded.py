@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from harness import CORPUS, by_function, fails, hotspots, need_shared, run
-from tables import events, expected_rows, exported, refusal, remarks, save, selves
+from harness import CORPUS, by_function, fails, hotspots, need_shared, read_csv, run
+from tables import events, expected_rows, exported, refusal, save, selves
 
 
 def folded(path, *options):
@@ -51,8 +51,6 @@ def test_frames_may_be_called_like_columns(content):
 
 
 @pytest.mark.parametrize("content, cause", [
-    ("a;b 1\na;c\na;d 2\n", "line 2: a stack must be followed by"),
-    ("a;b 1\na;c 1,234\na;d 2\n", "line 2: a stack must be followed by"),
     ("a;b 1\na;c 9223372036854775808\n", "line 2: the weight does not fit"),
     ("a;b 9223372036854775807\na;c 1\n", "line 2: the sum of 'samples' does not fit"),
     ("a;b 1\na;c\0 1\n", "line 2: holds a NUL"),
@@ -61,8 +59,38 @@ def test_faults_are_named(content, cause):
     assert cause in refusal(content)
 
 
-def test_differential_files_get_a_remark():
-    assert "two numbers" in remarks("a;b 1 2\na;c 3 4\n")
+@pytest.mark.parametrize("stray", ["a;c", "a;c 1,234", "WARNING: 2 stack traces were lost"])
+def test_a_stray_line_is_skipped_and_marks_the_run(stray):
+    path = save(f"a;b 1\n{stray}\na;d 2\n")
+    done = run("rconvert", path, "-o", "kept.res", status=3)
+    assert "line 2: a stack must be followed by" in done.stderr and "skipped 1 " in done.stderr
+    assert hotspots("kept.res", "--by", "event", status=3)[0]["self"] == "3"
+
+
+def test_a_file_of_mostly_stray_lines_is_refused():
+    assert "line 2: a stack must be followed by" in fails(
+        "rreport", save("a;b 1\nsome\nwords\n"), "--from", "folded")
+
+
+def sides(path, status=0):
+    rows = read_csv(run("rdiff", path, "--format", "csv", status=status).stdout)
+    return {row["function"]: (row["base"], row["new"]) for row in rows}
+
+
+def test_two_weights_are_two_sides():
+    path = save("a;b 1 2.5\na;step 2 30 4\na;gone 5 0\n")
+    assert "side=base and side=new" in run("rreport", path).stderr
+    assert sides(path) == {"[total]": ("36", "6.5"), "b": ("1", "2.5"), "step 2": ("30", "4"),
+                           "gone": ("5", "0"), "a": ("0", "0")}
+
+
+def test_a_line_cut_between_its_weights_is_skipped():
+    assert sides(save("a;b 1 2\n" * 10 + "a;c 3"), status=3)["[total]"] == ("10", "20")
+
+
+def test_frames_that_end_in_their_line_have_one_weight():
+    path = save("main - a.rb line 3;f - a.rb line 9 5\nmain - a.rb line 4 2\n")
+    assert selves(path) == {"f - a.rb line 9": 5, "main - a.rb line 4": 2, "main - a.rb line 3": 0}
 
 
 def test_a_very_deep_stack():

@@ -277,6 +277,18 @@ def test_damaged_containers_are_refused():
         assert cause in fails("rconvert", "bad", "-o", "out.res")
 
 
+def test_a_saved_comparison_is_two_sides():
+    types = ("samples/count", "cpu/nanoseconds")
+    write_profile("old.pb", [(["main", "f"], [5, 500]), (["main", "gone"], [1, 100])], types=types)
+    write_profile("new.pb", [(["main", "f"], [7, 700]), (["main", "g"], [2, 200])], types=types)
+    pprof("-proto", "-symbolize=none", "-diff_base", "old.pb", "-output", "diff.pb.gz", "new.pb")
+    done = run("rdiff", "diff.pb.gz", "--format", "csv")
+    assert done.stdout == run("rdiff", "old.pb", "new.pb", "--format", "csv").stdout
+    assert "-diff_base, so it is a difference" in done.stderr
+    pprof("-proto", "-symbolize=none", "-base", "old.pb", "-output", "net.pb.gz", "new.pb")
+    assert "negative values, as a difference" in run("rreport", "net.pb.gz").stderr
+
+
 def test_a_sum_that_overflows_is_an_error():
     write_profile("p.pb", [(["f"], [2 ** 62]), (["f"], [2 ** 62])])
     assert "64 bits" in fails("rconvert", "p.pb", "-o", "out.res")

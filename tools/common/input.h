@@ -6,8 +6,6 @@
 
 #include <result/convert.h>
 
-#define VERSUS_LABEL_KEY "side" /* the label that rcollect --versus sets to base or new */
-
 /* A zeroed one has the defaults. */
 typedef struct input_options {
     const char *format;

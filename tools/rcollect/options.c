@@ -1,5 +1,6 @@
 #include "rcollect/options.h"
 
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -131,7 +132,7 @@ static void check_combinations(const collect_options *options, bool has_stack_me
         cli_usage_error("--repeat needs a command, or -d to end each run");
     for (size_t i = 0; i < options->labels.count; i++) {
         const char *key = options->labels.items[i].key;
-        refuse_both(options->versus, "--versus", res_text_equals(key, "side"),
+        refuse_both(options->versus, "--versus", res_text_equals(key, RES_LABEL_SIDE),
                     "--label side=..., which it sets itself");
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (res_text_equals(key, options->labels.items[earlier].key))

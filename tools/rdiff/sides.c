@@ -3,6 +3,7 @@
 #include "common/input_list.h"
 #include "support/handles.h"
 #include "support/pool.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 enum { MOST_VALUES_LISTED = 8 };
@@ -156,7 +157,7 @@ res_status sides_read_split(diff *d, sides_request *request, res_error *err)
     RES_SCOPED(res_result_close_scoped) res_result *all = NULL;
     RES_SCOPED(res_writer_destroy_scoped) res_writer *both = NULL;
     RES_SCOPED(res_pool_deinit) res_pool values = {0};
-    const char *key = request->split_key ? request->split_key : VERSUS_LABEL_KEY;
+    const char *key = request->split_key ? request->split_key : RES_LABEL_SIDE;
     RES_TRY(gather(request, &all, err));
     RES_TRY(find_values(d, request, all, key, &values, err));
     if (values.entries.count != 2)

@@ -6,6 +6,7 @@
 #include "support/event_choice.h"
 #include "support/handles.h"
 #include "support/output.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <sys/stat.h>
@@ -275,7 +276,7 @@ static bool has_side(const report *r, const char *side)
 {
     const res_run *run;
     for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
-        const char *value = res_run_value(run, VERSUS_LABEL_KEY);
+        const char *value = res_run_value(run, RES_LABEL_SIDE);
         if (value && res_text_equals(value, side) && res_catalog_uses_run(r->catalog, i))
             return true;
     }
@@ -287,7 +288,7 @@ static void warn_of_mixed_sides(const request *job, const report *r)
 {
     bool keeps_runs_apart =
         job->view->show == report_runs || r->by.by == RES_BY_RUN ||
-        (r->by.by == RES_BY_LABEL && res_text_equals(r->by.label, VERSUS_LABEL_KEY));
+        (r->by.by == RES_BY_LABEL && res_text_equals(r->by.label, RES_LABEL_SIDE));
     if (!keeps_runs_apart && has_side(r, "base") && has_side(r, "new"))
         cli_remark("warning: the figures mix side=base and side=new; --where side=new picks one, "
                    "and rdiff compares them");

@@ -50,7 +50,7 @@ static res_status begin_run(run_recorder *recorder, res_error *err)
     RES_AUTO_VEC cli_pairs labels = {0};
     RES_TRY(res_vec_append(&labels, job->options->labels.items, job->options->labels.count, err));
     if (job->side)
-        RES_TRY(res_vec_push(&labels, ((res_pair){"side", job->side}), err));
+        RES_TRY(res_vec_push(&labels, ((res_pair){RES_LABEL_SIDE, job->side}), err));
     system_text cpu_model;
     system_cpu_model(&cpu_model);
     char tool[32];
