@@ -180,8 +180,8 @@ def test_a_hotspots_report_is_read_by_its_self_column():
 
 
 @pytest.mark.parametrize("name, cells", [
-    ("Level", "0112"), ("Call Depth", "0112"), ("Ranking", "4132"), ("Function Line Number", "9375"),
-    ("ThreadID", "7788"), ("Platz", "1234")])
+    ("Level", "0112"), ("Call Depth", "0112"), ("Ranking", "4132"),
+    ("Function Line Number", "9375"), ("ThreadID", "7788"), ("Platz", "1234")])
 def test_a_column_that_measures_nothing_is_no_event(name, cells):
     text = f"{name},function,cpu_ms\n" + "".join(f"{cell},f{i},5\n" for i, cell in enumerate(cells))
     assert list(events(save(text))) == ["cpu_ms"]
@@ -196,8 +196,8 @@ def test_a_column_that_only_sounds_like_a_position_is_an_event(name):
 
 def test_visual_studios_call_tree_is_read_by_its_exclusive_time():
     rows = hotspots(save("Level,Function Name,Number of Calls,Elapsed Inclusive Time %,"
-                         "Elapsed Exclusive Time %,\n0,main,1,100.00,5.00,\n1,heavy,1,90.00,90.00,\n"
-                         "1,often,800,5.00,5.00,\n"))
+                         "Elapsed Exclusive Time %,\n0,main,1,100.00,5.00,\n"
+                         "1,heavy,1,90.00,90.00,\n1,often,800,5.00,5.00,\n"))
     assert [(row["function"], row["self"]) for row in rows] == [
         ("heavy", "90"), ("main", "5"), ("often", "5"), ("often", "800"), ("heavy", "1"),
         ("main", "1")]
