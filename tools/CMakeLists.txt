@@ -28,10 +28,19 @@ endforeach()
 add_library(tools-page STATIC ${page_sources})
 target_link_libraries(tools-page PUBLIC tools-common)
 
+# The names of the system calls that threads wait in.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
+                OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "define __NR_[a-z0-9_]+" system_calls "${macros}")
+list(FILTER system_calls EXCLUDE REGEX "_syscalls$|arch_specific")
+list(TRANSFORM system_calls REPLACE "define __NR_(.*)" "[__NR_\\1] = \"\\1\"")
+list(JOIN system_calls ",\n        " system_calls)
+configure_file(rcollect/wall/system_calls.c.in system_calls.c @ONLY)
+
 # All of rcollect but its main(), so that unit tests and fuzzers can call it.
 result_sources(collector_sources rcollect)
 list(FILTER collector_sources EXCLUDE REGEX "/main\\.c$")
-add_library(tools-collector STATIC ${collector_sources})
+add_library(tools-collector STATIC ${collector_sources} system_calls.c)
 target_link_libraries(tools-collector PUBLIC tools-analysis result-capture)
 add_dependencies(tools-collector result-agent)
 result_install_path(to_agent ${CMAKE_INSTALL_BINDIR} ${agent_folder})

@@ -193,6 +193,14 @@ res_status res_pipeline_add_stack(res_pipeline *pipeline, const res_walked_stack
     return res_stack_build_walked(&pipeline->stacks, walked, process, stack, unmapped_count, err);
 }
 
+res_status res_pipeline_add_sample(res_pipeline *pipeline, const res_sample *sample, bool is_cut,
+                                   res_error *err)
+{
+    pipeline->sample_count++;
+    pipeline->cut_stacks += is_cut;
+    return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, sample, err);
+}
+
 static bool is_first_clock(const res_pipeline *pipeline, uint32_t attr)
 {
     uint32_t first = 0;
@@ -210,11 +218,9 @@ static res_status add_sample(res_pipeline *pipeline, const res_record *record, r
     if (value > INT64_MAX)
         return res_fail(err, RES_E_OVERFLOW, "a sample's period does not fit in 63 bits");
     sample.value = (int64_t)value;
-    pipeline->sample_count++;
-    pipeline->cut_stacks += is_cut;
     if (pipeline->opts.is_live && is_first_clock(pipeline, attr))
         pipeline->clock_ns[res_record_mode(record) == PERF_RECORD_MISC_KERNEL] += value;
-    return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, &sample, err);
+    return res_pipeline_add_sample(pipeline, &sample, is_cut, err);
 }
 
 /* What a counter has gained since it was last read. An inherited one counts for each thread. */
@@ -246,9 +252,11 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
         RES_TRY(res_cgroups_label(&pipeline->cgroups, pipeline->opts.writer,
                                   record->sample.cgroup_id, &sample.labels, err));
     bool is_cut = false;
-    if (sample.labels != RES_PIPELINE_PAUSED)
+    if (sample.labels != RES_PIPELINE_PAUSED) {
         RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
                                 &is_cut, err));
+        thread->last_site = (res_sample_site){sample.stack, sample.labels, is_cut};
+    }
     if (record->sample.reading_count == 0)
         return add_sample(pipeline, record, sample, record->attr, record->sample.period, is_cut,
                           err);
@@ -267,6 +275,22 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
             RES_TRY(add_sample(pipeline, record, sample, owner, gain, is_cut, err));
     }
     return RES_OK;
+}
+
+res_sample_site res_pipeline_last_site(const res_pipeline *pipeline, int32_t tid)
+{
+    const res_tracked_thread *thread = res_processes_known_thread(&pipeline->processes, 0, tid);
+    return thread ? thread->last_site : (res_sample_site){0};
+}
+
+res_status res_pipeline_unwind_blocked(res_pipeline *pipeline, const res_blocked_thread *blocked,
+                                       res_sample_site *site, res_error *err)
+{
+    const res_tracked_thread *thread =
+        res_processes_known_thread(&pipeline->processes, blocked->pid, blocked->tid);
+    if (!thread)
+        return res_fail(err, RES_E_INVALID, "there is no thread %d", blocked->tid);
+    return res_stack_build_blocked(&pipeline->stacks, blocked, thread->process, site, err);
 }
 
 static res_status deliver_user_data(res_pipeline *pipeline, const res_record *record,

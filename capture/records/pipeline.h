@@ -48,6 +48,24 @@ typedef struct res_pipeline_insert {
 typedef res_status res_user_data_handler(void *context, uint32_t thread, const void *bytes,
                                          size_t size, res_error *err);
 
+/* Where a thread was. */
+typedef struct res_sample_site {
+    uint32_t stack;
+    uint32_t labels;
+    bool is_cut;
+} res_sample_site;
+
+/* What can be read of a thread that is off the CPU: two registers, and the stack from `sp` up. */
+typedef struct res_blocked_thread {
+    int32_t pid;
+    int32_t tid;
+    uint64_t pc;
+    uint64_t sp;
+    const void *stack;
+    size_t stack_size;
+    bool is_32_bit;
+} res_blocked_thread;
+
 typedef struct res_pipeline_opts {
     res_writer *writer;
     uint32_t run;             /* begun, with its events added; the caller ends it */
@@ -131,6 +149,19 @@ RES_MUST_USE res_status res_pipeline_add_stack(res_pipeline *pipeline,
                                                uint64_t *unmapped_count, res_error *err);
 
 /* ---- Processing ---- */
+
+/* These three are for `handle_user_data`, which is called while the maps are those of its time. */
+
+/* The site of the thread's last sample; zeroed if it has had none. */
+res_sample_site res_pipeline_last_site(const res_pipeline *pipeline, int32_t tid);
+
+/* Sets the site's stack, which has no kernel frames, and whether that is cut. */
+RES_MUST_USE res_status res_pipeline_unwind_blocked(res_pipeline *pipeline,
+                                                    const res_blocked_thread *blocked,
+                                                    res_sample_site *site, res_error *err);
+
+RES_MUST_USE res_status res_pipeline_add_sample(res_pipeline *pipeline, const res_sample *sample,
+                                                bool is_cut, res_error *err);
 
 /* Processes the records up to a time before which, the caller knows, no more will come. */
 RES_MUST_USE res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns,

@@ -37,7 +37,8 @@ static uint64_t thread_key(int32_t pid, int32_t tid)
     return tid > 0 ? (uint32_t)tid : res_pair_key((uint32_t)pid, (uint32_t)tid);
 }
 
-static res_tracked_thread *known_thread(const res_processes *processes, int32_t pid, int32_t tid)
+res_tracked_thread *res_processes_known_thread(const res_processes *processes, int32_t pid,
+                                               int32_t tid)
 {
     uint32_t index;
     return res_map_get(&processes->thread_by_tid, thread_key(pid, tid), &index)
@@ -117,7 +118,7 @@ static res_status end_thread(res_processes *processes, res_tracked_thread *threa
 static res_status begin_thread(res_processes *processes, const res_record *record,
                                res_tracked_thread **out, res_error *err)
 {
-    res_tracked_thread *thread = known_thread(processes, record->pid, record->tid);
+    res_tracked_thread *thread = res_processes_known_thread(processes, record->pid, record->tid);
     if (thread) {
         RES_TRY(end_thread(processes, thread, record, err));
     } else {
@@ -142,7 +143,7 @@ static res_status begin_thread(res_processes *processes, const res_record *recor
 static res_status find_thread(res_processes *processes, const res_record *record,
                               res_tracked_thread **out, res_error *err)
 {
-    *out = known_thread(processes, record->pid, record->tid);
+    *out = res_processes_known_thread(processes, record->pid, record->tid);
     return *out && (*out)->process->pid == record->pid ? RES_OK
                                                        : begin_thread(processes, record, out, err);
 }
@@ -155,7 +156,7 @@ static res_status apply_fork(res_processes *processes, const res_record *record,
     if (child->state == RES_THREAD_ENDED)
         RES_TRY(begin_thread(processes, record, &child, err));
     const res_tracked_thread *parent =
-        known_thread(processes, record->parent.pid, record->parent.tid);
+        res_processes_known_thread(processes, record->parent.pid, record->parent.tid);
     if (parent && parent->process->pid != record->parent.pid)
         parent = NULL;
     bool is_made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC;

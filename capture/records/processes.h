@@ -31,6 +31,7 @@ typedef struct res_tracked_thread {
     res_thread written;
     uint32_t id;         /* in the run, of `written`; 0 if it has none yet */
     uint32_t running_id; /* under which it was switched in */
+    res_sample_site last_site;
 } res_tracked_thread;
 
 /* Samples trail an exit, so the maps of the last few ended processes are kept. */
@@ -64,6 +65,10 @@ RES_MUST_USE res_status res_processes_apply(res_processes *processes, const res_
 /* A process that is not known yet is added, with nothing mapped. */
 RES_MUST_USE res_status res_processes_find(res_processes *processes, int32_t pid, res_process **out,
                                            res_error *err);
+
+/* NULL if no record has told of it. The pid matters only to a thread without a tid. */
+res_tracked_thread *res_processes_known_thread(const res_processes *processes, int32_t pid,
+                                               int32_t tid);
 
 /* The thread of a sample, whose `id` is then up to date. */
 RES_MUST_USE res_status res_processes_find_sampled(res_processes *processes,

@@ -1,5 +1,6 @@
 #include "capture/records/stack_builder.h"
 
+#include "capture/records/frame_pointer.h"
 #include "capture/unwind/unwinder.h"
 
 /* More than a stack copy of 64 KB can hold, so only a loop through signal frames gets there. */
@@ -19,7 +20,7 @@ typedef struct chain_part {
 /* One sample's walk. */
 typedef struct walk {
     res_stack_builder *builder;
-    const res_record *record;
+    const res_record *record; /* NULL for a blocked thread */
     const res_address_space *address_space;
     const res_mapping *mapping; /* of the last address; callers are often in the same module */
     const uint64_t *leaf;       /* if set, it stands in for the next address */
@@ -149,6 +150,9 @@ static res_status unwind(walk *w, res_unwinder *unwinder, bool *is_cut)
         /* A handler returns to the trampoline's first instruction, with no call before it. */
         bool is_trampoline = rule && rule->kind == RES_CFI_SIGNAL;
         RES_TRY(add_frame(w, unwinder->pc, unwinder->is_return && !is_trampoline));
+        if (!w->record)
+            RES_TRY(res_frame_pointer_recover(w->builder->module_cache, w->address_space, rule,
+                                              unwinder, w->err));
         stop = res_unwind_step(unwinder, rule);
     }
     *is_cut = stop != RES_UNWIND_AT_ENTRY || is_guessed;
@@ -247,4 +251,24 @@ res_status res_stack_build_walked(res_stack_builder *builder, const res_walked_s
             w.mapping->code->is_reported = true;
     }
     return intern(builder, walked->pid, stack, err);
+}
+
+res_status res_stack_build_blocked(res_stack_builder *builder, const res_blocked_thread *blocked,
+                                   const res_process *process, res_sample_site *site,
+                                   res_error *err)
+{
+    walk w = {builder, .address_space = &process->address_space, .err = err};
+    res_unwinder unwinder = {builder->machines[blocked->is_32_bit], .stack = blocked->stack,
+                             .stack_size = blocked->stack_size};
+    builder->locations.count = 0;
+    site->is_cut = true;
+    if (unwinder.machine) {
+        res_registers_set(&unwinder.registers, unwinder.machine->pc, blocked->pc);
+        res_registers_set(&unwinder.registers, unwinder.machine->sp, blocked->sp);
+    }
+    if (unwinder.machine && res_unwind_start(&unwinder, w.address_space->highest_addr))
+        RES_TRY(unwind(&w, &unwinder, &site->is_cut));
+    else
+        RES_TRY(add_frame(&w, blocked->pc, false));
+    return intern(builder, blocked->tid, &site->stack, err);
 }

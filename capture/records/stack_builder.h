@@ -30,4 +30,9 @@ RES_MUST_USE res_status res_stack_build_walked(res_stack_builder *builder,
                                                const res_process *process, uint32_t *stack,
                                                uint64_t *unmapped_count, res_error *err);
 
+RES_MUST_USE res_status res_stack_build_blocked(res_stack_builder *builder,
+                                                const res_blocked_thread *blocked,
+                                                const res_process *process, res_sample_site *site,
+                                                res_error *err);
+
 #endif

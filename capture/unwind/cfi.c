@@ -1,6 +1,7 @@
 #include "capture/unwind/cfi.h"
 
 #include "capture/symbols/elf_file.h"
+#include "capture/symbols/frame_bounds.h"
 #include "capture/unwind/aarch64_code.h"
 #include "support/pool.h"
 #include "support/text.h"
@@ -25,6 +26,10 @@ struct res_cfi {
     bool has_sought_debug_frames;
     debug_frames debug;
     res_pool rules;
+    bool has_read_bounds;
+    res_address_ranges bounds; /* of functions */
+    res_map site_by_offset;
+    RES_VEC(res_cfi_site) sites;
 };
 
 res_status res_cfi_open(const res_binary *binary, const res_machine *machine, res_cfi **out,
@@ -52,6 +57,9 @@ void res_cfi_close(res_cfi *cfi)
     res_elf_view_close(&cfi->debug_view);
     res_elf_view_close(&cfi->view);
     res_pool_deinit(&cfi->rules);
+    res_vec_deinit(&cfi->bounds);
+    res_map_deinit(&cfi->site_by_offset);
+    res_vec_deinit(&cfi->sites);
     free(cfi);
 }
 
@@ -347,4 +355,45 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
         return RES_OK;
     RES_TRY(compile_row(cfi, row, &drafted, err));
     return keep(cfi, &drafted, rule, err);
+}
+
+/* ---- Sites ---- */
+
+static res_status read_site(res_cfi *cfi, uint64_t file_offset, bool is_return, res_cfi_site *site,
+                            res_error *err)
+{
+    uint64_t elf_vaddr;
+    if (!cfi->image || !res_binary_is_intact(cfi->binary) ||
+        !res_binary_elf_vaddr(cfi->binary, file_offset - is_return, &elf_vaddr))
+        return RES_OK;
+    site->call = res_x86_64_call_before(cfi->image, cfi->image_size, file_offset, &site->callee);
+    if (!cfi->has_read_bounds)
+        RES_TRY(res_frame_bounds_read(&cfi->bounds, &cfi->view, err));
+    cfi->has_read_bounds = true;
+    const res_address_range *function = res_address_ranges_find(&cfi->bounds, elf_vaddr);
+    if (!function)
+        return RES_OK;
+    uint64_t start = file_offset - is_return - (elf_vaddr - function->start);
+    uint64_t size = function->end - function->start;
+    if (start > cfi->image_size || size > cfi->image_size - start)
+        return RES_OK;
+    site->function = start;
+    site->has_fixed_frame =
+        res_x86_64_reserved_bytes(cfi->image + start, size, &site->reserved_bytes);
+    return RES_OK;
+}
+
+res_status res_cfi_describe_site(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                                 res_cfi_site *site, res_error *err)
+{
+    uint64_t key = file_offset << 1 | is_return;
+    uint32_t index = (uint32_t)cfi->sites.count;
+    if (!res_map_get(&cfi->site_by_offset, key, &index)) {
+        res_cfi_site read = {0};
+        RES_TRY(read_site(cfi, file_offset, is_return, &read, err));
+        RES_TRY(res_vec_push(&cfi->sites, read, err));
+        RES_TRY(res_map_put(&cfi->site_by_offset, key, index, err));
+    }
+    *site = cfi->sites.items[index];
+    return RES_OK;
 }

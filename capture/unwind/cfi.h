@@ -4,6 +4,7 @@
 
 #include "capture/symbols/binary.h"
 #include "capture/unwind/registers.h"
+#include "capture/unwind/x86_64_code.h"
 
 #include <elfutils/libdw.h>
 
@@ -48,5 +49,18 @@ void res_cfi_close(res_cfi *cfi);
  * does not say how to leave this code. */
 RES_MUST_USE res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
                                         const res_cfi_rule **rule, res_error *err);
+
+/* What the machine code of x86-64 says of a place. Functions go by the file offset of their start.
+ */
+typedef struct res_cfi_site {
+    uint64_t function;  /* 0 if unknown */
+    uint64_t callee;    /* of a direct call */
+    res_call_kind call; /* that ends here */
+    bool has_fixed_frame;
+    uint32_t reserved_bytes; /* of that frame, below the registers that the function saves */
+} res_cfi_site;
+
+RES_MUST_USE res_status res_cfi_describe_site(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                                              res_cfi_site *site, res_error *err);
 
 #endif

@@ -241,6 +241,22 @@ res_status res_writer_add_labels(res_writer *writer, const res_label *labels, si
     return index_last(&writer->label_sets, hash, tables->label_sets.count, id, err);
 }
 
+res_status res_writer_extend_labels(res_writer *writer, uint32_t base, const res_label *labels,
+                                    size_t count, uint32_t *id, res_error *err)
+{
+    if (base == 0)
+        return res_writer_add_labels(writer, labels, count, id, err);
+    res_tables *tables;
+    RES_TRY(tables_of(writer, &tables, err));
+    if (base >= tables->label_sets.count)
+        return res_fail(err, RES_E_INVALID, "there is no label set %u", base);
+    res_range set = tables->label_sets.items[base];
+    RES_AUTO_VEC RES_VEC(res_label) all = {0};
+    RES_TRY(res_vec_append(&all, tables->labels.items + set.first, set.count, err));
+    RES_TRY(res_vec_append(&all, labels, count, err));
+    return res_writer_add_labels(writer, all.items, all.count, id, err);
+}
+
 res_status res_writer_add_attachment(res_writer *writer, const res_attachment *attachment,
                                      res_error *err)
 {

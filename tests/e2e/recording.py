@@ -36,6 +36,13 @@ def build_marked():
     return compile_program("marked.c", KEPT / "marked", f"-I{ROOT}/agent/include")
 
 
+@functools.cache
+def build_waits(kind="plain"):
+    flags = {"plain": (), "frame_pointers": ("-fno-omit-frame-pointer",),
+             "unoptimised": ("-fno-omit-frame-pointer", "-O0")}
+    return compile_program("waits.c", KEPT / f"waits_{kind}", *flags[kind])
+
+
 def setting(name):
     return int(Path(f"/proc/sys/kernel/perf_event_{name}").read_text())
 

@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 from harness import MS, fails, hotspots, read_csv, run
-from recording import (RCOLLECT, build_busy, fields, finish, go_on, setting, started, totals,
-                       wait_for_recording)
+from recording import (RCOLLECT, build_busy, build_waits, fields, finish, go_on, setting,
+                       started, totals, wait_for_recording)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -156,6 +156,23 @@ def test_samples_of_the_whole_machine_name_their_cgroup(app, cgroups, recorder, 
     assert values[inner.path] == approx(100 * MS, rel=0.25)
     assert values[other.path] == approx(50 * MS, rel=0.25)
     assert unit.path not in values and "" not in values
+
+
+def test_wall_clock_time_of_a_cgroup(cgroups):
+    unit, inner, other = cgroups
+    with started(build_waits(), "idle", 2, preexec_fn=inner.join) as old:
+        old.stdout.readline()
+        with started(RCOLLECT, "--wall", "--cgroup", unit.path) as rcollect:
+            wait_for_recording()
+            run("sleep", 0.01, preexec_fn=other.join)
+            own = run(build_waits(), 1, 30_000, preexec_fn=unit.join).stdout.split()
+            stop(rcollect)
+    rows = hotspots("result.res", "--event", "wall-clock", "--by", "thread")
+    assert "sleep" not in {row["thread"] for row in rows}
+    in_inner = totals("result.res", "--event", "wall-clock", "--label", f"cgroup={inner.path}")
+    in_unit = totals("result.res", "--event", "wall-clock", "--label", f"cgroup={unit.path}")
+    assert in_inner["only_idle"] == approx(2 * in_inner["main"]) and "take_lock" not in in_inner
+    assert in_unit["take_lock"] == approx(int(own[-1]), rel=0.1)
 
 
 def test_a_cgroup_is_counted(app, cgroups):

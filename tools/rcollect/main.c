@@ -2,6 +2,7 @@
 #include "rcollect/events/list.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/recording/collector.h"
+#include "rcollect/wall/tracker.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -55,6 +56,8 @@ static res_status prepare(collector_state *collector, res_error *err)
     RES_TRY(check_commands(collector, err));
     RES_TRY(target_open(&collector->target, options, err));
     RES_TRY(plan_init(&collector->plan, options, err));
+    if (options->has_wall)
+        RES_TRY(wall_check_access(&collector->target, err));
     if (options->together_cpus)
         RES_TRY(pinning_init(&collector->pinning, options->together_cpus, err));
     ring_set *const rings[] = {&collector->channels[0].rings, &collector->channels[1].rings};

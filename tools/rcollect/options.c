@@ -8,6 +8,7 @@
 enum {
     DEFAULT_FREQUENCY_HZ = 1000,
     TOGETHER_FREQUENCY_HZ = 10000, /* with the machine's noise gone, that of sampling dominates */
+    WALL_FREQUENCY_HZ = 250,       /* only its stacks come from samples, not its times */
     DEFAULT_STACK_BYTES = 32 << 10,
     SMALLEST_STACK_BYTES = 64,
     LARGEST_STACK_BYTES = (64 << 10) - 8 /* a record's size has 16 bits */
@@ -31,6 +32,8 @@ static const char epilogue[] =
 
 uint64_t options_default_hz(const collect_options *options)
 {
+    if (options->has_wall)
+        return WALL_FREQUENCY_HZ;
     return options->together_cpus ? TOGETHER_FREQUENCY_HZ : DEFAULT_FREQUENCY_HZ;
 }
 
@@ -118,6 +121,14 @@ static void check_combinations(const collect_options *options, bool has_stack_me
                 "--stacks fp or none");
     refuse_both(options->starts_paused, "--start-paused", options->scope != SCOPE_COMMAND,
                 "-p, --process or -a");
+    refuse_both(options->has_wall, "--wall", options->only_counts || options->spreads_groups,
+                "--count, --spread or an analysis that counts");
+    refuse_both(options->has_wall, "--wall", options->omits_switches,
+                "--no-switches, as its times come from the switches");
+    refuse_both(options->has_wall, "--wall", options->together_cpus,
+                "--together, as elapsed time means nothing there");
+    refuse_both(options->has_wall, "--wall", options->cpu_list,
+                "--cpu, as a waiting thread is on no CPU");
     if (options->period > INT64_MAX)
         cli_usage_error("--period must be below 2^63");
     if (options->versus && (!options->repeat || options->scope != SCOPE_COMMAND))
@@ -185,6 +196,8 @@ void options_parse(collect_options *options, int argc, char **argv)
     const cli_option how[] = {
         {'e', "event", "EVENT,...", cli_word, &o->events,
          "events as perf spells them (default: cpu-clock);\n{A,B} reads B at each sample of A"},
+        {0, "wall", NULL, cli_flag, &o->has_wall,
+         "add wall-clock: where threads spend their time,\nrunning or waiting; samples at 250 Hz"},
         {0, "analysis", "NAME", cli_text, &analysis_name,
          "hotspots, snapshot, uarch, memory or FILE.xml:\nthe events for rreport metrics"},
         {0, "spread", NULL, cli_flag, &o->spreads_groups,

@@ -39,6 +39,7 @@ typedef struct collect_options {
     sampler_choice sampler;
     stack_method stacks;
     uint32_t stack_bytes;
+    bool has_wall;
     bool only_counts;
     bool omits_switches;
     bool lists_events;

@@ -43,6 +43,7 @@ void facts_deinit(facts *f)
         res_vec_deinit(&f->groups[i].facts);
     res_cpu_histogram_destroy(f->histogram);
     res_table_destroy(f->hotspots);
+    waits_deinit(&f->waits);
     res_arena_deinit(&f->texts);
     *f = (facts){0};
 }
@@ -596,6 +597,8 @@ res_status facts_gather(facts *f, const report *r, res_error *err)
     RES_SCOPED(survey_deinit) survey s = {f, r};
     RES_TRY(res_cpu_histogram_create(r->catalog, &f->histogram, err));
     RES_TRY(res_table_create(r->catalog, r->event, NULL, &f->hotspots, err));
+    RES_TRY(waits_gather(&f->waits, r->catalog, r->event,
+                         r->row_limit ? r->row_limit : FACTS_USUAL_ROWS, err));
     res_status status = gather(&s, err);
     if (status == RES_E_OVERFLOW)
         res_error_prefix(err, "%s", res_result_name(r->result));

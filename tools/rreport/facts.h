@@ -2,6 +2,7 @@
 #ifndef RREPORT_FACTS_H
 #define RREPORT_FACTS_H
 
+#include "common/waits.h"
 #include "rreport/report.h"
 
 /* No text is NULL. Any may come from the input, so it needs escaping. */
@@ -31,11 +32,14 @@ typedef enum fact_topic {
     FACTS_TOPIC_COUNT
 } fact_topic;
 
+enum { FACTS_USUAL_ROWS = 5 }; /* of hotspots and of waits */
+
 /* A zeroed one is empty. */
 typedef struct facts {
     fact_group groups[FACTS_TOPIC_COUNT];
     res_cpu_histogram *histogram;
     res_table *hotspots; /* of the report's event, by function */
+    wait_summary waits;
     res_arena texts;
     bool has_failed;
 } facts;

@@ -78,6 +78,23 @@ static res_status print_hotspots(const report *r, const facts *f, res_error *err
     return print_indented(r, STYLE_DIM, "Self leaves callees out; Total includes them.", err);
 }
 
+/* ---- Waits ---- */
+
+static res_status print_waits(const report *r, const wait_summary *waits, const wait_list *list,
+                              res_error *err)
+{
+    if (!list->thread_count)
+        return RES_OK;
+    uint64_t divisor = report_divisor(r, waits->event->run_count);
+    putc('\n', r->out);
+    report_print_line(r, STYLE_BOLD, list == &waits->idle ? "Idle threads" : "Longest waits");
+    RES_SCOPED(grid_deinit) grid g = {0};
+    waits_fill_grid(waits, list, divisor, &g);
+    if (list->rows.count)
+        RES_TRY(report_print(r, &g, err));
+    return print_indented(r, STYLE_DIM, waits_explain(waits, list, divisor).text, err);
+}
+
 /* ---- The histogram ---- */
 
 typedef struct bin {
@@ -187,6 +204,8 @@ res_status report_summary(const report *r, res_error *err)
         return summary_print_structured(r, &f, err);
     report_print_line(r, STYLE_BOLD, "Summary of %s", res_result_name(r->result));
     RES_TRY(print_groups(r, &f, FACTS_OVERVIEW, FACTS_EVENTS, err));
+    RES_TRY(print_waits(r, &f.waits, &f.waits.working, err));
+    RES_TRY(print_waits(r, &f.waits, &f.waits.idle, err));
     RES_TRY(print_hotspots(r, &f, err));
     RES_TRY(print_histogram(r, f.histogram, err));
     RES_TRY(print_groups(r, &f, FACTS_QUALITY, FACTS_PLATFORM, err));

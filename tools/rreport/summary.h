@@ -7,8 +7,7 @@
 /* How many of the hotspots the summary shows. */
 static inline size_t summary_hotspot_count(const report *r, const facts *f)
 {
-    enum { USUAL_COUNT = 5 };
-    size_t limit = r->row_limit ? r->row_limit : USUAL_COUNT;
+    size_t limit = r->row_limit ? r->row_limit : FACTS_USUAL_ROWS;
     size_t count = 0;
     for (const res_row *row; count < limit && (row = res_table_row(f->hotspots, count));) {
         if (!row->self)

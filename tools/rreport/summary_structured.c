@@ -46,6 +46,20 @@ static void add_hotspots(const report *r, grid *g, const facts *f)
     }
 }
 
+static void add_waits(const report *r, grid *g, const wait_summary *waits, const wait_list *list)
+{
+    const char *section = list == &waits->idle ? "idle_waits" : "waits";
+    for (size_t i = 0; i < list->rows.count; i++) {
+        const wait_row *row = &list->rows.items[i];
+        char value[RES_DECIMAL_SIZE];
+        res_decimal_format(row->value, waits->event->scale,
+                           report_divisor(r, waits->event->run_count), value);
+        add_entry(g, (const char *[FIELD_COUNT]){section, row->call, row->function->name,
+                                                 row->function->module, value, waits->event->unit,
+                                                 row->callers});
+    }
+}
+
 static void add_time(const report *r, grid *g, const res_cpu_histogram *h, const char *key,
                      const char *name, uint64_t time_ns, const char *text)
 {
@@ -136,6 +150,8 @@ res_status summary_print_structured(const report *r, const facts *f, res_error *
     for (size_t topic = 0; topic < FACTS_TOPIC_COUNT; topic++) {
         add_group(&g, &f->groups[topic]);
         if (topic == FACTS_EVENTS) {
+            add_waits(r, &g, &f->waits, &f->waits.working);
+            add_waits(r, &g, &f->waits, &f->waits.idle);
             add_hotspots(r, &g, f);
             add_histogram(r, &g, f->histogram);
         }

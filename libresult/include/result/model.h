@@ -258,6 +258,15 @@ typedef struct res_switch {
 /* The path of the cgroup in which a sample was taken, such as /system.slice/nginx.service. */
 #define RES_LABEL_CGROUP "cgroup"
 
+/* The event that holds each thread's time, on a CPU or not. Its samples have a state, and those
+ * that wait also have the name of the system call in which they do. Since 1.1 */
+#define RES_EVENT_NAME_WALL_CLOCK "wall-clock"
+#define RES_LABEL_STATE "state"
+#define RES_STATE_RUNNING "running"
+#define RES_STATE_READY "ready" /* it could have run, but had no CPU */
+#define RES_STATE_WAITING "waiting"
+#define RES_LABEL_WAIT "wait"
+
 /* One instance of a task on the time line. */
 typedef struct res_span {
     uint64_t time_ns;

@@ -108,6 +108,11 @@ RES_API RES_MUST_USE res_status res_writer_add_named_stack(res_writer *writer,
 RES_API RES_MUST_USE res_status res_writer_add_labels(res_writer *writer, const res_label *labels,
                                                       size_t count, uint32_t *id, res_error *err);
 
+/* Adds the label set that has all labels of the set `base`, which may be 0, and these. Since 1.1 */
+RES_API RES_MUST_USE res_status res_writer_extend_labels(res_writer *writer, uint32_t base,
+                                                         const res_label *labels, size_t count,
+                                                         uint32_t *id, res_error *err);
+
 /* Stores an attachment, unless an equal one is there. */
 RES_API RES_MUST_USE res_status res_writer_add_attachment(res_writer *writer,
                                                           const res_attachment *attachment,

@@ -2,7 +2,6 @@
 
 #include "common/units.h"
 #include "rcollect/agent/timer_feed.h"
-#include "rcollect/events/timer_plan.h"
 #include "rcollect/system.h"
 #include "support/hash.h"
 
@@ -63,7 +62,7 @@ res_status agent_link_create(const collect_options *options, const event_plan *p
     link->uses_timers = plan->uses_timers;
     memory->board->wants_trail = !options->only_counts && !plan->uses_timers;
     if (plan->uses_timers) {
-        memory->board->period_ns = timer_plan_period_ns(plan);
+        memory->board->period_ns = plan_period_ns(&plan->events.specs.items[0].attr);
         memory->board->first_filters = count_own_filters();
         memory->board->stack_bytes = plan->tracker.attr.sample_stack_user;
         link->feed = (timer_feed){&link->context, .has_stacks = options->stacks != STACKS_NONE};
@@ -104,6 +103,11 @@ void agent_link_hold(agent_link *link, bool is_held)
     link->is_held = is_held;
     link->own_changes++;
     agent_set_reason(link->context.memory.board, AGENT_HELD, is_held);
+}
+
+uint64_t agent_link_observed_at(const agent_link *link, uint64_t time_ns)
+{
+    return link ? agent_memory_observed_at(&link->context.memory, time_ns) : time_ns;
 }
 
 /* ---- The kernel's records ---- */
@@ -174,7 +178,8 @@ static struct perf_event_header *record_at(const agent_link *link, size_t at)
 static void label_samples(agent_link *link, size_t start, size_t end)
 {
     for (size_t at = start; at < end; at += record_at(link, at)->size) {
-        if (record_at(link, at)->type != PERF_RECORD_SAMPLE)
+        uint32_t type = record_at(link, at)->type;
+        if (type != PERF_RECORD_SAMPLE && type != AGENT_RECORD_WALL_LOOK)
             continue;
         const sample_start sample = *(sample_start *)record_at(link, at);
         uint32_t task = task_of(link, &sample);

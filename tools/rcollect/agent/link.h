@@ -20,6 +20,9 @@ char *const *agent_link_variables(const agent_link *link);
 /* Stops or starts the recording, whatever the program asks for. */
 void agent_link_hold(agent_link *link, bool is_held);
 
+/* A recent time, on a clock that stands still while the recording is paused or held. */
+uint64_t agent_link_observed_at(const agent_link *link, uint64_t time_ns);
+
 /* Within a round, after the kernel's records, which begin at the byte `round_start` of the queue:
  * gives their samples their tasks, and adds what the agent has. */
 void agent_link_drain(agent_link *link, record_queue *queue, size_t round_start, bool is_last);

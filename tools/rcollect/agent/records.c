@@ -27,7 +27,7 @@ void agent_reader_deinit(agent_reader *reader)
     res_vec_deinit(&reader->labels);
 }
 
-static uint32_t labels_of(const agent_reader *reader, uint32_t task)
+uint32_t agent_reader_labels(const agent_reader *reader, uint32_t task)
 {
     return task < reader->labels.count ? reader->labels.items[task] : 0;
 }
@@ -57,7 +57,7 @@ static res_status add_spans(agent_reader *reader, uint32_t thread, const agent_s
 {
     for (size_t i = 0; i < count; i++) {
         const res_span span = {spans[i].time_ns, spans[i].duration_ns, thread,
-                               labels_of(reader, spans[i].task), spans[i].depth};
+                               agent_reader_labels(reader, spans[i].task), spans[i].depth};
         if (span.labels)
             RES_TRY(res_writer_add_span(reader->writer, reader->run, &span, err));
     }
@@ -130,6 +130,6 @@ res_status agent_reader_take(agent_reader *reader, const void *record, res_error
     if (!reader->pipeline)
         return RES_OK;
     uint32_t task = header->type == PERF_RECORD_SAMPLE ? ((const sample_start *)record)->task : 0;
-    uint32_t labels = task == RES_PIPELINE_PAUSED ? task : labels_of(reader, task);
+    uint32_t labels = task == RES_PIPELINE_PAUSED ? task : agent_reader_labels(reader, task);
     return res_pipeline_push_lasting(reader->pipeline, record, header->size, labels, err);
 }

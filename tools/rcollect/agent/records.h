@@ -24,7 +24,9 @@ typedef enum agent_record_type {
     AGENT_RECORD_THREAD_NAME,    /* a text */
     AGENT_RECORD_MAP_LINE,       /* a text */
     AGENT_RECORD_SPANS,          /* agent_spans, with the numbers of their tasks */
-    AGENT_RECORD_TOTALS          /* a task_totals */
+    AGENT_RECORD_TOTALS,         /* a task_totals */
+    AGENT_RECORD_WALL_LOOK,      /* these two are not the agent's, and begin as samples do */
+    AGENT_RECORD_WALL_CHARGE
 } agent_record_type;
 
 typedef struct agent_record_source {
@@ -59,6 +61,9 @@ typedef struct agent_reader {
 } agent_reader;
 
 void agent_reader_deinit(agent_reader *reader);
+
+/* The label set of a task's number; 0 if it is no task's. */
+uint32_t agent_reader_labels(const agent_reader *reader, uint32_t task);
 
 /* Learns the names of tasks from whole rounds, before their records are taken. */
 RES_MUST_USE res_status agent_reader_preview(agent_reader *reader, const res_bytes *batch,

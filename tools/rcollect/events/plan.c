@@ -26,6 +26,19 @@ static res_status choose_events(event_list *events, const collect_options *optio
     return RES_OK;
 }
 
+/* The first clock that takes its own samples, which is added if there is none. */
+static res_status choose_wall_clock(event_plan *plan, res_error *err)
+{
+    const event_list *events = &plan->events;
+    plan->has_wall = true;
+    for (; plan->wall_clock < events->specs.count;
+         plan->wall_clock += (uint32_t)event_list_group_size(events, plan->wall_clock)) {
+        if (res_perf_is_clock(&events->specs.items[plan->wall_clock].attr))
+            return RES_OK;
+    }
+    return event_list_parse(&plan->events, usual_counts[0], err);
+}
+
 res_status plan_init(event_plan *plan, const collect_options *options, res_error *err)
 {
     *plan = (event_plan){.events.sysfs = "/sys"};
@@ -42,16 +55,19 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     if (options->analysis.name)
         RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
+    if (options->has_wall)
+        RES_TRY(choose_wall_clock(plan, err));
     RES_TRY(kernel_check_access(err));
     RES_TRY(system_online_cpus(&plan->cpus, err));
     attrs_choose_tracker(plan, options);
     RES_TRY(attrs_settle(plan, options, err));
     /* They ride on an event, so that they start and stop with the samples. After a delay, the
      * command's exec would be taken for the start of a stretch on the CPU. */
-    plan->has_switches = !options->only_counts && !options->omits_switches &&
+    plan->has_switches = !options->only_counts && !options->omits_switches && !plan->has_wall &&
                          !(options->scope == SCOPE_COMMAND && options->delay_ns) &&
                          !plan->events.specs.items[0].cpus;
-    plan->events.specs.items[0].attr.context_switch = plan->has_switches;
+    plan->events.specs.items[plan->wall_clock].attr.context_switch =
+        plan->has_switches || plan->has_wall;
     return options->spreads_groups ? plan_spread(plan, options, err) : RES_OK;
 }
 
@@ -59,8 +75,8 @@ res_event plan_describe_event(const event_plan *plan, size_t index, bool only_co
 {
     const event_spec *spec = &plan->events.specs.items[index];
     res_event event = res_perf_describe(&spec->attr, spec->name, spec->group);
-    event.flags |=
-        (index == 0 ? RES_EVENT_DEFAULT : 0) | (only_counts ? RES_EVENT_COUNTED_ONLY : 0);
+    event.flags |= (index == 0 && !plan->has_wall ? RES_EVENT_DEFAULT : 0) |
+                   (only_counts ? RES_EVENT_COUNTED_ONLY : 0);
     /* A clock's counter runs in both modes; only its samples are picked by mode. */
     if (only_counts && res_perf_is_clock(&spec->attr))
         event.flags &= ~(RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER);

@@ -18,8 +18,10 @@ typedef struct event_plan {
     machine_traits machine;
     const analysis_variant *variant; /* NULL without an analysis */
     res_ids cpus;
-    bool uses_timers; /* the agent takes the samples, and no event is opened */
-    bool has_switches;
+    bool uses_timers;       /* the agent takes the samples, and no event is opened */
+    bool has_switches;      /* in the result */
+    bool has_wall;          /* the run has the event wall-clock, before all of `events` */
+    uint32_t wall_clock;    /* the event whose samples give the stacks of its running time */
     bool was_denied_kernel; /* some event fell back to user mode */
     note_list notes;        /* where the plan falls short of the request */
 } event_plan;
@@ -33,6 +35,19 @@ static inline void plan_deinit(event_plan *plan)
     res_vec_deinit(&plan->spread);
     res_vec_deinit(&plan->cpus);
     notes_deinit(&plan->notes);
+}
+
+/* Where a run has one of `events`. */
+static inline uint32_t plan_index_in_run(const event_plan *plan, size_t index)
+{
+    return (uint32_t)index + plan->has_wall;
+}
+
+/* The time between the samples of a clock. */
+static inline uint64_t plan_period_ns(const struct perf_event_attr *clock)
+{
+    uint64_t period_ns = clock->freq ? 1000000000 / clock->sample_freq : clock->sample_period;
+    return period_ns ? period_ns : 1;
 }
 
 /* The record of an event in a result. */

@@ -51,6 +51,7 @@ static res_status map_rings(ring_set *set, ring_sizes sizes, res_error *err)
     event_spec owner = {.attr = kernel_dummy_event()};
     owner.attr.watermark = 1;
     RES_TRY(res_vec_reserve(&set->rings, set->plan->cpus.count, err));
+    RES_TRY(res_vec_extend(&set->turns, set->plan->cpus.count, err));
     for (size_t i = 0; i < set->plan->cpus.count; i++) {
         int cpu = (int)set->plan->cpus.items[i];
         bool is_used = !sizes.pinned->count || system_list_has(sizes.pinned, (uint32_t)cpu);
@@ -137,6 +138,7 @@ void rings_close(ring_set *set)
 {
     unmap_rings(set);
     res_vec_deinit(&set->rings);
+    res_vec_deinit(&set->turns);
     res_map_deinit(&set->event_of_id);
 }
 
@@ -222,19 +224,94 @@ static void move_record(const ring_set *set, const ring_record *record, record_q
         copy_out(room, record, record->header.size);
 }
 
+static uint64_t read_head(const struct perf_event_mmap_page *control)
+{
+    return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+}
+
 void rings_drain(ring_set *set, record_queue *queue)
 {
     size_t data_offset = page_bytes();
     for (size_t i = 0; i < set->rings.count; i++) {
         struct perf_event_mmap_page *control = set->rings.items[i].control;
-        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+        uint64_t head = set->plan->has_wall ? set->rings.items[i].followed : read_head(control);
         ring_record record = {(uint8_t *)control + data_offset, set->rings.items[i].data_bytes,
                               control->data_tail};
         while (record.start < head) {
             copy_out(&record.header, &record, sizeof record.header);
-            move_record(set, &record, queue);
+            if (!set->plan->has_wall || (record.header.type != PERF_RECORD_SWITCH &&
+                                         record.header.type != PERF_RECORD_SWITCH_CPU_WIDE))
+                move_record(set, &record, queue);
             record.start += record.header.size;
             __atomic_store_n(&control->data_tail, record.start, __ATOMIC_RELEASE);
         }
+    }
+}
+
+/* ---- Following ---- */
+
+/* Where a ring's next record is, and its time; UINT64_MAX if it has none. A sample has its ids and
+ * time in its fourth and fifth words, and any other record has them before its last two. */
+static uint64_t peek(const ring *r, ring_record *record, size_t *ids_at)
+{
+    *record =
+        (ring_record){(uint8_t *)r->control + r->control->data_offset, r->data_bytes, r->followed};
+    if (r->followed >= read_head(r->control))
+        return UINT64_MAX;
+    uint64_t first = word_at(record, 0);
+    memcpy(&record->header, &first, sizeof record->header);
+    *ids_at = record->header.type == PERF_RECORD_SAMPLE ? 3 : record->header.size / WORD - 4U;
+    return word_at(record, *ids_at + 1);
+}
+
+static ring_notice read_notice(const ring_set *set, const ring_record *record, size_t ids_at)
+{
+    ring_notice notice = {record->header.type, record->header.misc,
+                          .time_ns = word_at(record, ids_at + 1)};
+    int32_t ids[4];
+    bool is_family = notice.type == PERF_RECORD_FORK || notice.type == PERF_RECORD_EXIT;
+    const uint64_t words[] = {word_at(record, is_family ? 1 : ids_at), word_at(record, 2)};
+    memcpy(ids, words, sizeof ids);
+    notice.pid = ids[0];
+    notice.tid = ids[is_family ? 2 : 1];
+    notice.parent_tid = ids[3];
+    if (notice.type == PERF_RECORD_SAMPLE)
+        res_map_get(&set->event_of_id, word_at(record, 1), &notice.event);
+    return notice;
+}
+
+/* Restores the order of a heap whose entry at `at` may be too late for its place. */
+static void sift_down(ring_turn *heap, size_t count, size_t at)
+{
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+        if (heap[at].time_ns <= heap[child].time_ns)
+            return;
+        ring_turn later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+/* A record that is still being written is missed until the next call. Its thread can have no later
+ * one before `until_ns`, so each thread's records do come in order. */
+void rings_follow(ring_set *set, uint64_t until_ns, ring_follower *follow, void *context)
+{
+    ring_turn *heap = set->turns.items;
+    size_t count = set->rings.count;
+    ring_record record;
+    size_t ids_at = 0;
+    for (size_t i = count; i-- > 0;) {
+        heap[i] = (ring_turn){peek(&set->rings.items[i], &record, &ids_at), &set->rings.items[i]};
+        sift_down(heap, count, i);
+    }
+    while (count && heap[0].time_ns <= until_ns) {
+        ring *next = heap[0].ring;
+        peek(next, &record, &ids_at);
+        const ring_notice notice = read_notice(set, &record, ids_at);
+        follow(context, &notice);
+        next->followed += record.header.size;
+        heap[0].time_ns = peek(next, &record, &ids_at);
+        sift_down(heap, count, 0);
     }
 }

@@ -10,6 +10,8 @@ static const char *find_obstacle(const event_plan *plan, const collect_options *
     const event_spec *spec = &plan->events.specs.items[0];
     if (!AGENT_REGISTER_MASK)
         return "takes x86-64 or AArch64";
+    if (options->has_wall)
+        return "sees no thread switches, which --wall needs";
     if (options->scope != SCOPE_COMMAND)
         return "cannot attach: it must start the command";
     if (options->analysis.name && !res_text_equals(options->analysis.name, "hotspots"))
@@ -57,11 +59,4 @@ res_status timer_plan_settle(event_plan *plan, const collect_options *options, c
     if (options->stacks == STACKS_FP)
         res_remark(&notes, "user-mode sampling unwinds as --stacks dwarf does");
     return RES_OK;
-}
-
-uint64_t timer_plan_period_ns(const event_plan *plan)
-{
-    const struct perf_event_attr *attr = &plan->events.specs.items[0].attr;
-    uint64_t period_ns = attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-    return period_ns ? period_ns : 1;
 }

@@ -9,6 +9,4 @@
 RES_MUST_USE res_status timer_plan_settle(event_plan *plan, const collect_options *options,
                                           const char *refusal, res_error *err);
 
-uint64_t timer_plan_period_ns(const event_plan *plan);
-
 #endif

@@ -5,6 +5,7 @@
 #include "rcollect/recording/cpu_time.h"
 #include "rcollect/system.h"
 #include "rcollect/targets/cgroup.h"
+#include "rcollect/wall/charges.h"
 #include "support/properties.h"
 #include "support/text.h"
 
@@ -32,6 +33,7 @@ struct run_recorder {
     uint32_t run;
     res_pipeline *pipeline; /* NULL if the events are only counted */
     agent_reader reader;
+    wall_charges charges;
     uint64_t flushed_ns;
     atomic_bool has_failed;
     res_error failure;
@@ -94,6 +96,11 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
 {
     const recorder_job *job = &recorder->job;
     const collect_options *options = job->options;
+    if (job->plan->has_wall) {
+        res_event event = wall_describe_event(job->plan);
+        uint32_t index;
+        RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));
+    }
     for (size_t i = 0; i < event_count(recorder); i++) {
         res_event event = plan_describe_event(job->plan, i, options->only_counts);
         uint32_t index;
@@ -135,6 +142,15 @@ static res_status adopt_processes(run_recorder *recorder, res_error *err)
     return RES_OK;
 }
 
+static res_status handle_user_data(void *context, uint32_t thread, const void *bytes, size_t size,
+                                   res_error *err)
+{
+    run_recorder *recorder = context;
+    return wall_is_record(bytes)
+               ? wall_charges_apply(&recorder->charges, thread, bytes, err)
+               : agent_reader_handle_user_data(&recorder->reader, thread, bytes, size, err);
+}
+
 static res_status start_pipeline(run_recorder *recorder, res_error *err)
 {
     const recorder_job *job = &recorder->job;
@@ -147,18 +163,19 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
                                         job->target && target_is_part_of_machine(job->target),
                                     .start_unix_ns = job->start_unix_ns,
                                     .listener = job->listener,
-                                    .handle_user_data = agent_reader_handle_user_data,
-                                    .user_data_context = &recorder->reader};
+                                    .handle_user_data = handle_user_data,
+                                    .user_data_context = recorder};
     RES_TRY(*job->pipeline ? res_pipeline_restart(*job->pipeline, &opts, err)
                            : res_pipeline_create(&opts, job->pipeline, err));
     recorder->pipeline = *job->pipeline;
     for (size_t i = 0; i <= event_count(recorder); i++) {
         bool is_tracker = i == event_count(recorder);
-        const res_pipeline_attr attr = {.attr = is_tracker ? job->plan->tracker.attr
-                                                           : job->plan->events.specs.items[i].attr,
-                                        .ids = recorder->ids[i].items,
-                                        .id_count = recorder->ids[i].count,
-                                        .event = is_tracker ? RES_PIPELINE_NO_EVENT : (uint32_t)i};
+        res_pipeline_attr attr = {
+            .attr = is_tracker ? job->plan->tracker.attr : job->plan->events.specs.items[i].attr,
+            .ids = recorder->ids[i].items,
+            .id_count = recorder->ids[i].count,
+            .event = is_tracker ? RES_PIPELINE_NO_EVENT : plan_index_in_run(job->plan, i)};
+        attr.attr.context_switch &= job->plan->has_switches; /* those of --wall stay behind */
         RES_TRY(res_pipeline_add_attr(recorder->pipeline, &attr, err));
     }
     return adopt_processes(recorder, err);
@@ -184,7 +201,9 @@ static res_status process_batch(run_recorder *recorder, const res_bytes *batch, 
     RES_TRY(agent_reader_preview(&recorder->reader, batch, err));
     for (size_t at = 0; at < batch->count; at += header.size) {
         memcpy(&header, batch->items + at, sizeof header);
-        if (header.type != QUEUE_ROUND_END)
+        if (wall_is_record(&header))
+            RES_TRY(wall_charges_push(&recorder->charges, batch->items + at, err));
+        else if (header.type != QUEUE_ROUND_END)
             RES_TRY(agent_reader_take(&recorder->reader, batch->items + at, err));
         else if (recorder->pipeline)
             RES_TRY(end_round(recorder, err));
@@ -205,6 +224,8 @@ static res_status begin_recording(run_recorder *recorder, res_error *err)
         RES_TRY(start_pipeline(recorder, err));
     recorder->reader =
         (agent_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
+    recorder->charges = (wall_charges){&recorder->reader, recorder->job.plan,
+                                       recorder->job.options->stacks != STACKS_NONE};
     return RES_OK;
 }
 
@@ -267,6 +288,7 @@ void recorder_destroy(run_recorder *recorder)
     for (size_t i = 0; recorder->ids && i <= event_count(recorder); i++)
         res_vec_deinit(&recorder->ids[i]);
     free(recorder->ids);
+    wall_charges_deinit(&recorder->charges);
     agent_reader_deinit(&recorder->reader);
     queue_deinit(&recorder->queue);
     for (size_t i = 0; i < RES_COUNT_OF(recorder->batches); i++)
@@ -295,7 +317,8 @@ static res_status add_totals(run_recorder *recorder, const res_counter *totals, 
         const struct perf_event_attr *attr = &job->plan->events.specs.items[i].attr;
         bool counts_more = res_perf_is_clock(attr) && attr->exclude_idle;
         if (!counts_more && (totals[i].running_ns || !totals[i].enabled_ns))
-            RES_TRY(res_writer_add_counter(job->file->writer, recorder->run, i, &totals[i], err));
+            RES_TRY(res_writer_add_counter(job->file->writer, recorder->run,
+                                           plan_index_in_run(job->plan, i), &totals[i], err));
     }
     return RES_OK;
 }
@@ -340,6 +363,7 @@ static res_status end_recording(run_recorder *recorder, run_ending *ending, res_
     res_run_outcome *outcome = &ending->outcome;
     if (recorder->pipeline)
         RES_TRY(res_pipeline_finish(recorder->pipeline, outcome, err));
+    RES_TRY(wall_charges_describe(&recorder->charges, err));
     if (outcome->lost_samples < ending->lost_in_rings)
         outcome->lost_samples = ending->lost_in_rings;
     outcome->lost_samples += recorder->queue.dropped;

@@ -26,6 +26,7 @@ void run_deinit(run_state *run)
     command_cancel(&run->command);
     counters_close(&run->counters);
     recorder_destroy(run->recorder);
+    wall_destroy(run->wall);
     agent_link_destroy(run->agent);
     res_vec_deinit(&run->watched);
     free(run->ending.totals);
@@ -81,13 +82,19 @@ res_status run_launch(run_state *run, res_error *err)
     collector_state *collector = run->collector;
     const collect_options *options = collector->options;
     run->stolen_at_launch_ns = cpu_time_stolen_ns();
+    const wall_job job = {options, &run->channel->rings, run->agent,
+                          run->has_command ? NULL : &collector->target};
+    if (options->has_wall)
+        RES_TRY(wall_create(&job, &run->wall, err));
     run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
     run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
     run->start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns);
     if (!run->has_command)
         return RES_OK;
-    if (!options->delay_ns)
+    if (!options->delay_ns) {
         run->phase = PHASE_SAMPLING; /* its exec switches the events on */
+        wall_begin(run->wall, run->begin_ns);
+    }
     res_status status = command_release(&run->command, run->side->started[0], err);
     if (status != RES_OK)
         collector->exit_status = run->command.exit_status;
@@ -123,11 +130,14 @@ static void begin_sampling(run_state *run)
     }
     agent_link_hold(run->agent, false);
     counters_switch_events(&run->counters, true);
+    wall_begin(run->wall, run->begin_ns);
     run->phase = PHASE_SAMPLING;
 }
 
 static void end_sampling(run_state *run)
 {
+    wall_look_at_all(run->wall);
+    wall_end(run->wall, system_now_ns(CLOCK_MONOTONIC));
     counters_switch_events(&run->counters, false);
     agent_link_hold(run->agent, true);
     run->end_ns = system_now_ns(CLOCK_MONOTONIC);
@@ -163,7 +173,10 @@ static void drain_round(run_state *run, bool is_last)
     record_queue *queue = recorder_queue(run->recorder);
     queue_begin_round(queue);
     size_t round_start = queue->waiting.count;
-    rings_drain(&run->channel->rings, queue);
+    if (run->wall)
+        wall_drain(run->wall, queue);
+    else
+        rings_drain(&run->channel->rings, queue);
     agent_link_drain(run->agent, queue, round_start, is_last);
     queue_end_round(queue);
 }
@@ -188,8 +201,7 @@ static res_status follow(run_state *run, res_error *err)
     while (!run->is_done) {
         if (run->phase == PHASE_DELAY && system_now_ns(CLOCK_MONOTONIC) >= run->begin_ns)
             begin_sampling(run);
-        const struct timespec timeout = {.tv_nsec = (long)run_wait_ns(run)};
-        ppoll(run->watched.items, run->watched.count, &timeout, NULL);
+        wall_poll(run->wall, run->watched.items, run->watched.count, run_wait_ns(run));
         signals_take(&run->collector->signals, run->command.pid);
         RES_TRY(run_advance(run, err));
     }
@@ -266,6 +278,7 @@ static void describe_ending(run_state *run)
     agent_link_describe(run->agent, outcome, &notes);
     run->ending.stolen_ns = cpu_time_stolen_ns() - run->stolen_at_launch_ns;
     run->ending.has_subject_ended = run->has_command || collector->has_target_ended;
+    wall_describe(run->wall, &notes);
     run->ending.timer_hz = agent_link_timer_hz(run->agent);
     if (run->has_command)
         describe_command(run, &notes);

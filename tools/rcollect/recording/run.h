@@ -9,6 +9,7 @@
 #include "rcollect/agent/link.h"
 #include "rcollect/recording/collector.h"
 #include "rcollect/recording/recorder.h"
+#include "rcollect/wall/tracker.h"
 
 #include <poll.h>
 
@@ -23,7 +24,8 @@ typedef struct run_state {
     bool has_command;
     command_process command;
     counter_set counters;
-    agent_link *agent; /* NULL if we run without one */
+    agent_link *agent;  /* NULL if we run without one */
+    wall_tracker *wall; /* NULL without --wall */
     run_recorder *recorder;
     poll_list watched;
 

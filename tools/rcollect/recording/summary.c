@@ -4,6 +4,7 @@
 #include "analysis/choice.h"
 #include "common/grid.h"
 #include "common/units.h"
+#include "common/waits.h"
 #include "rcollect/system.h"
 #include "support/handles.h"
 #include "support/text.h"
@@ -46,7 +47,7 @@ static size_t event_count(const summary *s)
 static uint32_t index_in_run(const event_plan *plan, const res_run *run, uint32_t event)
 {
     if (!plan->spread.count)
-        return event;
+        return plan_index_in_run(plan, event);
     uint32_t group = 0;
     for (uint32_t i = 0; !group && i < res_run_event_count(run); i++)
         group = res_run_event(run, i)->group;
@@ -122,9 +123,30 @@ static void add_columns(grid *g, const grid_column *columns, size_t count)
         grid_add_column(g, columns[i].title, columns[i].type);
 }
 
+static res_status print_waits(const summary *s, res_error *err)
+{
+    RES_SCOPED(waits_deinit) wait_summary waits = {0};
+    RES_TRY(waits_gather(&waits, s->catalog, res_catalog_find_event(s->catalog, NULL),
+                         TOP_FUNCTIONS, err));
+    if (!waits.event)
+        return RES_OK;
+    RES_SCOPED(grid_deinit) grid g = {0};
+    waits_fill_grid(&waits, &waits.working, waits.event->run_count, &g);
+    fputc('\n', stderr);
+    if (waits.working.rows.count)
+        RES_TRY(grid_print_text(&g, stderr, err));
+    fprintf(stderr, "  %s\n", waits_explain(&waits, &waits.working, waits.event->run_count).text);
+    if (waits.idle.thread_count)
+        fprintf(stderr, "  %s\n", waits_explain(&waits, &waits.idle, waits.event->run_count).text);
+    return RES_OK;
+}
+
 static res_status print_top_functions(const summary *s, res_error *err)
 {
-    uint32_t index = res_catalog_find_event(s->catalog, NULL);
+    RES_TRY(print_waits(s, err));
+    const event_plan *plan = &s->collector->plan;
+    uint32_t index = res_catalog_find_event(
+        s->catalog, plan->has_wall ? plan->events.specs.items[plan->wall_clock].name : NULL);
     const res_event *event = res_catalog_event(s->catalog, index);
     const res_table_opts opts = {RES_SIZE(res_table_opts), .by = RES_BY_FUNCTION};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
@@ -226,8 +248,7 @@ static bool blames_short_threads(const collector_state *collector,
                                  const struct perf_event_attr *clock, double missing_ns)
 {
     const res_run_outcome *sums = &collector->sums;
-    double period_ns = clock->freq ? (double)NS_PER_SECOND / (double)clock->sample_freq
-                                   : (double)clock->sample_period;
+    double period_ns = (double)plan_period_ns(clock);
     return !sums->lost_samples && !sums->throttles && !collector->has_unsampled_programs &&
            collector->options->scope != SCOPE_SYSTEM &&
            missing_ns <= (double)sums->thread_count * (2 * period_ns + LONGEST_TICK_NS);

@@ -144,3 +144,38 @@ bool cgroup_read_times(int fd, cpu_times *times)
                          1000 * strtoull(strchr(system, ' '), NULL, 10)};
     return true;
 }
+
+/* ---- Members ---- */
+
+res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err)
+{
+    enum { MOST_LIST_BYTES = 64 << 20 };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    RES_SCOPED(fts_close_scoped) FTS *walk = fts_open(
+        (char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    if (!walk)
+        return res_fail_errno(err, "cannot read the cgroup");
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        RES_AUTO_VEC res_bytes list = {0};
+        if (!res_text_equals(entry->fts_name, "cgroup.procs") ||
+            system_read_whole(entry->fts_path, MOST_LIST_BYTES, &list, NULL) != RES_OK)
+            continue;
+        for (char *rest = (char *)list.items, *line; (line = strsep(&rest, "\n")) && *line;)
+            RES_TRY(res_vec_push(pids, (uint32_t)strtoul(line, NULL, 10), err));
+    }
+    return RES_OK;
+}
+
+/* Each line is ID:CONTROLLERS:PATH. That of version 2 is the last, and names no controllers. */
+bool cgroup_of_thread(int32_t tid, system_text *path)
+{
+    system_text lines;
+    system_read(&lines, "/proc/%d/cgroup", tid);
+    const char *line = strstr(lines.text, "perf_event");
+    line = line ? line : strstr(lines.text, "0::/");
+    const char *start = line ? strchr(line, '/') : NULL;
+    if (start)
+        snprintf(path->text, sizeof path->text, "%.*s", (int)strcspn(start, "\n"), start);
+    return start;
+}

@@ -13,6 +13,12 @@ bool cgroup_exists(int fd);
 /* With those of the cgroups below it. False if it is gone, or of version 1, which has no times. */
 bool cgroup_read_times(int fd, cpu_times *times);
 
+/* Appends the processes in it, and in the cgroups below it. */
+RES_MUST_USE res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err);
+
+/* The path of the cgroup that a thread is in. False if the thread is gone. */
+bool cgroup_of_thread(int32_t tid, system_text *path);
+
 typedef res_status cgroup_visitor(void *context, uint64_t id, const char *path, res_error *err);
 
 /* Visits each cgroup that this user can see. Where no hierarchy is mounted, there are none. */

@@ -1,0 +1,119 @@
+"""rcollect --wall, on a program that times its own computing and waiting."""
+
+import os
+import re
+
+import pytest
+
+from harness import MS, compile_program, fails, hotspots, pprof_top, run, table
+from recording import RCOLLECT, as_ordinary_user, build_waits, dump, finish, started, totals
+
+pytestmark = pytest.mark.usefixtures("perf_event")
+
+SPARE_UID = 61015
+WALL = ("--event", "wall-clock")
+CALLS = {"take_nap": "clock_nanosleep", "read_pipe": "read", "take_lock": "futex"}
+
+
+def own_times(output):
+    return {name: int(ns) for name, ns in map(str.split, output.splitlines())}
+
+
+def by_label(key, *options):
+    return {row["label"]: float(row["self"])
+            for row in hotspots("result.res", *WALL, "--by", f"label:{key}", *options)}
+
+
+def summary_rows(section, path="result.res"):
+    return [row for row in table("summary", path) if row["section"] == section]
+
+
+def check_known_times(output):
+    times = own_times(output)
+    # A cut stack does not pass through run_rounds.
+    recorded = totals("result.res", *WALL, "--function", "run_rounds")
+    for name, ns in times.items():
+        assert recorded[name] == pytest.approx(ns, rel=0.1), name
+    for name, call in CALLS.items():
+        waits = by_label("wait", "--function", name, "--label", "state=waiting")
+        assert list(waits) == [call]
+
+
+@pytest.mark.parametrize("kind", ["plain", "frame_pointers",
+                                  pytest.param("unoptimised", marks=pytest.mark.full)])
+@pytest.mark.parametrize("is_ordinary", [False, True])
+def test_known_times(kind, is_ordinary, monkeypatch):
+    program = build_waits(kind)
+    command = ("--wall", "-F", 1000, "--stack-size", "8K", f"./{program.name}", 1, 150_000)
+    with as_ordinary_user(SPARE_UID, monkeypatch, program) as options:
+        if not is_ordinary:
+            options = {"env": options["env"]}
+        check_known_times(run("./rcollect", *command, **options).stdout)
+        modules = {row["module"] for row in hotspots("result.res", "--label", "state=waiting")}
+        assert ("[kernel.kallsyms]" in modules) == (os.geteuid() == 0 and not is_ordinary)
+
+
+@pytest.mark.full
+def test_waits_shorter_than_the_period_keep_their_shares():
+    done = run("rcollect", "--wall", build_waits("frame_pointers"), 4000, 300)
+    recorded = totals("result.res", *WALL, "--function", "run_rounds")
+    for name in CALLS:
+        assert recorded[name] == pytest.approx(own_times(done.stdout)[name], rel=0.15), name
+
+
+def test_every_tool_takes_the_event():
+    done = run("rcollect", "--wall", "--repeat", 2, build_waits(), 1, 20_000)
+    assert re.search(r"futex +take_lock +run_rounds < main", done.stderr)
+    assert set(by_label("state")) - {"ready"} == {"running", "waiting"}
+    assert "switches {" not in dump()
+
+    assert ("futex", "take_lock", "run_rounds < main") in {
+        (row["key"], row["name"], row["text"]) for row in summary_rows("waits")}
+
+    ours = totals("result.res", *WALL, "--sum")
+    run("rconvert", "result.res", "--sum", "-o", "wall.pb.gz")
+    assert pprof_top("wall.pb.gz", "wall-clock")["take_lock"][1] == ours["take_lock"]
+    assert totals("wall.pb.gz", *WALL)["take_lock"] == ours["take_lock"]
+    run("rmerge", "-o", "merged.res", "--collapse", "host", "result.res")
+    assert totals("merged.res", *WALL, "--sum")["take_lock"] == ours["take_lock"]
+    assert "take_lock" in {row["name"] for row in summary_rows("waits", "merged.res")}
+    assert "take_lock" in run("rconvert", "result.res", "--to", "folded", "-o", "-").stdout
+    compared = run("rdiff", "result.res", "merged.res", "--format", "csv").stdout
+    assert compared.splitlines()[1].startswith("wall-clock,")
+
+
+def test_threads_that_slept_before_are_attached_to_and_kept_apart():
+    with started(build_waits(), "idle", 300) as sleepers, \
+            started(build_waits(), 1000, 10_000) as worker:
+        assert sleepers.stdout.readline() == "ready\n"
+        run("rcollect", "--wall", "-d", 0.4, "-p", f"{sleepers.pid},{worker.pid}")
+        assert worker.poll() is None
+        finish(sleepers)
+    [elapsed] = [float(row["value"]) for row in summary_rows("overview")
+                 if row["key"] == "elapsed_time"]
+    threads = hotspots("result.res", *WALL, "--by", "thread")
+    assert len(threads) == 304
+    for thread in threads:
+        assert elapsed - 50 * MS < float(thread["self"]) <= elapsed
+    assert summary_rows("idle_waits")[0]["name"] == "only_idle"
+    assert float(summary_rows("idle_waits")[0]["value"]) > 300 * (elapsed - 50 * MS)
+    working = {row["name"] for row in summary_rows("waits")}
+    assert "take_lock" in working and "only_idle" not in working
+
+
+def test_only_the_time_after_the_delay_counts():
+    run("rcollect", "--wall", "--delay", 0.1, "-d", 0.1, "sh", "-c", "sleep 0.6; exit")
+    [elapsed] = [float(row["value"]) for row in summary_rows("overview")
+                 if row["key"] == "elapsed_time"]
+    assert sum(by_label("state", "--process", "sh").values()) <= 2 * elapsed
+    assert 0 < by_label("wait")["wait4"] <= elapsed
+
+
+def test_it_says_what_forbids_it(tmp_path):
+    deny = compile_program("deny_perf_event.c", tmp_path / "deny")
+    message = fails(deny, RCOLLECT, "--wall", "true", status=125)
+    assert "seccomp" in message and "which --wall needs" in message
+    for option in ("--count", "--no-switches"):
+        assert "--wall does not go with" in run("rcollect", "--wall", option, "true",
+                                                status=125).stderr
+    assert not os.path.exists("result.res")
