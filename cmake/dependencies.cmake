@@ -13,6 +13,8 @@ function(result_find name)
   if(-licuuc IN_LIST ${name}_STATIC_LDFLAGS)
     list(APPEND ${name}_STATIC_LDFLAGS -lstdc++)
   endif()
+  # yajl gives its archive a name of its own.
+  list(TRANSFORM ${name}_STATIC_LDFLAGS REPLACE "^-lyajl$" -lyajl_s)
   list(TRANSFORM CMAKE_C_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE implicit)
   foreach(flags ${name}_LDFLAGS ${name}_STATIC_LDFLAGS)
     list(APPEND ${flags} ${needed_FLAGS})
@@ -29,6 +31,6 @@ if(RESULT_CONVERT)
   cmake_path(GET RESULT_CSV PARENT_PATH csv_folder)
   result_find(result_convert_needs
               MODULES libdw libelf libxml-2.0 json-c libprotobuf-c libzstd libdeflate liblzma zlib
-                      libpcre2-8
+                      libpcre2-8 yajl
               FLAGS -L${csv_folder} -lcsv -ldl -lm -pthread)
 endif()

@@ -14,6 +14,9 @@
          ".perf")                                                                                  \
     BOTH(pprof, RES_FORMAT_BINARY, "pprof's profile.proto", ".pb.gz", ".pprof", ".pprof.gz",       \
          ".pb")                                                                                    \
+    IN(heapprofile, 0, "V8's sampling heap profiles", ".heapprofile")                              \
+    IN(cpuprofile, RES_FORMAT_TIMELINE, "V8's CPU profiles", ".cpuprofile")                        \
+    BOTH(speedscope, RES_FORMAT_TIMELINE, "speedscope's JSON", ".speedscope.json", ".speedscope")  \
     IN(vtune, 0, "VTune's CSV reports", ".csv")                                                    \
     IN(perfstat, 0, "the output of perf stat -x", ".csv")                                          \
     BOTH(folded, 0, "folded stacks", ".folded", ".collapsed")                                      \

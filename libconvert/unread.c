@@ -32,6 +32,12 @@ static const struct {
     {JSON_WITH("preprocessedProfileVersion|stackwalk|breakpadId"),
      "it is a profile of the Firefox Profiler or samply, which is not read; give the perf.data "
      "that it was made from, or record the program again"},
+    {TEXT "\\{\\s*\"snapshot\"\\s*:\\s*\\{",
+     "it is a heap snapshot of V8, which holds objects and not the code that made them; record "
+     "with node --heap-prof, or with Chrome's allocation sampling"},
+    {JSON_WITH("traceEvents") "|" TEXT "\\[\\s*\\{.*?\"ph\"\\s*:",
+     "it is a trace in Chrome's trace event format, which is not read; for JavaScript, record a "
+     ".cpuprofile, as with node --cpu-prof, or open the trace in speedscope and export it"},
     /* OpenTelemetry has no signature. It begins with a resource or with its dictionary, whose
      * fields do not fit pprof's first two. */
     {"\\x0a" LENGTH "(?:\\x0a" LENGTH "\\x0a" LENGTH "\\x0a.[\\w.]+|\\x0a\\x00)?\\x12"

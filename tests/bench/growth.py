@@ -76,6 +76,30 @@ def importing_with_dwarf(units: int) -> Command:
     return command
 
 
+def importing_cpuprofile(megabytes: int, tree_percent: int) -> Command:
+    """The rest of the file is samples. The tree's nodes share 20,000 functions."""
+    chance = random.Random(1)
+    path = Path(f"growth/{megabytes}.cpuprofile")
+    tree_bytes = megabytes * 10_000 * tree_percent
+    with open(path, "w") as file:
+        nodes = 0
+        file.write('{"nodes":[')
+        while file.tell() < tree_bytes:
+            for number in range(nodes, nodes + 100):
+                function = chance.randrange(20_000)
+                parent = f',"parent":{chance.randrange(number // 2, number)}' if number else ""
+                file.write(f'{"," if number else ""}{{"id":{number},"callFrame":{{"functionName":'
+                           f'"f{function}","scriptId":"7","url":"file:///src/m{function // 50}.js",'
+                           f'"lineNumber":{function % 50},"columnNumber":4}}{parent}}}')
+            nodes += 100
+        ids = ",".join(str(chance.randrange(nodes)) for _ in range(100_000))
+        deltas = ",".join(str(chance.randrange(100, 200)) for _ in range(100_000))
+        repeats = max(1, (megabytes * 1_000_000 - tree_bytes) // len(ids + deltas))
+        file.write(f'],"samples":[{",".join([ids] * repeats)}]')
+        file.write(f',"timeDeltas":[{",".join([deltas] * repeats)}]}}')
+    return ["rconvert", path, "-o", path.with_suffix(".res")]
+
+
 def reporting(**sizes: int) -> Command:
     command = importing(**sizes)
     output_of(*command)
@@ -117,6 +141,8 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: processes", 2_000, lambda size: importing(processes=size)),
     ("import: stack depth", 50, lambda size: importing(samples=20_000, depth=size)),
     ("import: units of DWARF", 500, importing_with_dwarf),
+    ("import: MB of .cpuprofile, mostly samples", 20, lambda size: importing_cpuprofile(size, 5)),
+    ("import: MB of .cpuprofile, mostly nodes", 20, lambda size: importing_cpuprofile(size, 90)),
     ("report: samples", 100_000, lambda size: reporting(samples=size)),
     ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
     ("merge: runs", 100, merging),

@@ -69,7 +69,7 @@ def test_every_option_is_offered(tool):
     ("rcollect --sampler=", "auto perf user"),
     ("rcollect --label a=b --sampler u", "user"),
     ("rcollect --label a=b -q rconv", "rconvert"),
-    ("rcollect -o out.res -- rconvert --to s", "svg"),
+    ("rcollect -o out.res -- rconvert --to s", "speedscope svg"),
 ])
 def test_values_views_files_and_commands_are_offered(line, expected):
     Path("hot.res").touch()
