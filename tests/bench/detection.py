@@ -5,6 +5,7 @@ import csv
 import io
 import multiprocessing
 import random
+import sys
 import time
 from pathlib import Path
 from typing import Iterator, NamedTuple
@@ -13,7 +14,7 @@ from measure import output_of, print_header, print_row
 from peers import SHARED, verdict
 
 PAIRS = 5
-XZ_BYTES = 400_000
+XZ_BYTES = 200_000
 
 
 class Workload(NamedTuple):
@@ -75,7 +76,11 @@ def finds_change(workload: Workload) -> bool:
 
 def raises_alarm(command: str, twin: str) -> bool:
     """Any row of any event counts."""
-    return any(row["verdict"] in ("slower", "faster") for row in trial(command, twin))
+    alarms = [row for row in trial(command, twin) if row["verdict"] in ("slower", "faster")]
+    for row in alarms:
+        print(f"bench: false alarm for {command}: {row['function']} in {row['event']}, "
+              f"{row['change_percent']}%, p = {row['p_adjusted']}", file=sys.stderr)
+    return bool(alarms)
 
 
 def run(trials: int) -> None:
@@ -90,7 +95,7 @@ def run(trials: int) -> None:
             print_row(workload.change, trials, found,
                       verdict("at least 85%", 100 * found >= 85 * trials))
         count = trials * 5 // 2
-        # xz takes a third of the time, so it gets most of them.
-        alarms = sum(raises_alarm(*twins[number % 4 != 0]) for number in range(count))
-        print_row("Identical sides, a quarter of them `mix.c` and the rest xz", count, alarms,
+        # xz takes a fraction of the time, so it gets most of them.
+        alarms = sum(raises_alarm(*twins[number % 10 != 0]) for number in range(count))
+        print_row("Identical sides, a tenth of them `mix.c` and the rest xz", count, alarms,
                   verdict("at most 5%", 100 * alarms <= 5 * count))

@@ -189,7 +189,7 @@ void options_parse(collect_options *options, int argc, char **argv)
          "interleave a second command, for rdiff;\nthe runs get side=base and side=new"},
         {0, "together", NULL, cli_flag, &is_together,
          "run both at once, in turns of about 5 ms, so that\nboth meet the same noise; samples at "
-         "4000 Hz"},
+         "10 kHz"},
         {0, "together-cpus", "N", cli_count, &o->together_cpus,
          "the same, on N CPUs rather than one"},
         {0}};
