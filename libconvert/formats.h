@@ -17,6 +17,8 @@
     IN(heapprofile, 0, "V8's sampling heap profiles", ".heapprofile")                              \
     IN(cpuprofile, RES_FORMAT_TIMELINE, "V8's CPU profiles", ".cpuprofile")                        \
     BOTH(speedscope, RES_FORMAT_TIMELINE, "speedscope's JSON", ".speedscope.json", ".speedscope")  \
+    IN(hyperfine, 0, "hyperfine's JSON", ".json")                                                  \
+    IN(gbench, 0, "Google Benchmark's JSON", ".json")                                              \
     IN(vtune, 0, "VTune's CSV reports", ".csv")                                                    \
     IN(perfstat, 0, "the output of perf stat -x", ".csv")                                          \
     BOTH(folded, 0, "folded stacks", ".folded", ".collapsed")                                      \

@@ -4,7 +4,7 @@
 
 #include "support/text.h"
 
-#include <result/reader.h>
+#include <result/table.h>
 
 /* The first with this key, or NULL. */
 static inline const char *res_run_property(const res_run *run, const char *key)
@@ -33,6 +33,19 @@ static inline bool res_next_listed_id(const char **list, res_run_id *id)
         return false;
     *list += length + ((*list)[length] == ',');
     return true;
+}
+
+/* Whether a table by this key has rows that count only in the runs that measured them. Here alone,
+ * a label does as well as the property. */
+static inline bool res_rows_are_independent(const res_result *result, uint32_t by)
+{
+    if (by != RES_BY_FUNCTION && by != RES_BY_LINE)
+        return false;
+    for (uint32_t i = 0; i < res_result_run_count(result); i++) {
+        if (!res_run_value(res_result_run(result, i), RES_PROPERTY_INDEPENDENT_ROWS))
+            return false;
+    }
+    return res_result_run_count(result) > 0;
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "catalog/sum_iterator.h"
 #include "statistics/student.h"
 #include "support/handles.h"
+#include "support/run_properties.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,13 +15,14 @@ typedef RES_VEC(res_cell) res_cells;
 /* A row's figures while they grow. */
 typedef struct tally {
     res_cells cells;
-    uint64_t run_count; /* where keys follow runs */
+    uint64_t run_count; /* where rows have their own runs */
     bool has_collapsed_run;
 } tally;
 
 struct res_table {
     uint32_t event;
     res_keys keys;
+    bool has_independent_rows;
     RES_VEC(tally) tallies; /* by key */
     tally whole_tally;
     res_row whole;
@@ -99,6 +101,13 @@ static res_status add_totals(res_table *table, used_stacks *r, uint32_t run, res
     return RES_OK;
 }
 
+/* An independent row's value without a sample only fills a run in which it was not measured. */
+static bool is_filler(const res_table *table, res_event_source source, const res_sum *sum)
+{
+    return table->has_independent_rows && !sum->count &&
+           !(res_source_data(table->keys.catalog, source)->event.flags & RES_EVENT_NO_COUNTS);
+}
+
 static res_status add_sums(res_table *table, used_stacks *r, res_event_source source,
                            res_error *err)
 {
@@ -110,6 +119,8 @@ static res_status add_sums(res_table *table, used_stacks *r, res_event_source so
         int64_t value = sum->value;
         bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
         RES_TRY(res_cancel_check_at(&keys->catalog->cancel, step++, err));
+        if (is_filler(table, source, sum))
+            continue;
         uint32_t key;
         RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));
         RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
@@ -210,6 +221,34 @@ static int by_self(const void *left, const void *right, void *catalog)
     return order ? order : RES_COMPARE(b->total, a->total);
 }
 
+/* An independent row counts only in the runs that measured it. */
+static res_status count_own_runs(res_table *table, res_error *err)
+{
+    const res_catalog *catalog = table->keys.catalog;
+    const res_sources *sources = &catalog->events.items[table->event].sources;
+    RES_AUTO_FREE uint64_t *weights = NULL;
+    RES_TRY(res_allocate(&weights, catalog->result->runs.count, err));
+    for (size_t i = 0; i < sources->count; i++)
+        weights[sources->items[i].run] +=
+            res_source_data(catalog, sources->items[i])->event.run_count;
+    for (size_t i = 0; i < table->tallies.count; i++) {
+        tally *t = &table->tallies.items[i];
+        t->has_collapsed_run = table->whole_tally.has_collapsed_run;
+        for (size_t j = 0; j < t->cells.count; j++)
+            t->run_count += weights[t->cells.items[j].run];
+    }
+    return RES_OK;
+}
+
+/* Runs that measured fewer rows are filled with means, so their totals vary too little. */
+static void drop_uneven_interval(res_row *row)
+{
+    for (size_t i = 1; i < row->cell_count; i++) {
+        if (row->cells[i].samples != row->cells[0].samples)
+            row->self_ci95 = row->total_ci95 = NAN;
+    }
+}
+
 static void finish_rows(res_table *table)
 {
     res_keys *keys = &table->keys;
@@ -221,13 +260,20 @@ static void finish_rows(res_table *table)
             continue;
         keys->rows.items[kept] = keys->rows.items[i];
         finish_row(&keys->rows.items[kept++], t,
-                   res_keys_follow_runs(keys) ? t : &table->whole_tally, &last);
+                   res_keys_follow_runs(keys) || table->has_independent_rows ? t
+                                                                             : &table->whole_tally,
+                   &last);
     }
     keys->rows.count = kept;
     if (kept)
         qsort_r(keys->rows.items, kept, sizeof(res_row), by_self, (void *)keys->catalog);
     table->whole = res_blank_row;
     finish_row(&table->whole, &table->whole_tally, &table->whole_tally, &last);
+    if (!res_rows_are_independent(keys->catalog->result, RES_BY_FUNCTION))
+        return;
+    drop_uneven_interval(&table->whole);
+    for (size_t i = 0; i < kept; i++)
+        drop_uneven_interval(&keys->rows.items[i]);
 }
 
 res_status res_table_create(const res_catalog *catalog, uint32_t event, const res_table_opts *opts,
@@ -239,10 +285,13 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
     RES_TRY(res_allocate(&table, 1, err));
     table->event = event;
     RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
+    table->has_independent_rows = res_rows_are_independent(catalog->result, table->keys.opts.by);
     RES_TRY(res_allocate(&r.states, catalog->result->tables.stacks.count, err));
     const res_sources *sources = &catalog->events.items[event].sources;
     for (size_t i = 0; i < sources->count; i++)
         RES_TRY(add_source(table, &r, sources->items[i], err));
+    if (table->has_independent_rows)
+        RES_TRY(count_own_runs(table, err));
     finish_rows(table);
     *out = RES_TAKE(table);
     return RES_OK;

@@ -1,6 +1,7 @@
 #include "statistics/changes.h"
 
 #include "aggregate/keys.h"
+#include "support/run_properties.h"
 
 #include <math.h>
 
@@ -24,7 +25,8 @@ res_status res_changes_begin(const res_catalog *catalog, const res_compare_opts 
     if (own->by == RES_BY_EVENT || has_own_runs)
         own->flags &= ~RES_COMPARE_NORMALIZE;
     RES_TRY(res_allocate(out, 1, err));
-    (*out)->has_own_runs = has_own_runs;
+    (*out)->has_independent_rows = res_rows_are_independent(catalog->result, own->by);
+    (*out)->has_own_runs = has_own_runs || (*out)->has_independent_rows;
     (*out)->flags = own->flags;
     (*out)->run_count = (uint32_t)catalog->result->runs.count;
     return RES_OK;
@@ -115,6 +117,21 @@ bool res_change_holds(const res_change *change, double percent)
     return fmax(fabs(change->share_percent[0]), fabs(change->share_percent[1])) >= percent - SLACK;
 }
 
+/* Whether some runs of a side measured fewer rows than others. Their totals then vary too little.
+ */
+static bool has_uneven_runs(const res_experiment *e)
+{
+    const res_compared_run *first[2] = {NULL, NULL};
+    for (const res_compared_run *trial = e->trials.items; trial < e->trials.items + e->trials.count;
+         trial++) {
+        const res_compared_run **own = &first[trial->side != RES_SIDE_BASE];
+        *own = *own ? *own : trial;
+        if (trial->samples != (*own)->samples)
+            return true;
+    }
+    return false;
+}
+
 bool res_change_is_testable(const res_comparison *c, const res_change *change, double *step)
 {
     const res_experiment *e = &c->experiment;
@@ -128,12 +145,16 @@ bool res_change_is_testable(const res_comparison *c, const res_change *change, d
         samples[r.trial->side] += r.samples;
     }
     *step = e->step;
-    for (size_t side = 0; side < 2; side++)
+    /* A sample of an independent row is one whole measurement, not a step. */
+    bool is_independent = e->design.flags & RES_DESIGN_INDEPENDENT_ROWS;
+    if (is_independent && change->row == &c->program && has_uneven_runs(e))
+        return false;
+    for (size_t side = 0; side < 2 && !is_independent; side++)
         *step = samples[side] > 0 ? fmax(*step, sizes[side] / samples[side]) : *step;
     if (change->row == &c->program || c->has_own_runs)
         return (e->design.flags & RES_DESIGN_COUNTERS) ||
                (sizes[0] + sizes[1] > 0 && !(e->design.flags & RES_DESIGN_NORMALIZED));
-    if (e->design.flags & RES_DESIGN_INDEPENDENT_ROWS)
+    if (is_independent)
         return sizes[0] + sizes[1] > 0;
     if (!e->has_counts)
         return res_change_holds(change, SMALLEST_SHARE_PERCENT);

@@ -7,10 +7,11 @@
 
 struct res_comparison {
     res_experiment experiment;
-    uint32_t run_count; /* of the result */
-    uint32_t flags;     /* RES_COMPARE_* */
-    res_table *table;   /* NULL if there is only the program */
-    bool has_own_runs;  /* each row is a set of whole runs, and is not 0 in the others */
+    uint32_t run_count;        /* of the result */
+    uint32_t flags;            /* RES_COMPARE_* */
+    res_table *table;          /* NULL if there is only the program */
+    bool has_own_runs;         /* each row has its own runs, and is not 0 in the others */
+    bool has_independent_rows; /* and is then only a part of those runs, not their whole */
     res_row program;
     RES_VEC(res_cell) program_cells;
     RES_VEC(res_change) changes;

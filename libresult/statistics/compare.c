@@ -108,7 +108,20 @@ static res_status gather_family(res_comparison *c, size_t count, const res_cance
     return RES_OK;
 }
 
-/* A row that is a set of runs is compared as a program of its own. */
+/* Makes the row all that the part's runs measured. */
+static void narrow_to_row(const res_comparison *c, const res_row *row, res_experiment *part)
+{
+    for (size_t i = 0; i < row->cell_count; i++) {
+        res_reading r = res_changes_read_cell(c, row, i);
+        uint32_t place = part->trial_of_run[row->cells[i].run];
+        if (place == RES_NOT_FOUND || !r.trial)
+            continue;
+        part->trials.items[place].value = r.trial->scale == 1 ? r.value : llround(r.scaled);
+        part->trials.items[place].samples = 0;
+    }
+}
+
+/* A row that has its own runs is compared as a program of its own. */
 static res_status compare_own_runs(res_comparison *c, res_change *change,
                                    const res_catalog *catalog, uint32_t event, res_error *err)
 {
@@ -121,6 +134,8 @@ static res_status compare_own_runs(res_comparison *c, res_change *change,
         sides[row->cells[i].run] = (uint8_t)res_comparison_side(c, row->cells[i].run);
     part->run_count = c->run_count;
     RES_TRY(res_experiment_init(&part->experiment, catalog, event, sides, 0, err));
+    if (c->has_independent_rows)
+        narrow_to_row(c, row, &part->experiment);
     RES_TRY(res_changes_add_up(part, catalog, event, &(res_compare_opts){.by = RES_BY_EVENT}, err));
     RES_TRY(list_changes(part, err));
     RES_TRY(gather_family(part, 1, &catalog->cancel, err));

@@ -444,6 +444,7 @@ res_status res_experiment_init(res_experiment *experiment, const res_catalog *ca
     if ((flags & RES_COMPARE_NORMALIZE) && !(e->design.flags & RES_DESIGN_COUNTERS))
         normalize(e);
     scale_blocks(e, precision);
+    e->has_counts &= !(e->design.flags & RES_DESIGN_INDEPENDENT_ROWS); /* which have no rate */
     if (e->design.basis == RES_BASIS_TESTED)
         allow_for_rates(e);
     return index_trials(e, result, err);

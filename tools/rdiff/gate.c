@@ -170,10 +170,23 @@ static bool fails_only_when_new(const diff *d)
     return has_failed[RES_SIDE_NEW] && !has_failed[RES_SIDE_BASE];
 }
 
+/* Their total fails no gate, so it is not enough that it was tested. */
+static bool has_no_independent_row_tested(const diff_event *of)
+{
+    for (size_t i = 1; i < of->rows.count; i++) {
+        if (of->rows.items[i].flags & RES_CHANGE_TESTED)
+            return false;
+    }
+    return of->rows.count > 1 &&
+           (res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS);
+}
+
 static res_status check_pass(const diff *d, res_error *err)
 {
     const diff_event *first = d->events.items;
     const char *reason = diff_why_untested(first->comparison);
+    if (!reason && has_no_independent_row_tested(first))
+        reason = "no row of one name has two runs or more on each side";
     if (!reason && is_blind(d, first))
         reason = first->why_withheld;
     if (reason && !has_stand_in(d, first))

@@ -198,7 +198,10 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
     add_columns(p, &g, table, columns);
     for (size_t i = 0; i < table->count; i++) {
         line l = table->items[i];
-        double largest = table != &p->rows || i == 0 ? larger_mean(l.change) : largest_row;
+        bool stands_alone =
+            res_comparison_design(l.of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS;
+        double largest =
+            table != &p->rows || i == 0 || stands_alone ? larger_mean(l.change) : largest_row;
         if (columns == SHOWS_REACH && !diff_is_undecided(l.change))
             continue;
         if (columns & SHOWS_MEANS) {
@@ -324,7 +327,9 @@ static void print_legend(const page *p)
         say(p, STYLE_DIM, "%s", caveat);
     if (p->has_withheld)
         say(p, STYLE_DIM, "Withheld: %s.", p->d->events.items[0].why_withheld);
-    if (p->small_rows)
+    if (p->small_rows && (design->flags & RES_DESIGN_INDEPENDENT_ROWS))
+        say(p, STYLE_DIM, "A row needs two runs a side for a test, and the total equal numbers.");
+    else if (p->small_rows)
         say(p, STYLE_DIM, "Untested rows are too small to judge.");
     if (design->flags & RES_DESIGN_NORMALIZED)
         say(p, STYLE_DIM, "Rows are scaled to the base's total, which hides a uniform change.");

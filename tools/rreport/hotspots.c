@@ -4,6 +4,7 @@
 #include "common/grouping.h"
 #include "common/units.h"
 #include "support/handles.h"
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -126,7 +127,8 @@ typedef struct layout {
     bool has_margin;
     bool has_intervals;
     bool has_totals;
-    bool has_own_runs; /* each row has other runs, so a share of the whole would mislead */
+    bool has_own_units; /* rows are unrelated, and may differ a millionfold */
+    bool has_own_runs;  /* each row has other runs, so a share of the whole would mislead */
     bool has_bars;
     bool has_percentages;
 } layout;
@@ -201,11 +203,12 @@ static void add_readable_row(const layout *l, grid *g, const res_row *row,
 {
     double self = report_shown(l->r, (double)row->self, row->run_count);
     double total = report_shown(l->r, (double)row->total, row->run_count);
+    double largest = l->has_own_units ? fabs(self) : l->largest;
     if (l->has_margin)
         grid_add(g, "");
-    grid_add(g, units_value_like(l->event, self, l->largest).text);
+    grid_add(g, units_value_like(l->event, self, largest).text);
     if (l->has_intervals)
-        add_interval(l->r, g, l->event, row, l->largest);
+        add_interval(l->r, g, l->event, row, largest);
     grid_add(g, l->has_own_runs ? units_count((double)row->run_count).text
                                 : units_share((double)row->self, (double)l->whole->self).text);
     if (l->has_totals) {
@@ -233,7 +236,8 @@ static res_status choose_rows(const report *r, const res_table *table, res_ids *
                               res_error *err)
 {
     double notable = NOTABLE_SHARE * fabs((double)res_table_whole(table)->self);
-    bool shows_all = r->row_limit || !grouping_is_code(&r->by);
+    bool shows_all =
+        r->row_limit || !grouping_is_code(&r->by) || res_rows_are_independent(r->result, r->by.by);
     size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
     const res_row *row;
     for (uint32_t i = 0; (row = res_table_row(table, i)); i++) {
@@ -252,12 +256,14 @@ res_status report_print_rows(const report *r, const res_table *table, const res_
 {
     RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
     bool is_split = split && !res_usage_split_obstacle(split);
+    bool is_independent = res_rows_are_independent(r->result, r->by.by);
     layout l = {r,
                 res_catalog_event(r->catalog, r->event),
                 res_table_whole(table),
                 .has_margin = has_margin,
-                .has_totals = grouping_is_code(&r->by),
-                .has_own_runs = grouping_is_runs(&r->by, r->result),
+                .has_own_units = is_independent,
+                .has_totals = grouping_is_code(&r->by) && !is_independent,
+                .has_own_runs = grouping_is_runs(&r->by, r->result) || is_independent,
                 .has_bars = is_split && !has_room(r, COLUMNS_FOR_PERCENTAGES),
                 .has_percentages = is_split && has_room(r, COLUMNS_FOR_PERCENTAGES)};
     for (size_t i = 0; i < rows->count; i++) {

@@ -42,9 +42,9 @@ static void add_figure(page *p, const page_event *s, const char *key, int64_t su
     page_add_value(p, key, s->event, sum, report_divisor(s->r, s->event->run_count));
 }
 
-static void add_interval(page *p, const page_event *s, const char *key, double of_mean)
+static void add_interval(page *p, const page_event *s, const char *key, double of_mean,
+                         uint64_t runs)
 {
-    uint64_t runs = s->event->run_count;
     page_add_real(p, key,
                   report_shown(s->r, of_mean * (double)runs, runs) / pow(10, s->event->scale));
 }
@@ -160,10 +160,10 @@ static void add_function(page *p, const page_event *s, const res_row *row,
 {
     page_open_object(p, NULL);
     page_add_symbol(p, "symbol", res_catalog_symbol(s->r->catalog, row->symbol));
-    add_figure(p, s, "self", row->self);
-    add_figure(p, s, "total", row->total);
-    add_interval(p, s, "ci", row->self_ci95);
-    add_interval(p, s, "totalCi", row->total_ci95);
+    page_add_value(p, "self", s->event, row->self, report_divisor(s->r, row->run_count));
+    page_add_value(p, "total", s->event, row->total, report_divisor(s->r, row->run_count));
+    add_interval(p, s, "ci", row->self_ci95, row->run_count);
+    add_interval(p, s, "totalCi", row->total_ci95, row->run_count);
     page_add_count(p, "samples", row->samples);
     if (shares && row->self) {
         page_open_array(p, "use");
@@ -171,7 +171,7 @@ static void add_function(page *p, const page_event *s, const res_row *row,
             add_figure(p, s, NULL, shares->self[usage]);
         page_close_array(p);
     }
-    if (shows_runs) {
+    if (shows_runs && row->run_count == s->event->run_count) {
         page_open_object(p, "runs");
         add_by_run(p, s, "self", row, true);
         add_by_run(p, s, "total", row, false);
@@ -212,7 +212,7 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
     page_add_event_names(p, s.event);
     page_add_flag(p, "isCountedOnly", s.event->flags & RES_EVENT_COUNTED_ONLY);
     page_add_value(p, "value", s.event, whole->self, report_divisor(r, whole->run_count));
-    add_interval(p, &s, "ci", whole->self_ci95);
+    add_interval(p, &s, "ci", whole->self_ci95, s.event->run_count);
     page_add_real(p, "samples", report_has_counts(s.event) ? (double)whole->samples : NAN);
     add_runs(p, &s);
     RES_TRY(add_trees(p, &s, err));
