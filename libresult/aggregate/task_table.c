@@ -129,6 +129,9 @@ static res_status add_task_run(res_writer *writer, const res_run *source, res_er
     uint32_t index;
     RES_TRY(res_writer_begin_run(writer, &source->info, &run, err));
     RES_TRY(res_writer_add_event(writer, run, &event, &index, err));
+    const char *pair = res_run_value(source, RES_PROPERTY_PAIR);
+    if (pair)
+        RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_PAIR, pair, err));
     for (size_t i = 0; i < source->members.count; i++)
         RES_TRY(res_writer_add_member(writer, run, &source->members.items[i], err));
     for (size_t i = 0; i < source->tasks.count; i++)

@@ -64,6 +64,7 @@ def test_rdiff_compares_durations():
     rows = diff_rows("ab.res", "--by", "task", "--fail-above", 50, status=4)
     assert [(row["event"], row["task"], row["verdict"]) for row in rows] == [
         ("task-time", "[total]", "slower"), ("task-time", "nap", "slower")]
+    assert rows[1]["pairs"] == "8"
     assert rows[1]["base"] == tasks("ab.res", "--where", "side=base")[0]["total_ns"]
 
 
