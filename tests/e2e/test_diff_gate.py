@@ -8,6 +8,7 @@ import pytest
 
 from comparing import PROGRAM, diff, diff_rows, noisy, recorded, table
 from harness import BUILD, ROOT, compile_program, fails, run
+from tables import save
 
 
 def blamed(*arguments):
@@ -114,6 +115,18 @@ def test_independent_rows_are_judged_each_alone_whatever_their_size():
     new = suite("new.csv", 2, large=7000, medium=600, tiny=3)
     assert blamed(base, new) == {("cpu_ms", "medium"), ("cpu_ms", "tiny")}
     assert not blamed(base, suite("more.csv", 2, large=9000, medium=500, tiny=2, added=5000))
+    assert "none is on both sides" in fails("rdiff", base, suite("other.csv", 2, other=9),
+                                            "--fail-above", 5)
+
+
+def test_no_work_moves_between_sets_of_whole_runs():
+    def side(name, seed, **sizes):
+        return save("run,config,function,cpu_ms\n" + "".join(
+            f"{config}{i},{config},f,{values['f']}\n" for config, ms in sizes.items()
+            for i, (_, values) in enumerate(noisy({"f": ms}, 6, seed))), name)
+
+    assert blamed(side("base.csv", 1, big=900, small=400), side("new.csv", 2, big=700, small=600),
+                  "--by", "label:config") == {("cpu_ms", "small")}
 
 
 # ---- Recorded here and now ----

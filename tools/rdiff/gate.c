@@ -1,6 +1,7 @@
 #include "rdiff/gate.h"
 
 #include "common/grouping.h"
+#include "common/input.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -69,10 +70,15 @@ static bool has_only_moved(const row_balance *balance, const res_change *row, do
 
 /* ---- Rows ---- */
 
+static bool has_independent_rows(const diff_event *of)
+{
+    return of->rows.count > 1 &&
+           (res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS);
+}
+
 static bool is_regression(const diff *d, const diff_event *of, const res_change *row)
 {
-    if (of->rows.count == 1 ||
-        !(res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS))
+    if (!has_independent_rows(of))
         return res_change_is_regression(row, d->fail_above);
     /* The sum of unrelated rows means nothing, a new one has no past, and a small one counts. */
     res_change alone = *row;
@@ -91,19 +97,21 @@ static bool could_hide_regression(const diff *d, const diff_event *of, const res
 
 static bool is_row_by_row(const diff *d, const diff_event *of)
 {
-    return (d->gate & GATE_ROWS) || (res_comparison_design(of->comparison)->flags &
-                                     (RES_DESIGN_INDEPENDENT_ROWS | RES_DESIGN_NORMALIZED));
+    /* No work moves between rows that are sets of whole runs. */
+    return (d->gate & GATE_ROWS) || has_independent_rows(of) ||
+           (res_comparison_design(of->comparison)->flags & RES_DESIGN_NORMALIZED) ||
+           (d->by.by == RES_BY_LABEL && input_labels_runs(d->result, d->by.label));
 }
 
 static void judge_rows(diff *d, diff_event *of)
 {
     row_balance balance = balance_rows(of);
+    bool allows_moves = !is_row_by_row(d, of);
     for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
         d->doubtful_rows += could_hide_regression(d, of, row);
         if (!is_regression(d, of, row))
             continue;
-        if (row != of->rows.items && !is_row_by_row(d, of) &&
-            has_only_moved(&balance, row, d->fail_above)) {
+        if (row != of->rows.items && allows_moves && has_only_moved(&balance, row, d->fail_above)) {
             d->moved_rows++;
         } else {
             row->flags |= DIFF_ROW_FAILS;
@@ -157,6 +165,15 @@ static bool is_blind(const diff *d, const diff_event *of)
            (is_row_by_row(d, of) || fmax(0, program->difference) + fabs(of->unseen) > allowed);
 }
 
+static bool has_shared_row(const diff_event *of)
+{
+    for (size_t i = 1; i < of->rows.count; i++) {
+        if (!(of->rows.items[i].flags & (RES_CHANGE_APPEARED | RES_CHANGE_VANISHED)))
+            return true;
+    }
+    return false;
+}
+
 /* A command that gives up early looks fast. */
 static bool fails_only_when_new(const diff *d)
 {
@@ -189,6 +206,8 @@ static res_status check_pass(const diff *d, res_error *err)
         reason = "no row of one name has two runs or more on each side";
     if (!reason && is_blind(d, first))
         reason = first->why_withheld;
+    if (!reason && has_independent_rows(first) && !has_shared_row(first))
+        reason = "its rows are independent, and none is on both sides";
     if (reason && !has_stand_in(d, first))
         return refuse(d, first->event->name, reason, err);
     if (fails_only_when_new(d))
