@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { PARSER_BLOCK_BYTES = 64 << 10, LINES_PER_PROGRESS = 1 << 12 };
+enum { PARSER_BLOCK_BYTES = 64 << 10, SEARCH_STEP_BYTES = 256 };
+
+/* A prime, so that blank lines at regular distances cannot hide every such line. */
+enum { LINES_PER_PROGRESS = 4093 };
 
 /* ---- Lines ---- */
 
@@ -13,6 +16,20 @@ res_lines res_lines_of(const res_input *input)
     const char *start = (const char *)input->bytes;
     bool has_mark = input->size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0;
     return (res_lines){.input = input, .next = has_mark ? start + 3 : start};
+}
+
+/* Goes in steps, since a file may have no LF at all. */
+static const char *find_line_end(const char *at, const char *stop)
+{
+    while (at < stop) {
+        size_t size = stop - at < SEARCH_STEP_BYTES ? (size_t)(stop - at) : SEARCH_STEP_BYTES;
+        const char *feed = memchr(at, '\n', size);
+        const char *carriage = memchr(at, '\r', feed ? (size_t)(feed - at) : size);
+        if (carriage || feed)
+            return carriage ? carriage : feed;
+        at += size;
+    }
+    return stop;
 }
 
 /* Stops just past the limit, so that a huge file without line breaks is refused quickly. */
@@ -25,8 +42,7 @@ static bool step(res_lines *lines)
     const char *stop =
         (size_t)(end - at) > RES_MAX_RECORD_BYTES ? at + RES_MAX_RECORD_BYTES + 1 : end;
     lines->text = at;
-    while (at < stop && *at != '\n' && *at != '\r')
-        at++;
+    at = find_line_end(at, stop);
     lines->size = (size_t)(at - lines->text);
     lines->number++;
     if (at < end && *at == '\r')

@@ -3,6 +3,7 @@
 #define FORMAT_SUPPORT_TEXT_RECORDS_H
 
 #include "format_support/input.h"
+#include "format_support/text/slice.h"
 
 #include "support/arena.h"
 #include "support/vec.h"
@@ -28,6 +29,11 @@ typedef struct res_lines {
 
 /* Starts before the first line, behind any UTF-8 byte-order mark. */
 res_lines res_lines_of(const res_input *input);
+
+static inline res_slice res_lines_slice(const res_lines *lines)
+{
+    return (res_slice){lines->text, lines->text + lines->size};
+}
 
 /* Moves to the next line that is not blank. False at the end. */
 bool res_lines_next(res_lines *lines);
