@@ -1,6 +1,7 @@
 #include "importers/perf_data/events.h"
 
 #include "capture/records/generic_events.h"
+#include "importers/perf_data/counts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -93,10 +94,11 @@ res_status res_perf_write_events(res_perf_recording *recording, res_writer *writ
         if (!event->name && !(event->name = make_up_name(&recording->arena, &event->layout.attr)))
             return res_fail_memory(err);
         res_event described = res_perf_describe(&event->layout.attr, event->name, event->group);
+        res_perf_describe_count(recording, event, &described);
         if (event->has_samples && !has_default)
             described.flags |= RES_EVENT_DEFAULT;
         has_default |= event->has_samples;
         RES_TRY(res_writer_add_event(writer, run, &described, &event->layout.event, err));
     }
-    return RES_OK;
+    return res_perf_write_counts(recording, writer, run, err);
 }

@@ -1,6 +1,7 @@
 #include "importers/perf_data/header.h"
 
 #include "format_support/importer.h"
+#include "importers/perf_data/counts.h"
 #include "importers/perf_data/events.h"
 #include "importers/perf_data/features.h"
 #include "support/advice.h"
@@ -154,9 +155,13 @@ static res_status read_event_type(res_perf_recording *recording, res_perf_cursor
 static res_status read_event_update(res_perf_recording *recording, res_perf_cursor *in,
                                     res_error *err)
 {
-    enum { UPDATE_NAME = 2 };
+    enum { UPDATE_UNIT, UPDATE_SCALE, UPDATE_NAME };
     uint64_t kind = res_perf_u64(in);
     res_perf_event *event = res_perf_event_by_id(recording, res_perf_u64(in));
+    if (event && kind == UPDATE_SCALE)
+        memcpy(&event->factor, &(uint64_t){res_perf_u64(in)}, sizeof event->factor);
+    if (event && kind == UPDATE_UNIT)
+        return res_perf_keep_text(recording, *in, &event->unit, err);
     return event && kind == UPDATE_NAME ? res_perf_keep_text(recording, *in, &event->name, err)
                                         : RES_OK;
 }
@@ -173,6 +178,12 @@ static res_status learn(res_perf_recording *recording, uint32_t type, uint16_t m
         return read_event_type(recording, *in, err);
     case RES_PERF_RECORD_EVENT_UPDATE:
         return read_event_update(recording, in, err);
+    case RES_PERF_RECORD_STAT:
+        return res_perf_read_count(recording, in, err);
+    case RES_PERF_RECORD_STAT_ROUND:
+        res_perf_u64(in); /* whether it is the last */
+        recording->counted_ns = res_perf_u64(in);
+        return RES_OK;
     case RES_PERF_RECORD_BUILD_ID:
         return res_perf_read_build_id(recording, misc, in, err);
     case RES_PERF_RECORD_TRACING_DATA: {

@@ -224,7 +224,6 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
         {fields & (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_REGS_USER), "registers"},
         {fields & PERF_SAMPLE_WEIGHT_TYPE, "latencies"},
         {fields & PERF_SAMPLE_STACK_USER && !can_unwind, "stack copies of this architecture"},
-        {job->reader.has_counts, "perf stat's counts"},
         {job->reader.ends_in_text, "the text after the last record"},
         {recording->trailing_bytes, trailing},
     };
@@ -252,7 +251,7 @@ static res_status convert(import *job, const res_input *input, res_error *err)
     res_perf_reader *reader = &job->reader;
     RES_TRY(res_perf_recording_open(&job->recording, input, err));
     RES_TRY(res_perf_reader_open(reader, &job->recording, err));
-    if (reader->run_flags && !reader->has_samples)
+    if (reader->run_flags && !reader->has_samples && !job->recording.counts.count)
         return res_fail(err, RES_E_CORRUPT, "%s, and no sample is intact", reader->fault.message);
     if (job->recording.events.count == 0)
         return res_fail(err, RES_E_CORRUPT, "it describes no event");
@@ -273,6 +272,8 @@ static res_status convert(import *job, const res_input *input, res_error *err)
     RES_TRY(res_pipeline_finish(pipeline, &outcome, err));
     if (res_pipeline_latest_ns(pipeline) > reader->earliest_ns)
         outcome.elapsed_ns = res_pipeline_latest_ns(pipeline) - reader->earliest_ns;
+    if (job->recording.counted_ns)
+        outcome.elapsed_ns = job->recording.counted_ns;
     return res_writer_end_run(job->writer, job->run, &outcome, err);
 }
 

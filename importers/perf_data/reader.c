@@ -270,7 +270,6 @@ static res_status play_item(res_perf_reader *reader, const res_perf_item *item,
                    ? res_pipeline_push_lasting(pipeline, item->bytes, item->size, 0, err)
                    : res_pipeline_push(pipeline, item->bytes, item->size, err);
     reader->has_aux_traces |= item->type == RES_PERF_RECORD_AUXTRACE;
-    reader->has_counts |= item->type == RES_PERF_RECORD_STAT;
     if (item->type != RES_PERF_RECORD_FINISHED_ROUND || !reader->follows_rounds)
         return RES_OK;
     report_progress(reader);

@@ -23,7 +23,6 @@ typedef struct res_perf_reader {
     /* What reading found. */
     bool ends_in_text;
     bool has_aux_traces;
-    bool has_counts;
     uint32_t run_flags; /* RES_RUN_UNFINISHED and RES_RUN_DAMAGED */
     res_error fault;    /* the first reason for those */
 } res_perf_reader;

@@ -10,6 +10,8 @@ void res_perf_recording_close(res_perf_recording *recording)
     res_vec_deinit(&recording->skipped);
     res_vec_deinit(&recording->properties);
     res_vec_deinit(&recording->build_ids);
+    res_pool_deinit(&recording->count_sources);
+    res_vec_deinit(&recording->counts);
     res_decoder_deinit(&recording->decoder);
     res_arena_deinit(&recording->arena);
 }

@@ -5,7 +5,7 @@
 #include "capture/records/cursor.h"
 #include "capture/records/decoder.h"
 #include "format_support/input.h"
-#include "support/arena.h"
+#include "support/pool.h"
 
 /* The records that perf itself adds to the kernel's. */
 enum {
@@ -17,6 +17,7 @@ enum {
     RES_PERF_RECORD_FINISHED_ROUND = 68,
     RES_PERF_RECORD_AUXTRACE = 71,
     RES_PERF_RECORD_STAT = 76,
+    RES_PERF_RECORD_STAT_ROUND = 77,
     RES_PERF_RECORD_EVENT_UPDATE = 78,
     RES_PERF_RECORD_FEATURE = 80,
     RES_PERF_RECORD_COMPRESSED = 81,
@@ -26,11 +27,20 @@ enum {
 
 enum { RES_PERF_FEATURE_TRACING_DATA = 1, RES_PERF_FEATURE_HOSTNAME = 3 };
 
+typedef struct res_perf_count {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+} res_perf_count;
+
 typedef struct res_perf_event {
     res_pipeline_attr layout;
     const char *name; /* NULL if the file has none */
     uint32_t group;
     bool has_samples;
+    res_perf_count count;
+    const char *unit; /* of the count times `factor`; NULL and 0 if the file has none */
+    double factor;
 } res_perf_event;
 
 typedef struct res_perf_recording {
@@ -54,6 +64,10 @@ typedef struct res_perf_recording {
     const char *kernel_build_id;
     uint64_t clock_unix_ns; /* one instant by the wall clock and by the records'; 0 if unknown */
     uint64_t clock_ns;
+
+    res_pool count_sources;         /* an event on one CPU and thread */
+    RES_VEC(res_perf_count) counts; /* the latest of each */
+    uint64_t counted_ns;
 } res_perf_recording;
 
 void res_perf_recording_close(res_perf_recording *recording);
