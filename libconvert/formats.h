@@ -19,8 +19,10 @@
     BOTH(speedscope, RES_FORMAT_TIMELINE, "speedscope's JSON", ".speedscope.json", ".speedscope")  \
     IN(hyperfine, 0, "hyperfine's JSON", ".json")                                                  \
     IN(gbench, 0, "Google Benchmark's JSON", ".json")                                              \
+    IN(callgrind, 0, "the files of Callgrind and Cachegrind", ".out")                              \
+    IN(perfscript, RES_FORMAT_TIMELINE, "the text of perf script", ".txt")                         \
     IN(vtune, 0, "VTune's CSV reports", ".csv")                                                    \
-    IN(perfstat, 0, "the output of perf stat -x", ".csv")                                          \
+    IN(perfstat, 0, "the output of perf stat", ".csv")                                             \
     BOTH(folded, 0, "folded stacks", ".folded", ".collapsed")                                      \
     BOTH(csv, 0, "a table of functions or stacks", ".csv")                                         \
     OUT(firefox, RES_FORMAT_TIMELINE, "Firefox Profiler JSON", ".json")                            \

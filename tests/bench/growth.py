@@ -100,6 +100,30 @@ def importing_cpuprofile(megabytes: int, tree_percent: int) -> Command:
     return ["rconvert", path, "-o", path.with_suffix(".res")]
 
 
+def importing_perf_script(megabytes: int) -> Command:
+    """Samples of 2,000 call chains among 5,000 functions, each with a leaf of its own choice."""
+    chance = random.Random(1)
+
+    def frame() -> str:
+        number, offset = chance.randrange(5000), chance.randrange(256)
+        return (f"\t{CODE_START + 256 * number + offset:16x} app::Table::method{number}+{offset:#x}"
+                f" (/usr/lib/libpart{number % 20}.so)\n")
+
+    chains = ["".join(frame() for _ in range(chance.randrange(5, 35))) for _ in range(2000)]
+    path = Path(f"growth/script{megabytes}.txt")
+    samples = size = 0
+    with open(path, "w") as file:
+        while size < megabytes * 1_000_000:
+            size += file.write(f"app {100 + samples % 8:5} [001] {10 + samples / 1000:12.6f}: "
+                               f"   1000000 cpu-clock: \n{frame()}{chance.choice(chains)}\n")
+            samples += 1
+    command: Command = ["rconvert", path, "-o", path.with_suffix(".res")]
+    output_of(*command)
+    agree("the number of samples", report(path.with_suffix(".res"), "--by", "event")[0]["samples"],
+          str(samples))
+    return command
+
+
 def reporting(**sizes: int) -> Command:
     command = importing(**sizes)
     output_of(*command)
@@ -143,6 +167,7 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: units of DWARF", 500, importing_with_dwarf),
     ("import: MB of .cpuprofile, mostly samples", 20, lambda size: importing_cpuprofile(size, 5)),
     ("import: MB of .cpuprofile, mostly nodes", 20, lambda size: importing_cpuprofile(size, 90)),
+    ("import: MB of perf script text", 20, importing_perf_script),
     ("report: samples", 100_000, lambda size: reporting(samples=size)),
     ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
     ("merge: runs", 100, merging),

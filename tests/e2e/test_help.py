@@ -62,7 +62,7 @@ def test_every_option_is_offered(tool):
     ("rreport hot.res --top ", ""),
     ("rreport hot.res --time ", ""),
     ("rconvert hot.res --to p", "perf pprof"),
-    ("rconvert hot.res --from=p", "perf perfstat pprof"),
+    ("rconvert hot.res --from=p", "perf perfscript perfstat pprof"),
     ("rmerge -o h", "hot.res"),
     ("rdiff --format m", "markdown"),
     ("rcollect --stacks ", "dwarf fp none"),

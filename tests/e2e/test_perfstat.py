@@ -171,7 +171,7 @@ FORMS = {
     "JSON with intervals": "".join(
         line("3.125000", "msec", "task-clock", interval=time, cpu=cpu)
         + line("7.500000", "", "cs", interval=time, cpu=cpu) for time in (1, 2) for cpu in "01")
-        + line("30.000000", "", "cs", cpu="0"),
+    + line("30.000000", "", "cs", cpu="0"),
 }
 
 
