@@ -128,11 +128,15 @@ def read_table(table: bytes, errors: str = "surrogateescape") -> Iterator[list[s
         yield [cell.removeprefix("'") for cell in row]
 
 
+def selection(job: argparse.Namespace) -> list[str]:
+    return [] if job.started is None else [f"--started={job.started}"]
+
+
 def find_paths(job: argparse.Namespace) -> list[str]:
     """rmerge walks the folders and reads the lists, and keeps the output out of them."""
     lists = [f"--files-from={path}" for path in job.files_from]
     answer = run_tool([job.rmerge, "--list=files", f"--output={job.output}",
-                       f"--collapse={job.collapse}", *lists, "--", *job.inputs])
+                       f"--collapse={job.collapse}", *selection(job), *lists, "--", *job.inputs])
     for remark in answer.remarks:
         say(remark)
     here = os.getcwd()
@@ -147,9 +151,10 @@ def find_paths(job: argparse.Namespace) -> list[str]:
 
 # ---- On the executors ----
 
-def survey(rmerge: str, numbered: Iterable[tuple[int, str]]) -> Iterator[Input]:
+def survey(job: argparse.Namespace, numbered: Iterable[tuple[int, str]]) -> Iterator[Input]:
     numbers = {path: number for number, path in numbered}
-    header, *rows = read_table(run_rmerge([rmerge, "--list=runs"], list(numbers)).output)
+    answer = run_rmerge([job.rmerge, "--list=runs", *selection(job)], list(numbers))
+    header, *rows = read_table(answer.output)
     for path, group in groupby((dict(zip(header, row)) for row in rows), lambda row: row["path"]):
         runs = list(group)
         first = next((run for run in runs if run["event"]), runs[0])
@@ -160,7 +165,7 @@ def survey(rmerge: str, numbered: Iterable[tuple[int, str]]) -> Iterator[Input]:
 
 def collapse(job: argparse.Namespace, inputs: Iterable[Input]) -> Part:
     ordered = sorted(inputs)
-    answer = run_rmerge([job.rmerge, f"--collapse={job.collapse}", "--output=-"],
+    answer = run_rmerge([job.rmerge, f"--collapse={job.collapse}", "--output=-", *selection(job)],
                         [each.path for each in ordered])
     named = tuple(f"{printable(each.path)}: " for each in ordered if each.state == "partial")
     if answer.status == PARTIAL and not named:
@@ -226,7 +231,8 @@ def report_flaws(job: argparse.Namespace, inputs: RDD[Input], total: int) -> tup
         say(f"skipped {unreadable}")
     left_out = {number for number, _, _, has_runs in flawed if not has_runs}
     if len(left_out) == total:
-        raise FleetError("no input holds a run that could be read")
+        raise FleetError("no input holds a run that could be read" if job.started is None else
+                         "the inputs: no run has a start in that range of UTC")
     return left_out, PARTIAL if states["unreadable"] or states["partial"] else DONE
 
 
@@ -297,7 +303,7 @@ def merge_fleet(job: argparse.Namespace, spark: SparkSession, paths: list[str]) 
     total = len(paths)
     wanted = job.partitions or max(context.defaultParallelism, total // INPUTS_PER_PARTITION)
     inputs = context.parallelize(list(enumerate(paths)), min(wanted, total)).mapPartitions(
-        lambda numbered: survey(job.rmerge, numbered)).cache()
+        lambda numbered: survey(job, numbered)).cache()
     left_out, status = report_flaws(job, inputs, total)
     batches = deal(inputs, total, left_out)
     whole = merge_as_tree(job, batches)
@@ -343,6 +349,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--collapse", default="all", metavar="KEY",
         help="keep one summed run per host or value of a label; KEY,KEY for several "
              "(default: all, for one run)")
+    add("--started", metavar="FROM..TO",
+        help="only runs that began then, in UTC, such as 09:00..17:00 of every day")
     add("--skip-bad", action="store_true", help="go on without the unreadable inputs")
     add("--parquet", metavar="DIR",
         help="also write the CSV export of every run as Parquet, into this new folder")

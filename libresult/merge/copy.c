@@ -355,7 +355,7 @@ res_status res_writer_copy(res_writer *writer, const res_result *source, const r
         RES_TRY(res_copy_run(&copier, i, err));
         copied++;
     }
-    if (!copied && copier.selection.filter.where_count)
+    if (!copied && res_filter_picks_runs(&copier.selection.filter))
         return res_selection_refuse_empty(&copier.selection.filter, source->name, err);
     writer->result->flags |= source->flags & RES_RESULT_PARTIAL;
     return RES_OK;

@@ -88,7 +88,7 @@ res_status res_merger_finish(res_merger *merger, uint64_t *run_count, res_error 
 {
     RES_TRY(check_unfinished(merger, err));
     merger->is_finished = true;
-    if (!merger->seen_runs.entries.count && merger->filter.where_count)
+    if (!merger->seen_runs.entries.count && res_filter_picks_runs(&merger->filter))
         return res_selection_refuse_empty(&merger->filter, "the inputs", err);
     if (!merger->seen_runs.entries.count)
         return res_fail(err, RES_E_MISMATCH, "the inputs hold no run");

@@ -6,6 +6,8 @@
 #include <regex.h>
 #include <stdio.h>
 
+#define NS_PER_DAY (INT64_C(86400) * 1000000000)
+
 typedef bool value_test(const void *subject, res_pair wanted);
 
 /* Every key must match by at least one of its values. */
@@ -30,9 +32,49 @@ static bool run_has(const void *run, res_pair wanted)
     return res_text_equals(value ? value : "", wanted.value);
 }
 
+static bool picks_by_start(const res_filter *filter)
+{
+    return filter->started_from_ns || filter->started_to_ns;
+}
+
+bool res_filter_picks_runs(const res_filter *filter)
+{
+    return filter->where_count || picks_by_start(filter);
+}
+
+static bool has_start_in_range(const res_filter *filter, int64_t start_ns)
+{
+    int64_t from_ns = filter->started_from_ns;
+    int64_t to_ns = filter->started_to_ns;
+    if (filter->flags & RES_FILTER_DAILY) {
+        start_ns = (start_ns % NS_PER_DAY + NS_PER_DAY) % NS_PER_DAY;
+        if (to_ns && to_ns < from_ns)
+            return start_ns >= from_ns || start_ns < to_ns;
+    }
+    return (!from_ns || start_ns >= from_ns) && (!to_ns || start_ns < to_ns);
+}
+
+static res_status check_starts(const res_filter *filter, const res_result *result, res_error *err)
+{
+    for (size_t i = 0; i < result->runs.count; i++) {
+        const res_run *run = result->runs.items[i];
+        size_t member_count;
+        res_run_members(run, &member_count);
+        if ((!run->info.start_unix_ns || member_count > 1) &&
+            matches_pairs(filter->where, filter->where_count, run_has, run))
+            return res_fail(err, RES_E_UNSUPPORTED, "%s: cannot be selected by time, as %s",
+                            result->name,
+                            member_count > 1 ? "a collapsed run does not keep its members' starts"
+                                             : "it does not say when it was recorded");
+    }
+    return RES_OK;
+}
+
 bool res_selection_has_run(const res_selection *selection, const res_run *run)
 {
-    return matches_pairs(selection->filter.where, selection->filter.where_count, run_has, run);
+    const res_filter *filter = &selection->filter;
+    return matches_pairs(filter->where, filter->where_count, run_has, run) &&
+           has_start_in_range(filter, run->info.start_unix_ns);
 }
 
 static bool is_called(const char *wanted, const char *name, int32_t id)
@@ -172,7 +214,10 @@ static res_status check_pairs(const res_pair *pairs, size_t count, res_error *er
 res_status res_filter_copy(res_filter *ours, const res_filter *theirs, res_error *err)
 {
     RES_TRY(res_struct_copy(ours, sizeof *ours, theirs, err));
-    RES_TRY(res_flags_check(ours->flags, 0, err));
+    RES_TRY(res_flags_check(ours->flags, RES_FILTER_DAILY, err));
+    if (ours->flags & RES_FILTER_DAILY && ((uint64_t)ours->started_from_ns >= NS_PER_DAY ||
+                                           (uint64_t)ours->started_to_ns >= NS_PER_DAY))
+        return res_fail(err, RES_E_INVALID, "a filter's daily range lies outside the day");
     RES_TRY(check_pairs(ours->where, ours->where_count, err));
     return check_pairs(ours->labels, ours->label_count, err);
 }
@@ -182,6 +227,8 @@ res_status res_selection_init(res_selection *selection, const res_filter *filter
 {
     RES_TRY(res_filter_copy(&selection->filter, filter, err));
     filter = &selection->filter;
+    if (picks_by_start(filter))
+        RES_TRY(check_starts(filter, result, err));
     if (filter->function)
         RES_TRY(select_stacks(selection, &result->tables, err));
     if (filter->label_count)
@@ -204,5 +251,8 @@ res_status res_selection_refuse_empty(const res_filter *filter, const char *name
     for (size_t i = 0, used = 0; i < filter->where_count && used < sizeof wanted; i++)
         used += (size_t)snprintf(wanted + used, sizeof wanted - used, "%s%s=%s", i ? ", " : "",
                                  filter->where[i].key, filter->where[i].value);
-    return res_fail(err, RES_E_MISMATCH, "%s: no run has %s", name, wanted);
+    const char *start = !picks_by_start(filter) ? ""
+                        : *wanted               ? " and a start in that range of UTC"
+                                                : "a start in that range of UTC";
+    return res_fail(err, RES_E_MISMATCH, "%s: no run has %s%s", name, wanted, start);
 }

@@ -18,6 +18,9 @@ RES_MUST_USE res_status res_selection_init(res_selection *selection, const res_f
                                            const res_result *result, res_error *err);
 void res_selection_deinit(res_selection *selection);
 
+/* Whether the filter can leave out whole runs. */
+bool res_filter_picks_runs(const res_filter *filter);
+
 bool res_selection_has_run(const res_selection *selection, const res_run *run);
 bool res_selection_has_thread(const res_selection *selection, const res_thread *thread);
 

@@ -1,10 +1,12 @@
 """Small text inputs, and the figures that the tools read from them."""
 
+import re
 from collections import Counter
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
-from harness import CORPUS, fails, hotspots, read_csv, read_tsv, run
+from harness import CORPUS, ROOT, fails, hotspots, read_csv, read_tsv, run
 
 
 def save(content, name="input.csv"):
@@ -48,3 +50,16 @@ def expected_rows(folder):
 
 def expected_files(folder):
     return sorted({row["file"] for row in expected_rows(folder)})
+
+
+def write_started(path, function, start):
+    """A run of one function, which began at a time of UTC."""
+    unix_ns = int(datetime.fromisoformat(f"{start}+00:00").timestamp()) * 10**9
+    text = f"""sample_type {{ type: 1 unit: 2 }} sample {{ location_id: 1 value: 5 }}
+        location {{ id: 1 line {{ function_id: 1 }} }} function {{ id: 1 name: 3 }}
+        string_table: ["", "samples", "count", "{function}"] time_nanos: {unix_ns}"""
+    schema = ROOT / "proto" / "pprof.proto"
+    package = re.search(r"^package (.*);", schema.read_text(), re.MULTILINE)[1]
+    profile = run("protoc", f"--encode={package}.Profile", f"-I{schema.parent}", schema,
+                  input=text.encode(), text=False).stdout
+    run("rconvert", "-", "--from", "pprof", "-o", path, input=profile, text=False)

@@ -16,6 +16,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import BUILD, ROOT, absent, fails, hotspots, read_csv, run
+from tables import write_started
 
 JOB = ROOT / "spark" / "fleet_merge.py"
 RMERGE = BUILD / "bin" / "rmerge"
@@ -217,6 +218,22 @@ def test_without_skip_bad_all_unreadable_inputs_are_named_and_nothing_is_merged(
     assert not Path("out.res").exists()
 
 
+@pytest.mark.full
+def test_runs_are_picked_by_time_of_day(tmp_path):
+    (tmp_path / "in").mkdir()
+    for hour in range(8):
+        write_started(f"in/{hour}.res", f"f{hour}", f"2026-03-0{hour + 1}T0{hour}:30:00")
+    run("rmerge", "-o", "in/two.res", "in/2.res", "in/7.res")
+    os.remove("in/2.res")
+    printed = submit(tmp_path, "local[1]", JOB, "-o", "out.res", "in", "--started", "01:00..04:00",
+                     "--partitions", 4, "--parquet", "table", "--rmerge", RMERGE)
+    assert "merged 3 runs from 3 inputs" in printed
+    assert {row["function"] for row in hotspots("out.res")} == {"f1", "f2", "f3"}
+    (tmp_path / "queries.py").write_text(QUERIES.replace("fleet.parquet", "table"))
+    submit(tmp_path, "local[1]", "queries.py", '{"all": "SELECT function FROM fleet ORDER BY 1"}')
+    assert json.loads(Path("answers.json").read_text()) == {"all": [["f1"], ["f2"], ["f3"]]}
+
+
 def test_mistakes_are_found_before_spark_is_needed():
     def refusal(*arguments, status=1):
         return fails(sys.executable, JOB, "--rmerge", RMERGE, *arguments, status=status)
@@ -229,6 +246,7 @@ def test_mistakes_are_found_before_spark_is_needed():
     assert "never overwritten" in refusal("-o", "empty", "empty")
     assert "names no input" in refusal("-o", "x.res", "--files-from", "empty")
     assert "no such program" in refusal("-o", "x.res", "--rmerge", "./empty", "a.folded")
+    assert "FROM..TO" in refusal("-o", "x.res", "--started", "noon", "a.folded", status=2)
     assert "would be a .res file" in refusal("-o", "x.csv", "a.folded", status=2)
 
 

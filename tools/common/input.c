@@ -1,5 +1,6 @@
 #include "common/input.h"
 
+#include "common/start_range.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -84,10 +85,13 @@ cli_section input_section(input_options *options)
 
 cli_section input_filter_section(input_options *options)
 {
-    static cli_option kept[7];
+    static cli_option kept[8];
     const cli_option list[RES_COUNT_OF(kept)] = {
         {0, "where", "KEY=VALUE", cli_pair, &options->where,
          "only runs with this label, host, run id or command"},
+        {0, "started", "FROM..TO", start_range_parse, &options->filter,
+         "only runs that began then, in UTC: 09:00..17:00 of\nevery day, or "
+         "2026-03-01T14:00..2026-03-02"},
         {0, "process", "NAME|PID", cli_text, &options->filter.process, "only this process"},
         {0, "thread", "NAME|TID", cli_text, &options->filter.thread, "only this thread"},
         {0, "time", "FROM:TO", parse_time_range, &options->filter,
@@ -127,7 +131,8 @@ const res_filter *input_filter(input_options *options)
     filter->where_count = options->where.count;
     filter->labels = options->labels.items;
     filter->label_count = options->labels.count;
-    return filter->where_count || input_picks_samples(options) ? filter : NULL;
+    bool picks_runs = filter->where_count || filter->started_from_ns || filter->started_to_ns;
+    return picks_runs || input_picks_samples(options) ? filter : NULL;
 }
 
 res_status input_open_whole(input_options *options, const char *path, bool needs_timeline,

@@ -61,6 +61,20 @@ static void add_run(grid *g, const finding *found, const res_run *run)
         add_row(g, found, run, &members[i]);
 }
 
+/* Leaves NULL if the filter picks no run. */
+static res_status filter_runs(res_result **result, const res_filter *filter, res_error *err)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *whole = RES_TAKE(*result);
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    const res_writer_opts opts = {RES_SIZE(res_writer_opts), .flags = RES_WRITE_SUMS_ONLY};
+    const res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = filter};
+    RES_TRY(res_writer_create_in_memory(res_result_name(whole), &opts, &writer, err));
+    res_status status = res_writer_copy(writer, whole, &copy_opts, err);
+    if (status == RES_OK)
+        return res_writer_take_result(writer, result, err);
+    return status == RES_E_MISMATCH ? RES_OK : status;
+}
+
 static res_status add_input(grid *g, const char *path, input_options *source, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
@@ -76,6 +90,8 @@ static res_status add_input(grid *g, const char *path, input_options *source, re
     } else {
         found.cause.message[0] = '\0';
     }
+    if (result && input_filter(source))
+        RES_TRY(filter_runs(&result, input_filter(source), err));
     if (!result || !res_result_run(result, 0))
         add_row(g, &found, NULL, NULL);
     for (uint32_t i = 0; result && res_result_run(result, i); i++)

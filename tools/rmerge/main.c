@@ -53,8 +53,8 @@ static void parse_arguments(merge *job, int argc, char **argv)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
-    if (job->listing.is_given && input_filter(&job->source))
-        cli_usage_error("--list shows every run, and takes no filter");
+    if (job->listing.is_given && (job->source.where.count || input_picks_samples(&job->source)))
+        cli_usage_error("--list takes no filter but --started");
     if (!output)
         return;
     if (terminal_is_output(output))

@@ -5,11 +5,13 @@
 #include <result/reader.h>
 #include <result/writer.h>
 
+#define RES_FILTER_DAILY 1U /* the range of starts is one of every day */
+
 /* Picks runs and samples. All conditions that are set must hold. A run that a condition on samples
  * applies to gets a new id, and loses its whole-run counters. */
 typedef struct res_filter {
     uint32_t struct_size;
-    uint32_t flags; /* none yet */
+    uint32_t flags; /* RES_FILTER_* */
     /* Runs, by res_run_value. Of several values for one key, any may match. */
     const res_pair *where;
     uint64_t where_count;
@@ -20,6 +22,11 @@ typedef struct res_filter {
     uint64_t label_count;
     uint64_t from_ns; /* since the run's origin; a range needs a time line */
     uint64_t to_ns;   /* 0 means the end */
+    /* Runs, by their start_unix_ns: from the first on, and before the second unless that is 0. A
+     * daily range counts from midnight UTC, and passes midnight if it ends before it begins.
+     * RES_E_UNSUPPORTED: a run that `where` picks has no start, or is the sum of several. */
+    int64_t started_from_ns;
+    int64_t started_to_ns;
 } res_filter;
 
 /* Gives frames to a location of the source that has none, adding their functions to `writer`.
