@@ -17,6 +17,7 @@ endif()
 set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/libresult)
 install(FILES README.md DESTINATION ${manual_folder})
 install(DIRECTORY docs DESTINATION ${manual_folder})
-install(DIRECTORY examples DESTINATION ${manual_folder} FILES_MATCHING PATTERN *.c)
+install(DIRECTORY examples DESTINATION ${manual_folder} FILES_MATCHING PATTERN *.c
+        PATTERN *.service)
 install(FILES examples/library/CMakeLists.txt examples/library/Makefile
         DESTINATION ${manual_folder}/examples/library)

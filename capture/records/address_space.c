@@ -133,6 +133,17 @@ const res_mapping *res_address_space_find(const res_address_space *space, uint64
     return item ? &item->mapping : NULL;
 }
 
+const res_mapping *res_address_space_next(const res_address_space *space, uint64_t runtime_addr)
+{
+    const res_mapping *found = NULL;
+    for (const node *item = space->root; item;) {
+        bool ends_above = item->mapping.end > runtime_addr;
+        found = ends_above ? &item->mapping : found;
+        item = ends_above ? item->lower : item->higher;
+    }
+    return found;
+}
+
 res_status res_address_space_map(res_address_space *space, const res_mapping *mapping,
                                  res_error *err)
 {

@@ -29,4 +29,7 @@ RES_MUST_USE res_status res_address_space_map(res_address_space *space, const re
 /* NULL if nothing is mapped there. The answer lives until the space changes. */
 const res_mapping *res_address_space_find(const res_address_space *space, uint64_t runtime_addr);
 
+/* The lowest map that ends above the address; NULL if there is none. */
+const res_mapping *res_address_space_next(const res_address_space *space, uint64_t runtime_addr);
+
 #endif

@@ -4,6 +4,7 @@
 #include "capture/symbols/elf_file.h"
 #include "support/text.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,17 +13,15 @@ static const uint64_t NO_FILES_INODE = UINT64_MAX;
 /* Two commands that take turns in shuffled pairs sit out two runs at most. */
 enum { MOST_IDLE_RUNS = 2 };
 
-static void code_deinit(res_cached_module *code)
+static void code_destroy(res_cached_module *code)
 {
     res_cfi_close(code->cfi);
     res_binary_close(code->binary);
     res_map_deinit(&code->addresses);
-}
-
-static void close_folders(res_module_cache *cache)
-{
-    while (cache->held_folders.count)
-        close(cache->held_folders.items[--cache->held_folders.count]);
+    if (code->held_folder >= 0)
+        close(code->held_folder);
+    free(code->jit_map);
+    free(code);
 }
 
 void res_module_cache_end_run(res_module_cache *cache)
@@ -31,46 +30,88 @@ void res_module_cache_end_run(res_module_cache *cache)
     for (size_t i = 0; i < cache->all.count; i++) {
         res_cached_module *code = cache->all.items[i];
         code->sample_count = 0;
-        if (code->binary && code->symbols && code->idle_runs++ <= MOST_IDLE_RUNS) {
+        if (code->is_still_mapped ||
+            (code->binary && code->symbols && code->idle_runs++ <= MOST_IDLE_RUNS)) {
+            code->is_still_mapped = false;
             cache->all.items[kept++] = code;
             continue;
         }
-        if (code->kind == RES_CODE_FILE && cache->files.items[code->file_key] == code)
+        if (code->kind == RES_CODE_FILE && code->file_key < cache->files.count &&
+            cache->files.items[code->file_key] == code)
             cache->files.items[code->file_key] = NULL;
         res_symbolizer_remove_source(cache->symbolizer, code->symbols);
-        code_deinit(code);
+        code_destroy(code);
     }
     cache->all.count = kept;
     cache->kernel = NULL;
-    close_folders(cache);
+}
+
+static res_status renumber_files(res_module_cache *cache, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool old_keys = cache->file_keys;
+    cache->file_keys = (res_pool){0};
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->files.count; i++) {
+        res_cached_module *code = cache->files.items[i];
+        const char *key = old_keys.entries.items[i];
+        if (!code)
+            continue;
+        RES_TRY(res_pool_intern(&cache->file_keys, key, res_pool_entry_size(key), &code->file_key,
+                                err));
+        cache->files.items[kept++] = code;
+    }
+    cache->files.count = kept;
+    return RES_OK;
+}
+
+res_status res_module_cache_rotate(res_module_cache *cache, res_error *err)
+{
+    res_module_cache_end_run(cache);
+    for (size_t i = 0; i < cache->all.count; i++) {
+        res_cached_module *code = cache->all.items[i];
+        code->module_id = 0;
+        res_map_deinit(&code->addresses);
+        res_cfi_close(RES_TAKE(code->cfi)); /* it holds the rules of those addresses */
+    }
+    res_vec_deinit(&cache->addresses);
+    cache->unknown_location = 0;
+    return renumber_files(cache, err);
 }
 
 void res_module_cache_deinit(res_module_cache *cache)
 {
     for (size_t i = 0; i < cache->all.count; i++)
-        code_deinit(cache->all.items[i]);
-    close_folders(cache);
-    res_vec_deinit(&cache->held_folders);
+        code_destroy(cache->all.items[i]);
     res_vec_deinit(&cache->addresses);
     res_vec_deinit(&cache->listed_build_ids);
     res_pool_deinit(&cache->listed_paths);
     res_vec_deinit(&cache->all);
     res_vec_deinit(&cache->files);
+    res_vec_deinit(&cache->key);
     res_pool_deinit(&cache->file_keys);
     res_pool_deinit(&cache->text);
-    res_arena_deinit(&cache->arena);
 }
 
 static res_status add_code(res_module_cache *cache, res_code_kind kind, res_module module,
                            res_cached_module **out, res_error *err)
 {
+    const char *recorded = module.path;
+    const char *build_id = module.build_id ? module.build_id : "";
     module.struct_size = sizeof module;
-    RES_TRY(res_pool_intern_text(&cache->text, &module.path, err));
-    RES_TRY(res_pool_intern_text(&cache->text, &module.build_id, err));
     RES_TRY(res_pool_intern_text(&cache->text, &module.anchor, err));
-    RES_TRY(res_arena_allocate(&cache->arena, out, 1, err));
-    **out = (res_cached_module){kind, module};
-    return res_vec_push(&cache->all, *out, err);
+    RES_TRY(res_vec_reserve(&cache->all, 1, err));
+    res_cached_module *code = malloc(sizeof *code + 2 * strlen(recorded) + strlen(build_id) + 3);
+    if (!code)
+        return res_fail_memory(err);
+    *code = (res_cached_module){kind, module, .query.path = code->texts, .held_folder = -1};
+    char *rest = stpcpy(code->texts, recorded) + 1;
+    code->module.build_id = rest;
+    rest = stpcpy(rest, build_id) + 1;
+    code->module.path = rest;
+    size_t length = kind == RES_CODE_FILE ? res_map_path_length(recorded) : strlen(recorded);
+    *(char *)mempcpy(rest, recorded, length) = '\0';
+    *out = cache->all.items[cache->all.count++] = code;
+    return RES_OK;
 }
 
 /* ---- Files ---- */
@@ -130,15 +171,10 @@ static res_status create_file(res_module_cache *cache, const res_record *record,
 {
     char build_id[RES_BUILD_ID_CAPACITY];
     const res_map_record *map = &record->map;
-    const char *path = record->bytes;
-    RES_TRY(res_pool_intern_text(&cache->text, &path, err));
     res_build_id_spell(map->build_id, map->build_id_size, build_id);
-    res_module module = {.path = res_arena_copy(&cache->arena, path, res_map_path_length(path)),
-                         .build_id = build_id};
-    if (!module.path)
-        return res_fail_memory(err);
+    res_module module = {.path = record->bytes, .build_id = build_id};
     RES_TRY(add_code(cache, RES_CODE_FILE, module, out, err));
-    (*out)->query = (res_binary_query){.path = path,
+    (*out)->query = (res_binary_query){.path = (*out)->query.path,
                                        .device = map->device,
                                        .inode = map->inode,
                                        .recorded_unix_ns = cache->opts->start_unix_ns,
@@ -168,15 +204,16 @@ res_status res_module_cache_add_file(res_module_cache *cache, const res_record *
     const char *path = record->bytes;
     struct {
         uint64_t device, inode, inode_generation;
-        uint32_t path;
         uint8_t build_id[RES_BUILD_ID_BYTES];
-        uint64_t is_32_bit_vdso;
+        uint32_t is_32_bit_vdso;
     } key = {map->device, map->inode, map->inode_generation,
              .is_32_bit_vdso = path[0] == '[' && map->start <= UINT32_MAX};
     memcpy(key.build_id, map->build_id, sizeof key.build_id);
     uint32_t id;
-    RES_TRY(res_pool_intern(&cache->text, path, strlen(path), &key.path, err));
-    RES_TRY(res_pool_intern(&cache->file_keys, &key, sizeof key, &id, err));
+    cache->key.count = 0;
+    RES_TRY(res_vec_append(&cache->key, (const uint8_t *)&key, sizeof key, err));
+    RES_TRY(res_vec_append(&cache->key, (const uint8_t *)path, strlen(path), err));
+    RES_TRY(res_pool_intern(&cache->file_keys, cache->key.items, cache->key.count, &id, err));
     RES_TRY(res_vec_extend(&cache->files, id + 1, err));
     const res_cached_module *known = cache->files.items[id];
     if (!known || !serves_again(cache, known, map))
@@ -200,23 +237,20 @@ static res_status find_jit_map(res_module_cache *cache, int32_t pid, res_cached_
                                res_error *err)
 {
     const res_pipeline_opts *opts = cache->opts;
-    res_arena *arena = &cache->arena;
-    RES_TRY(res_vec_reserve(&cache->held_folders, 1, err));
-    int folder = opts->is_live ? res_host_open_other_tmp(pid) : -1;
+    const char *symfs = opts->search.symfs;
+    code->held_folder = opts->is_live ? res_host_open_other_tmp(pid) : -1;
     if (opts->is_live)
         pid = res_host_inner_pid(pid);
-    if (folder >= 0) {
-        cache->held_folders.items[cache->held_folders.count++] = folder;
-        code->jit_map = res_arena_printf(arena, "/proc/self/fd/%d/perf-%d.map", folder, pid);
-    } else if (opts->search.symfs) {
-        code->jit_map = res_arena_printf(arena, "%s/tmp/perf-%d.map", opts->search.symfs, pid);
-        if (code->jit_map && opts->is_same_host && access(code->jit_map, F_OK) != 0)
-            code->jit_map += strlen(opts->search.symfs);
-    } else if (opts->is_same_host) {
-        code->jit_map = res_arena_printf(arena, "/tmp/perf-%d.map", pid);
-    } else {
+    char path[PATH_MAX];
+    if (code->held_folder >= 0)
+        snprintf(path, sizeof path, "/proc/self/fd/%d/perf-%d.map", code->held_folder, pid);
+    else if (symfs || opts->is_same_host)
+        snprintf(path, sizeof path, "%s/tmp/perf-%d.map", symfs ? symfs : "", pid);
+    else
         return RES_OK;
-    }
+    if (code->held_folder < 0 && symfs && opts->is_same_host && access(path, F_OK) != 0)
+        snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
+    code->jit_map = strdup(path);
     return code->jit_map ? RES_OK : res_fail_memory(err);
 }
 
@@ -231,11 +265,11 @@ res_status res_module_cache_add_jit(res_module_cache *cache, int32_t pid, res_ca
 /* ---- The kernel ---- */
 
 /* kallsyms calls /lib/modules/6.1/snd-hda.ko.xz "[snd_hda]". */
-static const char *module_anchor(res_module_cache *cache, const char *path)
+static const char *module_anchor(const char *path, char anchor[NAME_MAX])
 {
     const char *name = res_base_name(path) + (path[0] == '[');
-    char *anchor = res_arena_printf(&cache->arena, "[%.*s]", (int)strcspn(name, ".]"), name);
-    for (char *dash = anchor; dash && (dash = strchr(dash, '-'));)
+    snprintf(anchor, NAME_MAX, "[%.*s]", (int)strcspn(name, ".]"), name);
+    for (char *dash = anchor; (dash = strchr(dash, '-'));)
         *dash = '_';
     return anchor;
 }
@@ -270,12 +304,11 @@ res_status res_module_cache_map_kernel(res_module_cache *cache, const res_record
     const char *name = record->bytes;
     bool is_proper = res_text_starts_with(name, RES_KERNEL_NAME);
     char build_id[RES_BUILD_ID_CAPACITY];
+    char anchor[NAME_MAX];
     res_module module = {.flags = RES_MODULE_KERNEL, .path = is_proper ? RES_KERNEL_NAME : name};
     res_build_id_spell(map->build_id, map->build_id_size, build_id);
     module.build_id = *build_id ? build_id : listed_build_id(cache, module.path);
-    module.anchor = is_proper ? name + strlen(RES_KERNEL_NAME) : module_anchor(cache, name);
-    if (!module.anchor)
-        return res_fail_memory(err);
+    module.anchor = is_proper ? name + strlen(RES_KERNEL_NAME) : module_anchor(name, anchor);
     res_mapping mapping = {.start = map->start, .base = map->start};
     if (__builtin_add_overflow(map->start, map->size, &mapping.end) || (is_proper && !mapping.end))
         mapping.end = UINT64_MAX;

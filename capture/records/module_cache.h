@@ -21,14 +21,17 @@ typedef struct res_cached_module {
     res_binary_miss miss;
     res_binary *binary;
     res_cfi *cfi;
-    const char *jit_map;
+    char *jit_map;
+    int held_folder;      /* through which `jit_map` leads; -1 if none */
     uint64_t anchor_addr; /* for the kernel; 0 if unknown */
     res_symbol_source *symbols;
     res_map addresses;     /* by offset and return flag */
     uint64_t sample_count; /* in this run */
     bool is_reported;      /* if it has no names, even though it only holds callers */
     uint32_t file_key;
-    uint32_t idle_runs; /* that have begun since it was last mapped */
+    uint32_t idle_runs;   /* that have begun since it was last mapped */
+    bool is_still_mapped; /* set before a rotation, which it then outlives */
+    char texts[];         /* its path, build id and recorded path */
 } res_cached_module;
 
 typedef struct res_cached_address {
@@ -41,15 +44,14 @@ typedef struct res_cached_address {
 typedef struct res_module_cache {
     const res_pipeline_opts *opts;
     res_symbolizer *symbolizer;
-    res_arena arena;
-    res_pool text;
+    res_pool text; /* only what does not come and go with programs */
     res_pool file_keys;
+    res_bytes key;                      /* in hand */
     RES_VEC(res_cached_module *) files; /* by key; NULL where one was dropped */
     RES_VEC(res_cached_module *) all;
     res_pool listed_paths;
     RES_VEC(const char *) listed_build_ids; /* by listed path */
     RES_VEC(res_cached_address) addresses;
-    RES_VEC(int) held_folders;
     res_cached_module *kernel;
     res_symbol_source *live_kernel_symbols;
     uint32_t unknown_location;
@@ -60,6 +62,9 @@ void res_module_cache_deinit(res_module_cache *cache);
 
 /* After a run, keeps the files that the next may map again, and drops all other code. */
 void res_module_cache_end_run(res_module_cache *cache);
+
+/* Ends a run, and goes on to another writer. Of the modules that go, nothing stays behind. */
+RES_MUST_USE res_status res_module_cache_rotate(res_module_cache *cache, res_error *err);
 
 RES_MUST_USE res_status res_module_cache_list_build_id(res_module_cache *cache, const char *path,
                                                        const char *build_id, res_error *err);

@@ -63,16 +63,21 @@ static res_status keep_options(res_pipeline *pipeline, const res_pipeline_opts *
     return res_pool_intern_text(text, &opts->architecture, err);
 }
 
-static res_status begin_run(res_pipeline *pipeline, const res_pipeline_opts *opts, res_error *err)
+static void begin_stacks(res_pipeline *pipeline)
 {
-    RES_TRY(keep_options(pipeline, opts, err));
-    pipeline->processes = (res_processes){&pipeline->opts, &pipeline->module_cache};
     const char *architecture = pipeline->opts.architecture;
     pipeline->stacks = (res_stack_builder){
         &pipeline->opts, &pipeline->module_cache, &pipeline->kernel_space,
         .machines = {res_machine_find(architecture, false), res_machine_find(architecture, true)}};
+    pipeline->must_map_kernel = pipeline->opts.is_live;
+}
+
+static res_status begin_run(res_pipeline *pipeline, const res_pipeline_opts *opts, res_error *err)
+{
+    RES_TRY(keep_options(pipeline, opts, err));
+    pipeline->processes = (res_processes){&pipeline->opts, &pipeline->module_cache};
+    begin_stacks(pipeline);
     pipeline->decoder.is_byte_swapped = opts->is_byte_swapped;
-    pipeline->must_map_kernel = opts->is_live;
     return RES_OK;
 }
 
@@ -107,6 +112,49 @@ res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts 
     forget_run(pipeline);
     res_module_cache_end_run(&pipeline->module_cache);
     return begin_run(pipeline, opts, err);
+}
+
+/* Keeps the last readings of the counters whose threads are still known. */
+static res_status carry_readings(res_pipeline *pipeline, const res_pool *counters,
+                                 const uint64_t *readings, res_error *err)
+{
+    RES_SCOPED(res_map_deinit) res_map serials = {0};
+    for (size_t i = 0; counters->entries.count && i < pipeline->processes.threads.count; i++)
+        RES_TRY(res_map_put(&serials, pipeline->processes.threads.items[i]->serial, 0, err));
+    for (size_t i = 0; i < counters->entries.count; i++) {
+        const uint64_t *key = (const void *)counters->entries.items[i];
+        uint32_t unused;
+        if (key[1] && !res_map_get(&serials, key[1], &unused))
+            continue;
+        RES_TRY(res_pool_intern(&pipeline->counters, key, 2 * sizeof *key, &unused, err));
+        RES_TRY(res_vec_push(&pipeline->last_readings, readings[i], err));
+    }
+    return RES_OK;
+}
+
+res_status res_pipeline_rotate(res_pipeline *pipeline, res_writer *writer, uint32_t run,
+                               uint64_t time_ns, res_error *err)
+{
+    res_pipeline old = *pipeline;
+    RES_SCOPED(res_pool_deinit) res_pool counters = old.counters;
+    RES_AUTO_FREE uint64_t *readings = old.last_readings.items;
+    res_stack_builder_deinit(&old.stacks);
+    res_address_space_deinit(&old.kernel_space);
+    *pipeline = (res_pipeline){.opts = old.opts,
+                               .symbolizer = old.symbolizer,
+                               .module_cache = old.module_cache,
+                               .decoder = old.decoder,
+                               .queue = old.queue,
+                               .processes = old.processes,
+                               .cgroups = old.cgroups,
+                               .keeps_arrival_order = old.keeps_arrival_order};
+    pipeline->opts.writer = writer;
+    pipeline->opts.run = run;
+    begin_stacks(pipeline);
+    res_cgroups_rotate(&pipeline->cgroups);
+    RES_TRY(res_processes_rotate(&pipeline->processes, time_ns, err));
+    RES_TRY(res_module_cache_rotate(&pipeline->module_cache, err));
+    return carry_readings(pipeline, &counters, readings, err);
 }
 
 void res_pipeline_destroy(res_pipeline *pipeline)

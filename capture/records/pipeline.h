@@ -96,6 +96,12 @@ void res_pipeline_destroy(res_pipeline *pipeline);
 RES_MUST_USE res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts *opts,
                                              res_error *err);
 
+/* After res_pipeline_finish of a live run, goes on with the same events and processes in a run of
+ * another writer, which begins at `time_ns`. It forgets what has ended, and cgroups must be named
+ * again. */
+RES_MUST_USE res_status res_pipeline_rotate(res_pipeline *pipeline, res_writer *writer,
+                                            uint32_t run, uint64_t time_ns, res_error *err);
+
 /* Declares an event before its first record. It may be called again for further ids. */
 RES_MUST_USE res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr *attr,
                                               res_error *err);

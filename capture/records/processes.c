@@ -2,6 +2,10 @@
 
 #include "support/text.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <time.h>
+
 void res_processes_deinit(res_processes *processes)
 {
     for (size_t i = 0; i < processes->processes.count; i++)
@@ -83,6 +87,7 @@ static res_status switch_thread(res_processes *processes, res_tracked_thread *th
         thread->running_id = thread->id;
     }
     thread->state = next;
+    thread->cpu = record->cpu;
     res_switch change = {record->time_ns, thread->running_id, record->cpu, kind};
     return res_writer_add_switch(processes->opts->writer, processes->opts->run, &change, err);
 }
@@ -195,6 +200,7 @@ static void apply_exec(res_tracked_thread *thread)
     *process = (res_process){process->pid, .live_thread_count = 1, .is_in_exec = true};
     if (thread->state == RES_THREAD_ENDED)
         thread->state = RES_THREAD_UNSEEN;
+    thread->gone_ns = 0;
 }
 
 static res_status apply_name(res_processes *processes, const res_record *record, bool marks_exec,
@@ -312,7 +318,80 @@ res_status res_processes_find_id(res_processes *processes, const res_record *rec
 
 res_status res_processes_finish(res_processes *processes, res_error *err)
 {
-    for (size_t i = 0; i < processes->threads.count; i++)
-        RES_TRY(write_if_unwritten(processes, processes->threads.items[i], err));
+    for (size_t i = 0; i < processes->threads.count; i++) {
+        if (processes->threads.items[i]->state != RES_THREAD_ENDED)
+            RES_TRY(write_if_unwritten(processes, processes->threads.items[i], err));
+    }
+    return RES_OK;
+}
+
+/* ---- Rotation ---- */
+
+/* Records trail an exit, and the record of an exit can be lost, so the kernel is asked. It answers
+ * for the present, which the records have yet to reach. */
+static bool is_over(res_tracked_thread *thread, uint64_t time_ns)
+{
+    struct timespec now;
+    if (!thread->gone_ns && tgkill(thread->process->pid, thread->tid, 0) != 0 && errno == ESRCH &&
+        clock_gettime(CLOCK_MONOTONIC, &now) == 0)
+        thread->gone_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return thread->gone_ns && thread->gone_ns < time_ns;
+}
+
+static res_status carry_process(res_processes *processes, res_process *old, res_error *err)
+{
+    res_process *process;
+    RES_TRY(res_processes_find(processes, old->pid, &process, err));
+    *process = *old;
+    process->live_thread_count = 0;
+    old->address_space = (res_address_space){0};
+    const res_address_space *space = &process->address_space;
+    for (const res_mapping *map = res_address_space_next(space, 0); map;
+         map = res_address_space_next(space, map->end)) {
+        if (map->code)
+            map->code->is_still_mapped = true;
+    }
+    if (process->jit)
+        process->jit->is_still_mapped = true;
+    if (!old->live_thread_count && space->root)
+        note_death(processes, process);
+    return res_pool_intern_text(&processes->names, &process->name, err);
+}
+
+static res_status carry_thread(res_processes *processes, const res_tracked_thread *old,
+                               uint64_t time_ns, res_error *err)
+{
+    const res_record record = {
+        .pid = old->process->pid, .tid = old->tid, .cpu = old->cpu, .time_ns = time_ns};
+    uint32_t index;
+    if (!res_map_get(&processes->process_by_pid, (uint32_t)record.pid, &index))
+        RES_TRY(carry_process(processes, old->process, err));
+    uint64_t thread_count = processes->thread_count;
+    res_tracked_thread *thread;
+    RES_TRY(begin_thread(processes, &record, &thread, err));
+    thread->name = old->name;
+    thread->serial = old->serial;
+    thread->gone_ns = old->gone_ns;
+    RES_TRY(res_pool_intern_text(&processes->names, &thread->name, err));
+    if (old->state == RES_THREAD_RUNNING)
+        return switch_thread(processes, thread, &record, RES_SWITCH_IN, err);
+    thread->state = old->state;
+    if (old->state == RES_THREAD_ENDED) {
+        thread->process->live_thread_count--;
+        processes->thread_count = thread_count;
+    }
+    return RES_OK;
+}
+
+res_status res_processes_rotate(res_processes *processes, uint64_t time_ns, res_error *err)
+{
+    RES_SCOPED(res_processes_deinit) res_processes old = *processes;
+    *processes = (res_processes){old.opts, old.module_cache, old.records_switches,
+                                 .last_serial = old.last_serial};
+    for (size_t i = 0; i < old.threads.count; i++) {
+        res_tracked_thread *thread = old.threads.items[i];
+        if (is_real(thread) && !is_over(thread, time_ns))
+            RES_TRY(carry_thread(processes, thread, time_ns, err));
+    }
     return RES_OK;
 }

@@ -32,6 +32,8 @@ typedef struct res_tracked_thread {
     uint32_t id;         /* in the run, of `written`; 0 if it has none yet */
     uint32_t running_id; /* under which it was switched in */
     res_sample_site last_site;
+    int32_t cpu;      /* of its last switch */
+    uint64_t gone_ns; /* when a rotation found that the kernel has it no longer; 0 until then */
 } res_tracked_thread;
 
 /* Samples trail an exit, so the maps of the last few ended processes are kept. */
@@ -81,5 +83,10 @@ RES_MUST_USE res_status res_processes_find_id(res_processes *processes, const re
 
 /* Adds the threads that are not in the run yet. */
 RES_MUST_USE res_status res_processes_finish(res_processes *processes, res_error *err);
+
+/* Goes on to a run that begins at `time_ns`, with the threads of which records may still come, and
+ * marks the modules that they map. */
+RES_MUST_USE res_status res_processes_rotate(res_processes *processes, uint64_t time_ns,
+                                             res_error *err);
 
 #endif

@@ -11,7 +11,7 @@ from pytest import approx
 
 from harness import MS, fails, hotspots, read_csv, run
 from recording import (RCOLLECT, build_busy, build_waits, fields, finish, go_on, setting,
-                       started, totals, wait_for_recording)
+                       started, totals, wait_for_recording, wait_until)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -108,6 +108,22 @@ def test_a_master_whose_worker_already_runs(app, takes_children):
         remark = f"left out 1 descendant that already ran, which --children adds: {worker} ("
         assert remark in errors and remark in quality
         assert "none: what was recorded was idle" in quality
+
+
+def test_rotated_files_of_a_cgroup_name_those_that_come_and_go(app, cgroups):
+    unit, inner, _ = cgroups
+    inner.folder.rmdir()
+    with started(RCOLLECT, "--cgroup", unit.path, "--rotate", "30ms", "-o", "out") as rcollect:
+        wait_until(lambda: any(Path("out").glob("[!.]*")))
+        inner.folder.mkdir()
+        run(app, "callers", 100, preexec_fn=inner.join)
+        inner.folder.rmdir()
+        run(app, "callers", 100, preexec_fn=unit.join)
+        assert "no label" not in stop(rcollect)
+    run("rmerge", "-o", "result.res", "out")
+    for cgroup in (unit, inner):
+        found = totals("result.res", "--sum", "--label", f"cgroup={cgroup.path}")
+        assert found["run_callers"] == approx(100 * MS, rel=0.25)
 
 
 def test_a_cgroup_with_those_below_it_until_it_is_removed(app, cgroups):

@@ -53,6 +53,16 @@ def test_known_times(kind, is_ordinary, monkeypatch):
         assert ("[kernel.kallsyms]" in modules) == (os.geteuid() == 0 and not is_ordinary)
 
 
+def test_rotated_files_add_up_to_the_known_times():
+    done = run("rcollect", "--wall", "-F", 1000, "--stack-size", "8K", "--rotate", "70ms", "-o",
+               "out", build_waits("plain"), 1, 150_000)
+    run("rmerge", "-o", "all.res", "out")
+    run("rconvert", "all.res", "--sum", "-o", "sum.pb.gz")
+    run("rconvert", "sum.pb.gz", "-o", "result.res")
+    assert len(os.listdir("out")) > 1
+    check_known_times(done.stdout)
+
+
 @pytest.mark.full
 def test_waits_shorter_than_the_period_keep_their_shares():
     done = run("rcollect", "--wall", build_waits("frame_pointers"), 4000, 300)

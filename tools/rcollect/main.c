@@ -28,6 +28,7 @@ static void collector_deinit(collector_state *collector)
         rings_close(&collector->channels[i].rings);
     }
     result_file_deinit(&collector->file);
+    result_folder_close(&collector->folder);
     pinning_deinit(&collector->pinning);
     plan_deinit(&collector->plan);
     target_close(&collector->target);
@@ -65,7 +66,9 @@ static res_status prepare(collector_state *collector, res_error *err)
         RES_TRY(rings_open(rings, options->together_cpus ? 2 : 1, &collector->plan,
                            &collector->pinning.cpus, err));
     /* Opening a pipe waits for its reader, so Ctrl-C must still end us here. */
-    RES_TRY(result_file_init(&collector->file, options->output, err));
+    RES_TRY(options->rotation_ns
+                ? result_folder_open(&collector->folder, options, &collector->file, err)
+                : result_file_init(&collector->file, options->output, err));
     if (options->embeds_source && collector->file.is_stream)
         return res_fail(err, RES_E_INVALID, "%s: --embed-source needs a regular file as the output",
                         options->output);
@@ -119,6 +122,8 @@ static res_status record_runs(collector_state *collector, res_error *err)
 
 static res_status finish_result(collector_state *collector, res_error *err)
 {
+    if (collector->options->rotation_ns)
+        return result_folder_publish(&collector->folder, &collector->file, err);
     if (collector->options->embeds_source)
         RES_TRY(collector_embed_source(collector, err));
     return res_writer_finish(collector->file.writer, err);

@@ -9,6 +9,7 @@ enum {
     DEFAULT_FREQUENCY_HZ = 1000,
     TOGETHER_FREQUENCY_HZ = 10000, /* with the machine's noise gone, that of sampling dominates */
     WALL_FREQUENCY_HZ = 250,       /* only its stacks come from samples, not its times */
+    SHORTEST_ROTATION_NS = 10000000,
     DEFAULT_STACK_BYTES = 32 << 10,
     SMALLEST_STACK_BYTES = 64,
     LARGEST_STACK_BYTES = (64 << 10) - 8 /* a record's size has 16 bits */
@@ -60,6 +61,12 @@ static const char *parse_duration(char *text, void *target)
 {
     const char *expected = cli_seconds(text, target);
     return expected || *(uint64_t *)target ? expected : "a time above 0";
+}
+
+static const char *parse_rotation(char *text, void *target)
+{
+    const char *expected = cli_seconds(text, target);
+    return expected || *(uint64_t *)target >= SHORTEST_ROTATION_NS ? expected : "at least 10ms";
 }
 
 /* Commas or spaces part them, so that what pgrep and pidof print will do. */
@@ -152,6 +159,16 @@ static void check_combinations(const collect_options *options, bool has_stack_me
     }
 }
 
+static void check_rotation(const collect_options *options)
+{
+    if (options->kept_files && !options->rotation_ns)
+        cli_usage_error("--keep needs --rotate");
+    if (options->rotation_ns && (!options->output || res_text_equals(options->output, "-")))
+        cli_usage_error("--rotate needs -o FOLDER");
+    refuse_both(options->rotation_ns, "--rotate", options->repeat || options->embeds_source,
+                "--repeat or --embed-source");
+}
+
 static void open_analysis(collect_options *options, const char *name)
 {
     res_error err;
@@ -164,7 +181,7 @@ static void open_analysis(collect_options *options, const char *name)
 
 void options_parse(collect_options *options, int argc, char **argv)
 {
-    *options = (collect_options){.output = "result.res"};
+    *options = (collect_options){0};
     collect_options *o = options;
     cli_choice stacks = {stack_methods, STACKS_DWARF};
     cli_choice sampler = {samplers, SAMPLER_AUTO};
@@ -216,6 +233,9 @@ void options_parse(collect_options *options, int argc, char **argv)
     const cli_option where[] = {
         {'o', "output", "FILE", cli_text, &o->output,
          "default: result.res; the last is kept as FILE.old"},
+        {0, "rotate", "SECONDS", parse_rotation, &o->rotation_ns,
+         "start a new file this often, in the folder that -o names"},
+        {0, "keep", "N", cli_count, &o->kept_files, "with --rotate, keep this host's last N files"},
         {0, "label", "KEY=VALUE", cli_pair, &o->labels, "label the runs; may be repeated"},
         {0, "embed-source", NULL, cli_flag, &o->embeds_source,
          "store the source files of hot functions"},
@@ -240,6 +260,9 @@ void options_parse(collect_options *options, int argc, char **argv)
     if (analysis_name)
         open_analysis(options, analysis_name);
     check_combinations(options, stacks.is_given);
+    check_rotation(options);
+    if (!options->output)
+        options->output = "result.res";
     if (!options->stack_bytes)
         options->stack_bytes = DEFAULT_STACK_BYTES;
     if (!options->repeat)

@@ -45,6 +45,8 @@ typedef struct collect_options {
     bool lists_events;
 
     const char *output;
+    uint64_t rotation_ns; /* if set, the output is a folder */
+    uint64_t kept_files;
     cli_pairs labels;
     uint64_t repeat;
     const char *versus;

@@ -17,10 +17,11 @@ enum { TIME_FROM_END = 3 * sizeof(uint64_t) };
 
 /* The latest thread to have a tid, as the kernel tells of it. Exec counts as a birth. */
 typedef struct thread_life {
+    int32_t tid;
+    uint32_t reader; /* the index, plus 1, of the latest slot with this tid */
     uint64_t birth_ns;
     uint64_t birth_observed_ns;
     uint64_t exit_ns;
-    uint32_t reader; /* the index, plus 1, of the latest slot with this tid */
 } thread_life;
 
 struct agent_link {
@@ -33,6 +34,10 @@ struct agent_link {
     RES_VEC(slot_reader) readers; /* by slot */
     uint64_t own_changes;
     uint64_t unsure_pauses;
+    uint64_t told_problems[AGENT_MISHAPS]; /* by earlier files */
+    uint64_t told_lost_samples;
+    uint64_t observed_at_begin_ns;
+    bool has_ended;
     bool starts_paused;
     bool is_held;
     bool is_pressed;
@@ -79,7 +84,7 @@ void agent_link_destroy(agent_link *link)
     for (size_t i = 0; i < link->readers.count; i++) {
         if (link->readers.items[i].slot)
             munmap(link->readers.items[i].slot, sizeof(agent_slot));
-        res_vec_deinit(&link->readers.items[i].numbers);
+        slot_reader_deinit(&link->readers.items[i]);
     }
     res_vec_deinit(&link->readers);
     res_vec_deinit(&link->lives);
@@ -127,7 +132,10 @@ static thread_life *find_life(agent_link *link, int32_t tid)
         (res_vec_extend(&link->lives, count + 1, NULL) != RES_OK ||
          res_map_put(&link->life_by_tid, (uint32_t)tid, (uint32_t)count, NULL) != RES_OK))
         link->context.queue->dropped++;
-    return known_life(link, tid);
+    thread_life *life = known_life(link, tid);
+    if (life)
+        life->tid = tid;
+    return life;
 }
 
 static void note_life(agent_link *link, struct perf_event_header *header)
@@ -193,7 +201,7 @@ static void release(agent_link *link, size_t index)
 {
     slot_reader *reader = &link->readers.items[index];
     agent_memory_free_slot(&link->context.memory, index, RES_TAKE(reader->slot));
-    res_vec_deinit(&reader->numbers);
+    slot_reader_deinit(reader);
 }
 
 static void adopt(agent_link *link, uint32_t index)
@@ -287,7 +295,7 @@ static void serve(agent_link *link, size_t index, bool is_last)
     if (link->uses_timers)
         follow_timer(link, reader, is_due);
     if (is_due)
-        slot_send_totals(reader, &link->context);
+        slot_send_last_totals(reader, &link->context);
     if (is_due && !is_last)
         release(link, index);
 }
@@ -298,6 +306,7 @@ void agent_link_drain(agent_link *link, record_queue *queue, size_t round_start,
         return;
     link->context.queue = queue;
     link->is_pressed = false;
+    link->has_ended = is_last;
     size_t round_end = queue->waiting.count;
     for (size_t at = round_start; at < round_end; at += record_at(link, at)->size)
         note_life(link, record_at(link, at));
@@ -314,6 +323,51 @@ void agent_link_drain(agent_link *link, record_queue *queue, size_t round_start,
 bool agent_link_is_pressed(const agent_link *link)
 {
     return link && link->is_pressed;
+}
+
+/* ---- Rotation ---- */
+
+void agent_link_send_totals(agent_link *link, uint64_t time_ns)
+{
+    for (size_t i = 0; link && i < link->readers.count; i++) {
+        slot_reader *reader = &link->readers.items[i];
+        if (reader->slot)
+            slot_send_totals(reader, &link->context, reader->end_ns ? reader->end_ns : time_ns);
+    }
+}
+
+static res_status forget_ended_lives(agent_link *link, res_error *err)
+{
+    size_t count = link->lives.count;
+    link->lives.count = 0;
+    res_map_deinit(&link->life_by_tid);
+    for (size_t i = 0; i < count; i++) {
+        thread_life life = link->lives.items[i];
+        if (!reader_of(link, life.reader, life.tid) && life.exit_ns >= life.birth_ns)
+            continue;
+        RES_TRY(
+            res_map_put(&link->life_by_tid, (uint32_t)life.tid, (uint32_t)link->lives.count, err));
+        link->lives.items[link->lives.count++] = life;
+    }
+    return RES_OK;
+}
+
+res_status agent_link_rotate(agent_link *link, res_error *err)
+{
+    if (!link)
+        return RES_OK;
+    res_pool_deinit(&link->context.names);
+    link->context = (slot_context){link->context.memory};
+    for (size_t i = 0; i < link->readers.count; i++)
+        res_vec_deinit(&link->readers.items[i].numbers);
+    agent_board *board = link->context.memory.board;
+    link->own_changes = AGENT_PEEK(board->last_change);
+    link->starts_paused = board->changes[link->own_changes % AGENT_CHANGES].reasons;
+    link->observed_at_begin_ns =
+        agent_memory_observed_at(&link->context.memory, system_now_ns(CLOCK_MONOTONIC));
+    link->unsure_pauses = 0;
+    RES_TRY(forget_ended_lives(link, err));
+    return timer_feed_rotate(&link->feed, link->readers.items, link->readers.count, err);
 }
 
 /* ---- The end ---- */
@@ -337,8 +391,14 @@ static void remark_on(const res_listener *notes, const char *what, uint64_t coun
         res_remark(notes, "%s: %s", what, units_count((double)count).text);
 }
 
-void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
-                         const res_listener *notes)
+static uint64_t take_untold(uint64_t *told, uint64_t count)
+{
+    uint64_t untold = count - *told;
+    *told = count;
+    return untold;
+}
+
+void agent_link_describe(agent_link *link, res_run_outcome *outcome, const res_listener *notes)
 {
     static const char *const problems[AGENT_MISHAPS] = {
         [AGENT_NO_SLOT] = "threads left out, as they could not get shared memory",
@@ -362,19 +422,21 @@ void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
                               AGENT_PEEK(board->problems[AGENT_MEMORY_LIMIT]);
         if (link->feed.processes.count || !has_stayed_out)
             timer_feed_describe(&link->feed, notes);
-        outcome->lost_samples += (uint32_t)AGENT_PEEK(board->lost_samples);
+        outcome->lost_samples +=
+            (uint32_t)take_untold(&link->told_lost_samples, AGENT_PEEK(board->lost_samples));
     }
     if (agent_link_was_paused(link)) {
         uint64_t observed_ns = agent_memory_observed_at(&context->memory, UINT64_MAX);
         res_remark(notes, "the recording was paused %s; counted totals include the pauses",
-                   observed_ns ? "for part of the run"
-                               : "throughout: the program never resumed it");
+                   observed_ns > link->observed_at_begin_ns
+                       ? "for part of the run"
+                       : "throughout: the program never resumed it");
     }
     if (context->spans < context->instances)
         res_remark(notes, "the time line shows %s of %s tasks; their counts and times are exact",
                    units_count((double)context->spans).text,
                    units_count((double)context->instances).text);
-    int64_t open_intervals = (int32_t)AGENT_PEEK(board->open_intervals);
+    int64_t open_intervals = link->has_ended ? (int32_t)AGENT_PEEK(board->open_intervals) : 0;
     remark_on(notes, "tasks that never ended, and are not counted",
               context->left_open + (uint64_t)(open_intervals > 0 ? open_intervals : 0));
     remark_on(notes, "samples under the task [unknown], as tasks changed too fast to follow",
@@ -382,7 +444,8 @@ void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
     remark_on(notes, "samples that may lie in a pause, as pauses came too fast to follow",
               link->unsure_pauses);
     for (size_t i = 0; i < AGENT_MISHAPS; i++)
-        remark_on(notes, problems[i], AGENT_PEEK(board->problems[i]));
+        remark_on(notes, problems[i],
+                  take_untold(&link->told_problems[i], AGENT_PEEK(board->problems[i])));
     if (context->nonsense || board->magic != AGENT_MAGIC) {
         res_remark(notes,
                    "the program overwrote the agent's memory, so tasks may be missing or wrong");

@@ -27,6 +27,13 @@ uint64_t agent_link_observed_at(const agent_link *link, uint64_t time_ns);
  * gives their samples their tasks, and adds what the agent has. */
 void agent_link_drain(agent_link *link, record_queue *queue, size_t round_start, bool is_last);
 
+/* Within the last round of a rotated file, after agent_link_drain: sends the totals of the tasks
+ * that running threads have finished in it. */
+void agent_link_send_totals(agent_link *link, uint64_t time_ns);
+
+/* After that file was described: counts from 0 again, and forgets the threads that have ended. */
+RES_MUST_USE res_status agent_link_rotate(agent_link *link, res_error *err);
+
 /* Whether the next round should come soon, lest the agent run out of room. */
 bool agent_link_is_pressed(const agent_link *link);
 
@@ -36,8 +43,7 @@ bool agent_link_was_paused(const agent_link *link);
 /* The samples that the timers delivered for each second of CPU time; 0 if there were none. */
 double agent_link_timer_hz(const agent_link *link);
 
-/* After the last round: remarks on what is missing, and adds to the outcome's losses. */
-void agent_link_describe(const agent_link *link, res_run_outcome *outcome,
-                         const res_listener *notes);
+/* After a file's last round: remarks on what is missing, and adds to the outcome's losses. */
+void agent_link_describe(agent_link *link, res_run_outcome *outcome, const res_listener *notes);
 
 #endif

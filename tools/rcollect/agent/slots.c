@@ -32,6 +32,12 @@ bool slot_reader_init(slot_reader *reader, slot_context *context, agent_slot *sl
            source->tid <= HIGHEST_PID;
 }
 
+void slot_reader_deinit(slot_reader *reader)
+{
+    res_vec_deinit(&reader->numbers);
+    res_vec_deinit(&reader->sent);
+}
+
 bool slot_is_abandoned(const slot_reader *reader)
 {
     return AGENT_PEEK(reader->slot->end_ns) ||
@@ -83,7 +89,8 @@ uint32_t slot_task_number(slot_reader *reader, slot_context *context, uint32_t t
 uint32_t slot_task_at(slot_reader *reader, slot_context *context, uint64_t time_ns)
 {
     agent_slot *slot = reader->slot;
-    uint64_t wanted = agent_gap(context->memory.origin_ns, time_ns);
+    const uint64_t task_mask = (1U << AGENT_TRAIL_TASK_BITS) - 1;
+    uint64_t wanted = agent_gap(context->memory.origin_ns, time_ns) << AGENT_TRAIL_TASK_BITS;
     uint64_t high = AGENT_PEEK(slot->trail_head);
     uint64_t low = agent_gap(AGENT_TRAIL, high);
     uint64_t oldest = low;
@@ -91,7 +98,8 @@ uint32_t slot_task_at(slot_reader *reader, slot_context *context, uint64_t time_
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
         uint64_t entry = AGENT_PEEK(slot->trail[middle % AGENT_TRAIL]);
-        if (entry >> AGENT_TRAIL_TASK_BITS <= wanted) {
+        /* The times wrap around after 104 days, so their difference decides. */
+        if ((int64_t)((wanted | task_mask) - entry) >= 0) {
             found = entry;
             low = middle + 1;
         } else {
@@ -100,7 +108,7 @@ uint32_t slot_task_at(slot_reader *reader, slot_context *context, uint64_t time_
     }
     uint64_t overwritten = agent_gap(AGENT_TRAIL - 1, AGENT_PEEK(slot->trail_head));
     if (!overwritten || (low > oldest && low >= overwritten))
-        return slot_task_number(reader, context, found & ((1U << AGENT_TRAIL_TASK_BITS) - 1));
+        return slot_task_number(reader, context, (uint32_t)(found & task_mask));
     context->unsure_samples++;
     return number_names(context, (task_names){.domain = "[unknown]", .name = "[unknown]"});
 }
@@ -166,23 +174,41 @@ static bool count_instances(task_totals *totals, uint64_t run_ns)
     return totals->tally.max_ns <= run_ns && totals->tally.total_ns / MOST_AT_ONCE <= run_ns;
 }
 
-void slot_send_totals(slot_reader *reader, slot_context *context)
+/* Leaves what the tally has gained. The thread may be adding a task, whose rest then comes later.
+ */
+static void take_gain(agent_tally *gain, agent_tally *shared, agent_tally *sent)
+{
+    agent_tally now = *shared;
+    *gain = now;
+    gain->total_ns -= sent->total_ns;
+    for (size_t i = 0; i < AGENT_BUCKETS; i++)
+        gain->buckets[i] -= sent->buckets[i];
+    if (memcmp(now.buckets, sent->buckets, sizeof now.buckets) == 0)
+        return;
+    gain->max_ns = __atomic_exchange_n(&shared->max_ns, 0, __ATOMIC_RELAXED);
+    *sent = now;
+}
+
+void slot_send_totals(slot_reader *reader, slot_context *context, uint64_t until_ns)
 {
     agent_slot *slot = reader->slot;
     uint32_t tally_count = AGENT_PEEK(slot->tally_count);
-    uint32_t open_count = AGENT_PEEK(slot->open_count);
-    if (tally_count > AGENT_TALLIES || open_count > AGENT_DEPTH) {
+    if (tally_count > AGENT_TALLIES) {
         context->nonsense++;
         return;
     }
-    context->left_open += open_count;
+    if (res_vec_extend(&reader->sent, tally_count, NULL) != RES_OK) {
+        context->queue->dropped++;
+        return;
+    }
     uint64_t run_ns = system_now_ns(CLOCK_MONOTONIC) - context->memory.origin_ns;
-    uint64_t thread_ns = agent_gap(reader->birth_observed_ns,
-                                   agent_memory_observed_at(&context->memory, reader->end_ns));
+    uint64_t thread_ns =
+        agent_gap(reader->birth_observed_ns, agent_memory_observed_at(&context->memory, until_ns));
+    reader->birth_observed_ns += thread_ns;
     uint64_t time_ns = slot_clamp_time(context, AGENT_PEEK(slot->last_task_ns));
     for (uint32_t i = 0; i < tally_count; i++) {
-        task_totals totals = {slot->tallies[i],
-                              .thread_ns = thread_ns < run_ns ? thread_ns : run_ns};
+        task_totals totals = {.thread_ns = thread_ns < run_ns ? thread_ns : run_ns};
+        take_gain(&totals.tally, &slot->tallies[i], &reader->sent.items[i]);
         totals.tally.domain[AGENT_DOMAIN_BYTES - 1] = '\0';
         totals.tally.name[AGENT_NAME_BYTES - 1] = '\0';
         if (!count_instances(&totals, run_ns)) {
@@ -193,4 +219,15 @@ void slot_send_totals(slot_reader *reader, slot_context *context)
                               &totals, sizeof totals);
         }
     }
+}
+
+void slot_send_last_totals(slot_reader *reader, slot_context *context)
+{
+    uint32_t open_count = AGENT_PEEK(reader->slot->open_count);
+    if (open_count > AGENT_DEPTH) {
+        context->nonsense++;
+        return;
+    }
+    context->left_open += open_count;
+    slot_send_totals(reader, context, reader->end_ns);
 }

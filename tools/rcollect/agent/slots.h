@@ -27,13 +27,16 @@ typedef struct slot_reader {
     uint64_t named_ns;
     uint64_t span_tail;
     uint64_t message_tail;
-    uint64_t trail_head; /* at the last round */
-    uint32_t earlier;    /* the index, plus 1, of the slot that had its tid before */
-    res_ids numbers;     /* of its tasks; 0 until needed */
+    uint64_t trail_head;       /* at the last round */
+    uint32_t earlier;          /* the index, plus 1, of the slot that had its tid before */
+    res_ids numbers;           /* of its tasks; 0 until needed */
+    RES_VEC(agent_tally) sent; /* its tallies as they were when they were last sent */
 } slot_reader;
 
 /* False, with the slot left mapped, if it names no thread. */
 bool slot_reader_init(slot_reader *reader, slot_context *context, agent_slot *slot);
+
+void slot_reader_deinit(slot_reader *reader);
 
 /* Whether the thread has ended, or called exec. */
 bool slot_is_abandoned(const slot_reader *reader);
@@ -50,7 +53,10 @@ uint32_t slot_task_at(slot_reader *reader, slot_context *context, uint64_t time_
 /* Sends a new name of the thread, and its new spans. */
 void slot_send_records(slot_reader *reader, slot_context *context);
 
+/* Sends what its tallies have gained since the last call, and its time up to `until_ns`. */
+void slot_send_totals(slot_reader *reader, slot_context *context, uint64_t until_ns);
+
 /* Once, after `end_ns` is set. */
-void slot_send_totals(slot_reader *reader, slot_context *context);
+void slot_send_last_totals(slot_reader *reader, slot_context *context);
 
 #endif

@@ -50,6 +50,24 @@ static timed_process *find_process(timer_feed *feed, const slot_reader *reader)
     return &feed->processes.items[index];
 }
 
+res_status timer_feed_rotate(timer_feed *feed, const slot_reader *readers, size_t count,
+                             res_error *err)
+{
+    RES_SCOPED(timer_feed_deinit) timer_feed old = *feed;
+    *feed = (timer_feed){old.context, .has_stacks = old.has_stacks};
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        if (!readers[i].slot ||
+            !res_map_get(&old.process_by_pid, (uint32_t)readers[i].source.pid, &index))
+            continue;
+        timed_process *process = find_process(feed, &readers[i]);
+        if (!process)
+            return res_fail_memory(err);
+        *process = old.processes.items[index];
+    }
+    return RES_OK;
+}
+
 /* ---- Records ---- */
 
 static void send_record(timer_feed *feed, const slot_reader *reader,

@@ -17,6 +17,10 @@ typedef struct timer_feed {
 
 void timer_feed_deinit(timer_feed *feed);
 
+/* Counts from 0 again, and forgets the processes that none of the readers is in. */
+RES_MUST_USE res_status timer_feed_rotate(timer_feed *feed, const slot_reader *readers,
+                                          size_t count, res_error *err);
+
 /* In each round: this for every slot, and then the next for every slot. */
 void timer_feed_drain(timer_feed *feed, slot_reader *reader);
 void timer_feed_update_maps(timer_feed *feed, slot_reader *reader);

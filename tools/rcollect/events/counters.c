@@ -121,27 +121,20 @@ void counters_switch_events(const counter_set *set, bool is_on)
 
 /* ---- Reading ---- */
 
-typedef struct reading {
-    uint64_t value;
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-    uint64_t lost;
-} reading;
-
 /* Alone: value, two times, id, loss. As a group: count, two times, then value, id and loss of each.
  * The loss is there only where the kernel knows of it. */
 static res_status read_counter(const counter_set *set, const counter *c, uint64_t *words,
-                               size_t word_count, reading *out, res_error *err)
+                               size_t word_count, counter_reading *out, res_error *err)
 {
     const event_spec *spec = spec_of(set, c->event);
     bool has_loss = spec->attr.read_format & RES_PERF_FORMAT_LOST;
     ssize_t size = read(c->fd, words, word_count * sizeof *words);
     if (size < 0)
         return res_fail_errno(err, "cannot read the total of an event");
-    *out = (reading){0};
+    *out = (counter_reading){0};
     if (size == 0) /* it is pinned, and did not get its counter */
         return RES_OK;
-    *out = (reading){words[0], words[1], words[2], has_loss ? words[4] : 0};
+    *out = (counter_reading){words[0], words[1], words[2], has_loss ? words[4] : 0};
     for (size_t i = 0; (spec->attr.read_format & PERF_FORMAT_GROUP) && i < words[0]; i++) {
         const uint64_t *member = &words[3 + i * (has_loss ? 3 : 2)];
         if (member[1] == c->id) {
@@ -163,8 +156,14 @@ res_counter counters_scale(res_counter raw)
     return raw;
 }
 
-res_status counters_read(const counter_set *set, res_counter *totals, uint64_t *lost,
-                         res_error *err)
+static uint64_t take_gain(uint64_t *last, uint64_t now)
+{
+    uint64_t gain = now > *last ? now - *last : 0;
+    *last += gain;
+    return gain;
+}
+
+res_status counters_read(counter_set *set, res_counter *totals, uint64_t *lost, res_error *err)
 {
     size_t event_count = set->plan->events.specs.count;
     size_t word_count = 3 + 3 * event_count;
@@ -172,9 +171,12 @@ res_status counters_read(const counter_set *set, res_counter *totals, uint64_t *
     RES_TRY(res_allocate(&words, word_count, err));
     *lost = 0;
     for (size_t i = 0; i < set->counters.count; i++) {
-        const counter *c = &set->counters.items[i];
-        reading part;
-        RES_TRY(read_counter(set, c, words, word_count, &part, err));
+        counter *c = &set->counters.items[i];
+        counter_reading now;
+        RES_TRY(read_counter(set, c, words, word_count, &now, err));
+        const counter_reading part = {
+            take_gain(&c->last.value, now.value), take_gain(&c->last.enabled_ns, now.enabled_ns),
+            take_gain(&c->last.running_ns, now.running_ns), take_gain(&c->last.lost, now.lost)};
         *lost += part.lost;
         if (c->event == COUNTERS_TRACKER)
             continue;

@@ -6,12 +6,20 @@
 
 #define COUNTERS_TRACKER UINT32_MAX
 
+typedef struct counter_reading {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t lost;
+} counter_reading;
+
 typedef struct counter {
     int fd;
     uint32_t event; /* its index in the plan, or COUNTERS_TRACKER */
     uint64_t id;    /* by which its records name it */
     uint32_t peers; /* counters, itself included, among which a thread's time is split by CPU */
     bool leads;
+    counter_reading last;
 } counter;
 
 /* The part of the machine to which events for KERNEL_ANY are limited. The tracker never is: a
@@ -39,8 +47,8 @@ void counters_switch_tracker(const counter_set *set, bool is_on);
 void counters_switch_events(const counter_set *set, bool is_on);
 
 /* Fills `totals`, which has a zeroed entry for each event, and counts the records that found
- * their ring full. That count stays 0 before Linux 6.0. */
-RES_MUST_USE res_status counters_read(const counter_set *set, res_counter *totals, uint64_t *lost,
+ * their ring full, all since the last call. That count stays 0 before Linux 6.0. */
+RES_MUST_USE res_status counters_read(counter_set *set, res_counter *totals, uint64_t *lost,
                                       res_error *err);
 
 /* Scales a count up to the whole time for which its event was enabled. */

@@ -46,6 +46,15 @@ void *queue_claim(record_queue *queue, uint32_t type, size_t size)
     return room;
 }
 
+res_status queue_end_file(record_queue *queue, res_error *err)
+{
+    const struct perf_event_header mark = {.type = QUEUE_FILE_END, .size = sizeof mark};
+    queue_begin_round(queue);
+    res_status status = res_vec_append(&queue->waiting, (const uint8_t *)&mark, sizeof mark, err);
+    queue_end_round(queue);
+    return status;
+}
+
 void queue_close(record_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);

@@ -7,8 +7,9 @@
 
 #include <pthread.h>
 
-/* The type of the empty record that follows each round. The kernel's types start at 1. */
-enum { QUEUE_ROUND_END = 0 };
+/* The types of the empty records that follow each round, and the last round of a rotated file. The
+ * kernel's types lie between them. */
+enum { QUEUE_ROUND_END = 0, QUEUE_FILE_END = 1 << 15 };
 
 typedef struct record_queue {
     pthread_mutex_t lock;
@@ -29,6 +30,9 @@ void queue_end_round(record_queue *queue);
 
 /* Within a round, gives room for one record of this type and size, or NULL if it is dropped. */
 void *queue_claim(record_queue *queue, uint32_t type, size_t size);
+
+/* Between rounds. It finds room even in a full queue. */
+RES_MUST_USE res_status queue_end_file(record_queue *queue, res_error *err);
 
 /* No more rounds will come. */
 void queue_close(record_queue *queue);

@@ -229,7 +229,14 @@ static uint64_t read_head(const struct perf_event_mmap_page *control)
     return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 }
 
-void rings_drain(ring_set *set, record_queue *queue)
+/* A sample has its pid and tid in its fourth word, and any other record in its fourth from the end.
+ * The time follows them. */
+static size_t find_ids(const ring_record *record)
+{
+    return record->header.type == PERF_RECORD_SAMPLE ? 3 : record->header.size / WORD - 4U;
+}
+
+void rings_drain(ring_set *set, record_queue *queue, uint64_t until_ns)
 {
     size_t data_offset = page_bytes();
     for (size_t i = 0; i < set->rings.count; i++) {
@@ -239,6 +246,8 @@ void rings_drain(ring_set *set, record_queue *queue)
                               control->data_tail};
         while (record.start < head) {
             copy_out(&record.header, &record, sizeof record.header);
+            if (word_at(&record, find_ids(&record) + 1) > until_ns)
+                break;
             if (!set->plan->has_wall || (record.header.type != PERF_RECORD_SWITCH &&
                                          record.header.type != PERF_RECORD_SWITCH_CPU_WIDE))
                 move_record(set, &record, queue);
@@ -250,8 +259,7 @@ void rings_drain(ring_set *set, record_queue *queue)
 
 /* ---- Following ---- */
 
-/* Where a ring's next record is, and its time; UINT64_MAX if it has none. A sample has its ids and
- * time in its fourth and fifth words, and any other record has them before its last two. */
+/* Where a ring's next record is, and its time; UINT64_MAX if it has none. */
 static uint64_t peek(const ring *r, ring_record *record, size_t *ids_at)
 {
     *record =
@@ -260,7 +268,7 @@ static uint64_t peek(const ring *r, ring_record *record, size_t *ids_at)
         return UINT64_MAX;
     uint64_t first = word_at(record, 0);
     memcpy(&record->header, &first, sizeof record->header);
-    *ids_at = record->header.type == PERF_RECORD_SAMPLE ? 3 : record->header.size / WORD - 4U;
+    *ids_at = find_ids(record);
     return word_at(record, *ids_at + 1);
 }
 

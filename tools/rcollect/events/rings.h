@@ -54,8 +54,8 @@ typedef void ring_follower(void *context, const ring_notice *notice);
 /* Shows the records up to a time that has passed, once each and in order, and leaves them there. */
 void rings_follow(ring_set *set, uint64_t until_ns, ring_follower *follow, void *context);
 
-/* Within a round of the queue, moves all records there. With --wall, it moves only those that have
- * been followed, and drops the switches, whose cost must end here. */
-void rings_drain(ring_set *set, record_queue *queue);
+/* Within a round of the queue, moves the records up to a time there. With --wall, it moves only
+ * those that have been followed, and drops the switches, whose cost must end here. */
+void rings_drain(ring_set *set, record_queue *queue, uint64_t until_ns);
 
 #endif

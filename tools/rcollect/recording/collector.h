@@ -3,7 +3,7 @@
 #define RCOLLECT_RECORDING_COLLECTOR_H
 
 #include "capture/records/pipeline.h"
-#include "rcollect/recording/result_file.h"
+#include "rcollect/recording/result_folder.h"
 #include "rcollect/targets/attach.h"
 #include "rcollect/targets/command.h"
 #include "rcollect/targets/pinning.h"
@@ -23,6 +23,7 @@ typedef struct collector_state {
     cpu_pinning pinning;
     record_channel channels[2]; /* the second is for --together */
     result_file file;
+    result_folder folder; /* closed without --rotate */
     signal_watch signals;
     command_setting setting;
 

@@ -68,7 +68,8 @@ void cpu_time_complete(res_run_outcome *outcome, const cpu_evidence *evidence,
 {
     /* wait4 is exact for a command that started no other process. */
     bool is_command = outcome->flags & RES_RUN_EXITED;
-    if (is_command && evidence->survey->running.count + evidence->survey->ended.count == 1)
+    if (is_command && !evidence->is_all_there_is &&
+        evidence->survey->running.count + evidence->survey->ended.count == 1)
         return;
     uint64_t whole_ns = observed_ns(evidence);
     double whole = (double)whole_ns;
@@ -76,18 +77,22 @@ void cpu_time_complete(res_run_outcome *outcome, const cpu_evidence *evidence,
     /* The events' time includes what was stolen, which /proc counts in whole ticks. */
     double stolen = fmin((double)evidence->stolen_ns, MOST_STOLEN_SHARE * whole) +
                     (double)(is_command ? process_ticks_to_ns(1) : 0);
-    if (missing <= NOISE_SHARE * whole + stolen)
+    if (!evidence->is_all_there_is && missing <= NOISE_SHARE * whole + stolen)
         return;
     const struct perf_event_attr *clock = find_clock(evidence);
     double system = clock ? estimate_system_ns(clock, evidence->survey, whole) : 0;
     outcome->system_ns += (uint64_t)fmin(fmax(system - (double)outcome->system_ns, 0), missing);
     outcome->user_ns = whole_ns - outcome->system_ns;
+    const char *remedy = clock ? "the split between the two is estimated from the samples"
+                               : "all of that CPU time counts as user time";
     bool saw_both_modes = clock && !clock->exclude_kernel && !clock->exclude_user;
-    if (!saw_both_modes && missing > NOTABLE_NS && missing > NOTABLE_SHARE * whole)
+    if (!saw_both_modes && evidence->is_all_there_is)
+        res_remark(notes, "the kernel gives no user and system time for part of a command, so %s",
+                   remedy);
+    else if (!saw_both_modes && missing > NOTABLE_NS && missing > NOTABLE_SHARE * whole)
         res_remark(notes,
                    "the kernel gave no user and system time for some orphans or children, so %s",
-                   clock ? "the split between the two is estimated from the samples"
-                         : "all of their CPU time counts as user time");
+                   remedy);
 }
 
 void cpu_time_check_counts(const res_run_outcome *outcome, const cpu_evidence *evidence,

@@ -12,6 +12,7 @@ typedef struct cpu_evidence {
     const res_counter *totals;         /* of the plan's events */
     const res_pipeline_survey *survey; /* zeroed if there were no samples */
     uint64_t stolen_ns;                /* from the whole machine, during the run */
+    bool is_all_there_is;              /* wait4 knows nothing of a part of a command's life */
 } cpu_evidence;
 
 /* How long a hypervisor has held this machine's CPUs back. */

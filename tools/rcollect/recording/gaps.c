@@ -18,6 +18,13 @@ void gaps_deinit(gap_watch *gaps)
     res_pool_deinit(&gaps->remarks);
 }
 
+void gaps_rotate(gap_watch *gaps, gap_watch *past)
+{
+    past->remarks = gaps->remarks;
+    gaps->remarks = (res_pool){0};
+    res_map_deinit(&gaps->settled);
+}
+
 static res_status add_program(gap_watch *gaps, const char *name, const char *cause,
                               const char *detail, res_error *err)
 {

@@ -16,6 +16,9 @@ typedef struct gap_watch {
 
 void gaps_deinit(gap_watch *gaps);
 
+/* Hands the remarks so far to a zeroed watch, and judges all processes anew. */
+void gaps_rotate(gap_watch *gaps, gap_watch *past);
+
 /* Under timers, in each round: looks for processes that the agent could not enter. They send
  * nothing, so they must be seen while they run. */
 RES_MUST_USE res_status gaps_watch_timers(gap_watch *gaps, pid_t command, res_error *err);

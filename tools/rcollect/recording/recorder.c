@@ -35,6 +35,8 @@ struct run_recorder {
     agent_reader reader;
     wall_charges charges;
     uint64_t flushed_ns;
+    run_ending *_Atomic rotation; /* of the file that is to end; NULL for none */
+    uint64_t unreported_losses;   /* that the events counted for earlier files, and no record yet */
     atomic_bool has_failed;
     res_error failure;
 };
@@ -134,8 +136,6 @@ static res_status name_cgroup(void *pipeline, uint64_t id, const char *path, res
 static res_status adopt_processes(run_recorder *recorder, res_error *err)
 {
     const attach_target *target = recorder->job.target;
-    if (recorder->job.plan->tracker.attr.cgroup)
-        RES_TRY(cgroup_visit_all(name_cgroup, recorder->pipeline, err));
     for (size_t i = 0; target && i < target->running.count; i++)
         RES_TRY(
             res_pipeline_adopt_process(recorder->pipeline, (int32_t)target->running.items[i], err));
@@ -181,6 +181,113 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
     return adopt_processes(recorder, err);
 }
 
+static res_status begin_recording(run_recorder *recorder, res_error *err)
+{
+    recorder->flushed_ns = system_now_ns(CLOCK_MONOTONIC);
+    RES_TRY(result_file_begin(recorder->job.file, err));
+    RES_TRY(begin_run(recorder, err));
+    RES_TRY(describe_collection(recorder, err));
+    RES_TRY(res_writer_flush(recorder->job.file->writer, err));
+    recorder->job.folder->start_unix_ns = recorder->job.start_unix_ns;
+    if (recorder->pipeline)
+        RES_TRY(res_pipeline_rotate(recorder->pipeline, recorder->job.file->writer, recorder->run,
+                                    recorder->job.origin_ns, err));
+    else if (!recorder->job.options->only_counts)
+        RES_TRY(start_pipeline(recorder, err));
+    if (recorder->pipeline && recorder->job.plan->tracker.attr.cgroup)
+        RES_TRY(cgroup_visit_all(name_cgroup, recorder->pipeline, err));
+    agent_reader_deinit(&recorder->reader);
+    recorder->reader =
+        (agent_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
+    wall_charges_deinit(&recorder->charges);
+    recorder->charges = (wall_charges){&recorder->reader, recorder->job.plan,
+                                       recorder->job.options->stacks != STACKS_NONE};
+    return RES_OK;
+}
+
+/* ---- The end of a run ---- */
+
+static res_status add_totals(run_recorder *recorder, const res_counter *totals, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    for (uint32_t i = 0; i < event_count(recorder); i++) {
+        /* A clock's counter runs on while a CPU is idle, so it is no total of such samples. */
+        const struct perf_event_attr *attr = &job->plan->events.specs.items[i].attr;
+        bool counts_more = res_perf_is_clock(attr) && attr->exclude_idle;
+        if (!counts_more && (totals[i].running_ns || !totals[i].enabled_ns))
+            RES_TRY(res_writer_add_counter(job->file->writer, recorder->run,
+                                           plan_index_in_run(job->plan, i), &totals[i], err));
+    }
+    return RES_OK;
+}
+
+static res_status describe_timers(run_recorder *recorder, double timer_hz, res_error *err)
+{
+    char rate[64];
+    snprintf(rate, sizeof rate, "%.0f Hz", timer_hz);
+    RES_TRY(add_property(recorder, RES_PROPERTY_SAMPLER, "user-mode timers", err));
+    return timer_hz > 0 ? add_property(recorder, RES_PROPERTY_DELIVERED_RATE, rate, err) : RES_OK;
+}
+
+/* For a run whose events follow threads: what became of those that the records tell of. */
+static res_status account_for_processes(run_recorder *recorder, run_ending *ending, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    res_listener notes = notes_listener(&ending->notes);
+    RES_SCOPED(res_pipeline_survey_deinit) res_pipeline_survey survey = {0};
+    if (recorder->pipeline)
+        RES_TRY(res_pipeline_take_survey(recorder->pipeline, &survey, err));
+    const cpu_evidence evidence = {job->plan, ending->totals, &survey, ending->stolen_ns,
+                                   job->options->rotation_ns && !job->target};
+    if (ending->outcome.flags & RES_RUN_CPU_TIMES)
+        cpu_time_complete(&ending->outcome, &evidence, &notes);
+    if (!recorder->pipeline)
+        cpu_time_check_counts(&ending->outcome, &evidence, &notes);
+    /* Only the kernel's records, and all of them, are sure to tell of each map and exit. */
+    bool has_kernel_records = recorder->pipeline && !job->plan->uses_timers;
+    if (has_kernel_records && !ending->outcome.lost_samples)
+        RES_TRY(gaps_add_dropped(&ending->gaps, &survey, err));
+    gaps_remark_on_programs(&ending->gaps, &notes);
+    if (!ending->has_subject_ended || (has_kernel_records && !survey.running.count))
+        return RES_OK;
+    if (job->plan->uses_timers)
+        RES_TRY(res_vec_append(&survey.running, survey.ended.items, survey.ended.count, err));
+    system_list_sort(&survey.running);
+    return gaps_remark_on_daemons(&ending->gaps, &survey.running, job->options->repeat <= 1, &notes,
+                                  err);
+}
+
+/* The records report a loss only once the ring has room again, which may be in a later file. */
+static void count_losses(run_recorder *recorder, run_ending *ending)
+{
+    uint64_t reported = ending->outcome.lost_samples;
+    uint64_t counted = recorder->unreported_losses + ending->lost_in_rings;
+    uint64_t known = reported > counted ? reported : counted;
+    ending->outcome.lost_samples = known - recorder->unreported_losses + ending->dropped;
+    recorder->unreported_losses = known - reported;
+}
+
+static res_status end_recording(run_recorder *recorder, run_ending *ending, res_error *err)
+{
+    res_run_outcome *outcome = &ending->outcome;
+    if (recorder->pipeline) {
+        RES_TRY(res_pipeline_finish(recorder->pipeline, outcome, err));
+        ending->sample_count = res_pipeline_sample_count(recorder->pipeline);
+    }
+    RES_TRY(wall_charges_describe(&recorder->charges, err));
+    count_losses(recorder, ending);
+    outcome->flags &= ~RES_RUN_SWITCHES;
+    if (recorder->job.plan->has_switches && !outcome->lost_samples)
+        outcome->flags |= RES_RUN_SWITCHES;
+    RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
+                                            : add_totals(recorder, ending->totals, err));
+    if (recorder->job.options->scope != SCOPE_SYSTEM)
+        RES_TRY(account_for_processes(recorder, ending, err));
+    RES_TRY(add_notes(recorder, &ending->notes, err));
+    RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
+    return res_writer_flush(recorder->job.file->writer, err);
+}
+
 /* ---- The thread ---- */
 
 static res_status end_round(run_recorder *recorder, res_error *err)
@@ -213,20 +320,34 @@ static res_status process_batch(run_recorder *recorder, const res_bytes *batch, 
                               : RES_OK;
 }
 
-static res_status begin_recording(run_recorder *recorder, res_error *err)
+static res_status rotate(run_recorder *recorder, res_error *err)
 {
-    recorder->flushed_ns = system_now_ns(CLOCK_MONOTONIC);
-    RES_TRY(result_file_begin(recorder->job.file, err));
-    RES_TRY(begin_run(recorder, err));
-    RES_TRY(describe_collection(recorder, err));
-    RES_TRY(res_writer_flush(recorder->job.file->writer, err));
-    if (!recorder->job.options->only_counts)
-        RES_TRY(start_pipeline(recorder, err));
-    recorder->reader =
-        (agent_reader){recorder->job.file->writer, recorder->run, recorder->pipeline};
-    recorder->charges = (wall_charges){&recorder->reader, recorder->job.plan,
-                                       recorder->job.options->stacks != STACKS_NONE};
+    recorder_job *job = &recorder->job;
+    run_ending *ending = recorder->rotation;
+    RES_TRY(end_recording(recorder, ending, err));
+    RES_TRY(result_folder_publish(job->folder, job->file, err));
+    job->origin_ns = ending->next_origin_ns;
+    job->start_unix_ns = ending->next_start_unix_ns;
+    RES_TRY(begin_recording(recorder, err));
+    recorder->rotation = NULL;
     return RES_OK;
+}
+
+/* At most one file ends within a batch. */
+static res_status take_batch(run_recorder *recorder, res_bytes batch, res_error *err)
+{
+    struct perf_event_header header = {0};
+    size_t end = 0;
+    for (; recorder->rotation && end < batch.count && header.type != QUEUE_FILE_END;
+         end += header.size)
+        memcpy(&header, batch.items + end, sizeof header);
+    if (header.type == QUEUE_FILE_END) {
+        const res_bytes last = {.items = batch.items, .count = end - header.size};
+        RES_TRY(process_batch(recorder, &last, err));
+        RES_TRY(rotate(recorder, err));
+        batch = (res_bytes){.items = batch.items + end, .count = batch.count - end};
+    }
+    return process_batch(recorder, &batch, err);
 }
 
 static void *run_thread(void *context)
@@ -239,7 +360,7 @@ static void *run_thread(void *context)
     for (size_t turn = 0;
          status == RES_OK && queue_take(&recorder->queue, &recorder->batches[turn]); turn ^= 1) {
         pthread_mutex_lock(lock);
-        status = process_batch(recorder, &recorder->batches[turn], &recorder->failure);
+        status = take_batch(recorder, recorder->batches[turn], &recorder->failure);
         pthread_mutex_unlock(lock);
     }
     recorder->has_failed = status != RES_OK;
@@ -309,74 +430,23 @@ res_status recorder_check(run_recorder *recorder, res_error *err)
     return (res_status)err->status;
 }
 
-static res_status add_totals(run_recorder *recorder, const res_counter *totals, res_error *err)
+void run_ending_deinit(run_ending *ending)
 {
-    const recorder_job *job = &recorder->job;
-    for (uint32_t i = 0; i < event_count(recorder); i++) {
-        /* A clock's counter runs on while a CPU is idle, so it is no total of such samples. */
-        const struct perf_event_attr *attr = &job->plan->events.specs.items[i].attr;
-        bool counts_more = res_perf_is_clock(attr) && attr->exclude_idle;
-        if (!counts_more && (totals[i].running_ns || !totals[i].enabled_ns))
-            RES_TRY(res_writer_add_counter(job->file->writer, recorder->run,
-                                           plan_index_in_run(job->plan, i), &totals[i], err));
-    }
-    return RES_OK;
+    free(ending->totals);
+    gaps_deinit(&ending->gaps);
+    notes_deinit(&ending->notes);
+    *ending = (run_ending){0};
 }
 
-static res_status describe_timers(run_recorder *recorder, double timer_hz, res_error *err)
+res_status recorder_rotate(run_recorder *recorder, run_ending *ending, res_error *err)
 {
-    char rate[64];
-    snprintf(rate, sizeof rate, "%.0f Hz", timer_hz);
-    RES_TRY(add_property(recorder, RES_PROPERTY_SAMPLER, "user-mode timers", err));
-    return timer_hz > 0 ? add_property(recorder, RES_PROPERTY_DELIVERED_RATE, rate, err) : RES_OK;
+    recorder->rotation = ending;
+    return queue_end_file(&recorder->queue, err);
 }
 
-/* For a run whose events follow threads: what became of those that the records tell of. */
-static res_status account_for_processes(run_recorder *recorder, run_ending *ending, res_error *err)
+bool recorder_is_rotating(const run_recorder *recorder)
 {
-    const recorder_job *job = &recorder->job;
-    res_listener notes = notes_listener(&ending->notes);
-    RES_SCOPED(res_pipeline_survey_deinit) res_pipeline_survey survey = {0};
-    if (recorder->pipeline)
-        RES_TRY(res_pipeline_take_survey(recorder->pipeline, &survey, err));
-    const cpu_evidence evidence = {job->plan, ending->totals, &survey, ending->stolen_ns};
-    if (ending->outcome.flags & RES_RUN_CPU_TIMES)
-        cpu_time_complete(&ending->outcome, &evidence, &notes);
-    if (!recorder->pipeline)
-        cpu_time_check_counts(&ending->outcome, &evidence, &notes);
-    /* Only the kernel's records, and all of them, are sure to tell of each map and exit. */
-    bool has_kernel_records = recorder->pipeline && !job->plan->uses_timers;
-    if (has_kernel_records && !ending->outcome.lost_samples)
-        RES_TRY(gaps_add_dropped(&ending->gaps, &survey, err));
-    gaps_remark_on_programs(&ending->gaps, &notes);
-    if (!ending->has_subject_ended || (has_kernel_records && !survey.running.count))
-        return RES_OK;
-    if (job->plan->uses_timers)
-        RES_TRY(res_vec_append(&survey.running, survey.ended.items, survey.ended.count, err));
-    system_list_sort(&survey.running);
-    return gaps_remark_on_daemons(&ending->gaps, &survey.running, job->options->repeat <= 1, &notes,
-                                  err);
-}
-
-static res_status end_recording(run_recorder *recorder, run_ending *ending, res_error *err)
-{
-    res_run_outcome *outcome = &ending->outcome;
-    if (recorder->pipeline)
-        RES_TRY(res_pipeline_finish(recorder->pipeline, outcome, err));
-    RES_TRY(wall_charges_describe(&recorder->charges, err));
-    if (outcome->lost_samples < ending->lost_in_rings)
-        outcome->lost_samples = ending->lost_in_rings;
-    outcome->lost_samples += recorder->queue.dropped;
-    outcome->flags &= ~RES_RUN_SWITCHES;
-    if (recorder->job.plan->has_switches && !outcome->lost_samples)
-        outcome->flags |= RES_RUN_SWITCHES;
-    RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
-                                            : add_totals(recorder, ending->totals, err));
-    if (recorder->job.options->scope != SCOPE_SYSTEM)
-        RES_TRY(account_for_processes(recorder, ending, err));
-    RES_TRY(add_notes(recorder, &ending->notes, err));
-    RES_TRY(res_writer_end_run(recorder->job.file->writer, recorder->run, outcome, err));
-    return res_writer_flush(recorder->job.file->writer, err);
+    return recorder->rotation;
 }
 
 res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err)

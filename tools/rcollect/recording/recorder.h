@@ -6,7 +6,7 @@
 #include "capture/records/pipeline.h"
 #include "rcollect/events/counters.h"
 #include "rcollect/recording/gaps.h"
-#include "rcollect/recording/result_file.h"
+#include "rcollect/recording/result_folder.h"
 #include "rcollect/targets/attach.h"
 
 /* Until recorder_end or recorder_destroy, its thread owns `pipeline`. It uses `file` and calls
@@ -15,6 +15,7 @@ typedef struct recorder_job {
     const collect_options *options;
     const event_plan *plan;
     result_file *file;
+    result_folder *folder;
     res_pipeline *
         *pipeline;    /* the first run that samples creates it, and later ones go on with it */
     const char *side; /* the value of that label; NULL for none */
@@ -26,7 +27,7 @@ typedef struct recorder_job {
     res_listener listener;
 } recorder_job;
 
-/* What is known when the run is over. */
+/* What is known when the run is over. With --rotate, each file holds a run of its own. */
 typedef struct run_ending {
     res_run_outcome outcome;
     res_counter *totals;    /* for each event; one that never ran has no count */
@@ -36,7 +37,13 @@ typedef struct run_ending {
     bool has_subject_ended; /* the command, or all that we attached to */
     gap_watch gaps;
     note_list notes;
+    uint64_t dropped;        /* records that found the queue full */
+    uint64_t sample_count;   /* which the recorder sets */
+    uint64_t next_origin_ns; /* of the run that follows without a gap; 0 if none does */
+    int64_t next_start_unix_ns;
 } run_ending;
+
+void run_ending_deinit(run_ending *ending);
 
 typedef struct run_recorder run_recorder;
 
@@ -51,6 +58,12 @@ record_queue *recorder_queue(run_recorder *recorder);
 
 /* Reports a failure of its thread, without waiting. */
 RES_MUST_USE res_status recorder_check(run_recorder *recorder, res_error *err);
+
+/* Between rounds: has the thread end the run after the records so far, and go on in a new file. The
+ * ending is the thread's until recorder_is_rotating is false, and must outlive the recorder. */
+RES_MUST_USE res_status recorder_rotate(run_recorder *recorder, run_ending *ending, res_error *err);
+
+bool recorder_is_rotating(const run_recorder *recorder);
 
 /* Writes the rest, and adds to the outcome what the records showed. */
 RES_MUST_USE res_status recorder_end(run_recorder *recorder, run_ending *ending, res_error *err);

@@ -29,9 +29,8 @@ void run_deinit(run_state *run)
     wall_destroy(run->wall);
     agent_link_destroy(run->agent);
     res_vec_deinit(&run->watched);
-    free(run->ending.totals);
-    gaps_deinit(&run->ending.gaps);
-    notes_deinit(&run->ending.notes);
+    run_ending_deinit(&run->ending);
+    run_ending_deinit(&run->rotated);
 }
 
 /* ---- Starting ---- */
@@ -88,6 +87,7 @@ res_status run_launch(run_state *run, res_error *err)
         RES_TRY(wall_create(&job, &run->wall, err));
     run->begin_ns = system_now_ns(CLOCK_MONOTONIC) + options->delay_ns;
     run->end_ns = options->duration_ns ? run->begin_ns + options->duration_ns : NEVER;
+    run->rotation_ns = options->rotation_ns ? run->begin_ns + options->rotation_ns : NEVER;
     run->start_unix_ns = (int64_t)(system_now_ns(CLOCK_REALTIME) + options->delay_ns);
     if (!run->has_command)
         return RES_OK;
@@ -107,6 +107,7 @@ res_status run_start_recorder(run_state *run, res_error *err)
     const recorder_job job = {.options = collector->options,
                               .plan = &collector->plan,
                               .file = &collector->file,
+                              .folder = &collector->folder,
                               .pipeline = &run->channel->pipeline,
                               .side = run->side->label,
                               .pair = collector->sides.pair,
@@ -118,6 +119,146 @@ res_status run_start_recorder(run_state *run, res_error *err)
                               .listener = notes_listener(&collector->notes)};
     collector->open_runs++;
     return recorder_start(&job, &run->counters, &run->recorder, err);
+}
+
+/* ---- Describing ---- */
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static void set_cpu_times(res_run_outcome *outcome, cpu_times times)
+{
+    outcome->flags |= RES_RUN_CPU_TIMES;
+    outcome->user_ns = times.user_ns;
+    outcome->system_ns = times.system_ns;
+}
+
+static void describe_command(run_state *run, const res_listener *notes)
+{
+    res_run_outcome *outcome = &run->ending.outcome;
+    outcome->flags |= RES_RUN_EXITED;
+    outcome->exit_status = run->command.exit_status;
+    cpu_times used = {timeval_ns(run->command.usage.ru_utime),
+                      timeval_ns(run->command.usage.ru_stime)};
+    /* Its times cover its whole life, so they would not match the samples of a part of it. */
+    if (run->was_cut_short || run->collector->options->delay_ns ||
+        agent_link_was_paused(run->agent))
+        res_remark(notes,
+                   "only part of the command was recorded; it took %s of user and %s of "
+                   "system time in all",
+                   units_duration((double)used.user_ns).text,
+                   units_duration((double)used.system_ns).text);
+    else
+        set_cpu_times(outcome, used);
+    if ((outcome->flags & RES_RUN_CPU_TIMES) && run->command.has_own_peak)
+        outcome->max_rss_bytes = (uint64_t)run->command.usage.ru_maxrss * 1024;
+}
+
+/* The recorder takes the CPU time of a file from its events. */
+static void describe_part_of_command(const run_state *run, res_run_outcome *outcome)
+{
+    if (run->is_done) {
+        outcome->flags |= RES_RUN_EXITED;
+        outcome->exit_status = run->command.exit_status;
+    }
+    if (!agent_link_was_paused(run->agent))
+        set_cpu_times(outcome, (cpu_times){0});
+}
+
+static void describe_ending(run_state *run, run_ending *ending, uint64_t end_ns)
+{
+    const collector_state *collector = run->collector;
+    res_run_outcome *outcome = &ending->outcome;
+    res_listener notes = notes_listener(&ending->notes);
+    *outcome = (res_run_outcome){RES_SIZE(res_run_outcome), .elapsed_ns = end_ns - run->begin_ns};
+    if (!outcome->elapsed_ns)
+        res_remark(&notes, "the run ended before the delay was over");
+    /* It holds the other command's turns too. As unknown, it misleads no reader. */
+    if (collector->options->together_cpus)
+        outcome->elapsed_ns = 0;
+    agent_link_describe(run->agent, outcome, &notes);
+    ending->stolen_ns = cpu_time_stolen_ns() - run->stolen_at_launch_ns;
+    ending->has_subject_ended = run->has_command ? run->is_done : collector->has_target_ended;
+    wall_describe(run->wall, &notes);
+    ending->timer_hz = agent_link_timer_hz(run->agent);
+    ending->dropped = recorder_queue(run->recorder)->dropped;
+    recorder_queue(run->recorder)->dropped = 0;
+    if (run->has_command && collector->options->rotation_ns)
+        describe_part_of_command(run, outcome);
+    else if (run->has_command)
+        describe_command(run, &notes);
+    else if (outcome->elapsed_ns && collector->target.has_times)
+        set_cpu_times(
+            outcome,
+            (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,
+                        collector->target.used.system_ns - run->target_at_begin.system_ns});
+    for (size_t i = 0; i < collector->plan.events.specs.count; i++) {
+        if (ending->totals[i].enabled_ns && !ending->totals[i].running_ns)
+            res_remark(&notes, "%s never got a hardware counter, so it has no count",
+                       collector->plan.events.specs.items[i].name);
+    }
+}
+
+static void add_to_sums(const run_state *run, const run_ending *ending)
+{
+    collector_state *collector = run->collector;
+    const res_run_outcome *outcome = &ending->outcome;
+    res_run_outcome *sums = &collector->sums;
+    sums->flags = collector->run_count++ ? sums->flags & outcome->flags : outcome->flags;
+    sums->elapsed_ns += outcome->elapsed_ns;
+    sums->user_ns += outcome->user_ns;
+    sums->system_ns += outcome->system_ns;
+    sums->thread_count += outcome->thread_count;
+    sums->lost_samples += outcome->lost_samples;
+    sums->throttles += outcome->throttles;
+    sums->cut_stacks += outcome->cut_stacks;
+    collector->has_unsampled_programs |= ending->gaps.remarks.entries.count > 0;
+    collector->sample_count += ending->sample_count;
+}
+
+/* ---- Rotating ---- */
+
+/* Each file holds its own notes, so the summary can do with a few. */
+static void count_rotated(run_state *run)
+{
+    enum { MOST_NOTES = 20 };
+    if (!run->rotated.next_origin_ns || recorder_is_rotating(run->recorder))
+        return;
+    add_to_sums(run, &run->rotated);
+    run_ending_deinit(&run->rotated);
+    for (note_list *notes = &run->collector->notes; notes->count > MOST_NOTES;)
+        free(notes->items[--notes->count]);
+}
+
+/* A file grows on for as long as the one before is being finished. */
+static bool is_rotation_due(const run_state *run, uint64_t now_ns)
+{
+    return run->phase == PHASE_SAMPLING && now_ns >= run->rotation_ns && now_ns < run->end_ns &&
+           !run->rotated.next_origin_ns;
+}
+
+/* After the round that drained all records from before `now_ns`. The events stay on. */
+static res_status rotate(run_state *run, uint64_t now_ns, res_error *err)
+{
+    run_ending *next = &run->ending;
+    run_ending *past = &run->rotated;
+    *past = (run_ending){.notes = next->notes, .next_origin_ns = now_ns};
+    next->notes = (note_list){0};
+    past->next_start_unix_ns =
+        (int64_t)(system_now_ns(CLOCK_REALTIME) - (system_now_ns(CLOCK_MONOTONIC) - now_ns));
+    gaps_rotate(&next->gaps, &past->gaps);
+    RES_TRY(res_allocate(&past->totals, run->collector->plan.events.specs.count, err));
+    RES_TRY(counters_read(&run->counters, past->totals, &past->lost_in_rings, err));
+    describe_ending(run, past, now_ns);
+    RES_TRY(agent_link_rotate(run->agent, err));
+    uint64_t period_ns = run->collector->options->rotation_ns;
+    run->rotation_ns += ((now_ns - run->rotation_ns) / period_ns + 1) * period_ns;
+    run->begin_ns = now_ns;
+    run->target_at_begin = run->collector->target.used;
+    run->stolen_at_launch_ns += past->stolen_ns;
+    return recorder_rotate(run->recorder, past, err);
 }
 
 /* ---- Following ---- */
@@ -162,22 +303,28 @@ uint64_t run_wait_ns(const run_state *run)
     uint64_t until_ns = run->phase == PHASE_DELAY      ? run->begin_ns
                         : run->phase == PHASE_SAMPLING ? run->end_ns
                                                        : NEVER;
+    if (run->phase == PHASE_SAMPLING && run->rotation_ns < until_ns)
+        until_ns = run->rotation_ns <= now_ns && recorder_is_rotating(run->recorder)
+                       ? now_ns + SHORT_ROUND_NS
+                       : run->rotation_ns;
     uint64_t wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
     uint64_t round_ns = agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
     return wait_ns < round_ns ? wait_ns : round_ns;
 }
 
 /* Every source of records is drained here. */
-static void drain_round(run_state *run, bool is_last)
+static void drain_round(run_state *run, uint64_t file_end_ns)
 {
     record_queue *queue = recorder_queue(run->recorder);
     queue_begin_round(queue);
     size_t round_start = queue->waiting.count;
     if (run->wall)
-        wall_drain(run->wall, queue);
+        wall_drain(run->wall, queue, file_end_ns);
     else
-        rings_drain(&run->channel->rings, queue);
-    agent_link_drain(run->agent, queue, round_start, is_last);
+        rings_drain(&run->channel->rings, queue, file_end_ns);
+    agent_link_drain(run->agent, queue, round_start, run->is_done);
+    if (file_end_ns != NEVER)
+        agent_link_send_totals(run->agent, file_end_ns);
     queue_end_round(queue);
 }
 
@@ -190,7 +337,14 @@ res_status run_advance(run_state *run, res_error *err)
         end_sampling(run);
     }
     run->is_done = run->has_command ? has_ended : run->phase == PHASE_OVER;
-    drain_round(run, run->is_done);
+    count_rotated(run);
+    bool rotates = is_rotation_due(run, system_now_ns(CLOCK_MONOTONIC));
+    if (rotates)
+        wall_look_at_all(run->wall);
+    uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
+    drain_round(run, rotates ? now_ns : NEVER);
+    if (rotates)
+        RES_TRY(rotate(run, now_ns, err));
     if (run->collector->plan.uses_timers && run->phase == PHASE_SAMPLING)
         RES_TRY(gaps_watch_timers(&run->ending.gaps, run->command.pid, err));
     return recorder_check(run->recorder, err);
@@ -230,96 +384,15 @@ static void outlast_command(run_state *run, const res_error *failure)
 
 /* ---- Ending ---- */
 
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
-}
-
-static void set_cpu_times(res_run_outcome *outcome, cpu_times times)
-{
-    outcome->flags |= RES_RUN_CPU_TIMES;
-    outcome->user_ns = times.user_ns;
-    outcome->system_ns = times.system_ns;
-}
-
-static void describe_command(run_state *run, const res_listener *notes)
-{
-    res_run_outcome *outcome = &run->ending.outcome;
-    outcome->flags |= RES_RUN_EXITED;
-    outcome->exit_status = run->command.exit_status;
-    cpu_times used = {timeval_ns(run->command.usage.ru_utime),
-                      timeval_ns(run->command.usage.ru_stime)};
-    /* Its times cover its whole life, so they would not match the samples of a part of it. */
-    if (run->was_cut_short || run->collector->options->delay_ns ||
-        agent_link_was_paused(run->agent))
-        res_remark(notes,
-                   "only part of the command was recorded; it took %s of user and %s of "
-                   "system time in all",
-                   units_duration((double)used.user_ns).text,
-                   units_duration((double)used.system_ns).text);
-    else
-        set_cpu_times(outcome, used);
-    if ((outcome->flags & RES_RUN_CPU_TIMES) && run->command.has_own_peak)
-        outcome->max_rss_bytes = (uint64_t)run->command.usage.ru_maxrss * 1024;
-}
-
-static void describe_ending(run_state *run)
-{
-    const collector_state *collector = run->collector;
-    res_run_outcome *outcome = &run->ending.outcome;
-    res_listener notes = notes_listener(&run->ending.notes);
-    *outcome =
-        (res_run_outcome){RES_SIZE(res_run_outcome), .elapsed_ns = run->end_ns - run->begin_ns};
-    if (!outcome->elapsed_ns)
-        res_remark(&notes, "the run ended before the delay was over");
-    /* It holds the other command's turns too. As unknown, it misleads no reader. */
-    if (collector->options->together_cpus)
-        outcome->elapsed_ns = 0;
-    agent_link_describe(run->agent, outcome, &notes);
-    run->ending.stolen_ns = cpu_time_stolen_ns() - run->stolen_at_launch_ns;
-    run->ending.has_subject_ended = run->has_command || collector->has_target_ended;
-    wall_describe(run->wall, &notes);
-    run->ending.timer_hz = agent_link_timer_hz(run->agent);
-    if (run->has_command)
-        describe_command(run, &notes);
-    else if (outcome->elapsed_ns && collector->target.has_times)
-        set_cpu_times(
-            outcome,
-            (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,
-                        collector->target.used.system_ns - run->target_at_begin.system_ns});
-    for (size_t i = 0; i < collector->plan.events.specs.count; i++) {
-        if (run->ending.totals[i].enabled_ns && !run->ending.totals[i].running_ns)
-            res_remark(&notes, "%s never got a hardware counter, so it has no count",
-                       collector->plan.events.specs.items[i].name);
-    }
-}
-
-static void add_to_sums(const run_state *run)
-{
-    collector_state *collector = run->collector;
-    const res_run_outcome *outcome = &run->ending.outcome;
-    res_run_outcome *sums = &collector->sums;
-    sums->flags = collector->run_count++ ? sums->flags & outcome->flags : outcome->flags;
-    sums->elapsed_ns += outcome->elapsed_ns;
-    sums->user_ns += outcome->user_ns;
-    sums->system_ns += outcome->system_ns;
-    sums->thread_count += outcome->thread_count;
-    sums->lost_samples += outcome->lost_samples;
-    sums->throttles += outcome->throttles;
-    sums->cut_stacks += outcome->cut_stacks;
-    collector->has_unsampled_programs |= run->ending.gaps.remarks.entries.count > 0;
-    if (run->channel->pipeline)
-        collector->sample_count += res_pipeline_sample_count(run->channel->pipeline);
-}
-
 res_status run_finish(run_state *run, res_error *err)
 {
     RES_TRY(counters_read(&run->counters, run->ending.totals, &run->ending.lost_in_rings, err));
     counters_close(&run->counters);
-    describe_ending(run);
+    describe_ending(run, &run->ending, run->end_ns);
     RES_TRY(recorder_end(run->recorder, &run->ending, err));
     run->collector->open_runs--;
-    add_to_sums(run);
+    count_rotated(run);
+    add_to_sums(run, &run->ending);
     run->collector->exit_status = run->command.exit_status;
     return RES_OK;
 }

@@ -32,12 +32,14 @@ typedef struct run_state {
     run_phase phase;
     uint64_t begin_ns; /* of sampling: planned, until it has come */
     uint64_t end_ns;
+    uint64_t rotation_ns; /* when the next file is due */
     int64_t start_unix_ns;
     bool was_cut_short; /* the command ran on after the sampling */
     bool is_done;       /* its last records were drained */
     cpu_times target_at_begin;
     uint64_t stolen_at_launch_ns;
     run_ending ending;
+    run_ending rotated; /* of the last file, until it is in the sums */
 } run_state;
 
 run_state run_init(collector_state *collector, record_channel *channel, const command_side *side);

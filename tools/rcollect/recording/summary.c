@@ -88,7 +88,10 @@ static void print_headline(const summary *s)
     char samples[128] = "";
     char cpu_time[128] = "";
     char size[128] = "";
-    if (collector->run_count > 1)
+    if (collector->options->rotation_ns)
+        snprintf(runs, sizeof runs, "%" PRIu64 " file%s, ", collector->run_count,
+                 res_plural(collector->run_count));
+    else if (collector->run_count > 1)
         snprintf(runs, sizeof runs, "%" PRIu64 " runs, ", collector->run_count);
     if (!collector->options->only_counts)
         snprintf(samples, sizeof samples, "%s sample%s, ",
@@ -102,8 +105,8 @@ static void print_headline(const summary *s)
     if (s->result && stat(collector->file.path, &file) == 0)
         snprintf(size, sizeof size, " (%s)", units_bytes((double)file.st_size).text);
     cli_remark("wrote %s%s: %s%s%s%s",
-               collector->file.is_standard_output ? "standard output" : collector->file.path, size,
-               runs, samples, cpu_time,
+               collector->file.is_standard_output ? "standard output" : collector->options->output,
+               size, runs, samples, cpu_time,
                takes_turns ? "taking turns" : units_duration((double)sums->elapsed_ns).text);
 }
 
@@ -294,7 +297,7 @@ res_status collector_print_summary(const collector_state *collector, res_error *
 {
     RES_SCOPED(summary_deinit) summary s = {collector};
     bool only_counts = collector->options->only_counts;
-    if (!collector->file.is_stream) {
+    if (!collector->file.is_stream && !collector->options->rotation_ns) {
         RES_TRY(res_result_open(collector->file.path, NULL, &s.result, err));
         RES_TRY(res_catalog_create(s.result, NULL, &s.catalog, err));
     }

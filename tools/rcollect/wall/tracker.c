@@ -279,10 +279,16 @@ void wall_end(wall_tracker *wall, uint64_t end_ns)
     wall->is_on = false;
 }
 
-void wall_drain(wall_tracker *wall, record_queue *queue)
+void wall_drain(wall_tracker *wall, record_queue *queue, uint64_t file_end_ns)
 {
-    follow_until_now(wall);
-    rings_drain(wall->job.rings, queue);
+    if (file_end_ns == UINT64_MAX) {
+        follow_until_now(wall);
+    } else {
+        rings_follow(wall->job.rings, file_end_ns, follow_notice, wall);
+        wall_threads_cut(&wall->threads, file_end_ns);
+        wall->first_looks = wall->threads.live.count;
+    }
+    rings_drain(wall->job.rings, queue, file_end_ns);
     res_bytes *outbox = &wall->threads.outbox;
     for (size_t at = 0; at < outbox->count;) {
         const struct perf_event_header *header = (const void *)(outbox->items + at);
@@ -297,7 +303,7 @@ void wall_drain(wall_tracker *wall, record_queue *queue)
     outbox->count = wall->threads.dropped = 0;
 }
 
-void wall_describe(const wall_tracker *wall, const res_listener *notes)
+void wall_describe(wall_tracker *wall, const res_listener *notes)
 {
     if (!wall)
         return;
@@ -306,4 +312,6 @@ void wall_describe(const wall_tracker *wall, const res_listener *notes)
                    wall->threads.denied_pid, blocked_explain_denial());
     if (wall->overflows)
         res_remark(notes, "switches were lost, so some wall-clock time is in the wrong state");
+    wall->threads.denied_pid = 0;
+    wall->overflows = 0;
 }

@@ -38,10 +38,11 @@ void wall_look_at_all(wall_tracker *wall);
 /* Charges all time up to `end_ns`, which has passed, and none after it. */
 void wall_end(wall_tracker *wall, uint64_t end_ns);
 
-/* Within a round of the queue, in the place of rings_drain. */
-void wall_drain(wall_tracker *wall, record_queue *queue);
+/* Within a round of the queue, in the place of rings_drain. Unless `file_end_ns` is
+ * UINT64_MAX, all time up to then is charged, and what follows stands alone. */
+void wall_drain(wall_tracker *wall, record_queue *queue, uint64_t file_end_ns);
 
-/* After the last round: remarks on what is missing. */
-void wall_describe(const wall_tracker *wall, const res_listener *notes);
+/* After a file's last round: remarks on what is missing. */
+void wall_describe(wall_tracker *wall, const res_listener *notes);
 
 #endif
