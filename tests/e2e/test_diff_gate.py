@@ -99,6 +99,12 @@ def test_work_that_was_added_fails_though_the_program_grew_little(changes, name)
     assert blamed(*changed(changes)) == {("cpu_ms", name)}
 
 
+def test_a_row_whose_samples_were_lost_gave_no_work_away():
+    paths = both(means=PROGRAM | {"parse": 450, "render": 145}, unsampled_ms=100, noise=0.002)
+    assert diff(*paths)["render"]["withheld"]
+    assert blamed(*paths) == {("cpu-clock", "parse")}
+
+
 def test_a_steady_row_fails_though_noise_hides_it_in_the_program():
     paths = [table(f"{seed}.csv", [(host, values | {"solve": 1000 + 300 * (i % 2)}) for i, (
         host, values) in enumerate(noisy(PROGRAM | {"parse": ms}, 8, seed))])
@@ -115,8 +121,7 @@ def test_independent_rows_are_judged_each_alone_whatever_their_size():
     new = suite("new.csv", 2, large=7000, medium=600, tiny=3)
     assert blamed(base, new) == {("cpu_ms", "medium"), ("cpu_ms", "tiny")}
     assert not blamed(base, suite("more.csv", 2, large=9000, medium=500, tiny=2, added=5000))
-    assert "none is on both sides" in fails("rdiff", base, suite("other.csv", 2, other=9),
-                                            "--fail-above", 5)
+    assert "cannot judge" in fails("rdiff", base, suite("other.csv", 2, other=9), "--fail-above", 5)
 
 
 def test_no_work_moves_between_sets_of_whole_runs():

@@ -7,6 +7,8 @@
 /* Start-up, exit and the rounding to whole samples make gaps of this size between equal runs. */
 static const double SMALLEST_GAP_PERCENT = 2;
 static const double GAP_STANDARD_ERRORS = 2;
+/* The kernel's CPU time and a clock's samples never agree exactly, however steady the runs. */
+static const double GAP_BIAS_PERCENT = 10;
 
 /* Values are in the unit of the compared event. */
 typedef struct run_coverage {
@@ -103,9 +105,8 @@ static double variance_of_mean(const side_coverage *side)
     return fmax(0, squares) / (side->runs - 1) / side->runs;
 }
 
-/* How much more a run of the new side misses; negative if one of the base does. Sides that miss
- * the same amount are even, and so are those that miss the same share. */
-static double find_gap(const side_coverage sides[2])
+/* Sides that miss the same amount are even, and so are those that miss the same share. */
+static void find_gap(diff_event *of, const side_coverage sides[2])
 {
     const side_coverage *worse = &sides[covered(&sides[1]) < covered(&sides[0])];
     const side_coverage *better = &sides[worse == sides];
@@ -116,27 +117,28 @@ static double find_gap(const side_coverage sides[2])
     double error = sqrt(variance_of_mean(worse) + variance_of_mean(better));
     double base = sides[RES_SIDE_BASE].sampled / sides[RES_SIDE_BASE].runs;
     if (by_amount <= GAP_STANDARD_ERRORS * error || gap <= base * SMALLEST_GAP_PERCENT / 100)
-        return 0;
-    return worse == sides ? -gap : gap;
+        return;
+    of->unseen = worse == sides ? -gap : gap;
+    of->unseen_margin = GAP_STANDARD_ERRORS * error + gap * GAP_BIAS_PERCENT / 100;
 }
 
 /* Nothing says where the missing work was done, so all of it may belong to this row. */
-static bool keeps_verdict(const res_change *change, double unseen)
+static bool keeps_verdict(const diff_event *of, const res_change *change)
 {
-    double at_worst = change->difference + unseen;
+    double at_worst = change->difference + of->unseen;
+    double margin = change->difference_ci95 + of->unseen_margin;
     if (change->verdict == RES_VERDICT_SLOWER)
-        return unseen > 0 || at_worst > change->difference_ci95;
+        return of->unseen > 0 || at_worst > margin;
     if (change->verdict == RES_VERDICT_FASTER)
-        return unseen < 0 || -at_worst > change->difference_ci95;
+        return of->unseen < 0 || -at_worst > margin;
     return change->verdict == RES_VERDICT_SAME &&
-           fabs(at_worst) + change->difference_ci95 <=
-               fabs(change->mean[RES_SIDE_BASE]) * RES_SAME_PERCENT / 100;
+           fabs(at_worst) + margin <= fabs(change->mean[RES_SIDE_BASE]) * RES_SAME_PERCENT / 100;
 }
 
 static void withhold_verdicts(diff_event *of)
 {
     for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
-        if (!(row->flags & RES_CHANGE_TESTED) || keeps_verdict(row, of->unseen))
+        if (!(row->flags & RES_CHANGE_TESTED) || keeps_verdict(of, row))
             continue;
         row->flags = (row->flags & ~RES_CHANGE_TESTED) | DIFF_ROW_WITHHELD;
         row->verdict = RES_VERDICT_INCONCLUSIVE;
@@ -158,7 +160,7 @@ res_status coverage_check(diff *d, diff_event *of, res_error *err)
     RES_TRY(res_allocate(&runs, d->sides.count, err));
     read_runs(d, of, runs);
     add_up_sides(d, of, runs, sides);
-    of->unseen = find_gap(sides);
+    find_gap(of, sides);
     if (of->unseen == 0)
         return RES_OK;
     uint64_t lost = sides[of->unseen > 0].lost_samples;

@@ -5,7 +5,7 @@
 
 #include "rdiff/diff.h"
 
-/* Sets the event's `unseen`, `why_withheld` and `withheld_rows`, and marks those rows. */
+/* Sets the event's `unseen` and the fields after it, and marks the rows that are withheld. */
 RES_MUST_USE res_status coverage_check(diff *d, diff_event *of, res_error *err);
 
 #endif

@@ -26,18 +26,18 @@ static bool is_gated(const diff *d, const diff_event *of)
 
 /* What the rows of an event gained and lost, each as a positive amount. */
 typedef struct row_balance {
-    const res_change *program;
+    double program; /* what it gained, with the work that samples missed; may be negative */
+    double program_margin;
     double appeared;
     double vanished;
     double shrunk;
-    double unseen; /* by the base's samples, and so no gain */
 } row_balance;
 
 static row_balance balance_rows(const diff_event *of)
 {
     /* These still have the tests that were withheld. */
-    row_balance balance = {res_comparison_row(of->comparison, 0), .unseen = fmax(0, -of->unseen)};
-    const res_change *row;
+    const res_change *row = res_comparison_row(of->comparison, 0);
+    row_balance balance = {row->difference + of->unseen, row->difference_ci95 + of->unseen_margin};
     for (size_t i = 1; (row = res_comparison_row(of->comparison, i)); i++) {
         if (row->flags & RES_CHANGE_APPEARED)
             balance.appeared += row->difference;
@@ -54,18 +54,16 @@ static row_balance balance_rows(const diff_event *of)
  * the work that the row now stands for. */
 static bool has_only_moved(const row_balance *balance, const res_change *row, double percent)
 {
-    const res_change *program = balance->program;
     bool is_new = row->flags & RES_CHANGE_APPEARED;
     double net_new = balance->appeared - balance->vanished;
     /* Rows that vanished are first taken to live on in those that appeared. */
     double lost = balance->shrunk + (is_new ? balance->vanished : fmax(0, -net_new));
-    double gained = program->difference - balance->unseen;
     if (!is_new && lost < row->difference / 2 &&
-        !(gained + program->difference_ci95 < row->difference))
+        !(balance->program + balance->program_margin < row->difference))
         return false;
-    gained = is_new ? fmin(gained, net_new) : gained;
+    double gained = is_new ? fmin(balance->program, net_new) : balance->program;
     double before = fabs(row->mean[RES_SIDE_BASE]) + fmax(lost, row->difference - gained);
-    return !(program->p <= UNADJUSTED_LEVEL && gained > before * percent / 100);
+    return !(balance->program > balance->program_margin && gained > before * percent / 100);
 }
 
 /* ---- Rows ---- */
@@ -165,15 +163,6 @@ static bool is_blind(const diff *d, const diff_event *of)
            (is_row_by_row(d, of) || fmax(0, program->difference) + fabs(of->unseen) > allowed);
 }
 
-static bool has_shared_row(const diff_event *of)
-{
-    for (size_t i = 1; i < of->rows.count; i++) {
-        if (!(of->rows.items[i].flags & (RES_CHANGE_APPEARED | RES_CHANGE_VANISHED)))
-            return true;
-    }
-    return false;
-}
-
 /* A command that gives up early looks fast. */
 static bool fails_only_when_new(const diff *d)
 {
@@ -206,8 +195,6 @@ static res_status check_pass(const diff *d, res_error *err)
         reason = "no row of one name has two runs or more on each side";
     if (!reason && is_blind(d, first))
         reason = first->why_withheld;
-    if (!reason && has_independent_rows(first) && !has_shared_row(first))
-        reason = "its rows are independent, and none is on both sides";
     if (reason && !has_stand_in(d, first))
         return refuse(d, first->event->name, reason, err);
     if (fails_only_when_new(d))
