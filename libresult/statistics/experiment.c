@@ -317,9 +317,10 @@ static void compare_circumstances(res_experiment *e, const res_result *result)
         first[trial->side] = start < first[trial->side] ? start : first[trial->side];
         last[trial->side] = start > last[trial->side] ? start : last[trial->side];
     }
-    if (modes[0] != modes[1])
+    /* Many groups are all on one side, where more than one combination is a difference. */
+    if (modes[1] ? modes[0] != modes[1] : (modes[0] & (modes[0] - 1)) != 0)
         e->design.flags |= RES_DESIGN_OTHER_PRIVILEGE;
-    if (first[0] > 0 && first[1] > 0 && (last[0] < first[1] || last[1] < first[0]))
+    if (modes[1] && first[0] > 0 && first[1] > 0 && (last[0] < first[1] || last[1] < first[0]))
         e->design.flags |= RES_DESIGN_SEQUENTIAL;
 }
 
@@ -473,7 +474,6 @@ static res_status list_groups(res_experiment *e, const run_choice *r, const uint
         t->block = block_of_group[groups[t->run]];
         t->weight = 1 / (double)e->design.runs[RES_SIDE_BASE];
         e->blocks.items[t->block].runs[RES_SIDE_BASE] += (double)t->run_count;
-        e->design.flags |= t->modes != e->trials.items[0].modes ? RES_DESIGN_OTHER_PRIVILEGE : 0;
     }
     return RES_OK;
 }
@@ -521,6 +521,7 @@ res_status res_experiment_init_groups(res_experiment *experiment, const res_cata
     if (e->blocks.count < 2)
         return res_fail(err, RES_E_MISMATCH, "fewer than two groups have figures for '%s'",
                         r.matched->event.name);
+    compare_circumstances(e, result);
     e->design.groups = e->blocks.count;
     e->design.basis = find_basis_of_groups(e, &r, flags);
     e->sample_worth[0] = e->sample_worth[1] = 1;

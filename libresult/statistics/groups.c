@@ -108,6 +108,8 @@ static bool make_claim(group_search *s, const res_row *row, res_level all, res_c
     res_change_derive(&overall, (double[]){s->program_mean, s->program_mean});
     *claim = (res_claim){row == &s->c->program, fabs(overall.share_percent[0]),
                          res_levels_spread_percent(&s->levels)};
+    if (s->c->experiment.design.flags & RES_DESIGN_INDEPENDENT_ROWS)
+        claim->size_percent = 100;
     /* What is small over all groups may be large in one. */
     for (size_t i = 0; i < s->levels.count; i++) {
         const res_level *group = &s->levels.groups[i];

@@ -7,6 +7,8 @@
 
 /* The median of the square of a standard normal variable. */
 static const double MEDIAN_SQUARE = 0.454936423119573;
+/* A median of few groups is often too low, so it only serves as a limit, with this much room. */
+static const double MEDIAN_ROOM = 3;
 /* With fewer groups, two true steps would already move a median. */
 enum { FEWEST_GROUPS_FOR_SCATTER = 5 };
 
@@ -81,7 +83,7 @@ static double lower_median(double *numbers, size_t count)
 }
 
 /* The variance of a run that would explain how far typical groups lie apart. */
-static double scatter_of_groups(const res_levels *l)
+static double median_scatter(const res_levels *l)
 {
     if (l->is_series) {
         for (size_t i = 0; i + 1 < l->count; i++)
@@ -96,21 +98,29 @@ static double scatter_of_groups(const res_levels *l)
     return lower_median(l->scratch, l->count) / MEDIAN_SQUARE;
 }
 
+/* The same from the squares that the clearest step leaves, unless further steps inflate those. */
+static double scatter_of_groups(const res_levels *l, double unexplained)
+{
+    return fmin((unexplained - l->squares) / (double)(l->count - 2),
+                MEDIAN_ROOM * median_scatter(l));
+}
+
 /* Noise within groups, which no step can inflate; 0 degrees if most groups are single runs. Hosts
  * and days differ by more than their own runs do, so what groups scatter beyond that is added, with
- * Satterthwaite's degrees of freedom. A median wastes about half of those that it has. */
-static run_noise noise_within_groups(const res_levels *l)
+ * Satterthwaite's degrees of freedom. */
+static run_noise noise_within_groups(const res_levels *l, double unexplained)
 {
     double groups = (double)l->count;
     double degrees = add_up(l, 0, l->count).runs - groups;
     if (degrees < groups - 1)
         return (run_noise){0};
     double within = l->squares / degrees;
-    double beyond = l->count < FEWEST_GROUPS_FOR_SCATTER ? 0 : scatter_of_groups(l) - within;
+    double beyond =
+        l->count < FEWEST_GROUPS_FOR_SCATTER ? 0 : scatter_of_groups(l, unexplained) - within;
     if (beyond <= 0)
         return (run_noise){within, degrees};
     double variance = within + beyond;
-    double doubt = within * within / degrees + beyond * beyond / ((groups - 1) / 2);
+    double doubt = within * within / degrees + beyond * beyond / (groups - 1);
     return (run_noise){variance, fmin(degrees, variance * variance / doubt)};
 }
 
@@ -213,6 +223,8 @@ static bool take_step(step_search *s, double share)
     res_step best = {0};
     visit_contrasts(s, keep_clearest, &best);
     double unexplained = fmax(0, s->unexplained - gain_of(best.sides));
+    if (!s->count && share > 0)
+        s->within = noise_within_groups(l, unexplained);
     double degrees = add_up(l, 0, l->count).runs - 2 - (double)s->count;
     run_noise noise =
         s->within.degrees > 0 ? s->within : (run_noise){unexplained / degrees, degrees};
@@ -249,8 +261,6 @@ size_t res_steps_find(const res_levels *levels, double share, res_step steps[RES
     /* Groups are only odd while they are the fewer. */
     size_t most = levels->is_series ? contrasts : (contrasts - 1) / 2;
     share /= (double)contrasts;
-    if (share > 0)
-        s.within = noise_within_groups(levels);
     while (take_step(&s, share) && s.count < most && s.count < RES_MOST_STEPS)
         continue;
     if (share == 0)

@@ -144,7 +144,6 @@ def test_sides_from_versus_need_no_split():
 
 def test_split_needs_two_groups():
     path = labelled("build", "x", "y", "z")
-    assert "3: 'z', 'y', 'x'" in fails("rdiff", path, "--split", "build")
     assert "1: 'a'" in fails("rdiff", path, "--split", "host")
     assert "no run has a value for 'tag'" in fails("rdiff", path, "--split", "tag")
     assert "build" in fails("rdiff", path, "--split", "build", "--where", "build=w")

@@ -208,6 +208,15 @@ def test_a_gate_that_passes_for_want_of_runs_says_so(visitor):
     assert "fewer than 5 runs" in visitor.text("main")
 
 
+def test_a_series_has_a_chart_in_each_row(visitor):
+    path = save("run,build,function,cpu_ms\n" + "".join(
+        f"r{build}-{i},<b>{build},f,{100 + 50 * (build > 2) + i}\n"
+        for build in range(5) for i in range(3)))
+    visitor.open(diff_page(path, "--split", "build", "--series"))
+    assert "Step at" in visitor.text("main")
+    assert visitor.text(".group-chart.slower .named") == "<b>3: 151.0 ms"
+
+
 def test_themes_follow_the_system_and_the_button(visitor):
     Path("in").write_text("main 1\n")
     visitor.open(report_page("in"))

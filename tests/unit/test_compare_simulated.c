@@ -48,6 +48,7 @@ typedef struct simulation {
     double error_share;
     uint32_t groups; /* 0 for two sides; those from the middle on, or the last, are changed */
     bool is_series;
+    double scatter_percent; /* by which two groups differ, whatever their runs do */
     uint64_t draws;
 } simulation;
 
@@ -114,11 +115,14 @@ static bool trial_finds(simulation *s)
     uint32_t groups[MOST_RUNS];
     uint32_t group_count = s->groups ? s->groups : 2;
     succeed(res_writer_create_in_memory("simulation", NULL, &writer, NULL));
+    double levels[MOST_RUNS];
+    for (uint32_t i = 0; i < group_count; i++)
+        levels[i] = s->scatter_percent > 0 ? draw_factor(s, s->scatter_percent) : 1;
     for (uint32_t number = 0, run = 0; number < s->runs; number++) {
         double slowness = s->is_paired ? draw_factor(s, 10) : 1;
         for (uint32_t group = 0; group < group_count; group++, run++) {
             groups[run] = sides[run] = (uint8_t)group;
-            add_run(s, writer, number, slowness, group >= changed_group(s));
+            add_run(s, writer, number, slowness * levels[group], group >= changed_group(s));
         }
     }
     succeed(res_writer_take_result(writer, &result, NULL));
@@ -183,6 +187,17 @@ static void identical_groups_rarely_differ(void **state)
                    0, 5);
 }
 
+/* These groups do differ, so there is no bound of 5%. Judged by their runs alone, nearly all would.
+ */
+static void groups_that_all_scatter_seldom_stand_out(void **state)
+{
+    (void)state;
+    for (int is_series = 0; is_series < 2; is_series++)
+        check_rate(
+            (simulation){&mixed, 3, .groups = 8, .is_series = is_series, .scatter_percent = 5}, 0,
+            20);
+}
+
 static void the_changed_group_is_named(void **state)
 {
     (void)state;
@@ -190,13 +205,12 @@ static void the_changed_group_is_named(void **state)
     check_rate((simulation){&mixed, 3, false, 1, "a", FIRST_EVENT_SHARE, 8, false}, 85, 100);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(identical_sides_rarely_differ),
                                        cmocka_unit_test(five_pairs_find_a_twentieth_more_work),
                                        cmocka_unit_test(identical_groups_rarely_differ),
+                                       cmocka_unit_test(groups_that_all_scatter_seldom_stand_out),
                                        cmocka_unit_test(the_changed_group_is_named)};
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "rdiff/diff.h"
 
 #include "common/grouping.h"
+#include "rdiff/groups.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,7 +27,8 @@ static void add_columns(const diff *d, grid *g)
                                             {"base_runs", GRID_FIGURE},
                                             {"new_runs", GRID_FIGURE},
                                             {"pairs", GRID_FIGURE},
-                                            {"withheld", GRID_TEXT}};
+                                            {"withheld", GRID_TEXT},
+                                            {"group", GRID_TEXT}};
     grid_add_column(g, "event", GRID_TEXT);
     grid_add_column(g, "unit", GRID_TEXT);
     grouping_add_columns(g, &d->by);
@@ -73,6 +75,7 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_NEW]);
     grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)change->runs[RES_SIDE_NEW] : NAN);
     grid_add(g, change->flags & DIFF_ROW_WITHHELD ? compared->why_withheld : "");
+    grid_add(g, groups_name_of(d, change));
 }
 
 static void fill(const diff *d, grid *g)

@@ -24,6 +24,8 @@ void diff_deinit(diff *d)
     res_catalog_destroy(d->catalog);
     res_result_close(d->result);
     res_vec_deinit(&d->sides);
+    res_pool_deinit(&d->groups);
+    res_vec_deinit(&d->group_of_run);
     res_vec_deinit(&d->notes);
     res_arena_deinit(&d->texts);
 }
@@ -80,6 +82,14 @@ const char *diff_caveat(const diff *d, size_t index)
     const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
     if (design->basis != RES_BASIS_TESTED)
         return NULL;
+    if (diff_has_groups(d) && index == 0)
+        return d->is_series
+                   ? "A row shows its clearest step, and any other that is significant."
+                   : "A row shows its most unusual group, and any other that is significant.";
+    if (diff_has_groups(d))
+        return index == 1 && d->is_series ? "If the groups ran one after the other, a change in "
+                                            "the machine can pass for a step."
+                                          : NULL;
     if ((design->flags & RES_DESIGN_PAIRED) && index-- == 0)
         return "The test is paired: each run is set against its partner from rcollect --versus.";
     if ((design->runs[0] < 5 || design->runs[1] < 5) && index-- == 0)
@@ -99,8 +109,15 @@ static res_status compare_event(diff *d, uint32_t index, run_measure measure, re
     const res_catalog *catalog = measure ? d->measure_catalog : d->catalog;
     diff_event compared = {catalog, index, measure, res_catalog_event(catalog, index)};
     RES_TRY(res_vec_reserve(&d->events, 1, err));
-    RES_TRY(
-        res_comparison_create(catalog, index, d->sides.items, &opts, &compared.comparison, err));
+    if (diff_has_groups(d)) {
+        opts.flags |= d->is_series ? RES_COMPARE_SERIES : 0;
+        RES_TRY(res_comparison_create_for_groups(catalog, index, d->group_of_run.items,
+                                                 (uint32_t)d->groups.entries.count, &opts,
+                                                 &compared.comparison, err));
+    } else {
+        RES_TRY(res_comparison_create(catalog, index, d->sides.items, &opts, &compared.comparison,
+                                      err));
+    }
     d->events.items[d->events.count++] = compared;
     return RES_OK;
 }
@@ -149,6 +166,9 @@ static res_status compare_every_event(diff *d, res_error *err)
 {
     for (uint32_t i = 0; i < res_catalog_event_count(d->catalog); i++)
         RES_TRY(compare_if_shared(d, i, MEASURE_NONE, err));
+    if (!d->events.count && diff_has_groups(d))
+        return res_fail(err, RES_E_MISMATCH, "%s: no two groups have an event in common",
+                        d->names[RES_SIDE_BASE]);
     if (!d->events.count)
         return res_fail(err, RES_E_MISMATCH, "%s (%s) and %s (%s) have no event in common",
                         d->names[0], first_event_of(d, RES_SIDE_BASE), d->names[1],
@@ -282,7 +302,7 @@ static res_status note_runs_of(diff *d, res_side side, res_error *err)
     for (uint32_t i = 0; i < d->sides.count; i++) {
         const res_run_outcome *outcome = res_run_get_outcome(res_result_run(d->result, i));
         all += d->sides.items[i] == side;
-        if (res_comparison_side(comparison, i) != side)
+        if (d->sides.items[i] != side || res_comparison_side(comparison, i) == RES_SIDE_NEITHER)
             continue;
         used++;
         failed += (outcome->flags & RES_RUN_EXITED) && outcome->exit_status != 0;
@@ -330,6 +350,9 @@ static res_status note_shared_runs(diff *d, res_error *err)
 static res_status note_design(diff *d, res_error *err)
 {
     const res_compare_design *design = res_comparison_design(d->events.items[0].comparison);
+    if (diff_has_groups(d) && design->groups < d->groups.entries.count)
+        RES_TRY(diff_note(d, err, "only %" PRIu64 " of the %zu groups have runs to compare",
+                          design->groups, d->groups.entries.count));
     if (design->pairs && !(design->flags & RES_DESIGN_PAIRED))
         RES_TRY(diff_note(d, err, "too few runs have a partner, so the test is not paired"));
     if (design->flags & RES_DESIGN_HOSTS_APART)
@@ -359,7 +382,12 @@ static res_status note_missing_measures(diff *d, res_error *err)
     for (size_t i = 1; i < d->events.count; i++) {
         const diff_event *compared = &d->events.items[i];
         const uint64_t *runs = res_comparison_design(compared->comparison)->runs;
-        if (compared->measure && (runs[0] < all[0] || runs[1] < all[1]))
+        if (!compared->measure)
+            continue;
+        if (diff_has_groups(d) && runs[0] + runs[1] < all[0] + all[1])
+            RES_TRY(diff_note(d, err, "'%s' rests on only %" PRIu64 " runs", compared->event->name,
+                              runs[0] + runs[1]));
+        else if (!diff_has_groups(d) && (runs[0] < all[0] || runs[1] < all[1]))
             RES_TRY(diff_note(d, err,
                               "'%s' rests on only %" PRIu64 " base and %" PRIu64 " new runs",
                               compared->event->name, runs[0], runs[1]));

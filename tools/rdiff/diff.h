@@ -5,6 +5,7 @@
 #include "common/cli.h"
 #include "common/grid.h"
 #include "rdiff/measures.h"
+#include "support/pool.h"
 
 #include <result/result.h>
 
@@ -35,6 +36,7 @@ typedef struct diff {
     uint64_t row_limit; /* rows after the program's; 0 for the output's own default */
     double fail_above;  /* in percent; NaN if there is no gate */
     unsigned gate;      /* GATE_* */
+    bool is_series;
 
     /* What is compared. */
     const char *names[2];   /* by res_side: a path, or KEY=VALUE */
@@ -43,6 +45,12 @@ typedef struct diff {
     res_catalog *catalog;
     res_result *measures; /* the same runs, with their exact measures as events */
     res_catalog *measure_catalog;
+
+    /* Of a series, or of more than two groups. With more than two, every run is on the base side.
+     */
+    const char *split_key;
+    res_pool groups; /* the key's values, in order */
+    res_ids group_of_run;
 
     /* What was found. The first event is the one to show, and exact measures come last. */
     RES_VEC(diff_event) events;
@@ -58,6 +66,12 @@ void diff_deinit(diff *d);
 /* Compares the event of this name, or if it is NULL every event and exact measure that both sides
  * have. */
 RES_MUST_USE res_status diff_compare(diff *d, const char *event_name, res_error *err);
+
+/* Whether there are more than two groups, in place of two sides. */
+static inline bool diff_has_groups(const diff *d)
+{
+    return d->groups.entries.count > 2;
+}
 
 /* Adds to the notes. */
 RES_MUST_USE res_status diff_note(diff *d, res_error *err, const char *format, ...) RES_PRINTF(3);

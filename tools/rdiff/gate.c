@@ -1,7 +1,7 @@
 #include "rdiff/gate.h"
 
 #include "common/grouping.h"
-#include "common/input.h"
+#include "rdiff/groups.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -31,20 +31,26 @@ typedef struct row_balance {
     double appeared;
     double vanished;
     double shrunk;
+    double grown;
 } row_balance;
 
-static row_balance balance_rows(const diff_event *of)
+/* Of the rows that changed at `group`, which with two sides is RES_NOT_FOUND for all. */
+static row_balance balance_rows(const diff_event *of, uint32_t group)
 {
     /* These still have the tests that were withheld. */
     const res_change *row = res_comparison_row(of->comparison, 0);
     row_balance balance = {row->difference + of->unseen, row->difference_ci95 + of->unseen_margin};
     for (size_t i = 1; (row = res_comparison_row(of->comparison, i)); i++) {
+        if (row->group != group || row->row == of->rows.items->row)
+            continue;
         if (row->flags & RES_CHANGE_APPEARED)
             balance.appeared += row->difference;
         else if (row->flags & RES_CHANGE_VANISHED)
             balance.vanished -= row->difference;
         else if (row->difference < 0 && row->p <= UNADJUSTED_LEVEL)
             balance.shrunk -= row->difference;
+        else if (row->p <= UNADJUSTED_LEVEL)
+            balance.grown += row->difference;
     }
     return balance;
 }
@@ -66,11 +72,20 @@ static bool has_only_moved(const row_balance *balance, const res_change *row, do
     return !(balance->program > balance->program_margin && gained > before * percent / 100);
 }
 
+/* The program may have no step where the row has one, so the rows that step there stand for it. */
+static bool has_only_moved_at_group(const diff_event *of, const res_change *row, double percent)
+{
+    row_balance balance = balance_rows(of, row->group);
+    balance.program = balance.appeared + balance.grown - balance.vanished - balance.shrunk;
+    balance.program_margin = row->difference_ci95;
+    return has_only_moved(&balance, row, percent);
+}
+
 /* ---- Rows ---- */
 
 static bool has_independent_rows(const diff_event *of)
 {
-    return of->rows.count > 1 &&
+    return of->rows.items[of->rows.count - 1].row != of->rows.items[0].row &&
            (res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS);
 }
 
@@ -98,18 +113,20 @@ static bool is_row_by_row(const diff *d, const diff_event *of)
     /* No work moves between rows that are sets of whole runs. */
     return (d->gate & GATE_ROWS) || has_independent_rows(of) ||
            (res_comparison_design(of->comparison)->flags & RES_DESIGN_NORMALIZED) ||
-           (d->by.by == RES_BY_LABEL && input_labels_runs(d->result, d->by.label));
+           grouping_is_runs(&d->by, d->result);
 }
 
 static void judge_rows(diff *d, diff_event *of)
 {
-    row_balance balance = balance_rows(of);
+    row_balance balance = balance_rows(of, RES_NOT_FOUND);
     bool allows_moves = !is_row_by_row(d, of);
     for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
         d->doubtful_rows += could_hide_regression(d, of, row);
         if (!is_regression(d, of, row))
             continue;
-        if (row != of->rows.items && allows_moves && has_only_moved(&balance, row, d->fail_above)) {
+        if (row->row != of->rows.items->row && allows_moves &&
+            (diff_has_groups(d) ? has_only_moved_at_group(of, row, d->fail_above)
+                                : has_only_moved(&balance, row, d->fail_above))) {
             d->moved_rows++;
         } else {
             row->flags |= DIFF_ROW_FAILS;
@@ -183,7 +200,7 @@ static bool has_no_independent_row_tested(const diff_event *of)
         if (of->rows.items[i].flags & RES_CHANGE_TESTED)
             return false;
     }
-    return of->rows.count > 1 &&
+    return of->rows.items[of->rows.count - 1].row != of->rows.items[0].row &&
            (res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS);
 }
 
@@ -231,8 +248,11 @@ static void name_failure(const diff *d, const diff_event *of, const res_change *
                  (long long)row->number);
     if (isfinite(change->change_percent))
         snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
-    cli_remark("regression: the %s of %s%s grew %s", of->event->name,
-               grouping_row_name(&d->by, row), where, growth);
+    char group[200] = "";
+    if (d->groups.entries.count)
+        snprintf(group, sizeof group, " at %s=%s", d->split_key, groups_name_of(d, change));
+    cli_remark("regression: the %s of %s%s grew %s%s", of->event->name,
+               grouping_row_name(&d->by, row), where, growth, group);
 }
 
 void gate_name_failures(const diff *d)

@@ -3,6 +3,7 @@
 
 #include "common/grouping.h"
 #include "page/page.h"
+#include "rdiff/groups.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -90,7 +91,31 @@ static res_status add_tree(page *p, const diff_event *of, res_error *err)
 
 /* ---- The changes ---- */
 
-static void add_change(page *p, const diff *d, const diff_event *of, const res_change *change)
+static res_status add_chart(page *p, const diff *d, const diff_event *of, const res_change *change,
+                            res_error *err)
+{
+    group_chart chart;
+    RES_TRY(groups_chart(d, of, change, GROUPS_MOST_BARS, &chart, err));
+    page_add_text(p, "group", groups_name_of(d, change));
+    page_open_object(p, "chart");
+    page_open_array(p, "groups");
+    for (size_t i = 0; i < chart.count; i++)
+        page_add_count(p, NULL, chart.groups[i]);
+    page_close_array(p);
+    page_open_array(p, "means");
+    for (size_t i = 0; i < chart.count; i++)
+        add_mean(p, NULL, of, chart.means[i]);
+    page_close_array(p);
+    page_open_array(p, "heights");
+    for (size_t i = 0; i < chart.count; i++)
+        page_add_real(p, NULL, round(100 * chart.heights[i]));
+    page_close_array(p);
+    page_close_object(p);
+    return RES_OK;
+}
+
+static res_status add_change(page *p, const diff *d, const diff_event *of, const res_change *change,
+                             res_error *err)
 {
     const res_row *row = change->row;
     bool has_line = d->by.by == RES_BY_LINE && row->number != RES_NO_ID;
@@ -110,11 +135,14 @@ static void add_change(page *p, const diff *d, const diff_event *of, const res_c
     page_add_text(p, "verdict", diff_verdict(change));
     page_add_text(p, "presence", diff_presence(change));
     page_add_flag(p, "failsGate", change->flags & DIFF_ROW_FAILS);
+    if (diff_has_groups(d))
+        RES_TRY(add_chart(p, d, of, change, err));
     page_close_object(p);
+    return RES_OK;
 }
 
 /* Unless a number of rows was asked for, no significant one is cut off. */
-static void add_changes(page *p, const diff *d, const diff_event *of)
+static res_status add_changes(page *p, const diff *d, const diff_event *of, res_error *err)
 {
     size_t limit = d->row_limit ? d->row_limit : page_budget(d->catalog) / NODES_FOR_A_ROW;
     size_t count = 0;
@@ -125,12 +153,13 @@ static void add_changes(page *p, const diff *d, const diff_event *of)
         if (i > 0 && change->mean[0] == 0 && change->mean[1] == 0)
             continue;
         if (count++ <= limit || (diff_is_significant(change) && !d->row_limit))
-            add_change(p, d, of, change);
+            RES_TRY(add_change(p, d, of, change, err));
         else
             omitted++;
     }
     page_close_array(p);
     page_add_count(p, "omittedChanges", omitted);
+    return RES_OK;
 }
 
 static res_status add_event(page *p, const diff *d, const diff_event *of, res_error *err)
@@ -139,15 +168,32 @@ static res_status add_event(page *p, const diff *d, const diff_event *of, res_er
     const char *why_untested = diff_why_untested(of->comparison);
     page_open_object(p, NULL);
     page_add_event_names(p, of->event);
-    page_add_count(p, "baseRuns", design->runs[RES_SIDE_BASE]);
-    page_add_count(p, "newRuns", design->runs[RES_SIDE_NEW]);
+    page_add_count(p, "baseRuns", of->rows.items->runs[RES_SIDE_BASE]);
+    page_add_count(p, "newRuns", of->rows.items->runs[RES_SIDE_NEW]);
     page_add_flag(p, "isMeasure", of->measure);
     page_add_flag(p, "isNormalized", design->flags & RES_DESIGN_NORMALIZED);
     page_add_text(p, "whyUntested", why_untested ? why_untested : "");
-    add_changes(p, d, of);
+    RES_TRY(add_changes(p, d, of, err));
     RES_TRY(add_tree(p, of, err));
     page_close_object(p);
     return RES_OK;
+}
+
+static void add_groups(page *p, const diff *d)
+{
+    const group_titles *titles = groups_titles(d);
+    page_open_object(p, "groups");
+    page_add_text(p, "key", d->split_key);
+    page_add_flag(p, "isSeries", d->is_series);
+    page_add_text(p, "baseTitle", titles->sides[RES_SIDE_BASE]);
+    page_add_text(p, "newTitle", titles->sides[RES_SIDE_NEW]);
+    page_add_text(p, "groupTitle", titles->group);
+    page_add_text(p, "chartTitle", titles->chart);
+    page_open_array(p, "names");
+    for (size_t i = 0; i < d->groups.entries.count; i++)
+        page_add_text(p, NULL, d->groups.entries.items[i]);
+    page_close_array(p);
+    page_close_object(p);
 }
 
 res_status diff_print_html(const diff *d, FILE *out, res_error *err)
@@ -156,6 +202,8 @@ res_status diff_print_html(const diff *d, FILE *out, res_error *err)
     RES_TRY(page_init(&p, err));
     page_add_text(&p, "baseName", d->names[RES_SIDE_BASE]);
     page_add_text(&p, "newName", d->names[RES_SIDE_NEW]);
+    if (diff_has_groups(d))
+        add_groups(&p, d);
     page_add_text(&p, "key", grouping_name(&d->by));
     page_add_flag(&p, "comparesTotals", d->flags & RES_COMPARE_TOTAL);
     page_add_real(&p, "failAbove", d->fail_above);

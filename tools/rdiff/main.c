@@ -45,6 +45,8 @@ static void check_usage(const request *job)
         cli_usage_error("name the base and the new side");
     if (job->input_count > 2)
         cli_usage_error("each side is one file or folder; join several with rmerge");
+    if (job->diff.is_series && (job->input_count == 2 || !sides->split_key || sides->base_value))
+        cli_usage_error("--series takes one input and --split KEY, and no --base");
     if (job->input_count == 2 && (sides->split_key || sides->base_value))
         cli_usage_error("--split and --base take one input; join several with rmerge");
     if (job->input_count == 2 && res_text_equals(sides->paths[0], "-") &&
@@ -67,7 +69,10 @@ static void parse_arguments(request *job, int argc, char **argv)
     bool normalizes = false;
     const cli_option options[] = {
         {0, "split", "KEY", cli_text, &job->sides.split_key,
-         "compare the two groups of runs that differ in\nthis label, host or command"},
+         "compare the groups of runs that differ in this\nlabel, host or command; of many, find "
+         "the odd one"},
+        {0, "series", NULL, cli_flag, &d->is_series,
+         "take the groups in order, and find where each\nrow stepped"},
         {0, "base", "VALUE", cli_text, &job->sides.base_value,
          "the group that is the base (default: base, old,\nbefore or main, else the lower "
          "version)"},
@@ -96,7 +101,7 @@ static void parse_arguments(request *job, int argc, char **argv)
                                     input_filter_section(&job->sides.source),
                                     {0}};
     const cli_program program = {
-        "rdiff", "(BASE NEW | INPUT [--split KEY])",
+        "rdiff", "(BASE NEW | INPUT [--split KEY [--series]])",
         "Compares two sets of runs, each a profile of any format or a folder of them.\n"
         "With several runs a side, each row is slower, faster, same or inconclusive.",
         sections,
@@ -104,7 +109,8 @@ static void parse_arguments(request *job, int argc, char **argv)
         "  rdiff before.res after.res\n"
         "  rcollect --repeat 10 --versus ./new -o ab.res ./old\n"
         "  rdiff ab.res --fail-above 5 --format markdown\n"
-        "  rdiff fleet.res --split build --by module\n"
+        "  rdiff fleet.res --split host --by module\n"
+        "  rdiff nightly/ --split build --series\n"
         "\n"
         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done with the intact part of\n"
         "an input, 4 --fail-above found a regression."};

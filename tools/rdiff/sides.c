@@ -1,12 +1,11 @@
 #include "rdiff/sides.h"
 
 #include "common/input_list.h"
+#include "rdiff/groups.h"
 #include "support/handles.h"
 #include "support/pool.h"
 #include "support/properties.h"
 #include "support/text.h"
-
-enum { MOST_VALUES_LISTED = 8 };
 
 /* `name` is NULL if there was no memory for it. */
 static res_status start_result(const char *name, res_writer **writer, res_error *err)
@@ -75,17 +74,11 @@ static res_status gather(sides_request *request, res_result **out, res_error *er
 static res_status refuse_values(const char *input, const char *key, const res_pool *values,
                                 res_error *err)
 {
-    size_t count = values->entries.count;
-    char list[600] = "";
-    for (size_t i = 0, used = 0; i < count && i < MOST_VALUES_LISTED; i++)
-        used += (size_t)snprintf(list + used, sizeof list - used, "%s'%.60s'", i ? ", " : "",
-                                 values->entries.items[i]);
-    if (count == 0)
+    if (values->entries.count == 0)
         return res_fail(err, RES_E_MISMATCH, "%s: no run has a value for '%s'", input, key);
     return res_fail(err, RES_E_MISMATCH,
-                    "%s: a comparison needs two values of '%s', and it has %zu: %s%s%s", input, key,
-                    count, list, count > MOST_VALUES_LISTED ? ", ..." : "",
-                    count > 2 ? "; pick two with --where" : "");
+                    "%s: a comparison needs two values of '%s', and it has 1: '%.60s'", input, key,
+                    values->entries.items[0]);
 }
 
 static bool sounds_like_base(const char *value)
@@ -152,6 +145,31 @@ static res_status add_group(diff *d, res_side side, const res_result *all, res_p
     return add_side(d, side, merged, both, err);
 }
 
+/* One merge drops repeated runs. It is not heard, since groups are meant to differ. */
+static res_status add_many_groups(diff *d, const sides_request *request, const res_result *all,
+                                  res_error *err)
+{
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *merged = NULL;
+    RES_SCOPED(res_merger_destroy_scoped) res_merger *merger = NULL;
+    const char *input = request->paths[0];
+    if (request->base_value)
+        return res_fail(
+            err, RES_E_MISMATCH,
+            "%s: --base needs two values of '%s', and it has %zu; pick two with --where", input,
+            d->split_key, d->groups.entries.count);
+    d->names[RES_SIDE_BASE] = d->names[RES_SIDE_NEW] = input;
+    RES_TRY(start_result(input, &merged, err));
+    RES_TRY(res_merger_create(merged, NULL, &merger, err));
+    RES_TRY(res_merger_add(merger, all, err));
+    RES_TRY(res_merger_finish(merger, NULL, err));
+    RES_TRY(res_writer_take_result(merged, &d->result, err));
+    uint32_t repeated = res_result_run_count(all) - res_result_run_count(d->result);
+    if (repeated)
+        RES_TRY(diff_note(d, err, "warning: %s: left out %u repeated run%s", input, repeated,
+                          res_plural(repeated)));
+    return groups_assign(d, err);
+}
+
 res_status sides_read_split(diff *d, sides_request *request, res_error *err)
 {
     RES_SCOPED(res_result_close_scoped) res_result *all = NULL;
@@ -160,14 +178,21 @@ res_status sides_read_split(diff *d, sides_request *request, res_error *err)
     const char *key = request->split_key ? request->split_key : RES_LABEL_SIDE;
     RES_TRY(gather(request, &all, err));
     RES_TRY(find_values(d, request, all, key, &values, err));
-    if (values.entries.count != 2)
+    if (values.entries.count < 2)
         return refuse_values(request->paths[0], key, &values, err);
-    const char *ordered[2] = {values.entries.items[0], values.entries.items[1]};
-    RES_TRY(order_values(request, key, ordered, err));
+    d->split_key = key;
+    if (d->is_series || values.entries.count > 2)
+        RES_TRY(groups_order(d, all, &values, err));
+    if (diff_has_groups(d))
+        return add_many_groups(d, request, all, err);
+    const char *const *pair = d->is_series ? d->groups.entries.items : values.entries.items;
+    const char *ordered[2] = {pair[0], pair[1]};
+    if (!d->is_series)
+        RES_TRY(order_values(request, key, ordered, err));
     RES_TRY(start_result(request->paths[0], &both, err));
     for (res_side side = RES_SIDE_BASE; side <= RES_SIDE_NEW; side++)
         RES_TRY(add_group(d, side, all, (res_pair){key, ordered[side]}, both, err));
-    if (!request->base_value && !res_text_equals(ordered[RES_SIDE_BASE], "base"))
+    if (!request->base_value && !d->is_series && !res_text_equals(ordered[RES_SIDE_BASE], "base"))
         RES_TRY(diff_note(d, err, "the base is %s and the new side %s; --base VALUE chooses",
                           d->names[0], d->names[1]));
     return res_writer_take_result(both, &d->result, err);

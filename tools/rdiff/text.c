@@ -5,17 +5,18 @@
 
 #include "common/grouping.h"
 #include "common/units.h"
+#include "rdiff/groups.h"
 #include "support/text.h"
 
 #include <math.h>
 #include <stdarg.h>
 
-enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100 };
+enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100, CHART_WIDTH = 20 };
 
 #define NOTABLE_PERCENT 0.5 /* of either side */
 
 /* The columns that a table has besides its key. */
-enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4 };
+enum { SHOWS_MEANS = 1, SHOWS_VERDICTS = 2, SHOWS_REACH = 4, SHOWS_GROUPS = 8 };
 
 typedef struct line {
     const diff_event *of;
@@ -42,6 +43,12 @@ static void page_deinit(page *p)
     res_vec_deinit(&p->measures);
     res_vec_deinit(&p->rows);
     res_vec_deinit(&p->programs);
+}
+
+static bool is_narrow(const page *p)
+{
+    size_t width = p->is_markdown ? 0 : terminal_columns(p->out);
+    return width && width < WIDE_TERMINAL;
 }
 
 static bool is_too_small(const page *p, const res_change *change)
@@ -82,9 +89,11 @@ static res_status choose_lines(page *p, res_error *err)
         RES_TRY(res_vec_push(&p->rows, ((line){first, change}), err));
     }
     for (size_t i = count > 1; i < d->events.count; i++) {
-        line program = {&d->events.items[i], d->events.items[i].rows.items};
-        lines *table = program.of->measure ? &p->measures : &p->programs;
-        RES_TRY(res_vec_push(table, program, err));
+        const diff_event *of = &d->events.items[i];
+        const res_change *rows = of->rows.items;
+        for (size_t k = 0; k < of->rows.count && rows[k].row == rows->row; k++)
+            RES_TRY(res_vec_push(of->measure ? &p->measures : &p->programs, ((line){of, &rows[k]}),
+                                 err));
     }
     return RES_OK;
 }
@@ -162,6 +171,28 @@ static void add_reach(grid *g, const res_change *change)
         grid_add(g, "");
 }
 
+static res_status add_group(const page *p, grid *g, line l, res_error *err)
+{
+    const diff *d = p->d;
+    static const char *const bars[] = {"\u2581", "\u2582", "\u2583", "\u2584",
+                                       "\u2585", "\u2586", "\u2587", "\u2588"};
+    const size_t highest = RES_COUNT_OF(bars) - 1;
+    group_chart chart;
+    char text[CHART_WIDTH * sizeof "\u2588"] = "";
+    char *end = text;
+    RES_TRY(
+        groups_chart(d, l.of, l.change, is_narrow(p) ? CHART_WIDTH / 2 : CHART_WIDTH, &chart, err));
+    for (const double *height = chart.heights; height < chart.heights + chart.count; height++)
+        end = stpcpy(end, isnan(*height) ? "\u00b7" : bars[lround(*height * (double)highest)]);
+    if (diff_is_undecided(l.change))
+        grid_addf(g, "%s?", d->groups.entries.items[l.change->group]);
+    else
+        grid_add(g, groups_name_of(d, l.change));
+    grid_add(g, text);
+    grid_decorate(g, diff_is_significant(l.change) ? style_of(l.change) : STYLE_DIM, NULL);
+    return RES_OK;
+}
+
 /* ---- Tables ---- */
 
 static void add_columns(const page *p, grid *g, const lines *table, unsigned columns)
@@ -173,14 +204,29 @@ static void add_columns(const page *p, grid *g, const lines *table, unsigned col
                {{"Change", GRID_FIGURE}, SHOWS_MEANS},   {{"95% CI", GRID_FIGURE}, SHOWS_VERDICTS},
                {{"Verdict", GRID_TEXT}, SHOWS_VERDICTS}, {{"Detects", GRID_FIGURE}, SHOWS_REACH},
                {{"Needs", GRID_FIGURE}, SHOWS_REACH}};
+    const group_titles *titles = columns & SHOWS_GROUPS ? groups_titles(p->d) : NULL;
     for (size_t i = 0; i < RES_COUNT_OF(all); i++) {
+        const char *title = titles && i <= RES_SIDE_NEW ? titles->sides[i] : all[i].column.title;
+        /* A narrow terminal keeps a row's chart longer than its interval. */
+        bool is_spare =
+            titles && all[i].part == SHOWS_VERDICTS && all[i].column.type == GRID_FIGURE;
         if (columns & all[i].part)
-            grid_add_column(g, all[i].column.title, all[i].column.type);
+            grid_add_spare_column(g, title, all[i].column.type,
+                                  is_spare ? GROUPING_SPARE_FUNCTION + 1 : 0);
+    }
+    if (titles) {
+        grid_add_column(g, titles->group, GRID_NAME);
+        grid_add_spare_column(g, titles->chart, GRID_TEXT, GROUPING_SPARE_FUNCTION);
     }
     if (table != &p->rows)
         grid_add_column(g, table == &p->measures ? "Measured exactly" : "Event", GRID_NAME);
     else
         grouping_add_readable_columns(g, &p->d->by);
+}
+
+static bool is_program(line l)
+{
+    return l.change->row == l.of->rows.items->row;
 }
 
 static double larger_mean(const res_change *change)
@@ -193,15 +239,16 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
     RES_SCOPED(grid_deinit) grid g = {0};
     /* Rows share a unit, but not the program's, in which small ones would lose their digits. */
     double largest_row = 0;
-    for (size_t i = 1; i < table->count; i++)
-        largest_row = fmax(largest_row, larger_mean(table->items[i].change));
+    for (size_t i = 1; i < table->count; i++) {
+        if (!is_program(table->items[i]))
+            largest_row = fmax(largest_row, larger_mean(table->items[i].change));
+    }
     add_columns(p, &g, table, columns);
     for (size_t i = 0; i < table->count; i++) {
         line l = table->items[i];
         bool stands_alone =
             res_comparison_design(l.of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS;
-        double largest =
-            table != &p->rows || i == 0 || stands_alone ? larger_mean(l.change) : largest_row;
+        double largest = is_program(l) || stands_alone ? larger_mean(l.change) : largest_row;
         if (columns == SHOWS_REACH && !diff_is_undecided(l.change))
             continue;
         if (columns & SHOWS_MEANS) {
@@ -213,6 +260,8 @@ static res_status print_columns(const page *p, const lines *table, unsigned colu
             add_verdict(&g, l, largest);
         if (columns & SHOWS_REACH)
             add_reach(&g, l.change);
+        if (columns & SHOWS_GROUPS)
+            RES_TRY(add_group(p, &g, l, err));
         if (table != &p->rows)
             grid_add(&g, l.of->event->name);
         else
@@ -230,9 +279,10 @@ static res_status print_table(page *p, const lines *table, res_error *err)
         columns |= change->flags & (RES_CHANGE_TESTED | DIFF_ROW_WITHHELD) ? SHOWS_VERDICTS : 0;
         columns |= diff_is_undecided(change) ? SHOWS_REACH : 0;
     }
+    if (diff_has_groups(p->d))
+        columns = (columns & ~(unsigned)SHOWS_REACH) | SHOWS_GROUPS;
     p->columns |= columns;
-    size_t width = p->is_markdown ? 0 : terminal_columns(p->out);
-    if (!width || width >= WIDE_TERMINAL || !(columns & SHOWS_REACH))
+    if (!is_narrow(p) || !(columns & SHOWS_REACH))
         return table->count ? print_columns(p, table, columns, err) : RES_OK;
     RES_TRY(print_columns(p, table, columns & ~(unsigned)SHOWS_REACH, err));
     return print_columns(p, table, SHOWS_REACH, err);
@@ -248,7 +298,14 @@ static void add_subject(const page *p, grid *g, size_t part)
     const char *measure = !p->rows.count || !grouping_is_code(&d->by) ? ""
                           : d->flags & RES_COMPARE_TOTAL              ? ", with callees"
                                                                       : ", self";
-    if (part <= RES_SIDE_NEW)
+    const char *const *groups = d->groups.entries.items;
+    size_t group_count = d->groups.entries.count;
+    if (diff_has_groups(d) && part == RES_SIDE_BASE)
+        grid_addf(g, "%s, %s runs", d->names[part], units_count((double)(runs[0] + runs[1])).text);
+    else if (diff_has_groups(d) && part == RES_SIDE_NEW)
+        grid_addf(g, "%s values of %s, from %s to %s", units_count((double)group_count).text,
+                  d->split_key, groups[0], groups[group_count - 1]);
+    else if (part <= RES_SIDE_NEW)
         grid_addf(g, "%s, %s run%s", d->names[part], units_count((double)runs[part]).text,
                   res_plural(runs[part]));
     else
@@ -258,7 +315,9 @@ static void add_subject(const page *p, grid *g, size_t part)
 /* Text has a line for each part. A Markdown table needs a header, so there they are columns. */
 static res_status print_subject(const page *p, res_error *err)
 {
-    static const char *const titles[] = {"Base", "New", "Event"};
+    bool has_groups = diff_has_groups(p->d);
+    const char *const titles[] = {has_groups ? "Input" : "Base",
+                                  has_groups ? groups_titles(p->d)->chart : "New", "Event"};
     RES_SCOPED(grid_deinit) grid g = {0};
     if (!p->is_markdown) {
         grid_add_column(&g, "", GRID_TEXT);

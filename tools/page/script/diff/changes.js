@@ -3,6 +3,7 @@ import { el, note, placed, searchBox, tile } from '../dom.js';
 import { amount, counted, grouped, margin, peak, signed } from '../format.js';
 import { Grid } from '../grid.js';
 import { go, rememberSymbol } from '../shell.js';
+import { groupColumns } from './groups.js';
 
 const VERDICTS = {
   slower: '▲ slower', faster: '▼ faster', same: 'same', inconclusive: 'inconclusive',
@@ -46,23 +47,28 @@ function whiskers(change, reach) {
  * @returns {import('../grid.js').Column<ChangeData>[]}
  */
 function changeColumns(diff, { changes, unit }) {
-  const rows = changes.slice(1);
+  const { groups } = diff;
+  const rows = changes.slice(groups ? 0 : 1);
   const largest = peak(rows.flatMap((row) => [row.base, row.new]));
   const reach = peak(rows.map((row) => Math.abs(row.new - row.base) + (row.ci ?? 0))) * 1.05 || 1;
   /** @param {number} value */
   const figure = (value) => amount(unit, value, largest);
   const width = Math.max(100, 32 + 8 * figure(largest).length);
+  /** @type {import('../grid.js').Column<ChangeData>} */
+  const interval = { title: 'with its 95% interval', width: 190, isText: true,
+    cell: (row) => whiskers(row, reach) };
   return [
     { title: diff.key[0].toUpperCase() + diff.key.slice(1), isText: true,
       cell: (row) => [labelOf(row), row.module && el('span', 'muted', ` ${row.module}`)],
       key: (row) => labelOf(row).toLowerCase() },
-    { title: 'Base', width, cell: (row) => figure(row.base), key: (row) => row.base },
-    { title: 'New', width, cell: (row) => figure(row.new), key: (row) => row.new },
+    { title: groups?.baseTitle ?? 'Base', width, cell: (row) => figure(row.base),
+      key: (row) => row.base },
+    { title: groups?.newTitle ?? 'New', width, cell: (row) => figure(row.new),
+      key: (row) => row.new },
     { title: 'Difference', width: width + 8, help: 'New less base; sorts by size',
       cell: (row) => signed(figure(row.new - row.base)),
       key: (row) => Math.abs(row.new - row.base) },
-    { title: 'with its 95% interval', width: 190, isText: true,
-      cell: (row) => whiskers(row, reach) },
+    ...(groups ? groupColumns(groups, figure) : [interval]),
     { title: 'Change', width: 90, cell: percentOf, key: (row) => row.percent ?? Infinity },
     { title: '95% CI', width: 90,
       cell: (row) => el('span', 'muted', intervalOf(row, unit, largest)) },
@@ -83,7 +89,8 @@ function changeColumns(diff, { changes, unit }) {
  */
 function programTile(label, { changes: [whole], unit }, means = '') {
   const verdict = [intervalOf(whole, unit, whole.base), VERDICTS[whole.verdict],
-    whole.failsGate && 'fails the gate'].filter(Boolean).join(' · ');
+    whole.group && `at ${whole.group}`, whole.failsGate && 'fails the gate']
+    .filter(Boolean).join(' · ');
   const made = tile(label, percentOf(whole), means + verdict);
   made.classList.add(whole.verdict);
   return made;
@@ -112,8 +119,9 @@ function changeTiles(diff, event) {
   const basis = (runs) => (runs > 1 ? `mean of ${counted(runs, 'run')}` : 'one run');
   const failures = diff.failedRows;
   return el('div', 'tiles',
-    tile(`Base ${name}`, amount(unit, whole.base), basis(baseRuns)),
-    tile(`New ${name}`, amount(unit, whole.new, whole.base || whole.new), basis(newRuns)),
+    tile(`${diff.groups?.baseTitle ?? 'Base'} ${name}`, amount(unit, whole.base), basis(baseRuns)),
+    tile(`${diff.groups?.newTitle ?? 'New'} ${name}`,
+      amount(unit, whole.new, whole.base || whole.new), basis(newRuns)),
     programTile('Whole program', event),
     rows.some((row) => row.p !== null) &&
       tile(`By ${diff.key}`, `${count('slower')} slower`,
@@ -129,7 +137,8 @@ function changeTiles(diff, event) {
  * @param {number} wanted
  */
 export function changesView(diff, event, wanted) {
-  const rows = event.changes.slice(1);
+  // With many groups the program has a row too, for its chart.
+  const rows = event.changes.slice(diff.groups ? 0 : 1);
   const remarks = [...diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`)),
     ...(event === diff.events[0] ? diff.caveats.map((text) => note(text)) : [])];
   if (!rows.length) {

@@ -57,7 +57,12 @@ function differentialFlame(diff, { tree, unit, changes }, wanted) {
 
 /** @param {DiffData} diff */
 function startDiff(diff) {
-  const heading = {
+  const { groups } = diff;
+  const heading = groups ? {
+    title: diff.baseName,
+    subtitle: `${groups.names.length} values of ${groups.key}, ${
+      groups.isSeries ? 'in order' : 'each against the rest'}, by ${diff.key}`,
+  } : {
     title: `${diff.baseName} → ${diff.newName}`,
     subtitle: `Base against new, by ${diff.key}`,
   };

@@ -16,6 +16,27 @@
  * @property {'slower' | 'faster' | 'same' | 'inconclusive' | 'untested' | 'withheld'} verdict
  * @property {'appeared' | 'vanished' | 'both'} presence
  * @property {boolean} failsGate
+ * @property {string} [group] at which it steps or that stands out, or ''
+ * @property {ChartData} [chart]
+ */
+
+/**
+ * A bar for each group, or for the most unusual of each stretch of them.
+ * @typedef {object} ChartData
+ * @property {number[]} groups
+ * @property {(number | null)[]} means
+ * @property {(number | null)[]} heights from 0 to 100
+ */
+
+/**
+ * @typedef {object} GroupsData
+ * @property {string} key
+ * @property {boolean} isSeries
+ * @property {string} baseTitle
+ * @property {string} newTitle
+ * @property {string} groupTitle
+ * @property {string} chartTitle
+ * @property {string[]} names
  */
 
 /**
@@ -36,6 +57,7 @@
  * @typedef {object} DiffData
  * @property {string} baseName
  * @property {string} newName
+ * @property {GroupsData} [groups] if there are more than two
  * @property {string} key what the rows are
  * @property {boolean} comparesTotals
  * @property {number | null} failAbove
