@@ -47,7 +47,9 @@ typedef struct run_state {
     bool has_calls;
     bool has_formulas;
     bool awaits_totals;
-    uint32_t flags; /* RES_RUN_* */
+    uint64_t unknown_headers;
+    uint64_t first_unknown_header; /* its line */
+    uint32_t flags;                /* RES_RUN_* */
     res_map short_forms;
     res_map events; /* by name */
     res_map units;  /* by an event's name */
@@ -156,6 +158,10 @@ static res_status end_run(reader *r, res_error *err)
         RES_TRY(note(
             r, err,
             "only self costs are kept, and no totals with callees, since the file has no stacks"));
+    if (run->unknown_headers)
+        RES_TRY(note(r, err, "line %" PRIu64 ": an unknown header; skipped %" PRIu64 " such line%s",
+                     run->first_unknown_header, run->unknown_headers,
+                     res_plural(run->unknown_headers)));
     if (run->has_formulas)
         RES_TRY(note(r, err, "events that are formulas of others are left out"));
     res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = run->flags};
@@ -405,7 +411,7 @@ static res_status add_column(reader *r, res_slice name, res_error *err)
     }
     if (!res_map_get(&run->events, id, &added.event)) {
         uint32_t unit;
-        if (res_slice_ends_with(name, ")"))
+        if (!res_map_get(&run->units, id, &unit))
             RES_TRY(find_unit(r, name, added.name, err));
         res_event event = {
             RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS, .name = added.name,
@@ -492,7 +498,9 @@ static res_status read_header(reader *r, res_slice key, res_slice text, res_erro
     if (res_slice_equals(key, "version") || res_slice_equals(key, "summary") ||
         res_slice_equals(key, "desc") || res_slice_equals(key, "part"))
         return RES_OK;
-    return refuse_word(key, "a key such as events or cmd", err);
+    if (!run->unknown_headers++)
+        run->first_unknown_header = r->lines.number;
+    return RES_OK;
 }
 
 static res_status read_line(reader *r, res_slice line, res_error *err)

@@ -178,9 +178,19 @@ static bool take_frame(res_slice *text, res_script_frame *frame)
     return start != NULL;
 }
 
+/* A pointer in a tracepoint's payload is as wide as an address, but no symbol follows it. */
+static bool is_part_of_payload(res_slice before, res_slice behind)
+{
+    res_slice word = first_word(behind);
+    return res_slice_consists_of(last_word(before), "abcdefghijklmnopqrstuvwxyz_:") &&
+           (res_slice_is_empty(word) ||
+            (res_slice_find(word, "=") && !res_slice_find(word, "operator")));
+}
+
 static void parse_after_event(res_slice text, res_script_head *head)
 {
-    head->has_frame = take_frame(&text, &head->frame);
+    head->has_frame =
+        take_frame(&text, &head->frame) && !is_part_of_payload(text, head->frame.text);
     /* Text that was pasted may have lost its padding. */
     if (!head->has_frame && res_slice_ends_with(res_slice_trim(text), ")"))
         head->has_frame = res_script_parse_frame(text, &head->frame) && (text.end = text.start);

@@ -47,10 +47,11 @@ bool res_perfscript_recognise(const res_input *input)
     res_input head = {.name = input->name,
                       .bytes = input->bytes,
                       .size = input->size < RECOGNISED_BYTES ? input->size : RECOGNISED_BYTES};
-    RES_SCOPED(res_script_scanner_deinit) res_script_scanner scanner = {res_lines_of(&head)};
+    RES_SCOPED(res_script_scanner_deinit) res_script_scanner scanner = {res_lines_of(&head),
+                                                                        RES_HEAD_LINES};
     bool has_address = false;
     for (int i = 0; i < RECOGNISED_SAMPLES && res_script_scanner_next(&scanner, NULL) == RES_OK &&
-                    scanner.line && scanner.stray_lines < RES_HEAD_LINES;
+                    scanner.line;
          i++) {
         if (is_surely_sample(&scanner))
             return true;

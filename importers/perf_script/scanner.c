@@ -77,10 +77,14 @@ static bool takes_source(const res_script_scanner *scanner, res_slice line)
 /* What the --show-*-events options add. */
 static bool read_record(res_script_scanner *scanner, res_slice line)
 {
-    line.start = res_slice_find(line, "PERF_RECORD_");
-    if (!line.start)
+    const char *name = res_slice_find(line, "PERF_RECORD_");
+    bool goes_on = scanner->record_end && scanner->record_end + 1 == scanner->lines.number &&
+                   *line.start == '\t';
+    if (!goes_on && (!name || (name > line.start && name[-1] != ' ')))
         return false;
     uint64_t lost;
+    line.start = name ? name : line.end;
+    scanner->record_end = scanner->lines.number;
     scanner->record_lines++;
     if (res_slice_skip(&line, "PERF_RECORD_LOST lost ") &&
         res_slice_to_number(res_slice_take_word(&line), 10, &lost) && lost <= UINT32_MAX)
@@ -172,7 +176,9 @@ res_status res_script_scanner_next(res_script_scanner *scanner, res_error *err)
     do {
         if (!scanner->is_line_pending) {
             uint64_t last = lines->number;
-            bool has_line = res_lines_next(lines);
+            bool has_line =
+                (!scanner->most_strays || scanner->stray_lines < scanner->most_strays) &&
+                res_lines_next(lines);
             scanner->follows_blank = lines->number > last + has_line;
             if (!has_line) {
                 end_input(scanner);

@@ -7,7 +7,9 @@
 
 typedef struct res_script_scanner {
     res_lines lines;
+    uint64_t most_strays; /* if not 0, it stops after so many */
     bool is_line_pending; /* the current line ended the last sample, and is still to be read */
+    uint64_t record_end;  /* the last line of a PERF_RECORD */
     bool follows_blank;   /* the current line does */
 
     /* The current sample. */

@@ -7,7 +7,7 @@
 #define TITLE "Performance counter stats for "
 #define DIGITS "0123456789"
 
-enum { NS_DECIMALS = 9, SHARE_DECIMALS = 2, MAX_NUMBER_BYTES = 64 };
+enum { MAX_NUMBER_BYTES = 64 };
 
 bool res_stat_is_aligned(res_slice part)
 {
@@ -62,9 +62,11 @@ static bool take_time(res_slice *text, int64_t *time_ns)
 {
     res_slice rest = *text;
     res_slice word = res_slice_take_word(&rest);
-    if (res_slice_size(word) <= NS_DECIMALS + 1 || word.end[-NS_DECIMALS - 1] != '.' ||
-        !begins_with_digits((res_slice){word.end - NS_DECIMALS, word.end}, NS_DECIMALS) ||
-        !parse_scaled(word, NS_DECIMALS, time_ns))
+    if (res_slice_size(word) <= RES_STAT_NS_DECIMALS + 1 ||
+        word.end[-RES_STAT_NS_DECIMALS - 1] != '.' ||
+        !begins_with_digits((res_slice){word.end - RES_STAT_NS_DECIMALS, word.end},
+                            RES_STAT_NS_DECIMALS) ||
+        !parse_scaled(word, RES_STAT_NS_DECIMALS, time_ns))
         return false;
     *text = rest;
     return true;
@@ -104,7 +106,7 @@ static void take_percentages(res_slice *text, res_stat_row *row)
     res_slice share = res_slice_take_last_word(&rest);
     if ((res_slice_ends_with(share, "%)") || res_slice_ends_with(share, "%]")) &&
         (res_slice_skip(&share, "(") || res_slice_skip(&share, "[")) &&
-        parse_scaled((res_slice){share.start, share.end - 2}, SHARE_DECIMALS, &row->share))
+        parse_scaled((res_slice){share.start, share.end - 2}, RES_STAT_SHARE_DECIMALS, &row->share))
         *text = rest;
     row->is_mean = res_slice_cut_at(text, "( +-");
 }
@@ -193,7 +195,7 @@ static bool read_seconds(reader *r, res_slice line)
     res_run_outcome *outcome = &r->runs->outcome;
     int64_t ns;
     if (!r->runs->has_title || !res_slice_find(line, " seconds ") ||
-        !parse_scaled(res_slice_take_word(&line), NS_DECIMALS, &ns))
+        !parse_scaled(res_slice_take_word(&line), RES_STAT_NS_DECIMALS, &ns))
         return false;
     if (res_slice_find(line, " seconds time elapsed")) {
         outcome->elapsed_ns = (uint64_t)ns;

@@ -6,6 +6,8 @@
 #include "format_support/text/records.h"
 #include "support/pool.h"
 
+enum { RES_STAT_NS_DECIMALS = 9, RES_STAT_SHARE_DECIMALS = 2 };
+
 typedef struct res_stat_row {
     uint64_t line;
     const char *place; /* the interval and the CPUs or the thread */

@@ -178,6 +178,10 @@ static res_status take_row(reader *r, const layout *parts, uint64_t line, res_er
     if (taken.is_counted && taken.value.is_abridged)
         return res_fail_at_line(r->runs->input, line, err, RES_E_CORRUPT,
                                 "'%s' has lost digits, probably in a spreadsheet", value);
+    res_number time;
+    uint64_t rounded = 0;
+    if (parts->is_timed && res_number_parse_any(res_text_record_cell(&r->row, 0), false, &time))
+        res_number_to_value(&time, RES_STAT_NS_DECIMALS, &taken.time_ns, &rounded);
     if (parts->has_times && parts->running_ns) {
         taken.running_ns = parts->running_ns;
         taken.share = parts->share;

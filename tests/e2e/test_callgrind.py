@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CORPUS, compile_program, hotspots, need_shared, pprof_top, run
+from harness import CORPUS, compile_program, hotspots, need_shared, pprof, pprof_top, run
 from tables import events, expected_files, expected_rows, refusal, remarks, save, selves
 
 PROFILE = """# callgrind format
@@ -110,8 +110,15 @@ def test_a_file_tells_functions_apart_except_in_cachegrind():
     assert [row["self"] for row in hotspots(save(f"cmd: app\n{body}summary: 3 0\n"))] == ["3"]
 
 
-def test_formulas_are_named():
-    assert "formulas" in remarks("event: Both = A + B\nevents: A B\nfn=f\n1 2 3\n")
+def test_what_is_left_out_is_named():
+    text = remarks("event: Both = A + B\narchitecture: arm\nevents: A B\nfn=f\n1 2 3\n")
+    assert "formulas" in text and "line 2: an unknown header" in text
+
+
+def test_what_pprof_writes():
+    run("rconvert", save("main;parse;read 12\nmain;parse 5\nmain;write 3\n"), "-o", "in.pb.gz")
+    pprof("-callgrind", "-output=costs.out", "in.pb.gz")
+    assert selves("costs.out") == {"read": 12, "parse": 5, "write": 3}
 
 
 @pytest.mark.parametrize("text, cause, total", [

@@ -136,7 +136,8 @@ def test_frames(text, function, module):
     lambda text: text.expandtabs(), str.rstrip, lambda text: text.replace("\n\n", "\n"),
     lambda text: "\n".join(" ".join(line.split()) for line in text.split("\n")),
     lambda text: "# comment\n" * 300 + text,
-    lambda text: text.replace("\n\n", "\n\napp 12 10.1: PERF_RECORD_COMM: a:1/1\n")])
+    lambda text: text.replace("\n\n", "\n\napp 12 10.1: PERF_RECORD_COMM: a:1/1\n"),
+    lambda text: "app 12 10.0: PERF_RECORD_NAMESPACES 1/1\n\t\t[0/net: 4/0xf0]\n" + text])
 def test_as_it_is_saved(change):
     assert stacks(save(change(SAMPLE * 2))) == {"main;leaf": 1000}
 
@@ -162,6 +163,11 @@ def test_mixed_events_on_one_line_each():
         ("sched:sched_switch", "[unknown]", "1"), ("sched:sched_switch", "__schedule", "1"),
         ("cpu-clock", "work", "100000")]
     assert "not decoded" in remarks(text)
+
+
+def test_a_pointer_in_a_payload_is_no_frame():
+    head = "a 5 [000] 1.000001: workqueue:activate: work struct ffff888012345678"
+    assert selves(save(f"{head} function=flush\n{head}\n")) == {"[unknown]": 2}
 
 
 def test_samples_without_periods_are_no_nanoseconds():

@@ -168,6 +168,8 @@ FORMS = {
     "from Windows": "\ufeff" + aligned(PLAIN).replace("\n", "\r\n"),
     "JSON": '{"own": 1}\n' + line("12.500000", "msec", "task-clock") + line("30.000000", "", "cs")
             + '{"metric-value" : 1.2, "metric-unit" : "more"}\n',
+    "JSON with decimal commas":
+        (line("12.500000", "msec", "task-clock") + line("30.000000", "", "cs")).replace(".", ","),
     "JSON with intervals": "".join(
         line("3.125000", "msec", "task-clock", interval=time, cpu=cpu)
         + line("7.500000", "", "cs", interval=time, cpu=cpu) for time in (1, 2) for cpu in "01")
@@ -184,6 +186,11 @@ def test_forms(name):
                                   "JSON", "JSON with intervals"])
 def test_appended_runs_of_each_form(name):
     row = events(save(FORMS[name] * 2))["cs"]
+    assert (row["runs"], row["self"]) == ("2", "30")
+
+
+def test_appended_intervals():
+    row = events(save(DIALECTS["intervals and summary"] * 2))["cs"]
     assert (row["runs"], row["self"]) == ("2", "30")
 
 
