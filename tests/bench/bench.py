@@ -8,12 +8,13 @@ from pathlib import Path
 import detection
 import growth
 import peers
+import wall
 
 BUILD = Path(os.environ.get("RESULT_BUILD", Path(__file__).resolve().parents[2] / "build"))
 
 
 def main() -> None:
-    names = [*peers.JOBS, "growth"]
+    names = [*peers.JOBS, *wall.JOBS, "growth"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB",
                         help=f"of {', '.join(names)}, or together, which runs only when named")
@@ -34,6 +35,8 @@ def main() -> None:
           f"medians of {arguments.rounds} rounds")
     if set(jobs) & set(peers.JOBS):
         peers.run([job for job in jobs if job in peers.JOBS], arguments.rounds)
+    if set(jobs) & set(wall.JOBS):
+        wall.run([job for job in jobs if job in wall.JOBS], arguments.rounds)
     if "together" in jobs:
         detection.run(arguments.trials)
     if "growth" in jobs:
