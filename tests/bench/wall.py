@@ -16,7 +16,7 @@ from measure import agree, output_of, print_header, print_row, report
 from peers import verdict
 
 SLEEPERS = 1000
-SETTLING_SECONDS = 1.5  # symbols are loaded once, at the start of a recording
+SETTLING_SECONDS = 1
 
 
 @contextlib.contextmanager
@@ -36,8 +36,8 @@ def recording(pid: int) -> "contextlib.AbstractContextManager[subprocess.Popen[b
     return running("rcollect", "-q", "--wall", "-o", "wall.res", "-p", pid)
 
 
-def requests_per_second(socket: Path) -> float:
-    text = output_of("redis-benchmark", "-s", socket, "-t", "set", "-n", 300_000, "--csv")
+def requests_per_second(socket: Path, count: int = 200_000) -> float:
+    text = output_of("redis-benchmark", "-s", socket, "-t", "set", "-n", count, "--csv")
     return float(next(csv.DictReader(text.splitlines()))["rps"])
 
 
@@ -49,8 +49,9 @@ def bench_redis(rounds: int) -> None:
                      folder) as server:
             alone = [requests_per_second(socket)]
             losses = []
-            for _ in range(3 * rounds):
+            for _ in range(2 * rounds + 1):
                 with recording(server.pid):
+                    requests_per_second(socket, 50_000)  # its first samples load the symbols
                     recorded = requests_per_second(socket)
                 alone.append(requests_per_second(socket))
                 losses.append(100 * (1 - recorded / statistics.mean(alone[-2:])))

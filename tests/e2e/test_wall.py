@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import MS, compile_program, fails, hotspots, pprof_top, run, table
-from recording import RCOLLECT, as_ordinary_user, build_waits, dump, finish, started, totals
+from recording import (RCOLLECT, as_ordinary_user, build_marked, build_waits, dump, finish,
+                       started, totals)
 
 pytestmark = pytest.mark.usefixtures("perf_event")
 
@@ -88,6 +89,7 @@ def test_every_tool_takes_the_event():
     assert totals("merged.res", *WALL, "--sum")["take_lock"] == ours["take_lock"]
     assert "take_lock" in {row["name"] for row in summary_rows("waits", "merged.res")}
     assert "take_lock" in run("rconvert", "result.res", "--to", "folded", "-o", "-").stdout
+    assert "Longest waits" in run("rreport", "html", "result.res", "-o", "-").stdout
     compared = run("rdiff", "result.res", "merged.res", "--format", "csv").stdout
     assert compared.splitlines()[1].startswith("wall-clock,")
 
@@ -117,6 +119,22 @@ def test_only_the_time_after_the_delay_counts():
                  if row["key"] == "elapsed_time"]
     assert sum(by_label("state", "--process", "sh").values()) <= 2 * elapsed
     assert 0 < by_label("wait")["wait4"] <= elapsed
+
+
+def test_waits_have_their_task_and_pauses_are_left_out():
+    run("rcollect", "--wall", build_marked(), "nap", 100)
+    assert by_label("wait", "--label", "task=nap")["clock_nanosleep"] >= 90 * MS
+    run("rcollect", "--wall", "--start-paused", build_marked(), "pauses")
+    recorded = totals("result.res", *WALL)
+    assert "in_inner" in recorded and not {"in_outer", "in_none"} & set(recorded)
+
+
+def test_an_undumpable_process_is_named(monkeypatch):
+    hide = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); time.sleep(0.2)"
+    with as_ordinary_user(SPARE_UID, monkeypatch) as options:
+        done = run("./rcollect", "--wall", "/usr/bin/python3", "-Sc", hide, **options)
+        assert re.search(r"some waits have no stack, .* process \d+: .*dumpable", done.stderr)
+        assert by_label("wait")["[unknown]"] >= 180 * MS
 
 
 def test_it_says_what_forbids_it(tmp_path):

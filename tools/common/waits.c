@@ -8,9 +8,9 @@
 #include <fnmatch.h>
 
 enum {
-    PATH_LENGTH = 5,      /* the calling function, and its callers */
-    TRIFLE_RATIO = 10000, /* a row is left out if it is less than this part of the first */
-    IDLE_RATIO = 1000     /* a thread idles if it works for less than this part of its time */
+    PATH_LENGTH = 5,     /* the calling function, and its callers */
+    TRIFLE_RATIO = 1000, /* a row is left out if it is less than this part of the first */
+    IDLE_RATIO = 1000    /* a thread idles if it works for less than this part of its time */
 };
 
 /* Each list of patterns ends with NULL. */
@@ -52,7 +52,7 @@ static const char *const idle_calls[] = {"futex*",
 static const char *const locking_functions[] = {"*mutex*lock*", "*lll_lock_wait*", "*rwlock*",
                                                 "*Mutex*[lL]ock*", NULL};
 
-enum { SYMBOL_IS_KNOWN = 1, SYMBOL_IS_SYSTEM = 2, SYMBOL_LOCKS = 4 };
+enum { SYMBOL_IS_KNOWN = 1, SYMBOL_IS_SYSTEM = 2, SYMBOL_IS_KERNEL = 4, SYMBOL_LOCKS = 8 };
 
 typedef struct thread_time {
     int64_t running;
@@ -117,10 +117,10 @@ static uint8_t judge_symbol(gathering *g, uint32_t id)
     if (*flags)
         return *flags;
     const res_symbol *symbol = res_catalog_symbol(g->catalog, id);
-    bool is_system = matches_any(system_modules, symbol->module) ||
-                     res_text_starts_with(symbol->module, "[kernel") ||
-                     matches_any(system_functions, symbol->name);
+    bool is_system =
+        matches_any(system_modules, symbol->module) || matches_any(system_functions, symbol->name);
     *flags = SYMBOL_IS_KNOWN | (is_system ? SYMBOL_IS_SYSTEM : 0) |
+             (res_text_starts_with(symbol->module, "[kernel") ? SYMBOL_IS_KERNEL : 0) |
              (matches_any(locking_functions, symbol->name) ? SYMBOL_LOCKS : 0);
     return *flags;
 }
@@ -131,14 +131,14 @@ static bool is_in_kernel(const gathering *g, uint32_t location)
     return res_result_module(g->result, module)->flags & RES_MODULE_KERNEL;
 }
 
-/* Sets the entry's path. A stack that never leaves the system has its innermost function there.
- * True if the thread waits for a lock. */
-static bool read_stack(gathering *g, uint32_t stack, wait_entry *entry)
+typedef enum frame_choice { PROGRAM_FRAMES, USER_FRAMES, ALL_FRAMES } frame_choice;
+
+/* Begins the entry's path with the frames of that choice, and gives their number. */
+static size_t read_frames(gathering *g, uint32_t stack, frame_choice choice, wait_entry *entry,
+                          bool *locks)
 {
     const res_stack *stacks = res_result_stacks(g->result);
-    uint32_t innermost = RES_NOT_FOUND;
     size_t length = 0;
-    bool locks = false;
     for (; stack && length < PATH_LENGTH; stack = stacks[stack].parent) {
         size_t count;
         const res_frame *frames = res_catalog_frames(g->catalog, stacks[stack].location, &count);
@@ -147,16 +147,29 @@ static bool read_stack(gathering *g, uint32_t stack, wait_entry *entry)
             uint32_t symbol = frames[i].function;
             uint8_t flags = judge_symbol(g, symbol);
             bool is_wrapper =
+                !length &&
                 res_text_equals(res_catalog_symbol(g->catalog, symbol)->name, entry->call);
-            locks |= !length && flags & SYMBOL_LOCKS;
-            innermost = innermost == RES_NOT_FOUND ? symbol : innermost;
-            if (!is_kernel && !(flags & SYMBOL_IS_SYSTEM) && (length || !is_wrapper))
+            frame_choice least = is_kernel || flags & SYMBOL_IS_KERNEL    ? ALL_FRAMES
+                                 : flags & SYMBOL_IS_SYSTEM || is_wrapper ? USER_FRAMES
+                                                                          : PROGRAM_FRAMES;
+            *locks |= !length && flags & SYMBOL_LOCKS;
+            if (least <= choice)
                 entry->path[length++] = symbol;
         }
     }
+    return length;
+}
+
+/* Sets the entry's path, to the system's frames if the stack has none of the program's. True if
+ * the thread waits for a lock. */
+static bool read_stack(gathering *g, uint32_t stack, wait_entry *entry)
+{
+    size_t length = 0;
+    bool locks = false;
+    for (frame_choice choice = PROGRAM_FRAMES; !length && choice <= ALL_FRAMES; choice++)
+        length = read_frames(g, stack, choice, entry, &locks);
     if (!length)
-        entry->path[length++] =
-            innermost == RES_NOT_FOUND ? res_catalog_unknown_symbol(g->catalog) : innermost;
+        entry->path[length++] = res_catalog_unknown_symbol(g->catalog);
     while (length < PATH_LENGTH)
         entry->path[length++] = RES_NOT_FOUND;
     return locks;
@@ -285,6 +298,19 @@ static int compare_entries(const void *left, const void *right)
                             : memcmp(a->path, b->path, sizeof a->path);
 }
 
+/* The length of a name without its parameters, which would crowd the callers out. */
+static int bare_length(const char *name)
+{
+    const char *end = strrchr(name, ')');
+    if (!end || (end[1] && end[1] != ' '))
+        return (int)strlen(name);
+    for (int depth = 1; depth && end > name;) {
+        end--;
+        depth += (*end == ')') - (*end == '(');
+    }
+    return (int)(end > name ? (size_t)(end - name) : strlen(name));
+}
+
 /* The entries are sorted, so those of a row that share the start of a path are neighbours. */
 static res_status find_callers(const gathering *g, const wait_entry *first, wait_row *row,
                                res_arena *texts, res_error *err)
@@ -305,8 +331,9 @@ static res_status find_callers(const gathering *g, const wait_entry *first, wait
         while (next < end && next->row == row->id && next->path[level] == first->path[level])
             next++;
         end = next;
-        row->callers = res_arena_printf(texts, "%s%s%s", row->callers, level > 1 ? " < " : "",
-                                        res_catalog_symbol(g->catalog, first->path[level])->name);
+        const char *name = res_catalog_symbol(g->catalog, first->path[level])->name;
+        row->callers = res_arena_printf(texts, "%s%s%.*s", row->callers, level > 1 ? " < " : "",
+                                        bare_length(name), name);
         if (!row->callers)
             return res_fail_memory(err);
     }
@@ -334,6 +361,8 @@ res_status waits_gather(wait_summary *summary, const res_catalog *catalog, uint3
     const res_event *described = res_catalog_event(catalog, event);
     if (!described || !res_text_equals(described->name, RES_EVENT_NAME_WALL_CLOCK))
         return RES_OK;
+    *summary = (wait_summary){.working = {"waits", "Longest waits"},
+                              .idle = {"idle_waits", "Idle threads"}};
     RES_SCOPED(gathering_deinit) gathering g = {catalog, res_catalog_result(catalog)};
     RES_TRY(res_vec_extend(&g.symbol_flags, res_catalog_symbol_count(catalog), err));
     RES_TRY(read_sums(&g, event, err));
@@ -361,7 +390,7 @@ void waits_fill_grid(const wait_summary *summary, const wait_list *list, uint64_
                         .text);
         grid_add(g, units_share((double)row->value, (double)list->whole).text);
         grid_add(g, row->call);
-        grid_add(g, row->function->name);
+        grid_addf(g, "%.*s", bare_length(row->function->name), row->function->name);
         grid_add(g, row->callers);
         grid_decorate(g, STYLE_DIM, NULL);
     }

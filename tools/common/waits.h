@@ -17,6 +17,8 @@ typedef struct wait_row {
 
 /* The time of some threads, summed over the runs. */
 typedef struct wait_list {
+    const char *key; /* for programs */
+    const char *title;
     RES_VEC(wait_row) rows; /* by falling value */
     uint64_t thread_count;
     int64_t running;

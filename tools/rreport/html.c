@@ -1,6 +1,7 @@
 /* The html view: one self-contained page. */
 #include "rreport/html.h"
 
+#include "common/units.h"
 #include "rreport/facts.h"
 #include "support/handles.h"
 #include "support/text.h"
@@ -8,27 +9,66 @@
 /* Up to this many CPUs, the histogram's axis covers those that were never busy too. */
 enum { MAX_EMPTY_BARS = 65 };
 
-static void add_facts(page *p, const facts *f)
+static void open_group(page *p, const char *key, const char *title)
+{
+    page_open_object(p, NULL);
+    page_add_text(p, "key", key);
+    page_add_text(p, "title", title);
+    page_open_array(p, "items");
+}
+
+static void close_group(page *p)
+{
+    page_close_array(p);
+    page_close_object(p);
+}
+
+static void add_item(page *p, const fact *item)
+{
+    page_open_object(p, NULL);
+    page_add_text(p, "key", item->key);
+    page_add_text(p, "name", item->name);
+    page_add_text(p, "text", item->readable);
+    page_add_flag(p, "isWarning", item->is_warning);
+    page_close_object(p);
+}
+
+static res_status add_waits(page *p, const report *r, const wait_summary *waits,
+                            const wait_list *list, res_error *err)
+{
+    if (!list->rows.count)
+        return RES_OK;
+    uint64_t divisor = report_divisor(r, waits->event->run_count);
+    open_group(p, list->key, list->title);
+    for (const wait_row *row = list->rows.items; row < list->rows.items + list->rows.count; row++) {
+        char *text;
+        if (asprintf(&text, "%s (%s) in %s%s%s",
+                     units_value(waits->event, (double)row->value / (double)divisor).text,
+                     units_share((double)row->value, (double)list->whole).text, row->function->name,
+                     *row->callers ? " < " : "", row->callers) < 0)
+            return res_fail_memory(err);
+        add_item(p, &(fact){"wait", row->call, .readable = text});
+        free(text);
+    }
+    add_item(p,
+             &(fact){"threads", "Threads", .readable = waits_explain(waits, list, divisor).text});
+    close_group(p);
+    return RES_OK;
+}
+
+static res_status add_facts(page *p, const report *r, const facts *f, res_error *err)
 {
     page_open_array(p, "facts");
+    RES_TRY(add_waits(p, r, &f->waits, &f->waits.working, err));
+    RES_TRY(add_waits(p, r, &f->waits, &f->waits.idle, err));
     for (const fact_group *group = f->groups; group < f->groups + FACTS_TOPIC_COUNT; group++) {
-        page_open_object(p, NULL);
-        page_add_text(p, "key", group->key);
-        page_add_text(p, "title", group->title);
-        page_open_array(p, "items");
-        for (size_t i = 0; i < group->facts.count; i++) {
-            const fact *item = &group->facts.items[i];
-            page_open_object(p, NULL);
-            page_add_text(p, "key", item->key);
-            page_add_text(p, "name", item->name);
-            page_add_text(p, "text", item->readable);
-            page_add_flag(p, "isWarning", item->is_warning);
-            page_close_object(p);
-        }
-        page_close_array(p);
-        page_close_object(p);
+        open_group(p, group->key, group->title);
+        for (size_t i = 0; i < group->facts.count; i++)
+            add_item(p, &group->facts.items[i]);
+        close_group(p);
     }
     page_close_array(p);
+    return RES_OK;
 }
 
 static void add_histogram(page *p, const report *r, const res_cpu_histogram *h)
@@ -81,7 +121,7 @@ res_status report_html(const report *r, res_error *err)
     page_add_flag(&p, "sumsRuns", r->sums_runs);
     page_add_flag(&p, "isFiltered", r->picks_samples || r->picks_threads);
     page_add_flag(&p, "readsSource", r->reads_source);
-    add_facts(&p, &f);
+    RES_TRY(add_facts(&p, r, &f, err));
     add_histogram(&p, r, f.histogram);
     RES_TRY(add_events(&p, r, &f, series, err));
     RES_TRY(html_add_timelines(&p, r, series, err));

@@ -87,7 +87,7 @@ static res_status print_waits(const report *r, const wait_summary *waits, const 
         return RES_OK;
     uint64_t divisor = report_divisor(r, waits->event->run_count);
     putc('\n', r->out);
-    report_print_line(r, STYLE_BOLD, list == &waits->idle ? "Idle threads" : "Longest waits");
+    report_print_line(r, STYLE_BOLD, "%s", list->title);
     RES_SCOPED(grid_deinit) grid g = {0};
     waits_fill_grid(waits, list, divisor, &g);
     if (list->rows.count)

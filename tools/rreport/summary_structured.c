@@ -48,13 +48,12 @@ static void add_hotspots(const report *r, grid *g, const facts *f)
 
 static void add_waits(const report *r, grid *g, const wait_summary *waits, const wait_list *list)
 {
-    const char *section = list == &waits->idle ? "idle_waits" : "waits";
     for (size_t i = 0; i < list->rows.count; i++) {
         const wait_row *row = &list->rows.items[i];
         char value[RES_DECIMAL_SIZE];
         res_decimal_format(row->value, waits->event->scale,
                            report_divisor(r, waits->event->run_count), value);
-        add_entry(g, (const char *[FIELD_COUNT]){section, row->call, row->function->name,
+        add_entry(g, (const char *[FIELD_COUNT]){list->key, row->call, row->function->name,
                                                  row->function->module, value, waits->event->unit,
                                                  row->callers});
     }

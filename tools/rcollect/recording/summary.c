@@ -268,14 +268,15 @@ static void remark_on_coverage(const summary *s)
         double used = (attr->exclude_user ? 0 : (double)sums->user_ns) +
                       (attr->exclude_kernel ? 0 : (double)sums->system_ns);
         double sampled = sum_event(s, i).sampled;
-        if (sampled < GOOD_COVERAGE * used)
+        bool is_of_short_threads = blames_short_threads(collector, attr, used - sampled);
+        /* Wall-clock time has theirs, in a row of its own. */
+        if (sampled < GOOD_COVERAGE * used && !(is_of_short_threads && collector->plan.has_wall))
             cli_remark("only %s of the %s time was sampled%s", units_share(sampled, used).text,
                        attr->exclude_kernel ? "user"
                        : attr->exclude_user ? "system"
                                             : "CPU",
-                       blames_short_threads(collector, attr, used - sampled)
-                           ? ": very short processes and threads escape sampling"
-                           : "");
+                       is_of_short_threads ? ": very short processes and threads escape sampling"
+                                           : "");
         return;
     }
 }

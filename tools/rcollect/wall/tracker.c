@@ -12,6 +12,7 @@ enum {
     MOST_LOOKS = 16,
     MOST_FIRST_LOOKS = 64, /* each new thread brings one look of its own */
     RECENT_EXITS = 64,
+    QUIET_PERIODS = 4, /* between ticks, once no thread has stirred for a second */
     MOST_STACK_BYTES = UINT16_MAX - sizeof(wall_look) - BLOCKED_KERNEL_BYTES - sizeof(uint64_t)
 };
 
@@ -26,6 +27,7 @@ struct wall_tracker {
     size_t looks_per_tick;
     size_t first_looks;
     uint64_t next_tick_ns;
+    uint64_t stirred_ns; /* the time of the last record */
     uint64_t random;
     /* The whole machine's switches go on for a moment after a thread's exit. */
     int32_t recent_exits[RECENT_EXITS];
@@ -87,18 +89,25 @@ static bool has_just_exited(const wall_tracker *wall, int32_t tid)
     return false;
 }
 
-/* A thread that calls exec ends all others, and takes over the first one's tid. The time before
- * belongs to the old program. */
+/* Its charges come just before the record, while the thread still has its name and its maps. */
+static void end_running_thread(wall_threads *threads, wall_thread *thread,
+                               const ring_notice *notice)
+{
+    wall_threads_switch(threads, thread, WALL_IS_READY, notice->time_ns - 1);
+    wall_threads_end(threads, thread, notice->time_ns - 1);
+}
+
+/* A thread that calls exec ends all others, and takes over the first one's tid. */
 static void follow_exec(wall_tracker *wall, const ring_notice *notice, wall_thread *thread)
 {
     wall_threads *threads = &wall->threads;
     bool is_ours = thread || !wall->is_of_cgroup;
     if (thread)
-        wall_threads_end(threads, thread, notice->time_ns - 1);
+        end_running_thread(threads, thread, notice);
     for (size_t i = threads->live.count; !thread && i-- > 0;) {
         if (threads->live.items[i].pid != notice->pid)
             continue;
-        wall_threads_end(threads, &threads->live.items[i], notice->time_ns - 1);
+        end_running_thread(threads, &threads->live.items[i], notice);
         is_ours = true;
     }
     if (is_ours)
@@ -135,6 +144,7 @@ static void follow_notice(void *context, const ring_notice *notice)
         follow_loss(wall, notice->time_ns);
     if (notice->tid <= 0 || notice->pid == wall->own_pid)
         return;
+    wall->stirred_ns = notice->time_ns;
     wall_thread *thread = wall_threads_find(threads, notice->tid);
     switch (notice->type) {
     case PERF_RECORD_SWITCH:
@@ -156,9 +166,7 @@ static void follow_notice(void *context, const ring_notice *notice)
     case PERF_RECORD_EXIT:
         wall->recent_exits[wall->exit_count++ % RECENT_EXITS] = notice->tid;
         if (thread)
-            wall_threads_switch(threads, thread, WALL_IS_READY, notice->time_ns - 1);
-        if (thread)
-            wall_threads_end(threads, thread, notice->time_ns - 1);
+            end_running_thread(threads, thread, notice);
         break;
     default:
         break;
@@ -201,13 +209,16 @@ static void tick(wall_tracker *wall)
 {
     wall_threads *threads = &wall->threads;
     uint64_t now_ns = follow_until_now(wall);
-    wall_threads_flush(threads, wall->looks_per_tick, now_ns);
+    bool is_quiet = !threads->unseen.count && now_ns > wall->stirred_ns + NS_PER_SECOND;
+    uint64_t periods = is_quiet ? QUIET_PERIODS : 1;
+    wall_threads_flush(threads, periods * wall->looks_per_tick, now_ns);
     size_t extra = agent_gap(wall->looks_per_tick, threads->unseen.count);
     extra = extra < wall->first_looks ? extra : wall->first_looks;
     extra = extra < MOST_FIRST_LOOKS ? extra : MOST_FIRST_LOOKS;
     wall->first_looks -= extra;
     look_at_some(wall, wall->looks_per_tick + extra);
-    wall->next_tick_ns = now_ns + threads->period_ns / 2 + draw_below(wall, threads->period_ns);
+    wall->next_tick_ns =
+        now_ns + periods * (threads->period_ns / 2 + draw_below(wall, threads->period_ns));
 }
 
 void wall_poll(wall_tracker *wall, struct pollfd *watched, size_t count, uint64_t wait_ns)
@@ -258,6 +269,7 @@ void wall_begin(wall_tracker *wall, uint64_t begin_ns)
     if (target)
         adopt_threads(wall, wall->is_of_cgroup ? &members : &target->running);
     wall_threads_begin(&wall->threads, begin_ns);
+    wall->stirred_ns = begin_ns;
     wall->is_on = true;
 }
 
