@@ -95,6 +95,20 @@ def test_groups_that_all_scatter_have_no_odd_one():
     assert diff(groups(hosts, "host"), "--split", "host")["parse"]["verdict"] == "inconclusive"
 
 
+def test_a_row_too_small_to_test_names_no_group():
+    arguments = groups({"a": {"load": 1}, "b": {"load": 2}, "c": {"load": 1}}), "--split", "build"
+    assert diff(*arguments)["load"]["group"] == ""
+    assert re.search(r"untested +b\? ", run("rdiff", *arguments, "--top", "9").stdout)
+
+
+def test_collapsed_groups_show_their_clearest_difference():
+    path = groups({"a": {}, "b": {"parse": 600}, "c": {}}, "host")
+    run("rmerge", "--collapse", "host", "-o", "hosts.res", path)
+    row = diff("hosts.res", "--split", "host")["parse"]
+    assert (row["group"], row["p"], row["base_runs"]) == ("b", "", "8")
+    assert float(row["new"]) == approx(600, rel=0.02)
+
+
 def test_text_and_the_page_chart_each_row():
     arguments = builds(400, 400, 400, 800, 800)
     for options in ([], ["--format", "markdown"]):

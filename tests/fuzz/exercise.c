@@ -107,14 +107,22 @@ static void try_comparison(const res_catalog *catalog)
 {
     uint32_t run_count = res_result_run_count(res_catalog_result(catalog));
     RES_AUTO_FREE uint8_t *sides = malloc(run_count + 1);
-    FUZZ_CHECK(sides);
-    for (uint32_t run = 0; run < run_count; run++)
+    RES_AUTO_FREE uint32_t *groups = calloc(run_count + 1, sizeof *groups);
+    const uint32_t group_count = 5;
+    FUZZ_CHECK(sides && groups);
+    for (uint32_t run = 0; run < run_count; run++) {
         sides[run] = run % 2;
+        groups[run] = run % group_count;
+    }
     for (uint32_t event = 0; event < events_to_try(catalog); event++) {
         RES_SCOPED(res_comparison_destroy_scoped) res_comparison *comparison = NULL;
         res_compare_opts opts = {RES_SIZE(res_compare_opts), event % 2 * RES_COMPARE_NORMALIZE};
         res_error err = {0};
         WORKS(res_comparison_create(catalog, event, sides, &opts, &comparison, &err));
+        RES_SCOPED(res_comparison_destroy_scoped) res_comparison *of_groups = NULL;
+        opts.flags |= run_count % 2 * RES_COMPARE_SERIES;
+        WORKS(res_comparison_create_for_groups(catalog, event, groups, group_count, &opts,
+                                               &of_groups, &err));
     }
 }
 

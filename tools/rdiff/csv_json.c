@@ -75,7 +75,7 @@ static void add_row(const diff *d, grid *g, const diff_event *compared, const re
     grid_addf(g, "%" PRIu64, change->runs[RES_SIDE_NEW]);
     grid_add_real(g, design->flags & RES_DESIGN_PAIRED ? (double)change->runs[RES_SIDE_NEW] : NAN);
     grid_add(g, change->flags & DIFF_ROW_WITHHELD ? compared->why_withheld : "");
-    grid_add(g, groups_name_of(d, change));
+    grid_add(g, groups_name_of(d, compared, change));
 }
 
 static void fill(const diff *d, grid *g)

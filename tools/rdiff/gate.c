@@ -250,7 +250,7 @@ static void name_failure(const diff *d, const diff_event *of, const res_change *
         snprintf(growth, sizeof growth, "by %.1f%%", change->change_percent);
     char group[200] = "";
     if (d->groups.entries.count)
-        snprintf(group, sizeof group, " at %s=%s", d->split_key, groups_name_of(d, change));
+        snprintf(group, sizeof group, " at %s=%s", d->split_key, groups_name_of(d, of, change));
     cli_remark("regression: the %s of %s%s grew %s%s", of->event->name,
                grouping_row_name(&d->by, row), where, growth, group);
 }

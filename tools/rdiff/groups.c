@@ -122,11 +122,11 @@ res_status groups_assign(diff *d, res_error *err)
 
 /* ---- Rows ---- */
 
-const char *groups_name_of(const diff *d, const res_change *change)
+const char *groups_name_of(const diff *d, const diff_event *of, const res_change *change)
 {
-    bool is_judged = change->flags & (RES_CHANGE_TESTED | DIFF_ROW_WITHHELD);
-    if (!d->groups.entries.count ||
-        (is_judged ? !diff_is_significant(change) : change->difference == 0))
+    bool is_named =
+        diff_why_untested(of->comparison) ? change->difference != 0 : diff_is_significant(change);
+    if (!d->groups.entries.count || !is_named)
         return "";
     return d->groups.entries.items[diff_has_groups(d) ? change->group : RES_SIDE_NEW];
 }

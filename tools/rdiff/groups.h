@@ -12,8 +12,9 @@ RES_MUST_USE res_status groups_order(diff *d, const res_result *all, const res_p
 /* Sets the group and the side of each run of the diff's result. */
 RES_MUST_USE res_status groups_assign(diff *d, res_error *err);
 
-/* The group at which the row steps or that stands out; "" if the runs show none. */
-const char *groups_name_of(const diff *d, const res_change *change);
+/* The group at which the row steps or that stands out; "" if the runs show none. Where no row is
+ * tested, it is that of the clearest difference. */
+const char *groups_name_of(const diff *d, const diff_event *of, const res_change *change);
 
 /* What people call the two means and the group of a row. */
 typedef struct group_titles {

@@ -96,7 +96,7 @@ static res_status add_chart(page *p, const diff *d, const diff_event *of, const 
 {
     group_chart chart;
     RES_TRY(groups_chart(d, of, change, GROUPS_MOST_BARS, &chart, err));
-    page_add_text(p, "group", groups_name_of(d, change));
+    page_add_text(p, "group", groups_name_of(d, of, change));
     page_open_object(p, "chart");
     page_open_array(p, "groups");
     for (size_t i = 0; i < chart.count; i++)

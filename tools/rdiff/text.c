@@ -184,10 +184,11 @@ static res_status add_group(const page *p, grid *g, line l, res_error *err)
         groups_chart(d, l.of, l.change, is_narrow(p) ? CHART_WIDTH / 2 : CHART_WIDTH, &chart, err));
     for (const double *height = chart.heights; height < chart.heights + chart.count; height++)
         end = stpcpy(end, isnan(*height) ? "\u00b7" : bars[lround(*height * (double)highest)]);
-    if (diff_is_undecided(l.change))
+    const char *name = groups_name_of(d, l.of, l.change);
+    if (!*name && l.change->verdict == RES_VERDICT_INCONCLUSIVE && l.change->difference != 0)
         grid_addf(g, "%s?", d->groups.entries.items[l.change->group]);
     else
-        grid_add(g, groups_name_of(d, l.change));
+        grid_add(g, name);
     grid_add(g, text);
     grid_decorate(g, diff_is_significant(l.change) ? style_of(l.change) : STYLE_DIM, NULL);
     return RES_OK;
