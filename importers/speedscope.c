@@ -4,7 +4,7 @@
 #include "format_support/importer.h"
 
 #include "format_support/json/reader.h"
-#include "format_support/notes.h"
+#include "format_support/runs.h"
 #include "format_support/text/records.h"
 #include "support/properties.h"
 
@@ -290,9 +290,10 @@ static res_status charge(const walk *w, int64_t value, res_error *err)
 static res_status read_stack(walk *w, res_json_reader *json, res_error *err)
 {
     size_t depth = 0;
+    RES_TRY(res_vec_reserve(&w->levels, 1, err));
     RES_JSON_EACH(json, RES_JSON_ARRAY) {
         uint32_t frame = read_frame_index(w, json);
-        if (depth == w->levels.count || w->levels.items[depth].frame != frame) {
+        if (depth >= w->levels.count || w->levels.items[depth].frame != frame) {
             w->levels.count = depth;
             RES_TRY(open_frame(w, json, frame, err));
         }
@@ -399,9 +400,9 @@ res_status res_speedscope_import(const res_input *input, res_writer *writer, res
     res_run_outcome outcome = {RES_SIZE(res_run_outcome)};
     if (r.left_open) {
         outcome.flags = RES_RUN_UNFINISHED;
-        RES_TRY(res_add_note(input, writer, r.run, err,
-                             "%" PRIu64 " frame%s never closed, and so ended at the last event",
-                             r.left_open, res_plural(r.left_open)));
+        RES_TRY(res_note_in_run(input, writer, r.run, err,
+                                "%" PRIu64 " frame%s never closed, and so ended at the last event",
+                                r.left_open, res_plural(r.left_open)));
     }
     return res_writer_end_run(writer, r.run, &outcome, err);
 }

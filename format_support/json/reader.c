@@ -223,8 +223,10 @@ bool res_json_has_sign(const res_input *input, const char *const *signs)
     size_t start = find_start(input);
     if (start == input->size || input->bytes[start] != '{')
         return false;
+    res_input head = *input;
+    head.opts.cancel = (res_cancel){0}; /* a recogniser could not pass the wish on */
     RES_SCOPED(res_json_reader_deinit) res_json_reader json;
-    res_json_reader_init(&json, input, NULL);
+    res_json_reader_init(&json, &head, NULL);
     bool follows_key = false;
     while (advance(&json) && json.token.place < start + HEAD_BYTES) {
         res_json_token token = json.token;
@@ -241,6 +243,5 @@ bool res_json_has_sign(const res_input *input, const char *const *signs)
             return true;
         follows_key = token.kind == RES_JSON_KEY;
     }
-    /* The importer then meets the same trouble, and reports it. */
-    return json.status == RES_E_NO_MEMORY || json.status == RES_E_CANCELLED;
+    return false;
 }

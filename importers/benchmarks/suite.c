@@ -1,6 +1,6 @@
 #include "importers/benchmarks/suite.h"
 
-#include "format_support/notes.h"
+#include "format_support/runs.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -214,7 +214,7 @@ static res_status add_cell(layout *l, uint32_t run, size_t repetition, series *s
         return RES_OK;
     if (!sum.count) {
         __int128 total = s->sum;
-        int64_t count = (int64_t)s->numbers.count;
+        int64_t count = MAX((int64_t)s->numbers.count, 1);
         sum.value = (int64_t)(total * (repetition + 1) / count - total * repetition / count);
     } else if (res_number_to_value(&s->numbers.items[repetition], c->decimals, &sum.value,
                                    &rounded)) {
@@ -237,7 +237,7 @@ static res_status write_run(layout *l, size_t repetition, res_error *err)
     for (size_t i = 0; i < l->series.count; i++)
         RES_TRY(add_cell(l, run, repetition, &l->series.items[i], err));
     for (size_t i = 0; repetition == 0 && i < suite->notes.count; i++)
-        RES_TRY(res_add_note(suite->input, l->writer, run, err, "%s", suite->notes.items[i]));
+        RES_TRY(res_note_in_run(suite->input, l->writer, run, err, "%s", suite->notes.items[i]));
     res_run_outcome outcome = {RES_SIZE(res_run_outcome)};
     if (repetition < suite->exit_statuses.count) {
         outcome.flags = RES_RUN_EXITED;

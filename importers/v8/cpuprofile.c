@@ -2,7 +2,7 @@
  * lists are read a second time, side by side, so that neither is held in memory. */
 #include "format_support/importer.h"
 
-#include "format_support/notes.h"
+#include "format_support/runs.h"
 #include "importers/v8/tree.h"
 
 #include <inttypes.h>
@@ -146,15 +146,15 @@ static res_status note_flaws(profile *p, const sample_clock *clock, uint64_t tim
 {
     res_writer *writer = p->tree.writer;
     if (clock->steps_back)
-        RES_TRY(res_add_note(p->input, writer, p->run, err,
-                             "%" PRIu64 " sample%s out of order in time, and so without weight",
-                             clock->steps_back, res_plural(clock->steps_back)));
+        RES_TRY(res_note_in_run(p->input, writer, p->run, err,
+                                "%" PRIu64 " sample%s out of order in time, and so without weight",
+                                clock->steps_back, res_plural(clock->steps_back)));
     if (timed == p->samples.count)
         return RES_OK;
     p->outcome.flags |= RES_RUN_DAMAGED;
-    return res_add_note(p->input, writer, p->run, err,
-                        "%" PRIu64 " samples but %" PRIu64 " times; the surplus is left out",
-                        p->samples.count, timed);
+    return res_note_in_run(p->input, writer, p->run, err,
+                           "%" PRIu64 " samples but %" PRIu64 " times; the surplus is left out",
+                           p->samples.count, timed);
 }
 
 static res_status add_samples(profile *p, bool has_times, res_error *err)

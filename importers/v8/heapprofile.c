@@ -1,7 +1,7 @@
 /* V8's sampling heap profiles: bytes by node of a call tree and, in newer files, the samples. */
 #include "format_support/importer.h"
 
-#include "format_support/notes.h"
+#include "format_support/runs.h"
 #include "importers/v8/tree.h"
 
 #include <inttypes.h>
@@ -43,10 +43,10 @@ static res_status add_samples(res_v8_tree *tree, res_json_reader *json, uint32_t
     }
     if (json->status != RES_OK || !strays)
         return json->status;
-    return res_add_note(json->input, tree->writer, run, err,
-                        "%" PRIu64
-                        " sample%s of no node in the tree, counted as [unknown] in samples.size",
-                        strays, res_plural(strays));
+    return res_note_in_run(json->input, tree->writer, run, err,
+                           "%" PRIu64
+                           " sample%s of no node in the tree, counted as [unknown] in samples.size",
+                           strays, res_plural(strays));
 }
 
 res_status res_heapprofile_import(const res_input *input, res_writer *writer, res_error *err)

@@ -17,7 +17,7 @@ from perf_files import USER_CONTEXT, PerfFile
 
 VIEWS = ["summary", "hotspots", "top-down", "bottom-up", "source", "runs", "html", "verify",
          "tasks", "metrics"]
-FORMATS = ["res", "perf", "pprof", "csv", "folded", "firefox", "svg"]
+FORMATS = ["res", "perf", "pprof", "csv", "folded", "speedscope", "firefox", "svg"]
 USES = {
     **{view: ["rreport", view, "in"] for view in VIEWS},
     **{name: ["rconvert", "in", "--to", name, "-o", "-"] for name in FORMATS},

@@ -1,6 +1,8 @@
 /* Whatever was read must survive all that the tools do with it, and keep its totals. */
 #include "fuzz.h"
 
+#include "support/run_properties.h"
+
 #include <result/convert.h>
 
 #include <stdio.h>
@@ -50,6 +52,24 @@ static wrapping_sum grand_total(const res_result *result)
     return total;
 }
 
+/* What independent rows hold in runs that did not measure them. Their tables leave it out. */
+static wrapping_sum filler_total(const res_catalog *catalog, uint32_t event)
+{
+    size_t count;
+    const res_event_source *sources = res_catalog_sources(catalog, event, &count);
+    wrapping_sum total = 0;
+    for (const res_event_source *at = sources; at < sources + count; at++) {
+        const res_run *run = res_result_run(res_catalog_result(catalog), at->run);
+        if (res_run_event(run, at->event)->flags & RES_EVENT_NO_COUNTS)
+            continue;
+        size_t sum_count;
+        const res_sum *sums = res_run_sums(run, at->event, &sum_count);
+        for (size_t i = 0; i < sum_count; i++)
+            total += sums[i].count ? 0 : (uint64_t)sums[i].value * (uint64_t)at->factor;
+    }
+    return total;
+}
+
 static void check_table(const res_catalog *catalog, uint32_t event, res_table_key key)
 {
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
@@ -58,7 +78,8 @@ static void check_table(const res_catalog *catalog, uint32_t event, res_table_ke
     res_error err = {0};
     if (!WORKS(res_table_create(catalog, event, &opts, &table, &err)))
         return;
-    wrapping_sum total = 0;
+    bool has_fillers = res_rows_are_independent(res_catalog_result(catalog), key);
+    wrapping_sum total = has_fillers ? filler_total(catalog, event) : 0;
     for (size_t i = 0; i < res_table_row_count(table); i++)
         total += (uint64_t)res_table_row(table, i)->self;
     if (!(res_catalog_event(catalog, event)->flags & RES_EVENT_COUNTED_ONLY))
