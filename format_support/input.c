@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -18,15 +19,59 @@ enum { HASH_WHOLE_BYTES = 8 << 20, HASH_STEP_BYTES = 64 << 10 };
 
 enum { COPY_STEP_BYTES = 4 << 20, MAX_PACKED_LAYERS = 2 };
 
+/* Whether `name` is in the folder, with this type unless that is 0. `path` gets its path. */
+static bool holds(const char *folder, const char *name, mode_t type, char path[PATH_MAX])
+{
+    struct stat status;
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && stat(path, &status) == 0 &&
+           (!type || (status.st_mode & S_IFMT) == type);
+}
+
+/* Finds the main file of a recording of perf or VTune that is a folder. */
+static bool find_main_file(const char *folder, char path[PATH_MAX])
+{
+    return holds(folder, RES_VTUNE_DATABASE, S_IFREG, path) ||
+           (holds(folder, "data.0", 0, path) && holds(folder, "data", S_IFREG, path));
+}
+
+static bool is_raw_vtune_result(const char *folder)
+{
+    char path[PATH_MAX];
+    return holds(folder, "data.0", S_IFDIR, path) && holds(folder, RES_VTUNE_SETTINGS, 0, path);
+}
+
 bool res_import_is_recording_folder(const char *path)
 {
-    char data[PATH_MAX];
+    char main_file[PATH_MAX];
+    return find_main_file(path, main_file) || is_raw_vtune_result(path);
+}
+
+bool res_is_vtune_description(const char *path)
+{
+    return res_text_ends_with(path, ".vtune") || res_text_ends_with(path, ".amplxe");
+}
+
+/* Replaces *path by `main_file` if it stands for a recording that has several files. */
+static res_status choose_file(res_input *input, const char **path, char main_file[PATH_MAX],
+                              res_error *err)
+{
+    char beside[PATH_MAX];
+    const char *folder = *path;
     struct stat status;
-    snprintf(data, sizeof data, "%s/data", path);
-    if (stat(data, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    snprintf(data, sizeof data, "%s/data.0", path);
-    return access(data, F_OK) == 0;
+    if (res_is_vtune_description(*path) && stat(*path, &status) == 0 && S_ISREG(status.st_mode)) {
+        snprintf(beside, sizeof beside, "%s", *path);
+        folder = dirname(beside);
+    }
+    if (find_main_file(folder, main_file)) {
+        input->folder = folder == *path ? *path : NULL;
+        *path = main_file;
+    } else if (is_raw_vtune_result(folder)) {
+        return res_fail(err, RES_E_FORMAT,
+                        "%s: the VTune result has no " RES_VTUNE_DATABASE
+                        "; make it with: vtune -finalize -r %s",
+                        input->name, folder);
+    }
+    return RES_OK;
 }
 
 static res_status copy_to(FILE *copy, const res_input *input, res_error *err)
@@ -60,7 +105,7 @@ static res_status spool(res_input *input, res_error *err)
 
 static res_status open_descriptor(res_input *input, const char *path, res_error *err)
 {
-    char data[PATH_MAX];
+    char main_file[PATH_MAX];
     bool is_standard_input = res_text_equals(path, "-");
     input->name = is_standard_input ? "standard input" : path;
     if (is_standard_input) {
@@ -68,11 +113,7 @@ static res_status open_descriptor(res_input *input, const char *path, res_error 
             return res_fail(err, RES_E_FORMAT, "standard input is a terminal, not a profile");
         input->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
     } else {
-        if (res_import_is_recording_folder(path)) {
-            input->folder = path;
-            snprintf(data, sizeof data, "%s/data", path);
-            path = data;
-        }
+        RES_TRY(choose_file(input, &path, main_file, err));
         input->real_path = realpath(path, NULL);
         input->fd = open(path, O_RDONLY | O_CLOEXEC);
     }

@@ -8,7 +8,7 @@
 
 typedef struct res_input {
     const char *name;     /* for messages: the path as given, or "standard input" */
-    const char *folder;   /* set if the input is a recording's folder, whose `data` file is open */
+    const char *folder;   /* set if the input is a recording's folder, whose main file is open */
     int fd;               /* can seek: a pipe or memory has been copied to a temporary file */
     const uint8_t *bytes; /* the whole file, unpacked and mapped read-only; never empty */
     size_t size;
@@ -18,6 +18,13 @@ typedef struct res_input {
     bool was_packed;
     res_run_id packed_id; /* an id comes from the bytes as they are stored */
 } res_input;
+
+/* Files of a VTune result, from its folder. */
+#define RES_VTUNE_DATABASE "sqlite-db/dicer.db"
+#define RES_VTUNE_SETTINGS "config/collection.cfg"
+
+/* Whether a file is named like the one that stands for a VTune result in its GUI. */
+bool res_is_vtune_description(const char *path);
 
 RES_MUST_USE res_status res_input_open(res_input *input, const char *path,
                                        const res_import_opts *opts, res_error *err);

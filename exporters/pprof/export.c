@@ -79,6 +79,26 @@ static const char *whole_unit(res_pprof_profile *profile, const res_event *event
     return dimension == RES_DIMENSION_TIME ? "nanoseconds" : "bytes";
 }
 
+/* pprof knows no finer time, and would show VTune's ticks as bare numbers. */
+static res_status round_to_nanoseconds(res_pprof_profile *profile, res_event *event,
+                                       res_column *values, res_error *err)
+{
+    int64_t size;
+    if (event->kind != RES_KIND_CPU_TIME ||
+        res_unit_dimension(event->unit, &size) != RES_DIMENSION_TIME)
+        return RES_OK;
+    int64_t parts = 1;
+    for (uint32_t i = 0; i < event->scale; i++)
+        parts *= 10;
+    if (parts <= size || parts % size != 0)
+        return RES_OK;
+    event->unit = "nanoseconds";
+    event->scale = 0;
+    res_remark(&profile->opts->listener, "%s: %s is rounded to whole nanoseconds",
+               res_result_name(res_catalog_result(profile->catalog)), event->name);
+    return res_fold_divide(&profile->fold, profile->catalog, values, (uint64_t)(parts / size), err);
+}
+
 /* Takes the values over. */
 static res_status add_column(res_pprof_profile *profile, const res_event *event, const char *type,
                              const char *unit, res_column *values, res_error *err)
@@ -109,8 +129,10 @@ static res_status add_event(res_pprof_profile *profile, uint32_t index, bool wan
         RES_TRY(add_column(profile, event, name, "count", &counts, err));
     }
 
+    res_event whole = *event;
+    RES_TRY(round_to_nanoseconds(profile, &whole, &values, err));
     int64_t factor;
-    const char *unit = whole_unit(profile, event, &factor);
+    const char *unit = whole_unit(profile, &whole, &factor);
     for (size_t row = 0; row < values.count; row++)
         RES_TRY(res_multiply_checked(&values.items[row], factor, err));
     if (is_main)

@@ -13,7 +13,7 @@ void res_sheet_deinit(res_sheet *sheet)
     res_pool_deinit(&sheet->texts);
 }
 
-static res_status take_header(res_sheet *sheet, const res_text_record *record, res_error *err)
+res_status res_sheet_set_header(res_sheet *sheet, const res_text_record *record, res_error *err)
 {
     const char *empty = "";
     RES_TRY(res_pool_intern_text(&sheet->texts, &empty, err));
@@ -53,8 +53,8 @@ static bool is_remark(const res_text_record *record, const res_lines *start)
     return record->cells.count == 1 && !res_is_number(last);
 }
 
-static res_status take_row(res_sheet *sheet, const res_text_record *record, const res_lines *start,
-                           res_error *err)
+res_status res_sheet_add_row(res_sheet *sheet, const res_text_record *record,
+                             const res_lines *start, res_error *err)
 {
     size_t width = sheet->columns.count;
     if (record->cells.count > width)
@@ -94,7 +94,7 @@ res_status res_sheet_load(res_sheet *sheet, const res_text_header *header, res_e
     sheet->expects_point = header->separator == ',';
     sheet->header_line = lines.number;
     RES_TRY(res_text_record_read(&record, &lines, sheet->separator, err));
-    RES_TRY(take_header(sheet, &record, err));
+    RES_TRY(res_sheet_set_header(sheet, &record, err));
 
     uint64_t remarks = 0;
     uint64_t first_remark = 0;
@@ -104,7 +104,7 @@ res_status res_sheet_load(res_sheet *sheet, const res_text_header *header, res_e
         if (!record.cells.count || repeats_header(sheet, &record))
             continue;
         if (!is_remark(&record, &start))
-            RES_TRY(take_row(sheet, &record, &start, err));
+            RES_TRY(res_sheet_add_row(sheet, &record, &start, err));
         else if (!remarks++)
             first_remark = start.number;
         res_lines_report_progress(&lines);

@@ -44,6 +44,15 @@ void res_sheet_deinit(res_sheet *sheet);
 RES_MUST_USE res_status res_sheet_load(res_sheet *sheet, const res_text_header *header,
                                        res_error *err);
 
+/* For a table whose cells the caller finds itself, in place of res_sheet_load. Set `input` first.
+ */
+RES_MUST_USE res_status res_sheet_set_header(res_sheet *sheet, const res_text_record *record,
+                                             res_error *err);
+
+/* `start` is the row's line. */
+RES_MUST_USE res_status res_sheet_add_row(res_sheet *sheet, const res_text_record *record,
+                                          const res_lines *start, res_error *err);
+
 /* The first column that has one of `names`, as res_name_is takes them, or RES_NO_COLUMN. */
 size_t res_sheet_find(const res_sheet *sheet, const char *names);
 

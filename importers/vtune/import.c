@@ -1,8 +1,9 @@
-/* Recognises VTune's CSV reports, and tells their two kinds apart. */
+/* Recognises VTune's results and reports, and tells their kinds apart. */
 #include "format_support/importer.h"
 
 #include "format_support/text/number.h"
 #include "format_support/text/table_header.h"
+#include "importers/vtune/aligned.h"
 #include "importers/vtune/vtune.h"
 #include "support/text.h"
 
@@ -30,8 +31,32 @@ static res_header_match judge_header(const res_text_record *record)
     return has_vtune_column && record->cells.count >= 2 ? RES_CERTAIN : RES_UNLIKE;
 }
 
+/* A header of VTune's with a ruler below it. */
+static bool find_aligned_header(const res_input *input, res_lines *out)
+{
+    RES_SCOPED(res_text_record_deinit) res_text_record record = {0};
+    for (*out = res_lines_of(input); res_lines_next_in_head(out);) {
+        res_lines ruler;
+        res_vtune_skip_progress(out);
+        if (res_vtune_find_ruler(out, &ruler) && res_vtune_cut(&record, out, &ruler) == RES_OK &&
+            judge_header(&record) == RES_CERTAIN)
+            return true;
+    }
+    return false;
+}
+
+static bool is_database(const res_input *input)
+{
+    static const char magic[] = "SQLite format 3";
+    return input->size >= sizeof magic && memcmp(input->bytes, magic, sizeof magic) == 0;
+}
+
 bool res_vtune_recognise(const res_input *input)
 {
+    res_lines lines;
+    if (is_database(input) || res_vtune_find_text_summary(input, &lines) ||
+        find_aligned_header(input, &lines))
+        return true;
     res_text_header header;
     res_text_header other;
     /* A row of another table may name one of VTune's metrics. */
@@ -41,10 +66,19 @@ bool res_vtune_recognise(const res_input *input)
 
 res_status res_vtune_import(const res_input *input, res_writer *writer, res_error *err)
 {
-    res_text_header header;
+    if (is_database(input))
+        return res_vtune_import_result(input, writer, err);
+    res_text_header header = {.separator = RES_VTUNE_ALIGNED};
+    res_lines summary;
+    bool has_table = find_aligned_header(input, &header.lines);
+    /* A summary has tables of its own. */
+    if (res_vtune_find_text_summary(input, &summary) &&
+        (!has_table || summary.number < header.lines.number))
+        return res_vtune_import_text_summary(summary, writer, err);
+    if (has_table)
+        return res_vtune_import_table(&header, writer, err);
     if (!res_text_header_find(input, RES_ALL_SEPARATORS, judge_header, &header))
-        return res_fail(err, RES_E_FORMAT,
-                        "%s: no line is the header of a VTune report written with -format csv",
+        return res_fail(err, RES_E_FORMAT, "%s: no line is the header of a VTune report",
                         input->name);
     RES_SCOPED(res_text_record_deinit) res_text_record record = {0};
     RES_TRY(res_text_record_split(&record, &header.lines, header.separator, err));

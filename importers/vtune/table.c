@@ -2,7 +2,7 @@
 #include "importers/vtune/vtune.h"
 
 #include "format_support/text/frames.h"
-#include "format_support/text/sheet.h"
+#include "importers/vtune/aligned.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -208,7 +208,7 @@ static res_status read_name_and_id(reader *r, size_t row, size_t name_column, si
 {
     int64_t number = RES_NO_ID;
     *name = known_text(r, row, name_column);
-    const char *tag = strstr(*name, name_column == r->at.thread ? " (TID: " : " (PID: ");
+    const char *tag = strstr(*name, name_column == r->at.thread ? RES_VTUNE_TID_TAG : " (PID: ");
     if (tag) {
         long tagged = strtol(strchr(tag, ':') + 1, NULL, 10);
         number = tagged >= 0 && tagged <= INT32_MAX ? tagged : RES_NO_ID;
@@ -258,7 +258,9 @@ res_status res_vtune_import_table(const res_text_header *header, res_writer *wri
 {
     RES_SCOPED(reader_deinit) reader r = {.writer = writer};
     const res_input *input = header->lines.input;
-    RES_TRY(res_sheet_load(&r.sheet, header, err));
+    RES_TRY(header->separator == RES_VTUNE_ALIGNED
+                ? res_vtune_load_aligned(&r.sheet, header->lines, err)
+                : res_sheet_load(&r.sheet, header, err));
     RES_TRY(find_columns(&r, err));
     if (!r.is_tree && strstr(r.sheet.columns.items[0].name, " / "))
         drop_unfolded_rows(&r.sheet);

@@ -16,6 +16,7 @@ typedef struct clock_event {
     uint32_t event;
     uint64_t period_ns; /* the mean; 0 if no event does */
     bool is_weighed;    /* each sample's value is its own period */
+    uint64_t values_per_ns;
 } clock_event;
 
 typedef struct estimator {
@@ -37,18 +38,30 @@ static void estimator_deinit(estimator *e)
     res_map_deinit(&e->positions);
 }
 
+/* 0 unless the values are nanoseconds, or finer as VTune's are. */
+static uint64_t values_per_ns(const res_event *event)
+{
+    int64_t unit_ns;
+    int64_t per_unit = 1;
+    for (uint32_t i = 0; i < event->scale; i++)
+        per_unit *= 10;
+    return res_unit_dimension(event->unit, &unit_ns) == RES_DIMENSION_TIME &&
+                   per_unit % unit_ns == 0
+               ? (uint64_t)(per_unit / unit_ns)
+               : 0;
+}
+
 static clock_event find_pace(const res_run *run)
 {
     clock_event found = {0};
     for (uint32_t i = 0; i < res_run_event_count(run); i++) {
         const res_event *event = res_run_event(run, i);
         const res_sum *total = res_run_total(run, i);
-        int64_t unit_ns;
         if (!total->count || total->value <= 0)
             continue;
-        if (event->kind == RES_KIND_CPU_TIME && event->scale == 0 &&
-            res_unit_dimension(event->unit, &unit_ns) == RES_DIMENSION_TIME && unit_ns == 1)
-            return (clock_event){i, (uint64_t)total->value / total->count, true};
+        uint64_t per_ns = event->kind == RES_KIND_CPU_TIME ? values_per_ns(event) : 0;
+        if (per_ns)
+            return (clock_event){i, (uint64_t)total->value / per_ns / total->count, true, per_ns};
         if (event->kind == RES_KIND_CYCLES && event->frequency_hz && !found.period_ns)
             found = (clock_event){i, SECOND_NS / event->frequency_hz, false};
     }
@@ -79,7 +92,7 @@ static res_status add_sample(estimator *e, const res_sample *sample, res_error *
         return RES_OK;
     /* The kernel starts a frequency with a burst of samples, which share one period. */
     uint64_t cpu_ns = e->clock_event.is_weighed
-                          ? (uint64_t)sample->value
+                          ? (uint64_t)sample->value / e->clock_event.values_per_ns
                           : least(e->clock_event.period_ns, sample->time_ns - *last_ns);
     uint64_t index = sample->time_ns / window_ns;
     uint64_t here_ns = index ? least(cpu_ns, sample->time_ns % window_ns) : cpu_ns;

@@ -1,10 +1,11 @@
-"""VTune's CSV reports."""
+"""VTune's reports, as CSV and as text."""
 
+import csv
 from decimal import Decimal
 
 import pytest
 
-from harness import CORPUS, by_function, hotspots, need_shared
+from harness import CORPUS, by_function, hotspots, need_shared, run
 from tables import events, expected_rows, exported, refusal, remarks, save, selves
 
 VTUNE = CORPUS / "vtune"
@@ -140,3 +141,139 @@ def test_ratios_that_are_left_out_are_named():
 ])
 def test_faults_are_named(content, cause):
     assert cause in refusal(content)
+
+
+# ---- Reports as text ----
+
+def aligned(*rows, numbers=(), indent="", width_of=len):
+    """A table as VTune prints it. The columns `numbers` are aligned to the right."""
+    widths = [max(width_of(row[i]) for row in rows) for i in range(len(rows[0]))]
+
+    def line(row):
+        pads = [" " * (width - width_of(cell)) for cell, width in zip(row, widths)]
+        return indent + "  ".join(pad + cell if i in numbers else cell + pad
+                                  for i, (cell, pad) in enumerate(zip(row, pads))) + "\n"
+    return "".join(map(line, [rows[0], ["-" * width for width in widths], *rows[1:]]))
+
+
+HOTSPOT_ROWS = [["Function", "CPU Time", "CPU Time:Spin Time", "Instructions Retired", "Module"],
+                ["mat_mul(int, a | b)", "1234.850s", "0s", "1,200,000", "app"],
+                ["größe  2", "0.010s", "", "1,000", "libc.so.6"]]
+HOTSPOTS = aligned(*HOTSPOT_ROWS, numbers=(1, 2, 3))
+PROGRESS = "vtune: Using result path `/r000hs'\nvtune: Executing actions 75 % Generating a report  "
+
+
+@pytest.mark.parametrize("text", [
+    HOTSPOTS, HOTSPOTS.rstrip(), "\ufeff" + HOTSPOTS.replace("\n", "\r\n"),
+    aligned(*HOTSPOT_ROWS, numbers=(1, 2, 3), width_of=lambda cell: len(cell.encode())),
+    PROGRESS + HOTSPOTS + "vtune: Executing actions 100 % done\n", PROGRESS + "\r" + HOTSPOTS,
+    "war:Column filter is ON.\n" + HOTSPOTS], ids=range(7))
+def test_text_hotspots(text):
+    path = save(text, "hotspots.txt")
+    assert selves(path, "--event", "CPU Time") == {"mat_mul(int, a | b)": Decimal("1234.85"),
+                                                   "größe  2": Decimal("0.01")}
+    assert selves(path, "--event", "Instructions Retired", key="module") == {
+        "app": 1200000, "libc.so.6": 1000}
+
+
+def test_text_top_down():
+    text = aligned(["Function Stack", "CPU Time:Total", "CPU Time:Self", "Module"],
+                   ["Total", "100.000%", "0s", "[Unknown]"], [" main", "100.000%", "0.250s", "app"],
+                   ["  *", "50.000%", "0.500s", "app"], ["  f", "", "0.250s", "app"],
+                   numbers=(1, 2))
+    assert {row["stack"]: row["value"] for row in exported(save(text)) if row["value"] != "0"} == {
+        "Total;main": "0.25", "Total;main;*": "0.5", "Total;main;f": "0.25"}
+
+
+@pytest.mark.parametrize("name", ["hotspots-tab.csv", "threads-comma.csv",
+                                  "hw-events-function-comma.csv"])
+def test_text_gives_what_csv_does(name):
+    need_shared()
+    lines = (VTUNE / name).read_text().splitlines()
+    rows = list(csv.reader(lines, delimiter="\t" if "tab" in name else ","))
+    assert hotspots(save(aligned(*rows), "report.txt")) == hotspots(VTUNE / name)
+
+
+@pytest.mark.parametrize("text, cause", [
+    (HOTSPOTS + HOTSPOTS, "line 5: a second table begins here"),
+    (HOTSPOTS + "a_name_that_is_wider_than_its_column  1s\n", "line 5: does not fit the columns"),
+    (HOTSPOTS[:HOTSPOTS.index("1,000") + 1], "line 4: the file ends in the middle of a row"),
+    (HOTSPOTS.replace("0.010s", "broken"), "line 4, column 2 (CPU Time)"),
+    (aligned(HOTSPOT_ROWS[0]), "line 1: no row of values")], ids=range(5))
+def test_text_refusals(text, cause):
+    assert cause in refusal(text)
+
+
+SUMMARY = f"""Elapsed Time: 1.5
+{PROGRESS}Elapsed Time: 17.513s
+    CPU Time: 61.200s
+        Spin Time: 7.950s
+         | Advice: a significant portion of CPU time is spent waiting.
+         |
+    Instructions Retired: 1,200,000
+    Wait Time: N/A*
+    CPI Rate: 0.512
+    Total Thread Count: 4
+    Paused Time: 0s
+
+Top Hotspots
+{aligned(["Function", "Module", "CPU Time"], ["f" * 40, "app", "40.570s"], numbers=(2,))}\
+Effective CPU Utilization: 8.8% (3.503 out of 40 logical CPUs)
+Collection and Platform Info
+    Application Command Line: ./app "a: b"
+    Computer Name: node7
+    Collection start time: 17:09:10 15/01/2025 UTC
+    CPU
+        Name: Xeon
+        Logical CPU Count: 40
+
+If you want to skip descriptions of detected performance issues in the report,
+enter: vtune -report summary -report-knob show-issues=false -r <my_result_dir>.
+Alternatively, you may view the report in the csv format: vtune -report
+<report_name> -format=csv.
+"""
+
+SUMMARY_IN_SECTIONS = f"""Collection and Platform Info
+----------------------------
+{aligned(["Parameter", "r003runsa"], ["Application Command Line", './app "a: b"'],
+         ["Operating System", "6.11.0 DISTRIB_ID=Ubuntu"])}\
+DISTRIB_DESCRIPTION="Ubuntu 24.04.2 LTS"
+Computer Name             node7
+
+CPU
+---
+{aligned(["Parameter", "r003runsa"], ["Name", "Xeon"], ["Logical CPU Count", "40"])}
+Summary
+-------
+Elapsed Time:  2.371
+CPU Time:      2.276
+CPI Rate:      2.033
+
+Event summary
+-------------
+{aligned(["Hardware Event Type", "Core Type", "Hardware Event Count:Self", "Events Per Sample"],
+         ["INST_RETIRED.ANY", "P-Core", "5208000000", "3000000"],
+         ["INST_RETIRED.ANY", "E-Core", "27000000", "3000000"], numbers=(2,))}"""
+
+
+@pytest.mark.parametrize("text, counters", [
+    (SUMMARY, {"Elapsed Time": "17.513", "CPU Time": "61.2", "CPU Time:Spin Time": "7.95",
+               "Instructions Retired": "1200000", "Total Thread Count": "4", "Paused Time": "0"}),
+    (SUMMARY_IN_SECTIONS, {"Elapsed Time": "2.371", "CPU Time": "2.276",
+                           "Hardware Event Count:INST_RETIRED.ANY:P-Core": "5208000000",
+                           "Hardware Event Count:INST_RETIRED.ANY:E-Core": "27000000"})],
+    ids=["indented", "in sections"])
+def test_text_summary(text, counters):
+    path = save(text, "summary.txt")
+    assert {name: row["counted"] for name, row in events(path).items()} == counters
+    done = run("rreport", path)
+    facts = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert {"Host node7", "CPU Xeon", "CPU count 40"} <= set(facts) and done.stderr == ""
+    assert './app "a: b"' in done.stdout and "Advice" not in done.stdout
+
+
+def test_a_report_behind_a_summary_is_named():
+    line = SUMMARY.count("\n") + 1
+    functions = aligned(["Function", "CPU Time", "Function (Full)"], ["f", "1s", "f()"])
+    for other in (functions, SUMMARY):
+        assert f"line {line}: another report begins here" in remarks(SUMMARY + other)

@@ -18,7 +18,8 @@ import pytest
 import harness
 
 MAX_BYTES = 24 << 10
-BY_MAGIC = {b"R*M\x18": "res", b"PERF": "perf", b"2ELI": "perf", b"\x7fELF": "binary"}
+BY_MAGIC = {b"R*M\x18": "res", b"PERF": "perf", b"2ELI": "perf", b"\x7fELF": "binary",
+            b"SQLi": "vtune"}
 BY_ENDING = {".pb": "pprof", ".gz": "pprof", ".csv": "csv", ".folded": "folded", ".xml": "analysis"}
 TARGETS = os.environ["RESULT_TARGETS"].split()
 
