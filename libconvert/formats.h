@@ -12,6 +12,7 @@
 #define RES_FORMATS(IN, OUT, BOTH)                                                                 \
     BOTH(perf, RES_FORMAT_TIMELINE | RES_FORMAT_BINARY, "perf.data", ".perf.data", ".data",        \
          ".perf")                                                                                  \
+    IN(jfr, RES_FORMAT_TIMELINE | RES_FORMAT_BINARY, "Java Flight Recorder", ".jfr")               \
     BOTH(pprof, RES_FORMAT_BINARY, "pprof's profile.proto", ".pb.gz", ".pprof", ".pprof.gz",       \
          ".pb")                                                                                    \
     IN(heapprofile, 0, "V8's sampling heap profiles", ".heapprofile")                              \
@@ -21,7 +22,7 @@
     IN(gbench, 0, "Google Benchmark's JSON", ".json")                                              \
     IN(callgrind, 0, "the files of Callgrind and Cachegrind", ".out")                              \
     IN(perfscript, RES_FORMAT_TIMELINE, "the text of perf script", ".txt")                         \
-    IN(vtune, 0, "VTune's CSV reports", ".csv")                                                    \
+    IN(vtune, 0, "VTune's results and reports", ".csv")                                            \
     IN(perfstat, 0, "the output of perf stat", ".csv")                                             \
     BOTH(folded, 0, "folded stacks", ".folded", ".collapsed")                                      \
     BOTH(csv, 0, "a table of functions or stacks", ".csv")                                         \
