@@ -91,10 +91,13 @@ def test_files_stand_alone_and_follow_each_other(busy, sampler):
                         for name in ("origin_ns", "elapsed_ns"))
     assert [origin + length for origin, length in zip(origins, lengths)][:-1] == origins[1:]
     cpu_time = sum(map(int, fields("user_ns", "all.res") + fields("system_ns", "all.res")))
-    assert cpu_time >= 0.95 * float(rows["run_callers"]["total"])
+    if sampler == "perf":
+        assert cpu_time >= 0.95 * float(rows["run_callers"]["total"])
+    else:
+        assert cpu_time == 0 and "of system time in all" in said
 
 
-@pytest.mark.parametrize("target", ["-p", "-a"])
+@pytest.mark.parametrize("target", ["-p", pytest.param("-a", marks=pytest.mark.full)])
 def test_an_attached_recorder_ends_on_a_signal(busy, target):
     if target == "-a" and os.geteuid() != 0:
         pytest.skip("this user may not record the whole machine")
@@ -116,7 +119,8 @@ def test_a_group_is_not_read_from_zero_in_each_file(busy):
     assert float(faults["self"]) == approx(float(faults["counted"]), rel=0.1)
 
 
-@pytest.mark.parametrize("options", [[], ["--count"]], ids=["samples", "counts"])
+@pytest.mark.parametrize("options", [[], pytest.param(["--count"], marks=pytest.mark.full)],
+                         ids=["samples", "counts"])
 def test_tasks_count_once(options):
     run("rcollect", *ROTATING, *options, build_marked(), "flood")
     run("rmerge", "-o", "all.res", "out")

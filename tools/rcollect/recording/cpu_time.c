@@ -86,7 +86,7 @@ void cpu_time_complete(res_run_outcome *outcome, const cpu_evidence *evidence,
     const char *remedy = clock ? "the split between the two is estimated from the samples"
                                : "all of that CPU time counts as user time";
     bool saw_both_modes = clock && !clock->exclude_kernel && !clock->exclude_user;
-    if (!saw_both_modes && evidence->is_all_there_is)
+    if (!saw_both_modes && missing > NOTABLE_NS && evidence->is_all_there_is)
         res_remark(notes, "the kernel gives no user and system time for part of a command, so %s",
                    remedy);
     else if (!saw_both_modes && missing > NOTABLE_NS && missing > NOTABLE_SHARE * whole)

@@ -135,35 +135,49 @@ static void set_cpu_times(res_run_outcome *outcome, cpu_times times)
     outcome->system_ns = times.system_ns;
 }
 
+static cpu_times times_of_command(const run_state *run)
+{
+    return (cpu_times){timeval_ns(run->command.usage.ru_utime),
+                       timeval_ns(run->command.usage.ru_stime)};
+}
+
+static void remark_on_whole_command(const run_state *run, const char *cause,
+                                    const res_listener *notes)
+{
+    cpu_times used = times_of_command(run);
+    res_remark(notes, "%s; it took %s of user and %s of system time in all", cause,
+               units_duration((double)used.user_ns).text,
+               units_duration((double)used.system_ns).text);
+}
+
 static void describe_command(run_state *run, const res_listener *notes)
 {
     res_run_outcome *outcome = &run->ending.outcome;
     outcome->flags |= RES_RUN_EXITED;
     outcome->exit_status = run->command.exit_status;
-    cpu_times used = {timeval_ns(run->command.usage.ru_utime),
-                      timeval_ns(run->command.usage.ru_stime)};
     /* Its times cover its whole life, so they would not match the samples of a part of it. */
     if (run->was_cut_short || run->collector->options->delay_ns ||
         agent_link_was_paused(run->agent))
-        res_remark(notes,
-                   "only part of the command was recorded; it took %s of user and %s of "
-                   "system time in all",
-                   units_duration((double)used.user_ns).text,
-                   units_duration((double)used.system_ns).text);
+        remark_on_whole_command(run, "only part of the command was recorded", notes);
     else
-        set_cpu_times(outcome, used);
+        set_cpu_times(outcome, times_of_command(run));
     if ((outcome->flags & RES_RUN_CPU_TIMES) && run->command.has_own_peak)
         outcome->max_rss_bytes = (uint64_t)run->command.usage.ru_maxrss * 1024;
 }
 
-/* The recorder takes the CPU time of a file from its events. */
-static void describe_part_of_command(const run_state *run, res_run_outcome *outcome)
+/* The recorder takes the CPU time of a file from its events. Timers know only what they sampled. */
+static void describe_part_of_command(const run_state *run, res_run_outcome *outcome,
+                                     const res_listener *notes)
 {
+    bool uses_timers = run->collector->plan.uses_timers;
     if (run->is_done) {
         outcome->flags |= RES_RUN_EXITED;
         outcome->exit_status = run->command.exit_status;
     }
-    if (!agent_link_was_paused(run->agent))
+    if (run->is_done && uses_timers)
+        remark_on_whole_command(run, "timers cannot divide the command's CPU time among files",
+                                notes);
+    if (!uses_timers && !agent_link_was_paused(run->agent))
         set_cpu_times(outcome, (cpu_times){0});
 }
 
@@ -186,7 +200,7 @@ static void describe_ending(run_state *run, run_ending *ending, uint64_t end_ns)
     ending->dropped = recorder_queue(run->recorder)->dropped;
     recorder_queue(run->recorder)->dropped = 0;
     if (run->has_command && collector->options->rotation_ns)
-        describe_part_of_command(run, outcome);
+        describe_part_of_command(run, outcome, &notes);
     else if (run->has_command)
         describe_command(run, &notes);
     else if (outcome->elapsed_ns && collector->target.has_times)
@@ -223,7 +237,7 @@ static void add_to_sums(const run_state *run, const run_ending *ending)
 /* Each file holds its own notes, so the summary can do with a few. */
 static void count_rotated(run_state *run)
 {
-    enum { MOST_NOTES = 20 };
+    enum { MOST_NOTES = 8 };
     if (!run->rotated.next_origin_ns || recorder_is_rotating(run->recorder))
         return;
     add_to_sums(run, &run->rotated);

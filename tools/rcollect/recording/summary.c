@@ -313,7 +313,9 @@ res_status collector_print_summary(const collector_state *collector, res_error *
     remark_on_losses(collector);
     if (s.result && !only_counts && !collector->plan.spread.count)
         remark_on_coverage(&s);
+    bool has_many_files = collector->options->rotation_ns && collector->run_count > 1;
     for (size_t i = 0; i < collector->notes.count; i++)
-        cli_remark("%s", collector->notes.items[i]);
+        cli_remark("%s%s", has_many_files ? "in one file or more: " : "",
+                   collector->notes.items[i]);
     return s.result && collector->plan.variant ? suggest_next_step(&s, err) : RES_OK;
 }
