@@ -215,8 +215,12 @@ def test_an_ordinary_user_is_told_that_kernel_time_is_left_out(ordinary_user):
     assert re.search(rf"kernel time is left out \({amount}\): kernel.perf_event_paranoid is 2",
                      done.stderr)
     assert "[kernel.kallsyms]" not in {row["module"] for row in hotspots("result.res")}
-    lost = sum(map(int, fields("lost_samples")))
-    assert totals()["run_callers"] == approx(400 * MS, abs=(40 + 4 * lost) * MS)
+    # The busier the machine, the more of the 400 ms is spent in the kernel. What is left must be
+    # the program's own code, at the rate that was asked for.
+    [whole] = hotspots("result.res", "--by", "event")
+    assert int(whole["self"]) == int(whole["samples"]) * 4 * MS <= 440 * MS
+    assert totals()["run_callers"] == approx(int(whole["self"]), rel=0.1)
+    assert totals()["heavy_caller"] > totals()["light_caller"]
 
 
 @pytest.mark.parametrize("arguments, message", [

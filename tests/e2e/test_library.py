@@ -197,7 +197,7 @@ def test_no_message_of_the_libraries_names_a_tool_or_its_flags():
 
     def names_ours(text):
         # Another profiler's command may well have a flag that ours have too.
-        text = re.sub(r"\b(perf|py-spy|jfr|node|valgrind|go tool) [^;]*", "", text)
+        text = re.sub(r"\b(perf|py-spy|jfr|node|valgrind|dotnet-trace|go tool) [^;]*", "", text)
         return set(re.findall(r"[\w-]+", text)) & {*tools, *flags}
 
     assert [(path.name, text) for path, text in texts if names_ours(text)] == []

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from comparing import diff_rows
-from harness import BUILD, by_function, fails, hotspots, run, table
+from harness import BUILD, fails, hotspots, run, table
 from recording import SMALL_STACKS, build_marked, totals
 
 POLLING = BUILD / "examples" / "polling"
@@ -25,14 +25,14 @@ def test_wasted_polls():
     assert (task["domain"], task["task"], task["count"]) == ("port 0", "wasted polls", "8000")
     assert 0 < float(task["thread_percent"]) < 100
 
-    # What a poll costs beside a packet is up to the processor. But all the polls save one in a
-    # hundred are wasted, and the stacks say how long the polls took.
+    # What a poll costs beside a packet or a mark is up to the machine. But all polls cost the
+    # same, and all save one in a hundred are wasted.
+    wasted = totals("poll.res", "--label", "task=wasted polls")
+    assert wasted["receive_burst"] == pytest.approx(0.99 * totals("poll.res")["receive_burst"],
+                                                    rel=0.05)
+    assert "forward" not in wasted
     inside = {row["task"]: int(row["self"]) for row in hotspots("poll.res", "--by", "task")}
-    total = totals("poll.res")
-    polling = total["main"] - total["forward"]
-    assert inside["wasted polls"] == pytest.approx(0.99 * polling, rel=0.05)
-    wasted = by_function("poll.res", "--label", "task=wasted polls")
-    assert "receive_burst" in wasted and "forward" not in wasted
+    assert inside["wasted polls"] == wasted["main"]
 
 
 def test_a_short_function():

@@ -196,6 +196,15 @@ const char *cli_choose(char *text, void *target)
 
 /* ---- Options ---- */
 
+/* Up to a line break or, in a text that is put together at run time, the last space that fits. */
+static int line_length(const char *text)
+{
+    enum { ROOM = 80 - HELP_COLUMN };
+    size_t length = strcspn(text, "\n");
+    const char *space = length > ROOM ? memrchr(text, ' ', ROOM + 1) : NULL;
+    return (int)(space ? (size_t)(space - text) : length);
+}
+
 static void print_option(const cli_option *option)
 {
     int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
@@ -207,7 +216,7 @@ static void print_option(const cli_option *option)
         width = 0;
     }
     for (const char *line = option->help; *line; width = 0) {
-        int length = (int)strcspn(line, "\n");
+        int length = line_length(line);
         printf("%*s%.*s\n", HELP_COLUMN - width, "", length, line);
         line += length + (line[length] != '\0');
     }
