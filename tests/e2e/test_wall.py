@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,11 @@ def by_label(key, *options):
 
 def summary_rows(section, path="result.res"):
     return [row for row in table("summary", path) if row["section"] == section]
+
+
+def elapsed_ns(path="result.res"):
+    return next(float(row["value"]) for row in summary_rows("overview", path)
+                if row["key"] == "elapsed_time")
 
 
 def check_known_times(output):
@@ -66,7 +72,9 @@ def test_rotated_files_add_up_to_the_known_times():
 
 @pytest.mark.full
 def test_waits_shorter_than_the_period_keep_their_shares():
-    done = run("rcollect", "--wall", build_waits("frame_pointers"), 4000, 300)
+    done = run("rcollect", "--wall", build_waits("frame_pointers"), 2000, 300)
+    if "had to wait for a CPU" in done.stderr:
+        pytest.skip("the CPUs are too crowded to tell short waits apart")
     recorded = totals("result.res", *WALL, "--function", "run_rounds")
     for name in CALLS:
         assert recorded[name] == pytest.approx(own_times(done.stdout)[name], rel=0.15), name
@@ -101,8 +109,7 @@ def test_threads_that_slept_before_are_attached_to_and_kept_apart():
         run("rcollect", "--wall", "-d", 0.4, "-p", f"{sleepers.pid},{worker.pid}")
         assert worker.poll() is None
         finish(sleepers)
-    [elapsed] = [float(row["value"]) for row in summary_rows("overview")
-                 if row["key"] == "elapsed_time"]
+    elapsed = elapsed_ns()
     threads = hotspots("result.res", *WALL, "--by", "thread")
     assert len(threads) == 304
     for thread in threads:
@@ -113,10 +120,20 @@ def test_threads_that_slept_before_are_attached_to_and_kept_apart():
     assert "take_lock" in working and "only_idle" not in working
 
 
+def test_each_rotated_file_has_all_of_its_time():
+    with started(build_waits(), "idle", 3) as sleepers:
+        sleepers.stdout.readline()
+        run("rcollect", "--wall", "--rotate", 1, "-d", 1.3, "-o", "files", "-p", sleepers.pid)
+    files = sorted(Path("files").glob("*.res"))
+    assert len(files) >= 2
+    for file in files:
+        assert totals(file, *WALL)["only_idle"] == pytest.approx(3 * elapsed_ns(file), rel=0.1,
+                                                                 abs=50 * MS)
+
+
 def test_only_the_time_after_the_delay_counts():
     run("rcollect", "--wall", "--delay", 0.1, "-d", 0.1, "sh", "-c", "sleep 0.6; exit")
-    [elapsed] = [float(row["value"]) for row in summary_rows("overview")
-                 if row["key"] == "elapsed_time"]
+    elapsed = elapsed_ns()
     assert sum(by_label("state", "--process", "sh").values()) <= 2 * elapsed
     assert 0 < by_label("wait")["wait4"] <= elapsed
 

@@ -39,6 +39,7 @@ static totals end(wall_threads *threads, uint64_t time_ns)
             continue;
         }
         sums.by_kind[charge->kind] += charge->value_ns;
+        sums.by_kind[WALL_READY] += charge->woken_ns;
         sums.by_call[call] += charge->kind == WALL_FOUND_WAIT ? charge->value_ns : 0;
     }
     wall_threads_deinit(threads);

@@ -289,9 +289,17 @@ static void begin_sampling(run_state *run)
     run->phase = PHASE_SAMPLING;
 }
 
-static void end_sampling(run_state *run)
+/* Before a file's end, does what was put off to save time. */
+static void catch_up(run_state *run)
 {
     wall_look_at_all(run->wall);
+    if (!run->has_command)
+        target_update(&run->collector->target);
+}
+
+static void end_sampling(run_state *run)
+{
+    catch_up(run);
     wall_end(run->wall, system_now_ns(CLOCK_MONOTONIC));
     counters_switch_events(&run->counters, false);
     agent_link_hold(run->agent, true);
@@ -307,7 +315,7 @@ static bool has_subject_ended(run_state *run)
     collector_state *collector = run->collector;
     if (run->has_command)
         return command_has_ended(&run->command);
-    collector->has_target_ended = !target_update(&collector->target);
+    collector->has_target_ended = !target_follow(&collector->target);
     return collector->has_target_ended || collector->signals.wants_stop;
 }
 
@@ -354,7 +362,7 @@ res_status run_advance(run_state *run, res_error *err)
     count_rotated(run);
     bool rotates = is_rotation_due(run, system_now_ns(CLOCK_MONOTONIC));
     if (rotates)
-        wall_look_at_all(run->wall);
+        catch_up(run);
     uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
     drain_round(run, rotates ? now_ns : NEVER);
     if (rotates)

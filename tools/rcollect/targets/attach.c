@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -218,6 +219,20 @@ bool target_update(attach_target *target)
     if (first < list->count && first != target->watched)
         watch_process(target, first);
     return first < list->count;
+}
+
+bool target_follow(attach_target *target)
+{
+    enum { PAUSE_PER_COST = 400 };
+    struct pollfd exit = {target->exit_fd, POLLIN};
+    uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
+    if (now_ns < target->next_update_ns && exit.fd >= 0 && poll(&exit, 1, 0) == 0)
+        return true;
+    uint64_t before_ns = system_now_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool goes_on = target_update(target);
+    uint64_t pause_ns = PAUSE_PER_COST * (system_now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    target->next_update_ns = now_ns + (pause_ns < NS_PER_SECOND ? pause_ns : NS_PER_SECOND);
+    return goes_on;
 }
 
 /* ---- Attaching ---- */

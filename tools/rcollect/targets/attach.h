@@ -14,6 +14,7 @@ typedef struct attach_target {
     res_ids running; /* the pids that ran before the tracker did, so /proc must describe them */
     cpu_times used;  /* at the last target_update */
     bool has_times;
+    uint64_t next_update_ns;
     system_text description; /* such as "process 12" */
     res_bytes command_text;
     RES_VEC(char *) command; /* of the first process; ends with NULL */
@@ -30,6 +31,9 @@ bool target_is_part_of_machine(const attach_target *target);
 
 /* Reads its CPU times. False once all of it has ended. */
 bool target_update(attach_target *target);
+
+/* The same, but only as often as is cheap: the kernel visits every thread for a process's times. */
+bool target_follow(attach_target *target);
 
 /* Opens the events for all its threads, each exactly once, and switches the tracker on. With
  * --children, the descendants that run now join `processes`. */

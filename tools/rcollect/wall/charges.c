@@ -9,15 +9,26 @@
 
 #define NOT_SAMPLED "[not sampled]"
 
-/* A wait stands for those that are up to four times as long or as short. */
-enum { FARTHEST_CLASS = 2 * WALL_CLASSES_PER_DOUBLING, NOTABLE_PERCENT = 1 };
+enum {
+    /* A wait stands for those that are up to four times as long or as short. */
+    FARTHEST_CLASS = 2 * WALL_CLASSES_PER_DOUBLING,
+    /* Up to 0.26 ms, also for all shorter ones: a look that holds the CPU draws a wait out. */
+    LAST_BRIEF_CLASS = 4 * WALL_CLASSES_PER_DOUBLING,
+    NOTABLE_PERCENT = 1,
+    NOTABLE_WOKEN_NS = 20000000
+};
+
+typedef struct wait_site {
+    res_sample_site site;
+    uint32_t own_labels; /* those of the site, without the state and the call */
+} wait_site;
 
 typedef struct charged_thread {
     int32_t tid;
     uint32_t cgroup_labels; /* for as long as it has no sample on a CPU */
     uint64_t look_ns;
-    res_sample_site look;
-    res_sample_site by_class[WALL_CLASSES]; /* the last wait that was found; no labels if none */
+    wait_site look;
+    wait_site by_class[WALL_CLASSES]; /* the last wait that was found; no labels if none */
 } charged_thread;
 
 void wall_charges_deinit(wall_charges *charges)
@@ -143,10 +154,11 @@ static res_status apply_look(wall_charges *charges, charged_thread *thread, cons
     site.labels = agent_reader_labels(reader, look->start.task);
     if (!site.labels)
         site.labels = own_labels(charges, thread);
+    thread->look.own_labels = site.labels;
     char text[BLOCKED_CALL_NAME_BYTES];
     RES_TRY(
         add_state(charges, RES_STATE_WAITING, blocked_name_call(look, text), &site.labels, err));
-    thread->look = site;
+    thread->look.site = site;
     thread->look_ns = look->start.time_ns;
     return RES_OK;
 }
@@ -161,48 +173,78 @@ static res_status make_up_site(const wall_charges *charges, const charged_thread
                                       &site->stack, err);
 }
 
-static const res_sample_site *find_similar_wait(const charged_thread *thread, uint32_t wait_class)
+static const wait_site *find_similar_wait(const charged_thread *thread, uint32_t wait_class)
 {
     for (uint32_t away = 0; wait_class != WALL_NO_CLASS && away <= FARTHEST_CLASS; away++) {
-        if (wait_class >= away && thread->by_class[wait_class - away].labels)
+        if (wait_class >= away && thread->by_class[wait_class - away].site.labels)
             return &thread->by_class[wait_class - away];
-        if (wait_class + away < WALL_CLASSES && thread->by_class[wait_class + away].labels)
+        if (wait_class + away < WALL_CLASSES && thread->by_class[wait_class + away].site.labels)
             return &thread->by_class[wait_class + away];
+    }
+    for (uint32_t longer = wait_class; longer <= LAST_BRIEF_CLASS; longer++) {
+        if (thread->by_class[longer].site.labels)
+            return &thread->by_class[longer];
     }
     return NULL;
 }
 
 static res_status place_wait(wall_charges *charges, charged_thread *thread,
-                             const wall_charge *charge, res_sample_site *site, res_error *err)
+                             const wall_charge *charge, wait_site *wait, res_error *err)
 {
     /* A full queue may have dropped the look. */
     if (charge->kind == WALL_FOUND_WAIT && charge->look_ns == thread->look_ns) {
-        *site = thread->look;
+        *wait = thread->look;
         if (charge->wait_class != WALL_NO_CLASS)
-            thread->by_class[charge->wait_class] = *site;
+            thread->by_class[charge->wait_class] = *wait;
         charges->found_ns += charge->value_ns - charge->missed_ns;
         charges->matched_ns += charge->missed_ns;
         return RES_OK;
     }
-    const res_sample_site *similar = find_similar_wait(thread, charge->wait_class);
+    const wait_site *similar = find_similar_wait(thread, charge->wait_class);
     if (similar) {
-        *site = *similar;
+        *wait = *similar;
         charges->matched_ns += charge->value_ns;
         return RES_OK;
     }
     charges->unknown_ns += charge->value_ns;
-    RES_TRY(make_up_site(charges, thread, site, err));
-    return add_state(charges, RES_STATE_WAITING, "[unknown]", &site->labels, err);
+    RES_TRY(make_up_site(charges, thread, &wait->site, err));
+    wait->own_labels = wait->site.labels;
+    return add_state(charges, RES_STATE_WAITING, "[unknown]", &wait->site.labels, err);
 }
 
-static res_status place_running(const wall_charges *charges, const charged_thread *thread,
-                                const wall_charge *charge, res_sample_site *site, res_error *err)
+/* Wall-clock time is the run's first event. */
+static res_status add_sample(const wall_charges *charges, res_sample sample, res_sample_site site,
+                             uint64_t value_ns, res_error *err)
 {
-    *site = res_pipeline_last_site(charges->reader->pipeline, thread->tid);
-    if (charge->kind == WALL_UNSAMPLED || !site->stack)
-        RES_TRY(make_up_site(charges, thread, site, err));
-    return add_state(charges, charge->kind == WALL_READY ? RES_STATE_READY : RES_STATE_RUNNING,
-                     NULL, &site->labels, err);
+    sample.value = (int64_t)value_ns;
+    sample.stack = site.stack;
+    sample.labels = site.labels;
+    return value_ns ? res_pipeline_add_sample(charges->reader->pipeline, &sample, site.is_cut, err)
+                    : RES_OK;
+}
+
+static res_status apply_wait(wall_charges *charges, charged_thread *thread,
+                             const wall_charge *charge, res_sample sample, res_error *err)
+{
+    wait_site wait;
+    RES_TRY(place_wait(charges, thread, charge, &wait, err));
+    RES_TRY(add_sample(charges, sample, wait.site, charge->value_ns, err));
+    charges->woken_ns += charge->woken_ns;
+    if (charge->woken_ns)
+        RES_TRY(add_state(charges, RES_STATE_READY, NULL, &wait.own_labels, err));
+    wait.site.labels = wait.own_labels;
+    return add_sample(charges, sample, wait.site, charge->woken_ns, err);
+}
+
+static res_status apply_running(const wall_charges *charges, const charged_thread *thread,
+                                const wall_charge *charge, res_sample sample, res_error *err)
+{
+    res_sample_site site = res_pipeline_last_site(charges->reader->pipeline, thread->tid);
+    if (charge->kind == WALL_UNSAMPLED || !site.stack)
+        RES_TRY(make_up_site(charges, thread, &site, err));
+    RES_TRY(add_state(charges, charge->kind == WALL_READY ? RES_STATE_READY : RES_STATE_RUNNING,
+                      NULL, &site.labels, err));
+    return add_sample(charges, sample, site, charge->value_ns, err);
 }
 
 res_status wall_charges_apply(wall_charges *charges, uint32_t thread_id, const void *record,
@@ -215,14 +257,10 @@ res_status wall_charges_apply(wall_charges *charges, uint32_t thread_id, const v
         return apply_look(charges, thread, record, err);
     if (charge->kind == WALL_THREAD_END)
         return forget_thread(charges, thread, err);
-    res_sample_site site;
+    const res_sample sample = {charge->start.time_ns, .thread = thread_id, .cpu = RES_NO_ID};
     bool is_wait = charge->kind == WALL_FOUND_WAIT || charge->kind == WALL_MISSED_WAITS;
-    RES_TRY(is_wait ? place_wait(charges, thread, charge, &site, err)
-                    : place_running(charges, thread, charge, &site, err));
-    const res_sample sample = {charge->start.time_ns, (int64_t)charge->value_ns,
-                               .thread = thread_id,   site.stack,
-                               site.labels,           RES_NO_ID};
-    return res_pipeline_add_sample(charges->reader->pipeline, &sample, site.is_cut, err);
+    return is_wait ? apply_wait(charges, thread, charge, sample, err)
+                   : apply_running(charges, thread, charge, sample, err);
 }
 
 res_status wall_charges_describe(const wall_charges *charges, res_error *err)
@@ -236,6 +274,13 @@ res_status wall_charges_describe(const wall_charges *charges, res_error *err)
              units_share((double)charges->found_ns, whole).text,
              units_share((double)charges->matched_ns, whole).text);
     RES_TRY(res_writer_add_property(reader->writer, reader->run, "stacks of waits", text, err));
+    /* A wait's length then tells more of the other programs than of its own cause. */
+    if (charges->woken_ns >= NOTABLE_WOKEN_NS &&
+        charges->woken_ns >= charges->matched_ns / 100 * NOTABLE_PERCENT)
+        RES_TRY(res_pipeline_note(reader->pipeline,
+                                  "woken threads had to wait for a CPU, so waits of a few "
+                                  "milliseconds or less may have been taken for each other",
+                                  err));
     if (100 * (double)charges->unknown_ns < NOTABLE_PERCENT * whole)
         return RES_OK;
     snprintf(text, sizeof text,

@@ -20,6 +20,7 @@ typedef struct wall_charges {
     uint64_t found_ns;        /* of waits */
     uint64_t matched_ns;
     uint64_t unknown_ns;
+    uint64_t woken_ns;
 } wall_charges;
 
 void wall_charges_deinit(wall_charges *charges);

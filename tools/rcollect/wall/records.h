@@ -40,6 +40,7 @@ typedef struct wall_charge {
     sample_start start;
     uint64_t value_ns;
     uint64_t missed_ns; /* the part of a found wait's value that is of earlier, missed ones */
+    uint64_t woken_ns;  /* besides the value: the part of missed waits that was spent ready */
     uint64_t look_ns;
     uint32_t kind; /* a wall_charge_kind */
     uint32_t wait_class;

@@ -74,7 +74,7 @@ static void charge(wall_threads *threads, const wall_thread *thread, wall_charge
                    uint64_t time_ns)
 {
     bool is_end = part.kind == WALL_THREAD_END && time_ns < threads->end_ns;
-    if (!part.value_ns && !is_end)
+    if (!part.value_ns && !part.woken_ns && !is_end)
         return;
     part.start = start_record(threads, thread, AGENT_RECORD_WALL_CHARGE, time_ns);
     part.start.header.size = sizeof part;
@@ -108,9 +108,10 @@ static bool charge_known_wait(wall_threads *threads, wall_thread *thread, uint32
                         .kind = is_found ? WALL_FOUND_WAIT : WALL_MISSED_WAITS,
                         .wait_class = is_found ? wait_class : WALL_NO_CLASS};
     if (part.wait_class != WALL_NO_CLASS) {
-        part.missed_ns = thread->missed_ns[wait_class];
+        part.missed_ns = thread->missed[wait_class].waiting_ns;
+        part.woken_ns = thread->missed[wait_class].woken_ns;
         part.value_ns += part.missed_ns;
-        thread->missed_ns[wait_class] = 0;
+        thread->missed[wait_class] = (missed_waits){0};
     }
     charge(threads, thread, part, time_ns);
     return true;
@@ -118,13 +119,14 @@ static bool charge_known_wait(wall_threads *threads, wall_thread *thread, uint32
 
 static void end_wait(wall_threads *threads, wall_thread *thread, uint64_t time_ns)
 {
+    uint32_t wait_class = class_of(agent_gap(thread->since_ns, time_ns));
+    if (charge_known_wait(threads, thread, wait_class, time_ns))
+        return;
     /* No record tells when a thread is woken, but a look may find that it has been. */
-    uint64_t end_ns = has_answer(thread, BLOCKED_RUNNABLE, time_ns) ? thread->look_end_ns : time_ns;
-    uint32_t wait_class = class_of(agent_gap(thread->since_ns, end_ns));
-    if (!charge_known_wait(threads, thread, wait_class, end_ns))
-        thread->missed_ns[wait_class] += take_unsettled(threads, thread, end_ns);
-    if (end_ns < time_ns)
-        thread->ready_ns += take_unsettled(threads, thread, time_ns);
+    bool is_woken = has_answer(thread, BLOCKED_RUNNABLE, time_ns);
+    missed_waits *missed = &thread->missed[wait_class];
+    missed->waiting_ns += take_unsettled(threads, thread, is_woken ? thread->look_end_ns : time_ns);
+    missed->woken_ns += is_woken ? take_unsettled(threads, thread, time_ns) : 0;
 }
 
 /* Brings the sums up to date. A wait must end here. */
@@ -143,9 +145,16 @@ static void flush_sums(wall_threads *threads, wall_thread *thread, uint64_t pati
                        uint64_t time_ns)
 {
     for (uint32_t i = 0; i < WALL_CLASSES; i++) {
-        if (thread->missed_ns[i] > patience_ns)
-            charge_sum(threads, thread, (wall_charge){.kind = WALL_MISSED_WAITS, .wait_class = i},
-                       &thread->missed_ns[i], 0, time_ns);
+        missed_waits *missed = &thread->missed[i];
+        if (missed->waiting_ns + missed->woken_ns <= patience_ns)
+            continue;
+        charge(threads, thread,
+               (wall_charge){.value_ns = missed->waiting_ns,
+                             .woken_ns = missed->woken_ns,
+                             .kind = WALL_MISSED_WAITS,
+                             .wait_class = i},
+               time_ns);
+        *missed = (missed_waits){0};
     }
     if (thread->ready_ns > patience_ns)
         charge_sum(threads, thread, (wall_charge){.kind = WALL_READY}, &thread->ready_ns, 0,

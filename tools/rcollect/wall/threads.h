@@ -13,6 +13,11 @@
 
 typedef enum wall_state { WALL_IS_RUNNING, WALL_IS_READY, WALL_IS_WAITING } wall_state;
 
+typedef struct missed_waits {
+    uint64_t waiting_ns;
+    uint64_t woken_ns; /* after a look had found the thread woken, and without a CPU */
+} missed_waits;
+
 typedef struct wall_thread {
     int32_t pid;
     int32_t tid;
@@ -30,7 +35,7 @@ typedef struct wall_thread {
 
     uint64_t running_ns; /* these are yet to be charged */
     uint64_t ready_ns;
-    uint64_t missed_ns[WALL_CLASSES];
+    missed_waits missed[WALL_CLASSES];
 } wall_thread;
 
 /* Zeroed, but for the first three, it is empty. If memory runs out, `dropped` grows. */
