@@ -115,12 +115,10 @@ static res_status read_unindented(res_script_scanner *scanner, res_slice line, r
                    (head.has_frame || (scanner->has_times ? head.has_time : is_firm(&head)));
     if (!is_head && takes_source(scanner, line)) {
         scanner->frames.items[scanner->frames.count - 1].source = line;
-    } else if (read_record(scanner, line)) {
+    } else if (read_record(scanner, line) || (!is_head && *line.start == '#')) {
         return RES_OK;
     } else if (is_head ? res_slice_equals(head.event, "metric") : is_other_field(scanner, line)) {
         scanner->other_lines++;
-    } else if (!is_head && *line.start == '#') {
-        return RES_OK;
     } else if (!is_head && (scanner->line ? is_firm(&scanner->head) : scanner->has_firm_heads)) {
         count_stray(scanner, scanner->lines.number);
     } else if (end_sample(scanner)) {

@@ -5,11 +5,12 @@
 #include "format_support/text/frames.h"
 #include "support/text.h"
 
-enum { LONGEST_THREAD_NAME = 15 };
+enum { LONGEST_THREAD_NAME = 15, FEWEST_SHARED_FRAMES = 8 };
 
 typedef struct res_script_known_frame {
     res_frame frame; /* without a function if it is unresolved */
     uint32_t module;
+    uint32_t location; /* where nothing is inlined into it; 0 until it is needed */
 } known_frame;
 
 void res_script_stacks_deinit(res_script_stacks *stacks)
@@ -18,6 +19,8 @@ void res_script_stacks_deinit(res_script_stacks *stacks)
     res_vec_deinit(&stacks->known);
     res_pool_deinit(&stacks->chains);
     res_vec_deinit(&stacks->chain_locations);
+    res_pool_deinit(&stacks->callers);
+    res_vec_deinit(&stacks->caller_stacks);
     res_vec_deinit(&stacks->key);
     res_vec_deinit(&stacks->chain);
     res_arena_deinit(&stacks->names);
@@ -91,7 +94,7 @@ static res_status add_to_chain(res_script_stacks *stacks, const res_script_names
 }
 
 /* The chain has a function first, and then what is inlined into it. */
-static res_status learn_chain(res_script_stacks *stacks, res_error *err)
+static res_status learn_chain(res_script_stacks *stacks, uint32_t *id, res_error *err)
 {
     res_frame frames[RES_MAX_INLINE_DEPTH];
     size_t count = 0;
@@ -102,30 +105,31 @@ static res_status learn_chain(res_script_stacks *stacks, res_error *err)
         if (known->frame.function)
             frames[count++] = known->frame;
     }
-    uint32_t id;
-    RES_TRY(
-        res_writer_add_location(stacks->writer, &location, count ? frames : NULL, count, &id, err));
-    return res_vec_push(&stacks->chain_locations, id, err);
+    return res_writer_add_location(stacks->writer, &location, count ? frames : NULL, count, id,
+                                   err);
 }
 
 static res_status end_chain(res_script_stacks *stacks, uint32_t *stack, res_error *err)
 {
-    uint32_t id;
     if (!stacks->chain.count)
         return RES_OK;
-    RES_TRY(res_pool_intern(&stacks->chains, stacks->chain.items,
-                            stacks->chain.count * sizeof *stacks->chain.items, &id, err));
-    if (id == stacks->chain_locations.count)
-        RES_TRY(learn_chain(stacks, err));
+    uint32_t *location = &stacks->known.items[*stacks->chain.items].location;
+    if (stacks->chain.count > 1) {
+        uint32_t id;
+        RES_TRY(res_pool_intern(&stacks->chains, stacks->chain.items,
+                                stacks->chain.count * sizeof *stacks->chain.items, &id, err));
+        RES_TRY(res_vec_extend(&stacks->chain_locations, (size_t)id + 1, err));
+        location = &stacks->chain_locations.items[id];
+    }
+    if (!*location)
+        RES_TRY(learn_chain(stacks, location, err));
     stacks->chain.count = 0;
-    return res_writer_add_stack(stacks->writer, *stack, stacks->chain_locations.items[id], stack,
-                                err);
+    return res_writer_add_stack(stacks->writer, *stack, *location, stack, err);
 }
 
-res_status res_script_stacks_add(res_script_stacks *stacks, const res_script_frame *frames,
-                                 size_t count, uint32_t *stack, res_error *err)
+static res_status add_frames(res_script_stacks *stacks, const res_script_frame *frames,
+                             size_t count, uint32_t *stack, res_error *err)
 {
-    *stack = 0;
     for (size_t i = count; i--;) {
         res_script_names names = res_script_parse_names(&frames[i]);
         /* perf also calls a function inlined whose name in DWARF is not its symbol. Only the
@@ -138,4 +142,57 @@ res_status res_script_stacks_add(res_script_stacks *stacks, const res_script_fra
         RES_TRY(add_to_chain(stacks, &names, frames[i].address, err));
     }
     return end_chain(stacks, stack, err);
+}
+
+/* Gives the place in caller_stacks of the frames up to the root. It holds 0 if they are new. */
+static res_status find_callers(res_script_stacks *stacks, const res_script_frame *frames,
+                               size_t count, uint32_t *id, res_error *err)
+{
+    const res_script_frame *root = &frames[count - 1];
+    res_slice text = {frames->text.start, root->source.start ? root->source.end : root->text.end};
+    uint64_t hashes[] = {res_hash_bytes(text.start, res_slice_size(text), frames->address),
+                         res_hash_bytes(text.start, res_slice_size(text), ~frames->address)};
+    RES_TRY(res_pool_intern(&stacks->callers, hashes, sizeof hashes, id, err));
+    return res_vec_extend(&stacks->caller_stacks, (size_t)*id + 1, err);
+}
+
+/* The same callers return again and again, and their text need not be taken apart each time. New
+ * ones mostly share their outer 8, 16 or 32 frames with others. */
+static res_status add_callers(res_script_stacks *stacks, const res_script_frame *frames,
+                              size_t count, uint32_t *stack, res_error *err)
+{
+    uint32_t whole;
+    RES_TRY(find_callers(stacks, frames, count, &whole, err));
+    *stack = stacks->caller_stacks.items[whole];
+    if (*stack)
+        return RES_OK;
+    size_t left = count;
+    for (size_t outer = FEWEST_SHARED_FRAMES; outer < count; outer *= 2) {
+        size_t first = count - outer;
+        uint32_t id;
+        if (frames[first].address == frames[first - 1].address)
+            continue; /* within a chain of inlined frames */
+        RES_TRY(find_callers(stacks, frames + first, outer, &id, err));
+        if (stacks->caller_stacks.items[id])
+            *stack = stacks->caller_stacks.items[id];
+        else
+            RES_TRY(add_frames(stacks, frames + first, left - first, stack, err));
+        stacks->caller_stacks.items[id] = *stack;
+        left = first;
+    }
+    RES_TRY(add_frames(stacks, frames, left, stack, err));
+    stacks->caller_stacks.items[whole] = *stack;
+    return RES_OK;
+}
+
+res_status res_script_stacks_add(res_script_stacks *stacks, const res_script_frame *frames,
+                                 size_t count, uint32_t *stack, res_error *err)
+{
+    size_t at_leaf = 0;
+    while (at_leaf < count && frames[at_leaf].address == frames->address)
+        at_leaf++;
+    *stack = 0;
+    if (at_leaf < count)
+        RES_TRY(add_callers(stacks, frames + at_leaf, count - at_leaf, stack, err));
+    return add_frames(stacks, frames, at_leaf, stack, err);
 }

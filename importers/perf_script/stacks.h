@@ -14,6 +14,8 @@ typedef struct res_script_stacks {
     RES_VEC(struct res_script_known_frame) known;
     res_pool chains; /* of inlined frames and their holder */
     res_ids chain_locations;
+    res_pool callers; /* 128-bit hashes of the text of a stack's outer frames */
+    res_ids caller_stacks;
     RES_VEC(char) key;
     res_ids chain;
     res_arena names;
@@ -25,7 +27,7 @@ typedef struct res_script_stacks {
 
 void res_script_stacks_deinit(res_script_stacks *stacks);
 
-/* `frames` come leaf first. None give the stack 0. */
+/* `frames` come leaf first, and follow each other in the input. None give the stack 0. */
 RES_MUST_USE res_status res_script_stacks_add(res_script_stacks *stacks,
                                               const res_script_frame *frames, size_t count,
                                               uint32_t *stack, res_error *err);

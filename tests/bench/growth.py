@@ -100,8 +100,8 @@ def importing_cpuprofile(megabytes: int, tree_percent: int) -> Command:
     return ["rconvert", path, "-o", path.with_suffix(".res")]
 
 
-def importing_perf_script(megabytes: int) -> Command:
-    """Samples of 2,000 call chains among 5,000 functions, each with a leaf of its own choice."""
+def importing_perf_script(megabytes: int, new_frames: int) -> Command:
+    """Samples of 5,000 functions: one of 2,000 call chains, and then frames drawn at random."""
     chance = random.Random(1)
 
     def frame() -> str:
@@ -114,8 +114,9 @@ def importing_perf_script(megabytes: int) -> Command:
     samples = size = 0
     with open(path, "w") as file:
         while size < megabytes * 1_000_000:
+            leaves = "".join(frame() for _ in range(new_frames))
             size += file.write(f"app {100 + samples % 8:5} [001] {10 + samples / 1000:12.6f}: "
-                               f"   1000000 cpu-clock: \n{frame()}{chance.choice(chains)}\n")
+                               f"   1000000 cpu-clock: \n{leaves}{chance.choice(chains)}\n")
             samples += 1
     command: Command = ["rconvert", path, "-o", path.with_suffix(".res")]
     output_of(*command)
@@ -167,7 +168,8 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: units of DWARF", 500, importing_with_dwarf),
     ("import: MB of .cpuprofile, mostly samples", 20, lambda size: importing_cpuprofile(size, 5)),
     ("import: MB of .cpuprofile, mostly nodes", 20, lambda size: importing_cpuprofile(size, 90)),
-    ("import: MB of perf script text", 20, importing_perf_script),
+    ("import: MB of perf script text", 20, lambda size: importing_perf_script(size, 1)),
+    ("import: the same, no two stacks alike", 20, lambda size: importing_perf_script(size, 5)),
     ("report: samples", 100_000, lambda size: reporting(samples=size)),
     ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
     ("merge: runs", 100, merging),

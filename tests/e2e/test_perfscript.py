@@ -1,5 +1,6 @@
 """The text of perf script."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -151,6 +152,21 @@ def test_inlines_and_source_lines():
         ("main;alias;outer;inner", "app", "a b.h", "3")
     assert exported(path, "--no-inline")[0]["stack"] == "main;alias;outer"
     assert "have no module" in run("rreport", "hotspots", path).stderr
+
+
+def test_stacks_that_share_their_outer_frames():
+    chance = random.Random(1)
+    text, expected, calls = "", Counter(), []
+    for _ in range(300):
+        calls = calls[:chance.randrange(50)] + [chance.randrange(4) for _ in range(9)]
+        text += "app 1 1.0: 1 cycles:\n" + "".join(
+            frame(0xa0 + call, f"in{call} (inlined)") * (call % 2)
+            + frame(0xa0 + call, f"f{call} (/app)") for call in reversed(calls)) + "\n"
+        expected[";".join(f"f{call}" for call in calls)] += 1
+    found = Counter()
+    for row in exported(save(text), "--no-inline"):
+        found[row["stack"]] += int(row["value"])
+    assert found == expected
 
 
 def test_mixed_events_on_one_line_each():
