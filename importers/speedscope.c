@@ -290,7 +290,6 @@ static res_status charge(const walk *w, int64_t value, res_error *err)
 static res_status read_stack(walk *w, res_json_reader *json, res_error *err)
 {
     size_t depth = 0;
-    RES_TRY(res_vec_reserve(&w->levels, 1, err));
     RES_JSON_EACH(json, RES_JSON_ARRAY) {
         uint32_t frame = read_frame_index(w, json);
         if (depth >= w->levels.count || w->levels.items[depth].frame != frame) {
@@ -359,7 +358,7 @@ static res_status read_event(walk *w, res_json_reader *json, int64_t *now, res_e
     *now = at;
     if (opens)
         return open_frame(w, json, frame, err);
-    w->levels.count--;
+    w->levels.count -= w->levels.count > 0;
     return RES_OK;
 }
 

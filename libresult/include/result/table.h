@@ -41,11 +41,13 @@ typedef struct res_row {
     const char *name;
     const char *module;
     const char *file;
-    int64_t number;     /* RES_NO_ID if there is none */
-    int64_t self;       /* callees left out */
-    int64_t total;      /* callees included, recursion counted once */
-    uint64_t samples;   /* those behind `self` */
-    uint64_t run_count; /* means divide by it; by run or host, it counts the row's own runs */
+    int64_t number;   /* RES_NO_ID if there is none */
+    int64_t self;     /* callees left out */
+    int64_t total;    /* callees included, recursion counted once */
+    uint64_t samples; /* those behind `self` */
+    /* Means divide by it. By run or host it counts the row's own runs, and so it does by function
+     * or line if all runs have RES_PROPERTY_INDEPENDENT_ROWS. */
+    uint64_t run_count;
     /* Half the width of Student's 95% interval of the mean. NaN for one run or collapsed runs. */
     double self_ci95;
     double total_ci95;
