@@ -1,6 +1,7 @@
 #include "rcollect/recording/run.h"
 
 #include "common/units.h"
+#include "rcollect/events/perf_event_open.h"
 #include "rcollect/recording/cpu_time.h"
 #include "rcollect/system.h"
 
@@ -8,7 +9,7 @@
 #define SHORT_ROUND_NS (4 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
-enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_RINGS };
+enum { WATCH_SIGNALS, WATCH_TARGET, WATCH_ALARM, WATCH_RINGS };
 
 run_state run_init(collector_state *collector, record_channel *channel, const command_side *side)
 {
@@ -17,6 +18,7 @@ run_state run_init(collector_state *collector, record_channel *channel, const co
         .collector = collector,
         .channel = channel,
         .side = side,
+        .alarm = MAP_ALARM_INIT,
         .has_command = options->scope == SCOPE_COMMAND,
         .counters = {&collector->plan, options->only_counts ? NULL : &channel->rings}};
 }
@@ -24,6 +26,7 @@ run_state run_init(collector_state *collector, record_channel *channel, const co
 void run_deinit(run_state *run)
 {
     command_cancel(&run->command);
+    map_alarm_close(&run->alarm);
     counters_close(&run->counters);
     recorder_destroy(run->recorder);
     wall_destroy(run->wall);
@@ -58,6 +61,7 @@ res_status run_prepare(run_state *run, res_error *err)
     RES_TRY(res_allocate(&run->ending.totals, collector->plan.events.specs.count, err));
     RES_TRY(watch(run, collector->signals.fd, err));
     RES_TRY(watch(run, collector->target.exit_fd, err));
+    RES_TRY(watch(run, run->alarm.fd, err));
     for (size_t i = 0; i < run->channel->rings.rings.count; i++)
         RES_TRY(watch(run, run->channel->rings.rings.items[i].fd, err));
     if (!run->has_command) {
@@ -76,8 +80,22 @@ res_status run_prepare(run_state *run, res_error *err)
                                        : counters_open(&run->counters, run->command.pid, err);
 }
 
+static void set_alarm(run_state *run)
+{
+    const collector_state *collector = run->collector;
+    const res_ids *running = &collector->target.running;
+    if (collector->plan.uses_timers || collector->options->only_counts)
+        return;
+    pid_t tid = run->has_command ? run->command.pid : KERNEL_ANY;
+    if (collector->options->scope == SCOPE_PROCESS && running->count)
+        tid = (pid_t)running->items[0];
+    map_alarm_open(&run->alarm, tid, &collector->plan.cpus);
+    run->watched.items[WATCH_ALARM].fd = run->alarm.fd;
+}
+
 res_status run_launch(run_state *run, res_error *err)
 {
+    set_alarm(run);
     collector_state *collector = run->collector;
     const collect_options *options = collector->options;
     run->stolen_at_launch_ns = cpu_time_stolen_ns();
@@ -330,7 +348,8 @@ uint64_t run_wait_ns(const run_state *run)
                        ? now_ns + SHORT_ROUND_NS
                        : run->rotation_ns;
     uint64_t wait_ns = until_ns > now_ns ? until_ns - now_ns : 0;
-    uint64_t round_ns = agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
+    uint64_t round_ns =
+        run->is_mapping || agent_link_is_pressed(run->agent) ? SHORT_ROUND_NS : ROUND_NS;
     return wait_ns < round_ns ? wait_ns : round_ns;
 }
 
@@ -350,8 +369,17 @@ static void drain_round(run_state *run, uint64_t file_end_ns)
     queue_end_round(queue);
 }
 
+/* Maps come in bursts, and a round for each would cost too much. */
+static void heed_alarm(run_state *run)
+{
+    struct pollfd *watched = &run->watched.items[WATCH_ALARM];
+    run->is_mapping = map_alarm_take(&run->alarm) || watched->revents;
+    *watched = (struct pollfd){.fd = run->is_mapping ? -1 : run->alarm.fd, .events = POLLIN};
+}
+
 res_status run_advance(run_state *run, res_error *err)
 {
+    heed_alarm(run);
     bool has_ended = has_subject_ended(run);
     bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
     if (run->phase != PHASE_OVER && (has_ended || is_due)) {

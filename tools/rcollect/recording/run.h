@@ -7,6 +7,7 @@
 #define RCOLLECT_RECORDING_RUN_H
 
 #include "rcollect/agent/link.h"
+#include "rcollect/events/map_alarm.h"
 #include "rcollect/recording/collector.h"
 #include "rcollect/recording/recorder.h"
 #include "rcollect/wall/tracker.h"
@@ -27,6 +28,8 @@ typedef struct run_state {
     agent_link *agent;  /* NULL if we run without one */
     wall_tracker *wall; /* NULL without --wall */
     run_recorder *recorder;
+    map_alarm alarm;
+    bool is_mapping; /* the alarm has just gone off, so rounds are short and it is not watched */
     poll_list watched;
 
     run_phase phase;
