@@ -7,6 +7,7 @@
 
 /* Newer than the oldest kernel headers that we build with. */
 enum { BRANCH_COUNTERS = 1 << 19, MISC_LOST_TO_FILTER = 1 << 15 };
+enum { RECORD_CALLCHAIN_DEFERRED = 22, CONTEXT_USER_DEFERRED = -640 };
 
 static const uint64_t BEFORE_SAMPLE_ID =
     PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
@@ -133,6 +134,29 @@ static uint32_t decode_readings(res_decoder *decoder, res_perf_cursor *in, uint6
     return kept;
 }
 
+static bool is_known_marker(uint64_t marker)
+{
+    return marker == PERF_CONTEXT_USER || marker == PERF_CONTEXT_KERNEL ||
+           marker == PERF_CONTEXT_HV || marker == PERF_CONTEXT_GUEST ||
+           marker == PERF_CONTEXT_GUEST_KERNEL || marker == PERF_CONTEXT_GUEST_USER;
+}
+
+/* A broken chain of frame pointers can end in any small negative number. Markers are round. */
+static void read_markers(const uint64_t *chain, res_sample_record *sample)
+{
+    enum { MARKER_STEP = 32 };
+    bool is_in_user_frames = false;
+    for (size_t i = 0; i < sample->chain_count && !sample->is_deferred; i++) {
+        if (chain[i] < PERF_CONTEXT_MAX)
+            continue;
+        if (chain[i] == (uint64_t)CONTEXT_USER_DEFERRED && i + 2 == sample->chain_count)
+            sample->is_deferred = true;
+        else if (!is_known_marker(chain[i]) && (!is_in_user_frames || chain[i] % MARKER_STEP == 0))
+            sample->unknown_marker = (int16_t)chain[i];
+        is_in_user_frames |= chain[i] == PERF_CONTEXT_USER;
+    }
+}
+
 /* Puts the calls that the LBR saw in place of the chain's user callers. */
 static void splice_calls(res_decoder *decoder, res_perf_cursor branches, res_sample_record *sample)
 {
@@ -204,6 +228,7 @@ static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
         res_perf_take(in, res_perf_u32(in), 1);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         decode_branches(decoder, in, attr->branch_sample_type, sample);
+    read_markers(decoder->words.items + decoder->words.count - sample->chain_count, sample);
     if (type & PERF_SAMPLE_REGS_USER)
         sample->register_abi = (uint8_t)res_perf_u64(in);
     if (sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE)
@@ -272,7 +297,8 @@ static void decode_family(res_perf_cursor *in, res_record *record)
     record->parent.tid = (int32_t)res_perf_u32(in);
 }
 
-static res_record_kind decode_body(res_perf_cursor *in, uint32_t type, res_record *record)
+static res_record_kind decode_body(res_decoder *decoder, res_perf_cursor *in, uint32_t type,
+                                   res_record *record)
 {
     switch (type) {
     case PERF_RECORD_MMAP:
@@ -305,20 +331,28 @@ static res_record_kind decode_body(res_perf_cursor *in, uint32_t type, res_recor
         return RES_RECORD_CGROUP;
     case PERF_RECORD_THROTTLE:
         return RES_RECORD_THROTTLE;
+    case RECORD_CALLCHAIN_DEFERRED:
+        record->cookie = res_perf_u64(in);
+        add_words(decoder, in, res_perf_u64(in));
+        return RES_RECORD_DEFERRED_CHAIN;
     default:
-        return RES_RECORD_OTHER;
+        if (type < RECORD_CALLCHAIN_DEFERRED)
+            return RES_RECORD_OTHER;
+        record->unknown_type = type;
+        record->time_ns = 0; /* it may have no trailer */
+        return RES_RECORD_UNKNOWN;
     }
 }
 
 /* The body may reach into the trailer: some of perf's own records come without one. */
-static void decode_other(res_perf_cursor *in, uint32_t type, const struct perf_event_attr *attr,
-                         res_record *record)
+static void decode_other(res_decoder *decoder, res_perf_cursor *in, uint32_t type,
+                         const struct perf_event_attr *attr, res_record *record)
 {
     size_t trailer_size = attr->sample_id_all ? 8 * bit_count(attr->sample_type & TRAILER) : 0;
     res_perf_cursor trailer = *in;
     if (trailer_size && res_perf_take(&trailer, in->left - trailer_size, 1))
         decode_identity(&trailer, attr->sample_type & TRAILER, record);
-    record->kind = (uint8_t)decode_body(in, type, record);
+    record->kind = (uint8_t)decode_body(decoder, in, type, record);
 }
 
 res_status res_decode(res_decoder *decoder, const void *bytes, size_t size, res_record *record,
@@ -338,7 +372,7 @@ res_status res_decode(res_decoder *decoder, const void *bytes, size_t size, res_
     bool is_declared = find_attr(decoder, in, type == PERF_RECORD_SAMPLE, &record->attr);
     const struct perf_event_attr *attr = &decoder->attrs.items[record->attr].attr;
     if (type != PERF_RECORD_SAMPLE)
-        decode_other(&in, type, attr, record);
+        decode_other(decoder, &in, type, attr, record);
     else if (is_declared)
         decode_sample(decoder, &in, attr, record);
     else
@@ -349,4 +383,18 @@ res_status res_decode(res_decoder *decoder, const void *bytes, size_t size, res_
     record->words = decoder->words.items;
     record->word_count = (uint32_t)decoder->words.count;
     return RES_OK;
+}
+
+res_record *res_record_copy(const res_record *record, bool bytes_stay)
+{
+    size_t words_size = record->word_count * sizeof *record->words;
+    size_t bytes_size = bytes_stay ? 0 : record->byte_count;
+    res_record *copy = malloc(sizeof *copy + words_size + bytes_size);
+    if (!copy)
+        return NULL;
+    *copy = *record;
+    copy->words = memcpy(copy + 1, record->words, words_size);
+    if (bytes_size)
+        copy->bytes = memcpy((char *)(copy + 1) + words_size, record->bytes, bytes_size);
+    return copy;
 }

@@ -9,9 +9,11 @@
 enum { RES_BUILD_ID_BYTES = 20 };
 
 typedef enum res_record_kind {
-    RES_RECORD_OTHER,
+    RES_RECORD_OTHER,   /* of a type that says nothing of where the time went */
+    RES_RECORD_UNKNOWN, /* of a type that is newer than we are */
     RES_RECORD_SAMPLE,
-    RES_RECORD_STRAY_SAMPLE, /* of an event that was never declared */
+    RES_RECORD_STRAY_SAMPLE,   /* of an event that was never declared */
+    RES_RECORD_DEFERRED_CHAIN, /* its words are the addresses */
     RES_RECORD_MAP,
     RES_RECORD_NAME,
     RES_RECORD_FORK,
@@ -34,8 +36,10 @@ typedef struct res_sample_record {
     uint32_t reading_count;
     uint32_t chain_count;
     uint32_t labels;
-    uint8_t register_abi;  /* PERF_SAMPLE_REGS_ABI_* */
-    bool lists_call_sites; /* the user chain holds calls, from the LBR, and no return addresses */
+    int16_t unknown_marker; /* in its chain; 0 if there is none */
+    bool is_deferred;       /* its chain ends in the cookie of the user frames */
+    uint8_t register_abi;   /* PERF_SAMPLE_REGS_ABI_* */
+    bool lists_call_sites;  /* the user chain holds calls, from the LBR, and no return addresses */
 } res_sample_record;
 
 /* Its bytes are the path. */
@@ -73,6 +77,8 @@ typedef struct res_record {
         } parent;
         uint64_t lost;
         uint64_t cgroup_id;
+        uint64_t cookie;
+        uint32_t unknown_type;
     };
 } res_record;
 
@@ -97,6 +103,10 @@ RES_MUST_USE res_status res_decoder_add_attr(res_decoder *decoder, const res_pip
 /* *record points into `bytes` and into the decoder, until the next call. */
 RES_MUST_USE res_status res_decode(res_decoder *decoder, const void *bytes, size_t size,
                                    res_record *record, res_error *err);
+
+/* A copy with its words, and with its bytes unless they will stay where they are. The caller frees
+ * it. NULL if memory runs out. */
+res_record *res_record_copy(const res_record *record, bool bytes_stay);
 
 static inline unsigned res_record_mode(const res_record *record)
 {

@@ -28,6 +28,7 @@ typedef struct res_cached_module {
     res_map addresses;     /* by offset and return flag */
     uint64_t sample_count; /* in this run */
     bool is_reported;      /* if it has no names, even though it only holds callers */
+    bool has_copied_text;  /* see copied_text.h */
     uint32_t file_key;
     uint32_t idle_runs;   /* that have begun since it was last mapped */
     bool is_still_mapped; /* set before a rotation, which it then outlives */

@@ -1,7 +1,5 @@
 #include "capture/records/ordered_queue.h"
 
-#include <string.h>
-
 typedef struct res_ordered_queue_entry {
     uint64_t time_ns;
     uint64_t arrival;
@@ -20,25 +18,11 @@ void res_ordered_queue_deinit(res_ordered_queue *queue)
     res_vec_deinit(&queue->heap);
 }
 
-static res_record *copy_record(const res_record *record, bool bytes_stay)
-{
-    size_t words_size = record->word_count * sizeof *record->words;
-    size_t bytes_size = bytes_stay ? 0 : record->byte_count;
-    res_record *copy = malloc(sizeof *copy + words_size + bytes_size);
-    if (!copy)
-        return NULL;
-    *copy = *record;
-    copy->words = memcpy(copy + 1, record->words, words_size);
-    if (bytes_size)
-        copy->bytes = memcpy((char *)(copy + 1) + words_size, record->bytes, bytes_size);
-    return copy;
-}
-
 res_status res_ordered_queue_add(res_ordered_queue *queue, const res_record *record,
                                  bool bytes_stay, res_error *err)
 {
     RES_TRY(res_vec_reserve(&queue->heap, 1, err));
-    entry added = {record->time_ns, queue->arrivals++, copy_record(record, bytes_stay)};
+    entry added = {record->time_ns, queue->arrivals++, res_record_copy(record, bytes_stay)};
     if (!added.record)
         return res_fail_memory(err);
     entry *heap = queue->heap.items;

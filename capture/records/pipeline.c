@@ -1,14 +1,17 @@
 #include "capture/records/pipeline.h"
 
 #include "capture/records/cgroups.h"
+#include "capture/records/deferred_chains.h"
 #include "capture/records/generic_events.h"
 #include "capture/records/host.h"
 #include "capture/records/ordered_queue.h"
 #include "capture/records/stack_builder.h"
+#include "capture/records/unknown_numbers.h"
 #include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 /* Often enough to keep the symbol thread busy while a long stretch is processed. */
@@ -26,6 +29,7 @@ struct res_pipeline {
     res_address_space kernel_space;
     res_stack_builder stacks;
     res_cgroups cgroups;
+    res_deferred_chains deferred;
     bool must_map_kernel;
     bool keeps_arrival_order; /* some records carry no time */
 
@@ -39,6 +43,9 @@ struct res_pipeline {
     uint64_t lost_by_final_count;
     uint64_t lost_by_hardware;
     uint64_t stray_samples;
+    uint64_t samples_without_deferred_chain;
+    res_unknown_numbers unknown_types;
+    res_unknown_numbers unknown_markers;
     uint64_t throttles;
     uint64_t sample_count;
     uint64_t cut_stacks;
@@ -85,6 +92,7 @@ static void forget_run(res_pipeline *pipeline)
 {
     res_vec_deinit(&pipeline->last_readings);
     res_pool_deinit(&pipeline->counters);
+    res_deferred_chains_deinit(&pipeline->deferred);
     res_cgroups_deinit(&pipeline->cgroups);
     res_stack_builder_deinit(&pipeline->stacks);
     res_address_space_deinit(&pipeline->kernel_space);
@@ -138,6 +146,7 @@ res_status res_pipeline_rotate(res_pipeline *pipeline, res_writer *writer, uint3
     res_pipeline old = *pipeline;
     RES_SCOPED(res_pool_deinit) res_pool counters = old.counters;
     RES_AUTO_FREE uint64_t *readings = old.last_readings.items;
+    res_deferred_chains_deinit(&old.deferred);
     res_stack_builder_deinit(&old.stacks);
     res_address_space_deinit(&old.kernel_space);
     *pipeline = (res_pipeline){.opts = old.opts,
@@ -257,6 +266,64 @@ static bool is_first_clock(const res_pipeline *pipeline, uint32_t attr)
     return first == attr;
 }
 
+/* Adds the samples that wait for a thread's user frames, whether or not those have come. */
+static res_status release_waiting(res_pipeline *pipeline, res_deferred_chain *chain, res_error *err)
+{
+    if (!chain)
+        return RES_OK;
+    for (size_t i = 0; i < chain->waiting.count; i++) {
+        res_waiting_sample *held = &chain->waiting.items[i];
+        res_record joined;
+        bool is_cut;
+        RES_TRY(res_deferred_chains_join(&pipeline->deferred, chain, held->record, &joined, err));
+        RES_TRY(res_stack_build(&pipeline->stacks, &joined,
+                                &pipeline->decoder.attrs.items[joined.attr].attr,
+                                chain->thread->process, &held->sample.stack, &is_cut, err));
+        pipeline->samples_without_deferred_chain += !chain->has_come;
+        RES_TRY(res_pipeline_add_sample(pipeline, &held->sample, is_cut || !chain->has_come, err));
+    }
+    res_deferred_chain_drop_waiting(chain);
+    return RES_OK;
+}
+
+/* A new cookie means that the thread has left the kernel, and the chain before is lost. */
+static res_status find_deferred_chain(res_pipeline *pipeline, const res_record *record,
+                                      uint64_t cookie, res_deferred_chain **out, res_error *err)
+{
+    res_tracked_thread *thread;
+    RES_TRY(res_processes_find_sampled(&pipeline->processes, record, &thread, err));
+    RES_TRY(res_deferred_chains_add(&pipeline->deferred, thread, out, err));
+    if ((*out)->cookie == cookie)
+        return RES_OK;
+    RES_TRY(release_waiting(pipeline, *out, err));
+    (*out)->cookie = cookie;
+    (*out)->has_come = false;
+    (*out)->addrs.count = 0;
+    return RES_OK;
+}
+
+static res_status apply_deferred_chain(res_pipeline *pipeline, const res_record *record,
+                                       res_error *err)
+{
+    res_deferred_chain *chain;
+    RES_TRY(find_deferred_chain(pipeline, record, record->cookie, &chain, err));
+    chain->has_come = true;
+    chain->addrs.count = 0;
+    RES_TRY(res_vec_append(&chain->addrs, record->words, record->word_count, err));
+    return release_waiting(pipeline, chain, err);
+}
+
+/* A sample can also come after its chain, on the last steps out of the kernel. */
+static res_status add_deferred_sample(res_pipeline *pipeline, const res_record *record,
+                                      const res_sample *sample, res_error *err)
+{
+    res_deferred_chain *chain;
+    uint64_t cookie = res_record_chain(record)[record->sample.chain_count - 1];
+    RES_TRY(find_deferred_chain(pipeline, record, cookie, &chain, err));
+    RES_TRY(res_deferred_chain_hold(chain, record, sample, err));
+    return chain->has_come ? release_waiting(pipeline, chain, err) : RES_OK;
+}
+
 static res_status add_sample(res_pipeline *pipeline, const res_record *record, res_sample sample,
                              uint32_t attr, uint64_t value, bool is_cut, res_error *err)
 {
@@ -268,6 +335,8 @@ static res_status add_sample(res_pipeline *pipeline, const res_record *record, r
     sample.value = (int64_t)value;
     if (pipeline->opts.is_live && is_first_clock(pipeline, attr))
         pipeline->clock_ns[res_record_mode(record) == PERF_RECORD_MISC_KERNEL] += value;
+    if (record->sample.is_deferred)
+        return add_deferred_sample(pipeline, record, &sample, err);
     return res_pipeline_add_sample(pipeline, &sample, is_cut, err);
 }
 
@@ -300,7 +369,7 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
         RES_TRY(res_cgroups_label(&pipeline->cgroups, pipeline->opts.writer,
                                   record->sample.cgroup_id, &sample.labels, err));
     bool is_cut = false;
-    if (sample.labels != RES_PIPELINE_PAUSED) {
+    if (sample.labels != RES_PIPELINE_PAUSED && !record->sample.is_deferred) {
         RES_TRY(res_stack_build(&pipeline->stacks, record, attr, thread->process, &sample.stack,
                                 &is_cut, err));
         thread->last_site = (res_sample_site){sample.stack, sample.labels, is_cut};
@@ -358,6 +427,13 @@ static res_status apply(res_pipeline *pipeline, const res_record *record, res_er
         return apply_sample(pipeline, record, err);
     if (record->kind == RES_RECORD_MAP)
         return apply_map(pipeline, record, err);
+    if (record->kind == RES_RECORD_DEFERRED_CHAIN)
+        return apply_deferred_chain(pipeline, record, err);
+    /* A chain that comes after this is of another program. */
+    if (record->kind == RES_RECORD_FORK ||
+        (record->kind == RES_RECORD_NAME && record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        RES_TRY(release_waiting(pipeline,
+                                res_deferred_chains_find(&pipeline->deferred, record->tid), err));
     bool marks_exec = pipeline->decoder.attrs.items[record->attr].attr.comm_exec;
     return res_processes_apply(&pipeline->processes, record, marks_exec, err);
 }
@@ -407,8 +483,13 @@ static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, b
     switch (record.kind) {
     case RES_RECORD_SAMPLE:
         record.sample.labels = labels;
+        if (record.sample.unknown_marker)
+            res_unknown_numbers_add(&pipeline->unknown_markers, record.sample.unknown_marker);
         return enqueue(pipeline, &record, stays, err);
     case RES_RECORD_OTHER:
+        return RES_OK;
+    case RES_RECORD_UNKNOWN:
+        res_unknown_numbers_add(&pipeline->unknown_types, record.unknown_type);
         return RES_OK;
     case RES_RECORD_STRAY_SAMPLE:
         pipeline->stray_samples++;
@@ -500,9 +581,53 @@ static res_status add_unresolved(res_pipeline *pipeline, res_error *err)
     return res_pipeline_note(pipeline, note, err);
 }
 
+RES_PRINTF(3)
+static res_status add_note(res_pipeline *pipeline, res_error *err, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return res_pipeline_note(pipeline, text, err);
+}
+
+static res_status note_on_records(res_pipeline *pipeline, res_error *err)
+{
+    uint64_t count = pipeline->unknown_types.count;
+    if (count)
+        RES_TRY(add_note(pipeline, err, "left out %" PRIu64 " record%s of unknown type %s", count,
+                         res_plural(count),
+                         res_unknown_numbers_list(&pipeline->unknown_types).text));
+    if ((count = pipeline->unknown_markers.count))
+        RES_TRY(add_note(pipeline, err, "cut %" PRIu64 " call chain%s at the unknown marker %s",
+                         count, res_plural(count),
+                         res_unknown_numbers_list(&pipeline->unknown_markers).text));
+    if ((count = pipeline->samples_without_deferred_chain))
+        RES_TRY(add_note(pipeline, err,
+                         "the deferred user call chain of %" PRIu64 " sample%s never came", count,
+                         res_plural(count)));
+    return RES_OK;
+}
+
+static res_status note_on_modules(res_pipeline *pipeline, res_error *err)
+{
+    for (size_t i = 0; i < pipeline->module_cache.all.count; i++) {
+        const res_cached_module *code = pipeline->module_cache.all.items[i];
+        if (code->has_copied_text && code->sample_count)
+            RES_TRY(
+                add_note(pipeline, err,
+                         "%s: anonymous memory in the place of its code is taken for a copy of it",
+                         res_base_name(code->module.path)));
+    }
+    return RES_OK;
+}
+
 static res_status add_notes(res_pipeline *pipeline, res_error *err)
 {
     RES_TRY(add_unresolved(pipeline, err));
+    RES_TRY(note_on_records(pipeline, err));
+    RES_TRY(note_on_modules(pipeline, err));
     char text[128];
     uint64_t unnamed = pipeline->cgroups.unknown_samples;
     snprintf(text, sizeof text,
@@ -520,6 +645,8 @@ static res_status add_notes(res_pipeline *pipeline, res_error *err)
 res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome, res_error *err)
 {
     RES_TRY(res_pipeline_process_until(pipeline, UINT64_MAX, err));
+    for (size_t i = 0; i < pipeline->deferred.chains.count; i++)
+        RES_TRY(release_waiting(pipeline, &pipeline->deferred.chains.items[i], err));
     RES_TRY(res_processes_finish(&pipeline->processes, err));
     RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer,
                                   &pipeline->opts.cancel, err));

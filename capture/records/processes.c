@@ -1,5 +1,6 @@
 #include "capture/records/processes.h"
 
+#include "capture/records/copied_text.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -270,7 +271,7 @@ static res_status apply_map(res_processes *processes, const res_record *record, 
         code->module.flags |= RES_MODULE_EXECUTABLE;
         process->awaits_program = false;
     }
-    return res_address_space_map(&process->address_space, &mapping, err);
+    return res_map_keeping_text(&process->address_space, &mapping, record, err);
 }
 
 static uint32_t switch_kind(uint16_t misc)

@@ -105,13 +105,48 @@ static res_status add_part(walk *w, chain_part part, bool lists_call_sites)
 static bool is_chain_cut(walk *w, const struct perf_event_attr *attr, chain_part kernel,
                          chain_part user)
 {
+    enum { LONGEST_DEFERRED_CHAIN = 510 };
+    const res_sample_record *sample = &w->record->sample;
     size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
-    if (!w->record->sample.lists_call_sites && kernel.count + user.count == limit)
+    bool is_full = sample->is_deferred
+                       ? kernel.count == limit || user.count == LONGEST_DEFERRED_CHAIN
+                       : kernel.count + user.count == limit;
+    if (sample->unknown_marker || (is_full && !sample->lists_call_sites))
         return true;
     /* The entry's frame record is the only one that holds no return address. */
     if (user.count > 2 && user.addrs[user.count - 1] == 0)
         user.count--;
     return user.count == 1 || (user.count && !move_to(w, user.addrs[user.count - 1] - 1));
+}
+
+/* A function that has made no frame record on AArch64 leaves its caller out of the chain. Its call
+ * frame information tells whether that is so, and the link register then has the caller. */
+static res_status find_leaf_caller(walk *w, res_unwinder *unwinder, uint64_t leaf_addr,
+                                   uint64_t *return_addr)
+{
+    const res_cfi_rule *rule;
+    if (!move_to(w, leaf_addr))
+        return RES_OK;
+    RES_TRY(res_module_cache_find_rule(w->builder->module_cache, unwinder->machine, w->mapping,
+                                       leaf_addr, false, &rule, w->err));
+    *return_addr = res_unwind_leaf_caller(unwinder, rule);
+    return RES_OK;
+}
+
+static res_status add_user_part(walk *w, res_unwinder *unwinder, chain_part user)
+{
+    bool lists_call_sites = w->record->sample.lists_call_sites;
+    uint64_t caller = 0;
+    if (user.count && !lists_call_sites && unwinder->registers.known &&
+        unwinder->machine->elf_machine == EM_AARCH64)
+        RES_TRY(find_leaf_caller(w, unwinder, user.addrs[0], &caller));
+    if (!caller || !move_to(w, caller - 1))
+        return add_part(w, user, lists_call_sites);
+    RES_TRY(add_frame(w, user.addrs[0], false));
+    RES_TRY(add_frame(w, caller, true));
+    for (size_t i = 1; i < user.count; i++)
+        RES_TRY(add_frame(w, user.addrs[i], true));
+    return RES_OK;
 }
 
 /* ---- Stack copies ---- */
@@ -122,6 +157,7 @@ static bool start_unwinder(const walk *w, const struct perf_event_attr *attr,
     const res_record *record = w->record;
     uint8_t abi = record->sample.register_abi;
     unwinder->machine = w->builder->machines[abi == PERF_SAMPLE_REGS_ABI_32];
+    unwinder->registers.known = 0;
     if (abi == PERF_SAMPLE_REGS_ABI_NONE || !unwinder->machine)
         return false;
     res_registers_from_perf(&unwinder->registers, unwinder->machine, attr->sample_regs_user,
@@ -180,7 +216,7 @@ static res_status add_user_frames(walk *w, const struct perf_event_attr *attr, r
         return unwind(w, &unwinder, is_cut);
     bool is_copy_unread = wants_copy && !user.count && w->record->sample.register_abi;
     *is_cut = is_copy_unread || is_chain_cut(w, attr, kernel, user);
-    return add_part(w, user, w->record->sample.lists_call_sites);
+    return add_user_part(w, &unwinder, user);
 }
 
 /* ---- Interning ---- */

@@ -130,6 +130,17 @@ static bool saves_register(const res_cfi_rule *rule, uint8_t number)
     return false;
 }
 
+uint64_t res_unwind_leaf_caller(const res_unwinder *unwinder, const res_cfi_rule *rule)
+{
+    const res_machine *machine = unwinder->machine;
+    uint64_t link;
+    if (!rule || rule->kind != RES_CFI_CALL || rule->return_register != machine->link ||
+        saves_register(rule, machine->link) || saves_register(rule, machine->fp) ||
+        !res_registers_get(&unwinder->registers, machine->link, &link))
+        return 0;
+    return link & unwinder->code_mask;
+}
+
 res_unwind_stop res_unwind_step(res_unwinder *unwinder, const res_cfi_rule *rule)
 {
     uint64_t result;

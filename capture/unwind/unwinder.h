@@ -38,6 +38,10 @@ bool res_unwind_start(res_unwinder *unwinder, uint64_t highest_addr);
 /* Moves to the caller, by the frame pointer if `rule` is NULL. */
 res_unwind_stop res_unwind_step(res_unwinder *unwinder, const res_cfi_rule *rule);
 
+/* The link register of a function that has saved neither that nor the frame pointer; else 0. It
+ * needs no other register, so it may follow a start that failed. */
+uint64_t res_unwind_leaf_caller(const res_unwinder *unwinder, const res_cfi_rule *rule);
+
 /* Runs a DWARF expression. `cfa` is NULL while the CFA itself is sought. */
 res_unwind_stop res_unwind_evaluate(const res_unwinder *unwinder, const Dwarf_Op *ops, size_t count,
                                     const uint64_t *cfa, uint64_t *result);

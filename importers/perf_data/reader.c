@@ -265,7 +265,9 @@ static void report_progress(const res_perf_reader *reader)
 static res_status play_item(res_perf_reader *reader, const res_perf_item *item,
                             res_pipeline *pipeline, res_error *err)
 {
-    if (item->type < RES_PERF_FIRST_OWN_RECORD)
+    /* The pipeline counts the types that nobody knows. */
+    if (item->type < RES_PERF_FIRST_OWN_RECORD ||
+        (item->type > RES_PERF_LAST_OWN_RECORD && item->type < RES_PERF_FIRST_SIMPLEPERF_RECORD))
         return item->is_lasting
                    ? res_pipeline_push_lasting(pipeline, item->bytes, item->size, 0, err)
                    : res_pipeline_push(pipeline, item->bytes, item->size, err);

@@ -62,6 +62,21 @@ static void an_overlapped_map_keeps_its_offsets_on_both_sides(void **state)
     assert_int_equal(res_result_module(bench->result, 2)->flags, 0);
 }
 
+static void anonymous_code_is_a_copy_unless_a_library_may_have_been_unloaded(void **state)
+{
+    perf_bench *bench = start_app(state, (struct perf_event_attr){0});
+    bench_map(bench, 10, 0x10100000, 0x800000, 0, "/none/lib.so");
+    bench_map(bench, 10, 0x408000, 0x2000, 0x408000, "//anon"); /* merged with a neighbour */
+    bench_map(bench, 10, 0x10200000, 0x200000, 0, "/anon_hugepage (deleted)");
+    bench_map(bench, 10, 0x10600000, 0x40000, 0x10600000, "//anon");
+    const uint64_t addrs[] = {0x408010, 0x409010, 0x10200010, 0x10600010};
+    for (size_t i = 0; i < RES_COUNT_OF(addrs); i++)
+        sample_at(bench, 10, 10, addrs[i]);
+    bench_finish(bench);
+    assert_string_equal(bench_samples(bench),
+                        "app: app+8010\napp: [JIT]+1010\napp: lib.so+100010\napp: [JIT]+10\n");
+}
+
 static void forks_copy_maps_and_exec_drops_them(void **state)
 {
     perf_bench *bench = start_app(state, (struct perf_event_attr){0});
@@ -263,6 +278,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(a_record_may_overtake_the_round_before),
         BENCH_TEST(an_overlapped_map_keeps_its_offsets_on_both_sides),
+        BENCH_TEST(anonymous_code_is_a_copy_unless_a_library_may_have_been_unloaded),
         BENCH_TEST(forks_copy_maps_and_exec_drops_them),
         BENCH_TEST(a_process_outlives_its_first_thread_and_many_others),
         BENCH_TEST(a_chain_joins_kernel_and_user_frames_and_holds_no_address),

@@ -108,6 +108,14 @@ static void ask_for_stacks(struct perf_event_attr *attr, const collect_options *
         attr->sample_regs_user = AGENT_REGISTER_MASK;
         attr->sample_stack_user = options->stack_bytes;
     }
+#ifdef __aarch64__
+    /* Only the link register has the caller of a function that makes no frame. */
+    if (options->stacks == STACKS_FP) {
+        enum { LINK_REGISTER = 30 };
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = UINT64_C(1) << LINK_REGISTER;
+    }
+#endif
 }
 
 static res_status make_sampler(const open_attempt *t, event_spec *spec, res_error *err)
