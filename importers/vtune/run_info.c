@@ -169,10 +169,12 @@ static const char *next_argument(char **rest)
     if (!*in)
         return NULL;
     for (bool is_quoted = false; *in && (is_quoted || *in != ' '); in++) {
-        if (*in == '"')
+        if (*in == '"') {
             is_quoted = !is_quoted;
-        else
-            *out++ = in[0] == '\\' && in[1] == '"' ? *++in : *in;
+            continue;
+        }
+        in += in[0] == '\\' && in[1] == '"';
+        *out++ = *in;
     }
     *rest = in + (*in != '\0');
     *out = '\0';
