@@ -56,6 +56,8 @@ static const struct {
     {"[\\xfb{](?:[\\xa9)]\\x03|[\\xa8(]\\x03\\x00{3})",
      "it is a pstats file of Python's cProfile, which has no stacks; convert it with: "
      "pyprof2calltree -i FILE -o callgrind.out, or record with py-spy -f speedscope"},
+    {TEXT "<\\?xml[^>]*>\\s*<root>\\s*<rdmgr>",
+     "it only describes a VTune result; give the whole result folder, or its " RES_VTUNE_DATABASE},
     {"Nettrace", "it is a .NET trace; convert it with: dotnet-trace convert --format speedscope"},
 };
 

@@ -189,6 +189,11 @@ def test_a_folder_is_one_input_in_every_tool():
     assert selves("a/r000hs.res") == SELVES
 
 
+def test_a_description_without_its_folder():
+    Path("r000hs.vtune").write_text(DESCRIPTION, encoding="utf-8")
+    assert "give the whole result folder" in fails("rreport", "r000hs.vtune")
+
+
 def test_a_result_that_was_not_finalized():
     shutil.rmtree(folder("all/r000hs") + "/sqlite-db")
     assert "vtune -finalize -r all/r000hs" in fails("rreport", "all/r000hs")
