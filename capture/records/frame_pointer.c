@@ -152,6 +152,8 @@ res_status res_frame_pointer_recover(res_module_cache *cache,
         return RES_OK;
     const res_mapping *mapping =
         res_address_space_find(address_space, unwinder->pc - unwinder->is_return);
+    if (!mapping->code->cfi)
+        return RES_OK;
     search s = {cache, address_space, unwinder, rule, mapping->code, .err = err};
     RES_TRY(res_cfi_describe_site(mapping->code->cfi, unwinder->pc - mapping->base,
                                   unwinder->is_return, &s.site, err));

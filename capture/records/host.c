@@ -11,6 +11,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 RES_DEFINE_SCOPED(DIR, closedir)
@@ -233,6 +234,21 @@ bool res_host_file_is_remade(const char *path, uint64_t inode_generation)
     uint32_t generation[2] = {0}; /* the request speaks of a long, and file systems write an int */
     return file && ioctl(fileno(file), FS_IOC_GETVERSION, generation) == 0 && generation[0] &&
            generation[0] != inode_generation;
+}
+
+bool res_host_process_is_older(int32_t pid, int64_t unix_ns)
+{
+    enum { FIELDS_FROM_NAME_TO_START = 20 };
+    RES_SCOPED(lines_close) lines stat = lines_of_process(pid, "stat");
+    const char *field = next_line(&stat) ? strrchr(stat.text, ')') : NULL;
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec now;
+    struct timespec uptime;
+    if (!field || clock_gettime(CLOCK_REALTIME, &now) || clock_gettime(CLOCK_BOOTTIME, &uptime))
+        return false;
+    int64_t start_ns = strtoll(field, NULL, 10) * (1000000000 / sysconf(_SC_CLK_TCK));
+    return res_file_time_ns(now) - res_file_time_ns(uptime) + start_ns < unix_ns;
 }
 
 int32_t res_host_inner_pid(int32_t pid)

@@ -34,6 +34,9 @@ uint8_t res_host_kernel_build_id(uint8_t build_id[RES_BUILD_ID_BYTES]);
 /* Whether the file at a path was made anew since it had this generation, as far as one can tell. */
 bool res_host_file_is_remade(const char *path, uint64_t inode_generation);
 
+/* Whether a process of this pid runs, and was started before that time. */
+bool res_host_process_is_older(int32_t pid, int64_t unix_ns);
+
 /* The pid by which a process knows itself. */
 int32_t res_host_inner_pid(int32_t pid);
 

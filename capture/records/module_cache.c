@@ -18,9 +18,7 @@ static void code_destroy(res_cached_module *code)
     res_cfi_close(code->cfi);
     res_binary_close(code->binary);
     res_map_deinit(&code->addresses);
-    if (code->held_folder >= 0)
-        close(code->held_folder);
-    free(code->jit_map);
+    res_jit_destroy(code->jit);
     free(code);
 }
 
@@ -72,6 +70,8 @@ res_status res_module_cache_rotate(res_module_cache *cache, res_error *err)
         code->module_id = 0;
         res_map_deinit(&code->addresses);
         res_cfi_close(RES_TAKE(code->cfi)); /* it holds the rules of those addresses */
+        if (code->jit)
+            RES_TRY(res_jit_prune(code->jit, err));
     }
     res_vec_deinit(&cache->addresses);
     cache->unknown_location = 0;
@@ -103,7 +103,7 @@ static res_status add_code(res_module_cache *cache, res_code_kind kind, res_modu
     res_cached_module *code = malloc(sizeof *code + 2 * strlen(recorded) + strlen(build_id) + 3);
     if (!code)
         return res_fail_memory(err);
-    *code = (res_cached_module){kind, module, .query.path = code->texts, .held_folder = -1};
+    *code = (res_cached_module){kind, module, .query.path = code->texts};
     char *rest = stpcpy(code->texts, recorded) + 1;
     code->module.build_id = rest;
     rest = stpcpy(rest, build_id) + 1;
@@ -233,33 +233,20 @@ res_status res_module_cache_add_file(res_module_cache *cache, const res_record *
 
 /* ---- Code made at run time ---- */
 
-static res_status find_jit_map(res_module_cache *cache, int32_t pid, res_cached_module *code,
-                               res_error *err)
+res_status res_module_cache_add_jit(res_module_cache *cache, int32_t pid, uint64_t born_ns,
+                                    res_jit *parent, res_cached_module **out, res_error *err)
 {
-    const res_pipeline_opts *opts = cache->opts;
-    const char *symfs = opts->search.symfs;
-    code->held_folder = opts->is_live ? res_host_open_other_tmp(pid) : -1;
-    if (opts->is_live)
-        pid = res_host_inner_pid(pid);
-    char path[PATH_MAX];
-    if (code->held_folder >= 0)
-        snprintf(path, sizeof path, "/proc/self/fd/%d/perf-%d.map", code->held_folder, pid);
-    else if (symfs || opts->is_same_host)
-        snprintf(path, sizeof path, "%s/tmp/perf-%d.map", symfs ? symfs : "", pid);
-    else
-        return RES_OK;
-    if (code->held_folder < 0 && symfs && opts->is_same_host && access(path, F_OK) != 0)
-        snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
-    code->jit_map = strdup(path);
-    return code->jit_map ? RES_OK : res_fail_memory(err);
+    RES_TRY(add_code(cache, RES_CODE_JIT, (res_module){.path = "[JIT]"}, out, err));
+    return res_jit_create(cache->opts, &cache->jit_run, pid, born_ns, parent, &(*out)->jit, err);
 }
 
-res_status res_module_cache_add_jit(res_module_cache *cache, int32_t pid, res_cached_module **out,
-                                    res_error *err)
+res_status res_module_cache_finish_jits(res_module_cache *cache, res_error *err)
 {
-    res_module module = {.flags = RES_MODULE_JIT, .path = "[JIT]"};
-    RES_TRY(add_code(cache, RES_CODE_JIT, module, out, err));
-    return find_jit_map(cache, pid, *out, err);
+    for (size_t i = 0; i < cache->all.count; i++) {
+        if (cache->all.items[i]->jit)
+            RES_TRY(res_jit_finish(cache->all.items[i]->jit, err));
+    }
+    return RES_OK;
 }
 
 /* ---- The kernel ---- */
@@ -328,16 +315,16 @@ static bool has_kernel_table(const res_module_cache *cache, const res_cached_mod
     return cache->opts->kallsyms && (code->anchor_addr || !cache->opts->is_live);
 }
 
-/* A JIT's map and a table without an anchor list addresses, not offsets. */
+/* A table without an anchor lists addresses, not offsets. */
 static bool is_known_by_address(const res_cached_module *code)
 {
-    return code->kind == RES_CODE_JIT || (code->kind == RES_CODE_KERNEL && !code->anchor_addr);
+    return code->kind == RES_CODE_KERNEL && !code->anchor_addr;
 }
 
 static res_status ask_for_name(res_module_cache *cache, res_cached_module *code, uint64_t offset,
                                uint32_t location, res_error *err)
 {
-    res_symbol_origin origin = {.binary = code->binary, .jit_map = code->jit_map};
+    res_symbol_origin origin = {.binary = code->binary};
     res_symbol_source **source = &code->symbols;
     if (code->kind == RES_CODE_KERNEL && has_kernel_table(cache, code)) {
         /* Within one boot, one copy of the table serves the kernel and its modules. */
@@ -349,7 +336,7 @@ static res_status ask_for_name(res_module_cache *cache, res_cached_module *code,
         origin =
             (res_symbol_origin){.kallsyms = cache->opts->kallsyms, .anchor = code->module.anchor};
     }
-    if (!origin.binary && !origin.jit_map && !origin.kallsyms)
+    if (!origin.binary && !origin.kallsyms)
         return RES_OK;
     if (!*source)
         RES_TRY(res_symbolizer_add_source(cache->symbolizer, &origin, source, err));
@@ -371,8 +358,7 @@ static inline res_status find_site(res_module_cache *cache, const res_mapping *m
                                    res_cached_address **address, res_error *err)
 {
     res_cached_module *code = mapping->code;
-    uint64_t key =
-        (runtime_addr - (code->kind == RES_CODE_JIT ? 0 : mapping->base)) << 1 | is_return;
+    uint64_t key = (runtime_addr - mapping->base) << 1 | is_return;
     uint32_t index;
     if (!res_map_get(&code->addresses, key, &index))
         RES_TRY(add_site(cache, code, key, &index, err));
@@ -410,6 +396,8 @@ res_status res_module_cache_locate(res_module_cache *cache, const res_mapping *m
         *location = cache->unknown_location;
         return RES_OK;
     }
+    if (mapping->code->jit)
+        return res_jit_locate(mapping->code->jit, mapping, runtime_addr, is_return, location, err);
     res_cached_address *address;
     RES_TRY(find_site(cache, mapping, runtime_addr, is_return, &address, err));
     if (!address->location)
@@ -424,6 +412,8 @@ res_status res_module_cache_find_rule(res_module_cache *cache, const res_machine
 {
     *rule = NULL;
     res_cached_module *code = mapping ? mapping->code : NULL;
+    if (code && code->jit)
+        return res_jit_find_rule(code->jit, machine, mapping, runtime_addr, is_return, rule, err);
     if (!code || code->kind != RES_CODE_FILE)
         return RES_OK;
     res_cached_address *address;

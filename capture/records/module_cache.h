@@ -5,6 +5,7 @@
 
 #include "capture/records/address_space.h"
 #include "capture/records/decoder.h"
+#include "capture/records/jit.h"
 #include "capture/symbols/symbolizer.h"
 #include "capture/unwind/cfi.h"
 #include "support/pool.h"
@@ -21,8 +22,7 @@ typedef struct res_cached_module {
     res_binary_miss miss;
     res_binary *binary;
     res_cfi *cfi;
-    char *jit_map;
-    int held_folder;      /* through which `jit_map` leads; -1 if none */
+    res_jit *jit;
     uint64_t anchor_addr; /* for the kernel; 0 if unknown */
     res_symbol_source *symbols;
     res_map addresses;     /* by offset and return flag */
@@ -56,6 +56,7 @@ typedef struct res_module_cache {
     res_cached_module *kernel;
     res_symbol_source *live_kernel_symbols;
     uint32_t unknown_location;
+    res_jit_run jit_run;
 } res_module_cache;
 
 /* Destroy the symbolizer first. */
@@ -77,9 +78,12 @@ bool res_is_anonymous_map(const char *path);
 RES_MUST_USE res_status res_module_cache_add_file(res_module_cache *cache, const res_record *record,
                                                   res_cached_module **out, res_error *err);
 
-/* The code that one process makes at run time. */
+/* The code that one process makes at run time. The arguments are those of res_jit_create. */
 RES_MUST_USE res_status res_module_cache_add_jit(res_module_cache *cache, int32_t pid,
+                                                 uint64_t born_ns, res_jit *parent,
                                                  res_cached_module **out, res_error *err);
+
+RES_MUST_USE res_status res_module_cache_finish_jits(res_module_cache *cache, res_error *err);
 
 RES_MUST_USE res_status res_module_cache_map_kernel(res_module_cache *cache,
                                                     const res_record *record,

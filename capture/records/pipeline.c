@@ -13,6 +13,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 
 /* Often enough to keep the symbol thread busy while a long stretch is processed. */
 enum { RECORDS_PER_WAKEUP = 256 };
@@ -85,6 +86,7 @@ static res_status begin_run(res_pipeline *pipeline, const res_pipeline_opts *opt
     pipeline->processes = (res_processes){&pipeline->opts, &pipeline->module_cache};
     begin_stacks(pipeline);
     pipeline->decoder.is_byte_swapped = opts->is_byte_swapped;
+    pipeline->module_cache.jit_run = (res_jit_run){.has_monotonic_clock = opts->is_live};
     return RES_OK;
 }
 
@@ -181,6 +183,8 @@ res_status res_pipeline_add_attr(res_pipeline *pipeline, const res_pipeline_attr
 {
     bool has_times = attr->attr.sample_id_all && attr->attr.sample_type & PERF_SAMPLE_TIME;
     pipeline->keeps_arrival_order |= !has_times;
+    pipeline->module_cache.jit_run.has_monotonic_clock |=
+        has_times && attr->attr.use_clockid && attr->attr.clockid == CLOCK_MONOTONIC;
     pipeline->processes.records_switches |= attr->attr.context_switch && has_times;
     return res_decoder_add_attr(&pipeline->decoder, attr, err);
 }
@@ -247,6 +251,7 @@ res_status res_pipeline_add_stack(res_pipeline *pipeline, const res_walked_stack
     if (walked->kernel_count)
         RES_TRY(map_live_kernel_once(pipeline, err));
     RES_TRY(res_processes_find(&pipeline->processes, walked->pid, &process, err));
+    pipeline->module_cache.jit_run.serial++;
     return res_stack_build_walked(&pipeline->stacks, walked, process, stack, unmapped_count, err);
 }
 
@@ -421,6 +426,8 @@ static res_status deliver_user_data(res_pipeline *pipeline, const res_record *re
 
 static res_status apply(res_pipeline *pipeline, const res_record *record, res_error *err)
 {
+    pipeline->module_cache.jit_run.time_ns = record->time_ns;
+    pipeline->module_cache.jit_run.serial++;
     if (record->kind == RES_RECORD_USER_DATA)
         return deliver_user_data(pipeline, record, err);
     if (record->kind == RES_RECORD_SAMPLE)
@@ -628,7 +635,9 @@ static res_status add_notes(res_pipeline *pipeline, res_error *err)
     RES_TRY(add_unresolved(pipeline, err));
     RES_TRY(note_on_records(pipeline, err));
     RES_TRY(note_on_modules(pipeline, err));
-    char text[128];
+    char text[RES_JIT_NOTE_CAPACITY];
+    while (res_jit_run_take_note(&pipeline->module_cache.jit_run, text))
+        RES_TRY(res_pipeline_note(pipeline, text, err));
     uint64_t unnamed = pipeline->cgroups.unknown_samples;
     snprintf(text, sizeof text,
              "no label for %" PRIu64 " sample%s of cgroups whose path is unknown", unnamed,
@@ -648,6 +657,7 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
     for (size_t i = 0; i < pipeline->deferred.chains.count; i++)
         RES_TRY(release_waiting(pipeline, &pipeline->deferred.chains.items[i], err));
     RES_TRY(res_processes_finish(&pipeline->processes, err));
+    RES_TRY(res_module_cache_finish_jits(&pipeline->module_cache, err));
     RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer,
                                   &pipeline->opts.cancel, err));
     RES_TRY(add_notes(pipeline, err));

@@ -1,6 +1,7 @@
 #include "capture/records/processes.h"
 
 #include "capture/records/copied_text.h"
+#include "capture/records/jit_files.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -154,6 +155,23 @@ static res_status find_thread(res_processes *processes, const res_record *record
                                                        : begin_thread(processes, record, out, err);
 }
 
+/* A child goes on to make code of its own in the memory that it inherits. */
+static res_status inherit_jit(res_processes *processes, res_process *child,
+                              const res_cached_module *inherited, res_error *err)
+{
+    RES_TRY(res_module_cache_add_jit(processes->module_cache, child->pid, child->born_ns,
+                                     inherited->jit, &child->jit, err));
+    const res_mapping *next;
+    for (uint64_t addr = 0; (next = res_address_space_next(&child->address_space, addr));) {
+        res_mapping mapping = *next;
+        addr = mapping.end;
+        mapping.code = child->jit;
+        if (next->code == inherited)
+            RES_TRY(res_address_space_map(&child->address_space, &mapping, err));
+    }
+    return RES_OK;
+}
+
 static res_status apply_fork(res_processes *processes, const res_record *record, res_error *err)
 {
     /* Several events may report one birth, and so may /proc. */
@@ -175,9 +193,9 @@ static res_status apply_fork(res_processes *processes, const res_record *record,
     RES_TRY(res_processes_find(processes, record->parent.pid, &origin, err));
     res_process *process = child->process;
     res_address_space_assign(&process->address_space, &origin->address_space);
-    *process =
-        (res_process){record->pid, .live_thread_count = 1, child->name, process->address_space};
-    return RES_OK;
+    *process = (res_process){record->pid, .live_thread_count = 1, child->name,
+                             process->address_space, .born_ns = record->time_ns};
+    return origin->jit ? inherit_jit(processes, process, origin->jit, err) : RES_OK;
 }
 
 static res_status apply_exit(res_processes *processes, res_tracked_thread *thread,
@@ -194,11 +212,12 @@ static res_status apply_exit(res_processes *processes, res_tracked_thread *threa
 }
 
 /* A thread that calls exec ends all others, and takes over the first one's tid. */
-static void apply_exec(res_tracked_thread *thread)
+static void apply_exec(res_tracked_thread *thread, uint64_t time_ns)
 {
     res_process *process = thread->process;
     res_address_space_deinit(&process->address_space);
-    *process = (res_process){process->pid, .live_thread_count = 1, .is_in_exec = true};
+    *process =
+        (res_process){process->pid, .live_thread_count = 1, .born_ns = time_ns, .is_in_exec = true};
     if (thread->state == RES_THREAD_ENDED)
         thread->state = RES_THREAD_UNSEEN;
     thread->gone_ns = 0;
@@ -217,7 +236,7 @@ static res_status apply_name(res_processes *processes, const res_record *record,
     if (was_running && name != thread->name)
         RES_TRY(switch_thread(processes, thread, record, RES_SWITCH_OUT, err));
     if (is_exec)
-        apply_exec(thread);
+        apply_exec(thread, record->time_ns);
     thread->name = name;
     if (record->pid == record->tid && record->kind == RES_RECORD_NAME) {
         thread->process->name = name;
@@ -238,7 +257,8 @@ static res_status find_code(res_processes *processes, res_process *process,
                             const res_record *record, res_mapping *mapping, res_error *err)
 {
     const char *path = record->bytes;
-    if (!res_is_anonymous_map(path)) {
+    bool is_dump = res_is_jitdump_path(path);
+    if (!res_is_anonymous_map(path) && !is_dump) {
         mapping->code = record->map.code;
         if (!mapping->code)
             RES_TRY(
@@ -251,8 +271,10 @@ static res_status find_code(res_processes *processes, res_process *process,
         }
     }
     if (!process->jit)
-        RES_TRY(
-            res_module_cache_add_jit(processes->module_cache, process->pid, &process->jit, err));
+        RES_TRY(res_module_cache_add_jit(processes->module_cache, process->pid, process->born_ns,
+                                         NULL, &process->jit, err));
+    if (is_dump)
+        return res_jit_open_dump(process->jit->jit, path, err);
     mapping->code = process->jit;
     return RES_OK;
 }

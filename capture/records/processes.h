@@ -10,6 +10,7 @@ typedef struct res_process {
     const char *name;
     res_address_space address_space;
     res_cached_module *jit;
+    uint64_t born_ns;    /* of its fork or exec; 0 if that was not recorded */
     bool awaits_program; /* the next file that it maps is its program */
     bool is_in_exec;     /* its user registers may still be those of the program before */
     uint64_t death;      /* its place in the order of deaths, from 1 */

@@ -35,7 +35,6 @@ struct res_symbol_source {
     /* For the thread that works on it. */
     bool is_opened;
     res_symbols *symbols;
-    requests unanswered; /* a JIT may write its map late, or only when it exits */
 };
 
 struct res_symbolizer {
@@ -76,9 +75,7 @@ static res_status open_source(res_symbol_source *source, res_error *err)
     source->is_opened = true;
     if (origin->binary)
         return res_symbols_open_binary(origin->binary, &source->symbols, err);
-    if (origin->kallsyms)
-        return res_symbols_open_kallsyms(origin->kallsyms, origin->anchor, &source->symbols, err);
-    return res_symbols_open_jit_map(origin->jit_map, &source->symbols, err);
+    return res_symbols_open_kallsyms(origin->kallsyms, origin->anchor, &source->symbols, err);
 }
 
 static res_status answer_one(res_symbolizer *symbolizer, res_symbol_source *source, request asked,
@@ -88,7 +85,7 @@ static res_status answer_one(res_symbolizer *symbolizer, res_symbol_source *sour
     size_t count;
     RES_TRY(res_symbols_look_up(source->symbols, asked.offset, &frames, &count, err));
     if (count == 0)
-        return source->origin.jit_map ? res_vec_push(&source->unanswered, asked, err) : RES_OK;
+        return RES_OK;
     pthread_mutex_lock(&symbolizer->lock);
     res_status status = add_answer(&symbolizer->ready, asked.location, frames, count, err);
     pthread_mutex_unlock(&symbolizer->lock);
@@ -213,7 +210,6 @@ void res_symbolizer_remove_source(res_symbolizer *symbolizer, res_symbol_source 
     last->index = source->index;
     close_source(source);
     res_vec_deinit(&source->waiting);
-    res_vec_deinit(&source->unanswered);
     free(source);
 }
 
@@ -323,13 +319,6 @@ res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
 {
     res_symbolizer_wake(symbolizer);
     close_line(symbolizer, cancel);
-    for (size_t i = 0; i < symbolizer->sources.count; i++) {
-        res_symbol_source *source = symbolizer->sources.items[i];
-        requests again = source->unanswered;
-        source->unanswered = (requests){0};
-        if (again.items)
-            RES_TRY(answer_batch(symbolizer, source, again, cancel, err));
-    }
     RES_TRY(res_symbolizer_deliver(symbolizer, writer, err));
     for (size_t i = 0; i < symbolizer->sources.count; i++) {
         res_symbol_source *source = symbolizer->sources.items[i];

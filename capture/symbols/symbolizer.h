@@ -10,12 +10,11 @@
 typedef struct res_symbolizer res_symbolizer;
 typedef struct res_symbol_source res_symbol_source;
 
-/* Exactly one of binary, kallsyms and jit_map is set. All of it must outlive the symbolizer. */
+/* Either binary or kallsyms is set. All of it must outlive the symbolizer. */
 typedef struct res_symbol_origin {
     const res_binary *binary;
     const char *kallsyms;
     const char *anchor;
-    const char *jit_map;
 } res_symbol_origin;
 
 typedef RES_VEC(res_frame) res_frames;

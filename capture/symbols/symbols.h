@@ -25,11 +25,6 @@ RES_MUST_USE res_status res_symbols_open_binary(const res_binary *binary, res_sy
 RES_MUST_USE res_status res_symbols_open_kallsyms(const char *path, const char *anchor,
                                                   res_symbols **out, res_error *err);
 
-/* A JIT's perf-PID.map; offsets are addresses. A look-up first reads what the file has gained, and
- * later entries win. The file need not exist yet. */
-RES_MUST_USE res_status res_symbols_open_jit_map(const char *path, res_symbols **out,
-                                                 res_error *err);
-
 void res_symbols_close(res_symbols *symbols);
 
 /* Whether it has read of code that comes and goes, so that a later run needs a new handle. */

@@ -37,7 +37,9 @@ res_status res_cfi_open(const res_binary *binary, const res_machine *machine, re
 {
     res_cfi *cfi;
     RES_TRY(res_allocate(&cfi, 1, err));
-    *cfi = (res_cfi){.binary = binary, .machine = machine, .view = res_binary_view(binary)};
+    *cfi = (res_cfi){.binary = binary, .machine = machine};
+    if (binary)
+        cfi->view = res_binary_view(binary);
     GElf_Ehdr header;
     if (gelf_getehdr(cfi->view.elf, &header) && header.e_machine == machine->elf_machine) {
         cfi->image = (const uint8_t *)elf_rawfile(cfi->view.elf, &cfi->image_size);
@@ -351,9 +353,28 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
         if (!row && !is_return)
             row = find_row_of_system_call(cfi, file_offset, elf_vaddr);
     }
-    if (!row)
-        return RES_OK;
+    return row ? res_cfi_compile_row(cfi, row, rule, err) : RES_OK;
+}
+
+res_status res_cfi_compile_row(res_cfi *cfi, Dwarf_Frame *row, const res_cfi_rule **rule,
+                               res_error *err)
+{
+    res_cfi_rule drafted = {0};
     RES_TRY(compile_row(cfi, row, &drafted, err));
+    return keep(cfi, &drafted, rule, err);
+}
+
+res_status res_cfi_compile_pushes(res_cfi *cfi, int32_t words, bool has_saved_fp,
+                                  const res_cfi_rule **rule, res_error *err)
+{
+    res_cfi_rule drafted = {0};
+    draft_frameless(cfi->machine, words, &drafted);
+    if (has_saved_fp)
+        drafted.values[drafted.value_count++] =
+            (res_cfi_value){.target = cfi->machine->fp,
+                            .base = RES_CFI_CFA,
+                            .offset = -2 * cfi->machine->word_size,
+                            .is_address = true};
     return keep(cfi, &drafted, rule, err);
 }
 

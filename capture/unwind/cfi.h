@@ -39,7 +39,8 @@ typedef struct res_cfi_rule {
 
 typedef struct res_cfi res_cfi;
 
-/* The binary must outlive the handle. One thread at a time. */
+/* The binary must outlive the handle, and is NULL for code made at run time. One thread at a time.
+ */
 RES_MUST_USE res_status res_cfi_open(const res_binary *binary, const res_machine *machine,
                                      res_cfi **out, res_error *err);
 
@@ -49,6 +50,15 @@ void res_cfi_close(res_cfi *cfi);
  * does not say how to leave this code. */
 RES_MUST_USE res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
                                         const res_cfi_rule **rule, res_error *err);
+
+/* The same for a row from a table that the caller has. */
+RES_MUST_USE res_status res_cfi_compile_row(res_cfi *cfi, Dwarf_Frame *row,
+                                            const res_cfi_rule **rule, res_error *err);
+
+/* The same for code that has pushed `words` since it was called, perhaps first the frame pointer.
+ */
+RES_MUST_USE res_status res_cfi_compile_pushes(res_cfi *cfi, int32_t words, bool has_saved_fp,
+                                               const res_cfi_rule **rule, res_error *err);
 
 /* What the machine code of x86-64 says of a place. Functions go by the file offset of their start.
  */

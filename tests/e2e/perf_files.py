@@ -6,7 +6,7 @@ IP, TID, TIME, CALLCHAIN, CPU, PERIOD = 1, 2, 4, 32, 128, 256
 REGS_USER, STACK_USER, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
 KERNEL, USER = 1, 2
 KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
-EXCLUDE_KERNEL_BIT, SAMPLE_ID_ALL_BIT = 5, 18
+EXCLUDE_KERNEL_BIT, SAMPLE_ID_ALL_BIT, USE_CLOCKID_BIT = 5, 18, 25
 HOSTNAME, ARCH = 3, 6
 
 
@@ -21,6 +21,7 @@ class PerfFile:
         self.order, self.registers, self.arch, self.long = order, registers, arch, long
         self.fields = fields | IDENTIFIER | IP | TID | TIME | CPU | PERIOD
         self.records = []
+        self.clock = None  # perf's own
         self.add(3, USER, self.pack("ii", 7, 7) + padded("app"))
 
     def pack(self, layout, *values):
@@ -42,8 +43,10 @@ class PerfFile:
         return self.pack(f"{1 + len(addresses)}Q", len(addresses), *addresses)
 
     def attr(self, config, *bits):
+        bits += (USE_CLOCKID_BIT,) if self.clock is not None else ()
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
-        return self.pack("IIQQQQQ32xQ8x", 1, 96, config, 1, self.fields, 0, flags, self.registers)
+        return self.pack("IIQQQQQ32xQ4xi", 1, 96, config, 1, self.fields, 0, flags, self.registers,
+                         self.clock or 0)
 
     def write(self, path):
         table = (self.attr(0, SAMPLE_ID_ALL_BIT) + self.pack("QQ", 104, 8)

@@ -16,6 +16,8 @@ const fuzz_target fuzz_targets[] = {
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},
+    {"perf-map", fuzz_perf_map},
+    {"jitdump", fuzz_jitdump},
     {"analysis", fuzz_analysis},
     {"agent", fuzz_agent},
     {0},

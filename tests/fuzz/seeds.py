@@ -16,6 +16,7 @@ from typing import Any, Iterator
 import pytest
 
 import harness
+import jit_files
 
 MAX_BYTES = 24 << 10
 BY_MAGIC = {b"R*M\x18": "res", b"PERF": "perf", b"2ELI": "perf", b"\x7fELF": "binary",
@@ -98,7 +99,15 @@ def pytest_sessionstart() -> None:
     for path in (harness.ROOT / "tests" / "golden").glob("*.res"):
         keep_file(path, "")
     keep("symbol-table", b"1000 T _text\n1040 t _ZN1a1bEi\n1080 T _etext\n2000 t f\t[m]\n")
-    keep("symbol-table", b"1000 80 JS:*f a.js:1\n0x1040 0x1000 g\r\n")
+    keep("perf-map", b"1000 80 JS:*f file:///a%20b.js:1:2\n0x1040 0x1000 py::g:/b.py\r\n"
+                     b"1000 8 A$$Lambda$1/0x0000000800c03000.f()\n2000 8 A::f()[Tier0]\n")
+    for v8 in (False, True):
+        dump = jit_files.Jitdump(v8=v8)
+        dump.lines(1, 0x1000, (0, 3, "a.js"), (4, 5, "a.js"))
+        dump.frames(1, 16, 24)
+        dump.load(1, 0x1000, "JS:*f a.js:1:1", bytes(16))
+        dump.move(2, 0x1000, 0x2000, 16)
+        keep("jitdump", dump.content)
     for path in (harness.ROOT / "analyses").glob("*.xml"):
         keep("analysis", path.read_bytes())
     for text in (b"max(a - 1.5e3, -b) / min(a * (b + 2), 0)", b"GenuineIntel,6,85,4",

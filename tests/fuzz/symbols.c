@@ -144,7 +144,7 @@ void fuzz_binary(const uint8_t *bytes, size_t size)
         look_through_code(binary);
 }
 
-/* Lines of either table begin with an address, around which we look. */
+/* Lines begin with an address, around which we look. */
 static void look_up_lines(res_symbols *symbols, const uint8_t *bytes, size_t size)
 {
     RES_AUTO_FREE char *text = strndup((const char *)bytes, size);
@@ -155,15 +155,13 @@ static void look_up_lines(res_symbols *symbols, const uint8_t *bytes, size_t siz
     }
 }
 
-/* The same text serves as the kernel's table and as a JIT's. */
 void fuzz_symbol_table(const uint8_t *bytes, size_t size)
 {
-    static const char *const anchors[] = {"", "_text", "[m]", NULL};
+    static const char *const anchors[] = {"", "_text", "[m]"};
     RES_SCOPED(fuzz_file_close) fuzz_file file = fuzz_file_create(bytes, size);
     for (size_t i = 0; i < RES_COUNT_OF(anchors); i++) {
         RES_SCOPED(res_symbols_close_scoped) res_symbols *symbols = NULL;
-        FUZZ_MUST(anchors[i] ? res_symbols_open_kallsyms(file.path, anchors[i], &symbols, &err)
-                             : res_symbols_open_jit_map(file.path, &symbols, &err));
+        FUZZ_MUST(res_symbols_open_kallsyms(file.path, anchors[i], &symbols, &err));
         if (symbols)
             look_up_lines(symbols, bytes, size);
     }

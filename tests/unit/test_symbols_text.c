@@ -1,4 +1,4 @@
-/* The symbol tables that come as text: kallsyms and a JIT's map. */
+/* The kernel's table of symbols. */
 #include "scratch.h"
 
 #include "capture/symbols/symbol_source.h"
@@ -59,33 +59,11 @@ static void unusable_kernel_tables_name_nothing(void **state)
     assert_int_equal(res_symbols_open_kallsyms("missing", "", &symbols, NULL), RES_E_IO);
 }
 
-static void a_jit_map_is_followed_as_it_grows(void **state)
-{
-    (void)state;
-    RES_SCOPED(res_symbols_close_scoped) res_symbols *map = NULL;
-    assert_int_equal(res_symbols_open_jit_map("perf.map", &map, NULL), RES_OK);
-    assert_string_equal(name_at(map, 0x1000), "");
-    append("perf.map", "1000 100000 JS:*big app.js:1\n0x1ff0 0x20 small\r\nrubbish\n1ff8 4 ha");
-    assert_string_equal(name_at(map, 0x1fef), "JS:*big app.js:1");
-    assert_string_equal(name_at(map, 0x1ff8), "small");
-    assert_string_equal(name_at(map, 0x200f), "small");
-    assert_string_equal(name_at(map, 0x100fff), "JS:*big app.js:1");
-    assert_string_equal(name_at(map, 0x101000), "");
-    append("perf.map", "lf\n");
-    assert_string_equal(name_at(map, 0x1ff8), "half");
-    append("perf.map", "0 4000 newest\nffffffffffffffff 10 wraps\n");
-    assert_string_equal(name_at(map, 0x1ff8), "newest");
-    assert_string_equal(name_at(map, 1), "newest");
-    scratch_run("echo '1ff8 1 anew' > perf.map");
-    assert_string_equal(name_at(map, 0x1ff8), "anew");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(kernel_symbols_count_from_their_anchor),
         scratch_test(unusable_kernel_tables_name_nothing),
-        scratch_test(a_jit_map_is_followed_as_it_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,7 @@ typedef struct res_module {
     uint32_t flags; /* RES_MODULE_* */
     const char *path;
     const char *build_id; /* lower-case hex, or an import's own text; "" if unknown */
-    const char *anchor;   /* for the kernel, the symbol from which offsets count */
+    const char *anchor; /* from where offsets count: a kernel's symbol, or a place in a JIT's map */
 } res_module;
 
 #define RES_FUNCTION_LOCAL 1U   /* has internal linkage, so its name may be taken twice */
