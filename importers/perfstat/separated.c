@@ -7,6 +7,8 @@
 #include "format_support/text/table_header.h"
 #include "support/text.h"
 
+#include <ctype.h>
+
 #define SEPARATORS RES_ALL_SEPARATORS ":"
 
 /* A time, a place and its CPUs, and the first half of a value that a decimal comma split. */
@@ -203,7 +205,8 @@ static bool resembles_row(const res_text_record *row)
 
 static res_status read_line(reader *r, const res_lines *lines, res_error *err)
 {
-    if (lines->text[0] == '#')
+    /* A spreadsheet's #VALUE! is no comment. */
+    if (lines->text[0] == '#' && (lines->size == 1 || !isupper((unsigned char)lines->text[1])))
         return res_stat_add_comment(r->runs, res_lines_slice(lines), err);
     RES_TRY(res_text_record_split(&r->row, lines, r->separator, err));
     /* perf stat shares standard error with the program, whose lines come first. */

@@ -89,6 +89,7 @@ def test_multiplexing_is_kept():
 
 @pytest.mark.parametrize("row, cause", [
     ("12x,,cs,1,100.00,,", "line 2: expected a number, a unit and an event in columns 1 to 3"),
+    ("#VALUE!,,cs,1,100.00,,", "line 2: expected a number"),
     ("12,,cache-mi", "line 2: the event is not followed by its running time"),
     ("1.23E+11,,cs,1,100.00,,", "line 2: '1.23E+11' has lost digits"),
     ("99999999999999999999,,cs,1,100.00,,", "line 2: the value does not fit"),
