@@ -35,6 +35,7 @@ res_status res_copier_init(res_copier *copier, res_writer *writer, const res_res
     copier->id_map.resolve = opts->resolve;
     copier->id_map.resolve_context = opts->resolve_context;
     RES_TRY(res_selection_init(&copier->selection, opts->filter, source, err));
+    copier->id_map.visibility = copier->selection.visibility;
     if (source->flags & RES_RESULT_NEWER)
         res_remark(&opts->listener, "%s: parts that a later libresult wrote are left out",
                    source->name);
@@ -73,6 +74,8 @@ static res_status copy_sums(run_copy *p, res_error *err)
 {
     res_id_map *id_map = &p->copier->id_map;
     res_run *into = p->writer->result->runs.items[p->target.run];
+    /* Within one run, sums have equal keys only if frames are left out. */
+    bool may_repeat = p->target.is_collapsed || id_map->visibility.frames;
     if (p->copier->source->runs.count == 1 && !p->copier->selection.text)
         RES_TRY(res_id_map_copy_sums(id_map, p->run, err));
     for (size_t e = 0; e < p->run->events.count; e++) {
@@ -87,10 +90,8 @@ static res_status copy_sums(run_copy *p, res_error *err)
             sum.thread = p->threads[sum.thread];
             RES_TRY(res_id_map_translate_stack(id_map, &sum.stack, err));
             RES_TRY(res_id_map_translate_labels(id_map, &sum.labels, err));
-            /* Within one run there is nothing to add up, so looking for equal keys would be waste.
-             */
-            RES_TRY(p->target.is_collapsed ? res_event_data_add_sum(to, sum, err)
-                                           : res_event_data_append_sum(to, sum, err));
+            RES_TRY(may_repeat ? res_event_data_add_sum(to, sum, err)
+                               : res_event_data_append_sum(to, sum, err));
         }
     }
     return RES_OK;
@@ -196,7 +197,7 @@ static res_status copy_timeline(run_copy *p, uint32_t index, bool takes_samples,
 static res_status copy_totals(run_copy *p, res_error *err)
 {
     const res_selection *selection = &p->copier->selection;
-    for (size_t e = 0; !selection->text && e < p->run->events.count; e++) {
+    for (size_t e = 0; !selection->picks_samples && e < p->run->events.count; e++) {
         const res_event_data *data = &p->run->events.items[e];
         if (data->is_counted)
             RES_TRY(res_writer_add_counter(p->writer, p->target.run, p->target.events[e],
@@ -242,7 +243,7 @@ res_run_outcome res_copier_outcome(const res_copier *copier, const res_run *run)
 {
     const res_filter *filter = &copier->selection.filter;
     res_run_outcome outcome = run->outcome;
-    if (!copier->selection.text)
+    if (!copier->selection.picks_samples)
         return outcome;
     outcome.flags &= ~RES_RUN_CPU_TIMES;
     outcome.user_ns = outcome.system_ns = outcome.max_rss_bytes = 0;

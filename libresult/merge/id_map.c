@@ -26,15 +26,18 @@ void res_id_map_deinit(res_id_map *map)
 
 static res_status translate_frames(res_id_map *map, res_range chain, res_error *err)
 {
+    map->frames.count = 0;
     RES_TRY(res_vec_reserve(&map->frames, chain.count, err));
-    res_frame *frames = map->frames.items;
-    for (uint32_t i = 0; i < chain.count; i++) {
-        frames[i] = map->tables->frames.items[chain.first + i];
-        uint32_t *function = &map->functions[frames[i].function];
+    for (size_t i = chain.first; i < (size_t)chain.first + chain.count; i++) {
+        if (map->visibility.frames && !map->visibility.frames[i])
+            continue;
+        res_frame frame = map->tables->frames.items[i];
+        uint32_t *function = &map->functions[frame.function];
         if (!*function)
             RES_TRY(res_writer_add_function(
-                map->writer, &map->tables->functions.items[frames[i].function], function, err));
-        frames[i].function = *function;
+                map->writer, &map->tables->functions.items[frame.function], function, err));
+        frame.function = *function;
+        map->frames.items[map->frames.count++] = frame;
     }
     return RES_OK;
 }
@@ -45,7 +48,7 @@ static res_status translate_location(res_id_map *map, uint32_t id, res_error *er
     const res_module *module = &map->tables->modules.items[location.module];
     RES_TRY(translate_frames(map, map->tables->chains.items[id], err));
     const res_frame *frames = map->frames.items;
-    size_t count = map->tables->chains.items[id].count;
+    size_t count = map->frames.count;
     if (!count && map->resolve && location.module && !(location.flags & RES_LOCATION_NO_ADDRESS))
         RES_TRY(map->resolve(map->resolve_context, module, &location, map->writer, &frames, &count,
                              err));
@@ -64,12 +67,24 @@ res_status res_id_map_copy_stack(res_id_map *map, uint32_t id, res_error *err)
     while (depth) {
         uint32_t next = map->path[--depth];
         res_stack stack = stacks[next];
+        uint32_t parent = map->stacks[stack.parent];
+        if (map->visibility.locations && !map->visibility.locations[stack.location]) {
+            map->stacks[next] = parent ? parent : RES_STACK_HIDDEN;
+            continue;
+        }
         if (stack.location && !map->locations[stack.location])
             RES_TRY(translate_location(map, stack.location, err));
-        RES_TRY(res_writer_add_stack(map->writer, map->stacks[stack.parent],
+        RES_TRY(res_writer_add_stack(map->writer, parent == RES_STACK_HIDDEN ? 0 : parent,
                                      map->locations[stack.location], &map->stacks[next], err));
     }
     return RES_OK;
+}
+
+res_status res_id_map_add_hidden_stack(res_id_map *map, res_error *err)
+{
+    return map->hidden_stack ? RES_OK
+                             : res_writer_add_named_stack(map->writer, &(res_call){"[hidden]"}, 1,
+                                                          &map->hidden_stack, err);
 }
 
 res_status res_id_map_copy_sums(res_id_map *map, const res_run *run, res_error *err)

@@ -65,7 +65,7 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
                         ? res_collapser_add(merger->collapser, &copier, survey, i, err)
                         : res_copy_run(&copier, i, err));
     }
-    merger->picks_samples = copier.selection.text != NULL;
+    merger->picks_samples = copier.selection.picks_samples;
     merger->has_copied_any |= copier.has_copied_any;
     return RES_OK;
 }

@@ -1,9 +1,8 @@
 #include "merge/selection.h"
 
-#include "catalog/names.h"
+#include "merge/name_pattern.h"
 #include "support/text.h"
 
-#include <regex.h>
 #include <stdio.h>
 
 #define NS_PER_DAY (INT64_C(86400) * 1000000000)
@@ -132,33 +131,15 @@ static res_status select_label_sets(res_selection *selection, const res_result *
     return RES_OK;
 }
 
-/* A name as a report prints it, such as run(int), is rarely a pattern for itself. So it matches
- * too. */
-static res_status select_functions(const char *pattern, const res_tables *tables, bool *is_wanted,
+static res_status select_functions(const char *text, const res_tables *tables, bool *is_wanted,
                                    res_error *err)
 {
-    regex_t compiled;
-    int fault = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
-    bool is_name = false;
-    for (size_t id = 1; id < tables->functions.count; id++) {
-        const res_function *function = &tables->functions.items[id];
-        const char *name = res_function_shown_name(function);
-        RES_AUTO_FREE char *stem = strndup(name, res_function_stem_length(function, name));
-        if (!stem) {
-            if (!fault)
-                regfree(&compiled);
-            return res_fail_memory(err);
-        }
-        is_name |= is_wanted[id] = res_text_equals(stem, pattern);
-        is_wanted[id] |= !fault && regexec(&compiled, stem, 0, NULL, 0) == 0;
-    }
-    if (!fault) {
-        regfree(&compiled);
-        return RES_OK;
-    }
-    char cause[128];
-    regerror(fault, &compiled, cause, sizeof cause);
-    return is_name ? RES_OK : res_fail(err, RES_E_INVALID, "the pattern '%s': %s", pattern, cause);
+    RES_SCOPED(res_name_pattern_deinit) res_name_pattern pattern;
+    res_name_pattern_init(&pattern, text);
+    for (size_t id = 1; id < tables->functions.count; id++)
+        RES_TRY(res_name_pattern_matches_function(&pattern, &tables->functions.items[id],
+                                                  &is_wanted[id], err));
+    return res_name_pattern_check(&pattern, err);
 }
 
 static res_status select_stacks(res_selection *selection, const res_tables *tables, res_error *err)
@@ -198,6 +179,12 @@ static res_status describe(res_selection *selection, res_error *err)
         fprintf(text, " from %s s", res_decimal_format((int64_t)filter->from_ns, 9, 1, seconds));
     if (filter->to_ns)
         fprintf(text, " to %s s", res_decimal_format((int64_t)filter->to_ns, 9, 1, seconds));
+    if (filter->flags & RES_FILTER_SCRIPTS)
+        fputs(" show scripts", text);
+    for (size_t i = 0; i < filter->show_count; i++)
+        fprintf(text, " show '%s'", filter->show[i]);
+    for (size_t i = 0; i < filter->hide_count; i++)
+        fprintf(text, " hide '%s'", filter->hide[i]);
     bool has_failed = ferror(text);
     return fclose(text) != 0 || has_failed || !selection->text ? res_fail_memory(err) : RES_OK;
 }
@@ -211,13 +198,24 @@ static res_status check_pairs(const res_pair *pairs, size_t count, res_error *er
     return RES_OK;
 }
 
+static res_status check_patterns(const char *const *patterns, size_t count, res_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!patterns || !patterns[i] || !*patterns[i])
+            return res_fail(err, RES_E_INVALID, "a pattern of frames to show or hide is empty");
+    }
+    return RES_OK;
+}
+
 res_status res_filter_copy(res_filter *ours, const res_filter *theirs, res_error *err)
 {
     RES_TRY(res_struct_copy(ours, sizeof *ours, theirs, err));
-    RES_TRY(res_flags_check(ours->flags, RES_FILTER_DAILY, err));
+    RES_TRY(res_flags_check(ours->flags, RES_FILTER_DAILY | RES_FILTER_SCRIPTS, err));
     if (ours->flags & RES_FILTER_DAILY && ((uint64_t)ours->started_from_ns >= NS_PER_DAY ||
                                            (uint64_t)ours->started_to_ns >= NS_PER_DAY))
         return res_fail(err, RES_E_INVALID, "a filter's daily range lies outside the day");
+    RES_TRY(check_patterns(ours->show, ours->show_count, err));
+    RES_TRY(check_patterns(ours->hide, ours->hide_count, err));
     RES_TRY(check_pairs(ours->where, ours->where_count, err));
     return check_pairs(ours->labels, ours->label_count, err);
 }
@@ -233,15 +231,18 @@ res_status res_selection_init(res_selection *selection, const res_filter *filter
         RES_TRY(select_stacks(selection, &result->tables, err));
     if (filter->label_count)
         RES_TRY(select_label_sets(selection, result, err));
-    bool picks_samples = filter->thread || filter->process || filter->function ||
-                         filter->label_count || res_selection_is_timed(selection);
-    return picks_samples ? describe(selection, err) : RES_OK;
+    RES_TRY(res_visibility_init(&selection->visibility, filter, &result->tables, err));
+    selection->picks_samples = filter->thread || filter->process || filter->function ||
+                               filter->label_count || res_selection_is_timed(selection);
+    return selection->picks_samples || res_filter_hides_frames(filter) ? describe(selection, err)
+                                                                       : RES_OK;
 }
 
 void res_selection_deinit(res_selection *selection)
 {
     free(selection->stacks);
     free(selection->label_sets);
+    res_visibility_deinit(&selection->visibility);
     free(selection->text);
 }
 

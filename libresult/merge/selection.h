@@ -2,6 +2,7 @@
 #ifndef MERGE_SELECTION_H
 #define MERGE_SELECTION_H
 
+#include "merge/visibility.h"
 #include "model/result.h"
 
 #include <result/merge.h>
@@ -11,7 +12,9 @@ typedef struct res_selection {
     res_filter filter;
     bool *stacks;     /* NULL unless it picks by function */
     bool *label_sets; /* NULL unless it picks by label */
-    char *text;       /* its conditions on samples, in words; NULL if it has none */
+    res_visibility visibility;
+    bool picks_samples;
+    char *text; /* its conditions on samples and frames, in words; NULL if it has none */
 } res_selection;
 
 RES_MUST_USE res_status res_selection_init(res_selection *selection, const res_filter *filter,

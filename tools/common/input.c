@@ -12,6 +12,7 @@ void input_options_deinit(input_options *options)
 {
     res_vec_deinit(&options->where);
     res_vec_deinit(&options->labels);
+    frame_options_deinit(&options->frames);
 }
 
 static const char *parse_format(char *text, void *target, uint32_t ability)
@@ -103,6 +104,11 @@ cli_section input_filter_section(input_options *options)
     return (cli_section){"Filters", memcpy(kept, list, sizeof kept)};
 }
 
+cli_section input_frames_section(input_options *options)
+{
+    return frames_section(&options->frames, "Frames");
+}
+
 res_import_opts input_import_opts(const input_options *options, bool needs_timeline)
 {
     const res_filter *filter = &options->filter;
@@ -132,7 +138,8 @@ const res_filter *input_filter(input_options *options)
     filter->labels = options->labels.items;
     filter->label_count = options->labels.count;
     bool picks_runs = filter->where_count || filter->started_from_ns || filter->started_to_ns;
-    return picks_runs || input_picks_samples(options) ? filter : NULL;
+    bool hides_frames = frames_fill_filter(&options->frames, filter);
+    return picks_runs || hides_frames || input_picks_samples(options) ? filter : NULL;
 }
 
 res_status input_open_whole(input_options *options, const char *path, bool needs_timeline,

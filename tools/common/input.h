@@ -2,7 +2,7 @@
 #ifndef TOOLS_INPUT_H
 #define TOOLS_INPUT_H
 
-#include "common/cli.h"
+#include "common/frames.h"
 
 #include <result/convert.h>
 
@@ -14,15 +14,17 @@ typedef struct input_options {
     bool uses_debuginfod;
     cli_pairs where;
     cli_pairs labels;
-    res_filter filter; /* all but its two lists */
+    frame_options frames;
+    res_filter filter; /* all but its lists */
     bool has_met_partial_input;
 } input_options;
 
 void input_options_deinit(input_options *options);
 
-/* The options' two help sections. They live as long as the program, so call each once. */
+/* The options' help sections. They live as long as the program, so call each once. */
 cli_section input_section(input_options *options);
 cli_section input_filter_section(input_options *options);
+cli_section input_frames_section(input_options *options);
 
 /* An importable or exportable format's name, as a const char *. */
 cli_parser input_parse_import_format;

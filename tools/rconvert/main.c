@@ -37,8 +37,11 @@ static void parse_arguments(conversion *job, int argc, char **argv)
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
         {0}};
-    const cli_section sections[] = {
-        {"Output", options}, input_section(&job->source), input_filter_section(&job->source), {0}};
+    const cli_section sections[] = {{"Output", options},
+                                    input_section(&job->source),
+                                    input_filter_section(&job->source),
+                                    input_frames_section(&job->source),
+                                    {0}};
     const cli_program program = {
         "rconvert", "INPUT [--to FORMAT] [-o OUTPUT]",
         "Converts a profile. Totals stay exact, or a remark says what was left out.", sections,

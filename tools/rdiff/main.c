@@ -99,6 +99,7 @@ static void parse_arguments(request *job, int argc, char **argv)
     const cli_section sections[] = {{"Options", options},
                                     input_section(&job->sides.source),
                                     input_filter_section(&job->sides.source),
+                                    input_frames_section(&job->sides.source),
                                     {0}};
     const cli_program program = {
         "rdiff", "(BASE NEW | INPUT [--split KEY [--series]])",

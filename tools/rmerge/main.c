@@ -34,8 +34,11 @@ static void parse_arguments(merge *job, int argc, char **argv)
         {0, "list", "WHAT", cli_choose, &job->listing,
          "merge nothing, but print the inputs as CSV:\nfiles, or runs with each input's state"},
         {0}};
-    const cli_section sections[] = {
-        {"Options", options}, input_section(&job->source), input_filter_section(&job->source), {0}};
+    const cli_section sections[] = {{"Options", options},
+                                    input_section(&job->source),
+                                    input_filter_section(&job->source),
+                                    input_frames_section(&job->source),
+                                    {0}};
     const cli_program program = {
         "rmerge", "-o OUTPUT INPUT...",
         "Joins the runs of profiles, or of folders of them, in one result. Each run keeps its\n"
@@ -53,7 +56,9 @@ static void parse_arguments(merge *job, int argc, char **argv)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
-    if (job->listing.is_given && (job->source.where.count || input_picks_samples(&job->source)))
+    bool hides_frames = frames_fill_filter(&job->source.frames, &job->source.filter);
+    if (job->listing.is_given &&
+        (job->source.where.count || input_picks_samples(&job->source) || hides_frames))
         cli_usage_error("--list takes no filter but --started");
     if (!output)
         return;

@@ -235,6 +235,7 @@ static void parse_arguments(request *job, int argc, char **argv)
                                     {"For some views", view_options},
                                     input_section(&job->source),
                                     input_filter_section(&job->source),
+                                    input_frames_section(&job->source),
                                     {0}};
     const cli_program program = {"rreport", "[VIEW] INPUT", description, sections, epilogue};
     size_t count;

@@ -6,6 +6,8 @@
 #include <result/writer.h>
 
 #define RES_FILTER_DAILY 1U /* the range of starts is one of every day */
+/* Shows the functions of scripts and managed code, as if `show` matched them. Since 1.1 */
+#define RES_FILTER_SCRIPTS 2U
 
 /* Picks runs and samples. All conditions that are set must hold. A run that a condition on samples
  * applies to gets a new id, and loses its whole-run counters. */
@@ -27,6 +29,16 @@ typedef struct res_filter {
      * RES_E_UNSUPPORTED: a run that `where` picks has no start, or is the sum of several. */
     int64_t started_from_ns;
     int64_t started_to_ns;
+    /* Frames. If `show` has patterns, only the frames that match one stay, and those that match one
+     * of `hide` never do. The others are charged to their callers, or to a function `[hidden]` if
+     * none is left. The run gets a new id, and keeps its totals and counters.
+     * A pattern is a name or an extended regular expression, for the function, its module or its
+     * script; with a slash, also for the paths of the module and the source file. The conditions
+     * above see the whole stack, and a resolver's names come too late. Since 1.1 */
+    const char *const *show;
+    uint64_t show_count;
+    const char *const *hide;
+    uint64_t hide_count;
 } res_filter;
 
 /* Gives frames to a location of the source that has none, adding their functions to `writer`.
