@@ -399,6 +399,30 @@ res_status res_jit_find_rule(res_jit *jit, const res_machine *machine, const res
     return RES_OK;
 }
 
+res_status res_jit_find_builtin_rule(res_jit *jit, const res_mapping *mapping, uint64_t top_word,
+                                     const res_unwinder *unwinder, const res_cfi_rule **rule,
+                                     res_error *err)
+{
+    /* Below the frame record, a function keeps a pointer, and a builtin a small number. The top of
+     * a builtin's own frame may be left over from an earlier call. */
+    enum { WORD = 8, LARGEST_FRAME_KIND = 0xff };
+    const res_machine *machine = unwinder->machine;
+    uint64_t fp;
+    uint64_t kind;
+    if (machine->elf_machine != EM_X86_64 ||
+        !res_registers_get(&unwinder->registers, machine->fp, &fp) ||
+        !res_unwind_read(unwinder, fp - WORD, WORD, &kind) || kind <= LARGEST_FRAME_KIND)
+        return RES_OK;
+    site *place;
+    RES_TRY(find_site(jit, mapping, top_word, true, time_in_hand(jit), &place, err));
+    const res_jit_code *code = code_of(&place->found);
+    if (code ? !code->function->line : !jit->files.dump.is_from_v8)
+        return RES_OK;
+    if (!jit->cfi)
+        RES_TRY(res_cfi_open(NULL, machine, &jit->cfi, err));
+    return res_cfi_compile_pushes(jit->cfi, 0, false, rule, err);
+}
+
 /* ---- The end of a run ---- */
 
 static void add_faults(const res_jit *jit)

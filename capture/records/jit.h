@@ -5,7 +5,7 @@
 
 #include "capture/records/address_space.h"
 #include "capture/records/pipeline.h"
-#include "capture/unwind/cfi.h"
+#include "capture/unwind/unwinder.h"
 
 typedef struct res_jit res_jit;
 
@@ -13,10 +13,9 @@ enum { RES_JIT_MOST_FAULTS = 3, RES_JIT_NOTE_CAPACITY = 512 };
 
 /* What the processes of one run share. Zeroed, it is ready. */
 typedef struct res_jit_run {
-    /* Set by its user. */
-    bool has_monotonic_clock;
-    uint64_t time_ns; /* of the sample in hand; 0 if it has none */
-    uint64_t serial;  /* differs from one sample to the next */
+    bool has_monotonic_clock; /* set by its user */
+    uint64_t time_ns;         /* of the sample in hand; 0 if it has none */
+    uint64_t serial;          /* differs from one sample to the next */
 
     /* Samples whose names may be wrong. */
     uint64_t doubtful_by_map;
@@ -29,6 +28,12 @@ typedef struct res_jit_run {
     size_t fault_count; /* of files */
     char faults[RES_JIT_MOST_FAULTS][RES_JIT_NOTE_CAPACITY];
 } res_jit_run;
+
+static inline void res_jit_run_begin_sample(res_jit_run *run, uint64_t time_ns)
+{
+    run->time_ns = time_ns;
+    run->serial++;
+}
 
 /* A process that was forked from `parent` at `born_ns` begins with its code. `parent` may be NULL,
  * and be destroyed first. `opts` and `run` must outlive the handle. */
@@ -50,6 +55,14 @@ RES_MUST_USE res_status res_jit_find_rule(res_jit *jit, const res_machine *machi
                                           const res_mapping *mapping, uint64_t runtime_addr,
                                           bool is_return, const res_cfi_rule **rule,
                                           res_error *err);
+
+/* V8's interpreter and builtins have no call frame information, and much of them sets up no frame,
+ * so the frame pointer would skip the function that called them. For sampled code without a rule,
+ * this gives one if the word on top of the stack, which lies in `mapping`, returns into a
+ * JavaScript function. */
+RES_MUST_USE res_status res_jit_find_builtin_rule(res_jit *jit, const res_mapping *mapping,
+                                                  uint64_t top_word, const res_unwinder *unwinder,
+                                                  const res_cfi_rule **rule, res_error *err);
 
 /* Reads the rest of its files, names what waited for them, and adds their faults to the run. It may
  * then go on in a run of another writer. */

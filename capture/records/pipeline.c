@@ -251,7 +251,7 @@ res_status res_pipeline_add_stack(res_pipeline *pipeline, const res_walked_stack
     if (walked->kernel_count)
         RES_TRY(map_live_kernel_once(pipeline, err));
     RES_TRY(res_processes_find(&pipeline->processes, walked->pid, &process, err));
-    pipeline->module_cache.jit_run.serial++;
+    res_jit_run_begin_sample(&pipeline->module_cache.jit_run, 0);
     return res_stack_build_walked(&pipeline->stacks, walked, process, stack, unmapped_count, err);
 }
 
@@ -361,6 +361,7 @@ static res_status take_gain(res_pipeline *pipeline, uint64_t id, uint64_t thread
 
 static res_status apply_sample(res_pipeline *pipeline, const res_record *record, res_error *err)
 {
+    res_jit_run_begin_sample(&pipeline->module_cache.jit_run, record->time_ns);
     if (res_record_mode(record) == PERF_RECORD_MISC_KERNEL)
         RES_TRY(map_live_kernel_once(pipeline, err));
     const struct perf_event_attr *attr = &pipeline->decoder.attrs.items[record->attr].attr;
@@ -420,14 +421,13 @@ static res_status deliver_user_data(res_pipeline *pipeline, const res_record *re
 {
     uint32_t thread;
     RES_TRY(res_processes_find_id(&pipeline->processes, record, &thread, err));
+    res_jit_run_begin_sample(&pipeline->module_cache.jit_run, record->time_ns);
     return pipeline->opts.handle_user_data(pipeline->opts.user_data_context, thread, record->bytes,
                                            record->byte_count, err);
 }
 
 static res_status apply(res_pipeline *pipeline, const res_record *record, res_error *err)
 {
-    pipeline->module_cache.jit_run.time_ns = record->time_ns;
-    pipeline->module_cache.jit_run.serial++;
     if (record->kind == RES_RECORD_USER_DATA)
         return deliver_user_data(pipeline, record, err);
     if (record->kind == RES_RECORD_SAMPLE)

@@ -167,6 +167,19 @@ static bool start_unwinder(const walk *w, const struct perf_event_attr *attr,
     return res_unwind_start(unwinder, w->address_space->highest_addr);
 }
 
+static res_status find_builtin_rule(const walk *w, const res_unwinder *unwinder,
+                                    const res_cfi_rule **rule)
+{
+    uint64_t top_word;
+    if (!res_unwind_read(unwinder, unwinder->stack_addr, sizeof top_word, &top_word))
+        return RES_OK;
+    const res_mapping *caller = res_address_space_find(w->address_space, top_word - 1);
+    return caller && caller->code && caller->code->jit
+               ? res_jit_find_builtin_rule(caller->code->jit, caller, top_word, unwinder, rule,
+                                           w->err)
+               : RES_OK;
+}
+
 static res_status unwind(walk *w, res_unwinder *unwinder, bool *is_cut)
 {
     res_unwind_stop stop = RES_UNWIND_GOES_ON;
@@ -183,6 +196,8 @@ static res_status unwind(walk *w, res_unwinder *unwinder, bool *is_cut)
         /* Without its binary, code that keeps no frame pointer would drop callers unnoticed. */
         const res_cached_module *code = w->mapping ? w->mapping->code : NULL;
         is_guessed |= !code || (code->kind == RES_CODE_FILE && !code->binary);
+        if (!rule && depth == 0 && code && code->binary)
+            RES_TRY(find_builtin_rule(w, unwinder, &rule));
         /* A handler returns to the trampoline's first instruction, with no call before it. */
         bool is_trampoline = rule && rule->kind == RES_CFI_SIGNAL;
         RES_TRY(add_frame(w, unwinder->pc, unwinder->is_return && !is_trampoline));
