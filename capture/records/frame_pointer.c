@@ -97,23 +97,26 @@ static uint64_t saved_bytes(const res_cfi_rule *rule)
     return (uint64_t)(-lowest - FRAME_ALIGNMENT);
 }
 
-/* The prologue says where the record is, but for arguments that were pushed for the call.
- * *found stays 0 unless the return address there agrees. */
+/* The prologue says where the record is, but for arguments that were pushed for the call. *found
+ * stays 0 unless the return address agrees in exactly one of the places that this leaves. */
 static res_status follow_prologue(const search *s, uint64_t sp, uint64_t *found)
 {
     uint64_t expected = align_up(sp + saved_bytes(s->rule) + s->site.reserved_bytes);
-    evidence seen;
-    bool is_whole = false;
-    RES_TRY(weigh(s, expected, &seen));
-    if (seen != NO_CALL && seen != CALLS_US)
-        RES_TRY(leads_to_entry(s, expected, &is_whole));
-    *found = seen == CALLS_US || is_whole ? expected : 0;
-    /* Beyond a record that fits, another is of an outer call, or else the first was stale. */
-    for (uint64_t pushed = FRAME_ALIGNMENT; seen != CALLS_US && pushed <= MOST_ARGUMENT_BYTES;
+    uint64_t most_pushed = s->site.may_push_arguments ? MOST_ARGUMENT_BYTES : 0;
+    evidence seen = NO_CALL;
+    for (uint64_t pushed = 0; seen != CALLS_US && pushed <= most_pushed;
          pushed += FRAME_ALIGNMENT) {
         RES_TRY(weigh(s, expected + pushed, &seen));
-        if (seen == CALLS_US)
-            *found = is_whole ? 0 : expected + pushed;
+        bool fits = seen == CALLS_US;
+        /* Further up, a call of another function is what our caller's own record looks like. */
+        if (seen == CALLS_UNKNOWN || (seen == CALLS_ANOTHER && !pushed))
+            RES_TRY(leads_to_entry(s, expected + pushed, &fits));
+        if (fits && *found) {
+            *found = 0;
+            return RES_OK;
+        }
+        if (fits)
+            *found = expected + pushed;
     }
     return RES_OK;
 }

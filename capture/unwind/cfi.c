@@ -399,6 +399,8 @@ static res_status read_site(res_cfi *cfi, uint64_t file_offset, bool is_return, 
     if (start > cfi->image_size || size > cfi->image_size - start)
         return RES_OK;
     site->function = start;
+    site->may_push_arguments =
+        is_return && res_x86_64_may_push_arguments(cfi->image + start, file_offset - start);
     site->has_fixed_frame =
         res_x86_64_reserved_bytes(cfi->image + start, size, &site->reserved_bytes);
     return RES_OK;

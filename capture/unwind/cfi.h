@@ -63,9 +63,10 @@ RES_MUST_USE res_status res_cfi_compile_pushes(res_cfi *cfi, int32_t words, bool
 /* What the machine code of x86-64 says of a place. Functions go by the file offset of their start.
  */
 typedef struct res_cfi_site {
-    uint64_t function;  /* 0 if unknown */
-    uint64_t callee;    /* of a direct call */
-    res_call_kind call; /* that ends here */
+    uint64_t function;       /* 0 if unknown */
+    uint64_t callee;         /* of a direct call */
+    res_call_kind call;      /* that ends here */
+    bool may_push_arguments; /* for that call */
     bool has_fixed_frame;
     uint32_t reserved_bytes; /* of that frame, below the registers that the function saves */
 } res_cfi_site;

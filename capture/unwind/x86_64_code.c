@@ -49,6 +49,24 @@ res_call_kind res_x86_64_call_before(const uint8_t *image, size_t size, uint64_t
     return RES_CALL_NONE;
 }
 
+/* The stack takes arguments only after r9 has taken the sixth, so we look for a REX prefix and an
+ * operand that name that register. */
+bool res_x86_64_may_push_arguments(const uint8_t *function, size_t size)
+{
+    enum { ARGUMENT_CODE_BYTES = 128, REX_R = 4, REX_B = 1 };
+    static const uint8_t LOADS[] = {0x0f, 0x31, 0x33, 0x63, 0x89, 0x8b, 0x8d, 0xb9, 0xc7};
+    for (size_t at = size > ARGUMENT_CODE_BYTES ? size - ARGUMENT_CODE_BYTES : 0; at + 4 <= size;
+         at++) {
+        const uint8_t *code = function + at;
+        uint8_t modrm = code[code[1] == 0x0f ? 3 : 2];
+        if (code[0] >> 4 == 4 && memchr(LOADS, code[1], sizeof LOADS) &&
+            ((code[0] & REX_B && (code[1] == 0xb9 || (modrm & 0xc7) == 0xc1)) ||
+             (code[0] & REX_R && (modrm >> 3 & 7) == 1)))
+            return true;
+    }
+    return false;
+}
+
 /* Whether it subtracts a register from rsp, sets it from one other than rbp, or aligns it. */
 static bool moves_stack_freely(const uint8_t *code)
 {

@@ -17,6 +17,9 @@ typedef enum res_call_kind {
 res_call_kind res_x86_64_call_before(const uint8_t *image, size_t size, uint64_t offset,
                                      uint64_t *callee);
 
+/* Whether the call that ends `size` bytes into a function may have had arguments pushed for it. */
+bool res_x86_64_may_push_arguments(const uint8_t *function, size_t size);
+
 /* The bytes that a function with a frame pointer reserves below the registers that it saves.
  * False if that varies, as with alloca, or if it has no prologue. */
 bool res_x86_64_reserved_bytes(const uint8_t *function, size_t size, uint32_t *bytes);

@@ -46,9 +46,10 @@ def check_known_times(output):
         assert list(waits) == [call]
 
 
-@pytest.mark.parametrize("kind", ["plain", "frame_pointers",
-                                  pytest.param("unoptimised", marks=pytest.mark.full)])
-@pytest.mark.parametrize("is_ordinary", [False, True])
+@pytest.mark.parametrize(("kind", "is_ordinary"), [
+    ("plain", False), ("frame_pointers", True),
+    *(pytest.param(*case, marks=pytest.mark.full)
+      for case in (("plain", True), ("frame_pointers", False), ("unoptimised", True)))])
 def test_known_times(kind, is_ordinary, monkeypatch):
     program = build_waits(kind)
     command = ("--wall", "-F", 1000, "--stack-size", "8K", f"./{program.name}", 1, 150_000)

@@ -109,7 +109,7 @@ static blocked_answer read_position(wall_look *look)
         look->sp = look->start.ip;
         look->start.ip = strtoull(rest, &rest, 16);
     }
-    look->call = call < 0 ? WALL_NO_CALL : (int16_t)(call < INT16_MAX ? call : INT16_MAX);
+    look->call = (int16_t)(call < 0 ? WALL_NO_CALL : call < INT16_MAX ? call : INT16_MAX);
     if (look->sp || look->start.ip)
         return BLOCKED_SEEN;
     /* Without registers, it has either ended or never been in user mode. */
