@@ -113,6 +113,17 @@ static KEPT void run_rounds(long rounds)
            spent_ns[2], spent_ns[3]);
 }
 
+/* Starting threads invites preemption, which on a busy machine lasts as long as a round. Samples
+ * here, and a pause, keep that time away from the first round. */
+static KEPT void settle_down(void)
+{
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 100; clock() < end;) {
+        for (int i = 0; i < 100000; i++)
+            calls++;
+    }
+    usleep(20000);
+}
+
 static void start_thread(void *(*function)(void *), const char *name)
 {
     pthread_t thread;
@@ -142,6 +153,7 @@ int main(int argc, char **argv)
     MUST(pipe(ends) == 0 && sem_init(&round_begun, 0, 0) == 0 && sem_init(&lock_held, 0, 0) == 0);
     start_thread(partner, "partner");
     start_thread(only_idle, "idler");
+    settle_down();
     run_rounds(strtol(argv[1], NULL, 10));
     return 0;
 }

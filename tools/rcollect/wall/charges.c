@@ -240,10 +240,11 @@ static res_status apply_running(const wall_charges *charges, const charged_threa
                                 const wall_charge *charge, res_sample sample, res_error *err)
 {
     res_sample_site site = res_pipeline_last_site(charges->reader->pipeline, thread->tid);
-    if (charge->kind == WALL_UNSAMPLED || !site.stack)
+    bool is_ready = charge->kind == WALL_READY || charge->kind == WALL_UNSAMPLED_READY;
+    if (charge->kind == WALL_UNSAMPLED || charge->kind == WALL_UNSAMPLED_READY || !site.stack)
         RES_TRY(make_up_site(charges, thread, &site, err));
-    RES_TRY(add_state(charges, charge->kind == WALL_READY ? RES_STATE_READY : RES_STATE_RUNNING,
-                      NULL, &site.labels, err));
+    RES_TRY(add_state(charges, is_ready ? RES_STATE_READY : RES_STATE_RUNNING, NULL, &site.labels,
+                      err));
     return add_sample(charges, sample, site, charge->value_ns, err);
 }
 

@@ -32,7 +32,8 @@ typedef enum wall_charge_kind {
     WALL_READY,        /* to the stack of the thread's last sample on a CPU */
     WALL_RUNNING,      /* the same */
     WALL_UNSAMPLED,    /* running time that no sample stands for */
-    WALL_THREAD_END    /* no time: nothing more follows for this thread */
+    WALL_UNSAMPLED_READY,
+    WALL_THREAD_END /* no time: nothing more follows for this thread */
 } wall_charge_kind;
 
 /* A part of a thread's time, of type AGENT_RECORD_WALL_CHARGE. */

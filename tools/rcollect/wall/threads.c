@@ -90,6 +90,13 @@ static void charge_sum(wall_threads *threads, const wall_thread *thread, wall_ch
     charge(threads, thread, part, time_ns);
 }
 
+static void charge_ready(wall_threads *threads, wall_thread *thread, bool to_last_sample,
+                         uint64_t time_ns)
+{
+    const wall_charge part = {.kind = to_last_sample ? WALL_READY : WALL_UNSAMPLED_READY};
+    charge_sum(threads, thread, part, &thread->ready_ns, 0, time_ns);
+}
+
 static bool has_answer(const wall_thread *thread, blocked_answer answer, uint64_t time_ns)
 {
     return thread->state == WALL_IS_WAITING && thread->look_ns >= thread->since_ns &&
@@ -157,8 +164,7 @@ static void flush_sums(wall_threads *threads, wall_thread *thread, uint64_t pati
         *missed = (missed_waits){0};
     }
     if (thread->ready_ns > patience_ns)
-        charge_sum(threads, thread, (wall_charge){.kind = WALL_READY}, &thread->ready_ns, 0,
-                   time_ns);
+        charge_ready(threads, thread, thread->has_fresh_sample, time_ns);
     uint64_t lag_ns = SAMPLING_LAG_PERIODS * threads->period_ns;
     charge_sum(threads, thread, (wall_charge){.kind = WALL_UNSAMPLED}, &thread->running_ns,
                threads->samples_all_modes || !patience_ns ? patience_ns : lag_ns, time_ns);
@@ -224,6 +230,11 @@ void wall_threads_switch(wall_threads *threads, wall_thread *thread, wall_state 
 {
     confirm(threads, thread, state != WALL_IS_RUNNING, time_ns);
     settle(threads, thread, time_ns);
+    /* Its next sample may be of quite other code. */
+    if (state == WALL_IS_WAITING && thread->has_fresh_sample) {
+        charge_ready(threads, thread, true, time_ns);
+        thread->has_fresh_sample = false;
+    }
     set_state(threads, thread, state, time_ns);
 }
 
@@ -239,7 +250,9 @@ void wall_threads_note_sample(wall_threads *threads, wall_thread *thread, uint64
 {
     confirm(threads, thread, true, time_ns);
     wall_threads_switch(threads, thread, WALL_IS_RUNNING, time_ns);
-    charge_sum(threads, thread, (wall_charge){.kind = WALL_READY}, &thread->ready_ns, 0, time_ns);
+    /* A thread's wait for its first turns on a CPU belongs to no code of its own. */
+    charge_ready(threads, thread, thread->has_sample, time_ns);
+    thread->has_sample = thread->has_fresh_sample = true;
     uint64_t kept_ns =
         threads->samples_all_modes ? 0 : agent_gap(threads->period_ns, thread->running_ns);
     charge_sum(threads, thread, (wall_charge){.kind = WALL_RUNNING}, &thread->running_ns, kept_ns,

@@ -22,7 +22,9 @@ typedef struct wall_thread {
     int32_t pid;
     int32_t tid;
     wall_state state;
-    bool is_presumed;      /* no switch has shown its state yet */
+    bool is_presumed; /* no switch has shown its state yet */
+    bool has_sample;
+    bool has_fresh_sample; /* it has not waited since */
     uint32_t unseen_place; /* in `unseen`, from 1; 0 if it is not there */
     uint64_t since_ns;     /* when it entered its state */
     uint64_t settled_ns;   /* the observed time up to which its time is in the sums below */
