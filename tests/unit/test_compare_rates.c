@@ -193,13 +193,19 @@ static void check_rate(uint32_t findings, uint32_t lowest_percent, uint32_t high
         assert_in_range(100 * findings, lowest_percent * RESAMPLES, highest_percent * RESAMPLES);
 }
 
-static void check_false_alarms(const char *set)
+/* RESULT_FULL tries every number of runs; otherwise only a few, with as many resamples. */
+static bool is_full(void)
 {
-    for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
+    return getenv("RESULT_FULL");
+}
+
+static void check_false_alarms(const char *set, uint32_t usual_runs)
+{
+    for (uint32_t host_count = 1; host_count <= (is_full() ? MOST_HOSTS : 1); host_count++) {
         bench b;
         bench_init(&b, set, NULL, host_count);
         for (uint32_t runs = 2; runs <= RUNS / 2; runs++) {
-            if (host_count == 1 || runs % 5 == 0)
+            if (is_full() ? host_count == 1 || runs % 5 == 0 : runs == usual_runs)
                 check_rate(count_findings(&b, deal_identical, runs, is_alarm), 0, 5);
         }
         bench_deinit(&b);
@@ -209,13 +215,13 @@ static void check_false_alarms(const char *set)
 static void identical_cpp_runs_rarely_differ(void **state)
 {
     (void)state;
-    check_false_alarms("cpp-base");
+    check_false_alarms("cpp-base", 3);
 }
 
 static void identical_python_runs_rarely_differ(void **state)
 {
     (void)state;
-    check_false_alarms("python");
+    check_false_alarms("python", 2);
 }
 
 static void a_tenth_more_work_is_found(void **state)
@@ -224,10 +230,11 @@ static void a_tenth_more_work_is_found(void **state)
     for (uint32_t host_count = 1; host_count <= MOST_HOSTS; host_count++) {
         bench b;
         bench_init(&b, "cpp-base", "cpp-slower", host_count);
-        for (uint32_t runs = 2; runs <= 4 && host_count == 1; runs++)
+        for (uint32_t runs = 2; runs <= 4 && host_count == 1 && is_full(); runs++)
             check_rate(count_findings(&b, deal_regression, runs, is_the_regression), 1, 100);
         check_rate(count_findings(&b, deal_regression, 5, is_the_regression), 85, 100);
-        check_rate(count_findings(&b, deal_regression, 10, is_the_regression), 99, 100);
+        if (is_full())
+            check_rate(count_findings(&b, deal_regression, 10, is_the_regression), 99, 100);
         bench_deinit(&b);
     }
 }

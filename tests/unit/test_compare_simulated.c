@@ -157,13 +157,19 @@ static void check_rate(simulation s, uint32_t lowest_percent, uint32_t highest_p
         assert_in_range(100 * findings, lowest_percent * TRIALS, highest_percent * TRIALS);
 }
 
+/* RESULT_FULL tries every shape of a sweep; otherwise only the first, with as many trials. */
+static size_t shapes_to_try(size_t count)
+{
+    return getenv("RESULT_FULL") ? count : 1;
+}
+
 static void identical_sides_rarely_differ(void **state)
 {
     (void)state;
     static const program *const programs[] = {&dominated, &shaken, &cache_bound};
     static const uint32_t runs[] = {2, 3, 5, 10};
     for (size_t p = 0; p < RES_COUNT_OF(programs); p++) {
-        for (size_t i = 0; i < 2 * RES_COUNT_OF(runs); i++)
+        for (size_t i = 0; i < 2 * shapes_to_try(RES_COUNT_OF(runs)); i++)
             check_rate((simulation){programs[p], runs[i / 2], .is_paired = i % 2}, 0, 5);
     }
 }
@@ -181,7 +187,7 @@ static void identical_groups_rarely_differ(void **state)
 {
     (void)state;
     static const uint32_t shapes[][2] = {{3, 2}, {4, 5}, {8, 3}, {20, 1}};
-    for (size_t i = 0; i < 2 * RES_COUNT_OF(shapes); i++)
+    for (size_t i = 0; i < 2 * shapes_to_try(RES_COUNT_OF(shapes)); i++)
         check_rate((simulation){&cache_bound, shapes[i / 2][1], .groups = shapes[i / 2][0],
                                 .is_series = i % 2},
                    0, 5);
