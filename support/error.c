@@ -1,17 +1,10 @@
 #include "support/error.h"
 
+#include "support/formatting.h"
+
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#define FORMAT_INTO(buffer, format)                                                                \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        vsnprintf(buffer, sizeof(buffer), format, arguments);                                      \
-        va_end(arguments);                                                                         \
-    } while (0)
 
 enum { MAX_STRUCT_BYTES = 4096 };
 
@@ -27,7 +20,7 @@ void res_error_set(res_error *err, res_status status, const char *format, ...)
         return;
     err->status = (int32_t)status;
     err->system_errno = 0;
-    FORMAT_INTO(err->message, format);
+    RES_FORMAT_INTO(err->message, format);
 }
 
 void res_error_set_errno(res_error *err, const char *format, ...)
@@ -37,7 +30,7 @@ void res_error_set_errno(res_error *err, const char *format, ...)
     char cause[128];
     err->status = RES_E_IO;
     err->system_errno = errno;
-    FORMAT_INTO(err->message, format);
+    RES_FORMAT_INTO(err->message, format);
     append_cause(err, strerror_r(err->system_errno, cause, sizeof cause));
 }
 
@@ -46,7 +39,7 @@ void res_error_prefix(res_error *err, const char *format, ...)
     if (!err)
         return;
     res_error cause = *err;
-    FORMAT_INTO(err->message, format);
+    RES_FORMAT_INTO(err->message, format);
     append_cause(err, cause.message);
 }
 
@@ -55,7 +48,7 @@ void res_remark(const res_listener *listener, const char *format, ...)
     if (!listener || !listener->remark)
         return;
     char text[2048];
-    FORMAT_INTO(text, format);
+    RES_FORMAT_INTO(text, format);
     listener->remark(listener->context, text);
 }
 

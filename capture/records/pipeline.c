@@ -7,11 +7,11 @@
 #include "capture/records/ordered_queue.h"
 #include "capture/records/stack_builder.h"
 #include "capture/records/unknown_numbers.h"
+#include "support/formatting.h"
 #include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -592,10 +592,7 @@ RES_PRINTF(3)
 static res_status add_note(res_pipeline *pipeline, res_error *err, const char *format, ...)
 {
     char text[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     return res_pipeline_note(pipeline, text, err);
 }
 

@@ -1,6 +1,6 @@
 #include "format_support/json/reader.h"
 
-#include <stdarg.h>
+#include "support/formatting.h"
 
 enum { HEAD_BYTES = 256 << 10, SURE_DIGITS = 18 };
 
@@ -11,10 +11,7 @@ res_status res_json_fail(res_json_reader *json, res_status status, const char *f
     if (json->status != RES_OK)
         return json->status;
     char cause[sizeof json->err->message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(cause, format);
     json->status = res_fail(json->err, status, "%s", cause);
     res_json_blame(json->input, json->token.place, json->err);
     return status;

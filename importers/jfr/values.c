@@ -1,8 +1,7 @@
 #include "importers/jfr/values.h"
 
+#include "support/formatting.h"
 #include "support/text.h"
-
-#include <stdarg.h>
 
 enum { MAX_NESTING = 32 };
 
@@ -15,10 +14,7 @@ void res_jfr_fail(res_jfr_chunk *chunk, const uint8_t *at, res_status status, co
     if (res_jfr_has_failed(chunk))
         return;
     char cause[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(cause, format);
     res_error_set(&chunk->failure, status, "byte %zu: %s",
                   chunk->offset + (size_t)(at - chunk->start), cause);
 }

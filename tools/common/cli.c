@@ -2,6 +2,7 @@
 
 #include "common/terminal.h"
 #include "support/advice.h"
+#include "support/formatting.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -9,7 +10,6 @@
 #include <getopt.h>
 #include <math.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -53,20 +53,14 @@ static void print_line(const char *text)
 void cli_remark(const char *format, ...)
 {
     char text[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     print_line(text);
 }
 
 void cli_usage_error(const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     cli_remark("%s (see %s --help)", text, program_name);
     exit(usage_status);
 }

@@ -4,12 +4,12 @@
 #include "common/input.h"
 #include "rdiff/coverage.h"
 #include "support/event_choice.h"
+#include "support/formatting.h"
 #include "support/pool.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <strings.h>
 
 void diff_deinit(diff *d)
@@ -33,10 +33,7 @@ void diff_deinit(diff *d)
 res_status diff_note(diff *d, res_error *err, const char *format, ...)
 {
     char text[sizeof err->message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     const char *copy = res_arena_copy(&d->texts, text, strlen(text));
     if (!copy)
         return res_fail_memory(err);

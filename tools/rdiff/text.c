@@ -6,10 +6,10 @@
 #include "common/grouping.h"
 #include "common/units.h"
 #include "rdiff/groups.h"
+#include "support/formatting.h"
 #include "support/text.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 enum { DEFAULT_ROWS = 20, DEFAULT_UNTESTED_ROWS = 5, WIDE_TERMINAL = 100, CHART_WIDTH = 20 };
 
@@ -102,10 +102,7 @@ static res_status choose_lines(page *p, res_error *err)
 RES_PRINTF(3) static void say(const page *p, terminal_style style, const char *format, ...)
 {
     char text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     if (p->is_markdown)
         fprintf(p->out, "%s\n", text);
     else

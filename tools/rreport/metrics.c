@@ -3,10 +3,10 @@
 #include "common/grouping.h"
 #include "common/units.h"
 #include "rreport/metrics_rows.h"
+#include "support/formatting.h"
 #include "support/text.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 /* A count of N samples is uncertain by about its root: 10% at 100. */
 enum { ENOUGH_SAMPLES = 100, TEXT_ROWS = 20 };
@@ -87,10 +87,7 @@ static name_text explain_shares(const metrics_view *v, const metric_reading *rea
 RES_PRINTF(3) static void remark(const report *r, terminal_style style, const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     if (r->format == FORMAT_TEXT)
         report_print_line(r, style, "%s", text);
     else

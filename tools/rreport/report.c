@@ -1,12 +1,12 @@
 #include "rreport/report.h"
 
 #include "common/units.h"
+#include "support/formatting.h"
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 /* ---- Figures ---- */
 
@@ -93,10 +93,7 @@ terminal_style report_usage_style(res_usage usage)
 void report_print_line(const report *r, terminal_style style, const char *format, ...)
 {
     char text[8192];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     RES_AUTO_FREE char *safe = terminal_safe_text(text);
     terminal_print_wrapped(r->out, style, safe ? safe : "", 0);
 }

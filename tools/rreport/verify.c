@@ -2,12 +2,12 @@
 #include "rreport/report.h"
 
 #include "common/units.h"
+#include "support/formatting.h"
 #include "support/handles.h"
 #include "support/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -103,10 +103,7 @@ static RES_PRINTF(4) void add_line(verification *a, const char *item, terminal_s
                                    const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RES_FORMAT_INTO(text, format);
     grid_add(&a->g, item);
     grid_decorate(&a->g, STYLE_DIM, "  ");
     grid_add(&a->g, text);
