@@ -92,6 +92,14 @@ const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t
     return *count ? catalog->events.items[event].sources.items : &none;
 }
 
+int64_t res_catalog_source_counter(const res_catalog *catalog, uint32_t event,
+                                   const res_event_source *source)
+{
+    return event < catalog->events.count
+               ? res_source_portion(catalog, &catalog->events.items[event], *source).counter.value
+               : 0;
+}
+
 const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,
                                        uint64_t *run_count)
 {

@@ -1,11 +1,12 @@
 """The parts of an event on a hybrid CPU, and their sum."""
 
+import csv
 import json
 from pathlib import Path
 
 import pytest
 
-from comparing import diff_rows
+from comparing import OWN_COLUMNS, diff_rows
 from harness import CORPUS, by_function, hotspots, need_shared, pprof, pprof_top, run, table
 from tables import save
 
@@ -65,6 +66,28 @@ def test_the_gate_judges_the_sum():
     assert [row["event"] for row in rows[:3]] == ["cycles", ATOM, CORE]
     assert (float(rows[0]["base"]), float(rows[0]["new"])) == (1006814, 2006814)
     assert diff_rows("base", "new", "--fail-above", 5, "--event", ATOM)[0]["event"] == ATOM
+
+
+def test_scaled_parts_are_no_gap_in_the_samples():
+    """The new side moves between the kinds of core, so perf doubles each of its counters."""
+    def side(name, parts):
+        with open(name, "w", newline="") as file:
+            writer = csv.DictWriter(file, OWN_COLUMNS)
+            writer.writeheader()
+            for i in range(5):
+                for index, (event, cycles, running_ns) in enumerate(parts):
+                    value = cycles + 100 * i
+                    writer.writerow(dict(
+                        run=f"{parts[0][1] + i:032x}", event=event, unit="count", stack="f",
+                        function="f", samples=value // 100, value=value, run_count=1,
+                        event_index=index, counted=value * 1000 // running_ns,
+                        run_details="" if index else "elapsed_ns=1000",
+                        event_details=f"total={value};enabled_ns=1000;running_ns={running_ns}"))
+        return name
+
+    total = diff_rows(side("base.csv", [("cycles", 1000000, 1000)]),
+                      side("new.csv", [(ATOM, 400000, 500), (CORE, 400000, 500)]))[0]
+    assert (total["event"], total["verdict"], total["withheld"]) == ("cycles", "faster", "")
 
 
 @pytest.mark.parametrize("options", [[], ["--collapse", "all"]])

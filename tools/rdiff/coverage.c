@@ -32,15 +32,17 @@ static void read_runs(const diff *d, const diff_event *of, run_coverage *runs)
     for (const res_event_source *source = sources; source < sources + count; source++) {
         const res_run *run = res_result_run(d->result, source->run);
         const res_sum *total = res_run_total(run, source->event);
-        const res_counter *counter = res_run_counter(run, source->event);
+        double counted = res_run_counter(run, source->event)
+                             ? (double)res_catalog_source_counter(d->catalog, of->index, source)
+                             : NAN;
         run_coverage *r = &runs[source->run];
         r->flags |= res_run_event(run, source->event)->flags;
         /* A clock's counter runs in both modes, whichever are sampled. */
         if (of->event->kind == RES_KIND_CPU_TIME &&
             (r->flags & (RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER)))
-            counter = NULL;
+            counted = NAN;
         r->sampled += (double)total->value * (double)source->factor;
-        r->counted += counter ? (double)counter->value * (double)source->factor : NAN;
+        r->counted += counted * (double)source->factor;
     }
 }
 

@@ -64,6 +64,12 @@ typedef struct res_event_source {
 RES_API const res_event_source *res_catalog_sources(const res_catalog *catalog, uint32_t event,
                                                     size_t *count);
 
+/* What a source adds to the event's counter, in the source's own unit; 0 if it has none. That is
+ * the run's own counter, except in a hybrid sum, whose parts perf has each scaled up to the whole.
+ */
+RES_API int64_t res_catalog_source_counter(const res_catalog *catalog, uint32_t event,
+                                           const res_event_source *source);
+
 /* The sum of the event's whole-run counters, and the number of runs behind it. NULL if none. */
 RES_API const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,
                                                uint64_t *run_count);
