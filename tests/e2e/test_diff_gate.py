@@ -23,11 +23,15 @@ def both(**new):
     return recorded("base.csv", 1), recorded("new.csv", 2, **new)
 
 
+def program_with(changes):
+    """A function that is changed to None vanishes."""
+    return {name: ms for name, ms in (PROGRAM | changes).items() if ms is not None}
+
+
 def changed(changes, noise=0.01, **columns):
-    """Profiles with no exact measures. A function that is changed to None vanishes."""
-    means = {name: ms for name, ms in (PROGRAM | changes).items() if ms is not None}
+    """Profiles with no exact measures."""
     return (table("base.csv", noisy(PROGRAM, 8, 1, noise), **columns),
-            table("new.csv", noisy(means, 8, 2, noise), **columns))
+            table("new.csv", noisy(program_with(changes), 8, 2, noise), **columns))
 
 
 # ---- Exact measures ----
@@ -111,6 +115,29 @@ def test_a_steady_row_fails_though_noise_hides_it_in_the_program():
         for seed, ms in ((1, 400), (2, 440))]
     assert diff(*paths)["[total]"]["verdict"] == "inconclusive"
     assert blamed(*paths) == {("cpu_ms", "parse")}
+
+
+def swinging(name, seed, changes, swing):
+    """`solve` is above and below its mean in turn."""
+    means = program_with(changes)
+    return table(name, [(host, values | {"solve": means["solve"] + swing * (-1) ** i})
+                        for i, (host, values) in enumerate(noisy(means, 8, seed))])
+
+
+def test_a_row_that_may_be_lower_by_chance_excuses_no_other():
+    paths = swinging("a.csv", 1, {}, 100), swinging("b.csv", 2, {"solve": 875, "parse": 430}, 100)
+    solve = diff(*paths)["solve"]
+    assert float(solve["p"]) < 0.05 and solve["verdict"] == "inconclusive"
+    assert blamed(*paths) == {("cpu_ms", "parse")}
+
+
+def test_a_new_row_that_noise_could_explain_passes_only_with_doubt():
+    def gate(changes):
+        return run("rdiff", swinging("a.csv", 1, {}, 30), swinging("b.csv", 2, changes, 30),
+                   "--fail-above", 5).stdout
+
+    assert "noise could hide more than 5% in 1 row." in gate({"fresh": 25})
+    assert "The gate at 5% passes." in gate({"write": None, "write2": 120})
 
 
 def test_independent_rows_are_judged_each_alone_whatever_their_size():

@@ -8,9 +8,9 @@
 
 enum { MOST_FAILURES_NAMED = 10 };
 
-/* Where a row's growth came from is asked only once that row is significant, so the p-values that
- * answer need no adjustment. */
-static const double UNADJUSTED_LEVEL = 0.05;
+/* The program falls short of a row by one 95% interval once in forty times by chance, which would
+ * excuse too many regressions. */
+static const double SURE_INTERVALS = 2;
 
 /* Shares are asked for where the machines differ in speed, so times are then not judged. */
 static bool is_gated(const diff *d, const diff_event *of)
@@ -30,8 +30,8 @@ typedef struct row_balance {
     double program_margin;
     double appeared;
     double vanished;
-    double shrunk;
-    double grown;
+    double faster;
+    double slower;
 } row_balance;
 
 /* Of the rows that changed at `group`, which with two sides is RES_NOT_FOUND for all. */
@@ -47,38 +47,49 @@ static row_balance balance_rows(const diff_event *of, uint32_t group)
             balance.appeared += row->difference;
         else if (row->flags & RES_CHANGE_VANISHED)
             balance.vanished -= row->difference;
-        else if (row->difference < 0 && row->p <= UNADJUSTED_LEVEL)
-            balance.shrunk -= row->difference;
-        else if (row->p <= UNADJUSTED_LEVEL)
-            balance.grown += row->difference;
+        else if (row->verdict == RES_VERDICT_FASTER)
+            balance.faster -= row->difference;
+        else if (row->verdict == RES_VERDICT_SLOWER)
+            balance.slower += row->difference;
     }
     return balance;
 }
 
+/* What a row's growth is to the program. */
+typedef enum row_growth { GROWTH_ADDED, GROWTH_MOVED, GROWTH_UNCLEAR } row_growth;
+
 /* A row may have taken work over if it is new, if others lost much of what it gained, or if the
  * program surely gained less. Then only what the program gained counts, and it is set against all
  * the work that the row now stands for. */
-static bool has_only_moved(const row_balance *balance, const res_change *row, double percent)
+static row_growth explain_growth(const row_balance *balance, const res_change *row, double percent)
 {
     bool is_new = row->flags & RES_CHANGE_APPEARED;
     double net_new = balance->appeared - balance->vanished;
     /* Rows that vanished are first taken to live on in those that appeared. */
-    double lost = balance->shrunk + (is_new ? balance->vanished : fmax(0, -net_new));
-    if (!is_new && lost < row->difference / 2 &&
-        !(balance->program + balance->program_margin < row->difference))
-        return false;
+    double lost = balance->faster + (is_new ? balance->vanished : fmax(0, -net_new));
+    bool has_gained_less =
+        balance->program + SURE_INTERVALS * balance->program_margin < row->difference;
+    if (!is_new && lost < row->difference / 2 && !has_gained_less)
+        return GROWTH_ADDED;
     double gained = is_new ? fmin(balance->program, net_new) : balance->program;
     double before = fabs(row->mean[RES_SIDE_BASE]) + fmax(lost, row->difference - gained);
-    return !(balance->program > balance->program_margin && gained > before * percent / 100);
+    double allowed = before * percent / 100;
+    if (balance->program > balance->program_margin && gained > allowed)
+        return GROWTH_ADDED;
+    double at_worst = balance->program + balance->program_margin;
+    if (is_new)
+        at_worst = fmin(at_worst, net_new + row->difference_ci95);
+    return at_worst > allowed ? GROWTH_UNCLEAR : GROWTH_MOVED;
 }
 
 /* The program may have no step where the row has one, so the rows that step there stand for it. */
-static bool has_only_moved_at_group(const diff_event *of, const res_change *row, double percent)
+static row_growth explain_growth_at_group(const diff_event *of, const res_change *row,
+                                          double percent)
 {
     row_balance balance = balance_rows(of, row->group);
-    balance.program = balance.appeared + balance.grown - balance.vanished - balance.shrunk;
+    balance.program = balance.appeared + balance.slower - balance.vanished - balance.faster;
     balance.program_margin = row->difference_ci95;
-    return has_only_moved(&balance, row, percent);
+    return explain_growth(&balance, row, percent);
 }
 
 /* ---- Rows ---- */
@@ -124,14 +135,14 @@ static void judge_rows(diff *d, diff_event *of)
         d->doubtful_rows += could_hide_regression(d, of, row);
         if (!is_regression(d, of, row))
             continue;
-        if (row->row != of->rows.items->row && allows_moves &&
-            (diff_has_groups(d) ? has_only_moved_at_group(of, row, d->fail_above)
-                                : has_only_moved(&balance, row, d->fail_above))) {
-            d->moved_rows++;
-        } else {
-            row->flags |= DIFF_ROW_FAILS;
-            d->failed_rows++;
-        }
+        row_growth growth = GROWTH_ADDED;
+        if (allows_moves && row->row != of->rows.items->row)
+            growth = diff_has_groups(d) ? explain_growth_at_group(of, row, d->fail_above)
+                                        : explain_growth(&balance, row, d->fail_above);
+        row->flags |= growth == GROWTH_ADDED ? DIFF_ROW_FAILS : 0;
+        d->failed_rows += growth == GROWTH_ADDED;
+        d->moved_rows += growth != GROWTH_ADDED;
+        d->doubtful_rows += growth == GROWTH_UNCLEAR;
     }
 }
 
@@ -200,8 +211,7 @@ static bool has_no_independent_row_tested(const diff_event *of)
         if (of->rows.items[i].flags & RES_CHANGE_TESTED)
             return false;
     }
-    return of->rows.items[of->rows.count - 1].row != of->rows.items[0].row &&
-           (res_comparison_design(of->comparison)->flags & RES_DESIGN_INDEPENDENT_ROWS);
+    return has_independent_rows(of);
 }
 
 static res_status check_pass(const diff *d, res_error *err)
