@@ -95,7 +95,9 @@ static double median_scatter(const res_levels *l)
     double median = lower_median(l->scratch, l->count);
     for (size_t i = 0; i < l->count; i++)
         l->scratch[i] = l->groups[i].runs * pow(mean_of(l->groups[i]) - median, 2);
-    return lower_median(l->scratch, l->count) / MEDIAN_SQUARE;
+    /* The least is the median group's own, which is 0. */
+    qsort(l->scratch, l->count, sizeof *l->scratch, by_number);
+    return lower_median(l->scratch + 1, l->count - 1) / MEDIAN_SQUARE;
 }
 
 /* The same from the squares that the clearest step leaves, unless further steps inflate those. */
@@ -106,8 +108,8 @@ static double scatter_of_groups(const res_levels *l, double unexplained)
 }
 
 /* Noise within groups, which no step can inflate; 0 degrees if most groups are single runs. Hosts
- * and days differ by more than their own runs do, so what groups scatter beyond that is added, with
- * Satterthwaite's degrees of freedom. */
+ * and days differ by more than their own runs do, so a larger scatter of the groups replaces it.
+ * The larger that is, the nearer the degrees of freedom come to its own. */
 static run_noise noise_within_groups(const res_levels *l, double unexplained)
 {
     double groups = (double)l->count;
@@ -115,13 +117,11 @@ static run_noise noise_within_groups(const res_levels *l, double unexplained)
     if (degrees < groups - 1)
         return (run_noise){0};
     double within = l->squares / degrees;
-    double beyond =
-        l->count < FEWEST_GROUPS_FOR_SCATTER ? 0 : scatter_of_groups(l, unexplained) - within;
-    if (beyond <= 0)
+    double scatter = l->count < FEWEST_GROUPS_FOR_SCATTER ? 0 : scatter_of_groups(l, unexplained);
+    if (scatter <= within)
         return (run_noise){within, degrees};
-    double variance = within + beyond;
-    double doubt = within * within / degrees + beyond * beyond / (groups - 1);
-    return (run_noise){variance, fmin(degrees, variance * variance / doubt)};
+    double part = pow(within / scatter, 2);
+    return (run_noise){scatter, 1 / (part / degrees + (1 - part) / (groups - 2))};
 }
 
 /* ---- The search ---- */

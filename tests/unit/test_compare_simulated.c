@@ -193,15 +193,14 @@ static void identical_groups_rarely_differ(void **state)
                    0, 5);
 }
 
-/* These groups do differ, so there is no bound of 5%. Judged by their runs alone, nearly all would.
- */
+/* These groups do differ. Judged by their runs alone, nearly all would. */
 static void groups_that_all_scatter_seldom_stand_out(void **state)
 {
     (void)state;
     for (int is_series = 0; is_series < 2; is_series++)
         check_rate(
             (simulation){&mixed, 3, .groups = 8, .is_series = is_series, .scatter_percent = 5}, 0,
-            20);
+            5);
 }
 
 static void the_changed_group_is_named(void **state)
