@@ -30,7 +30,22 @@ static int by_start(const void *left, const void *right)
                                       : RES_COMPARE(a->arrival, b->arrival);
 }
 
-/* One prefix and then numbers, like v1.10, build-7 or a date, and unlike the hash of a commit. */
+/* Such as 28/12/25 or 12-28-2025, whose numbers are not in falling order of weight. */
+static bool is_date_with_year_last(const char *numbers)
+{
+    size_t first = strspn(numbers, DIGITS);
+    if (first > 2 || !numbers[first])
+        return false;
+    const char *rest = numbers + first + 1;
+    size_t second = strspn(rest, DIGITS);
+    if (second > 2 || rest[second] != numbers[first])
+        return false;
+    const char *year = rest + second + 1;
+    return numbers[first] == '/' || (strspn(year, DIGITS) == 4 && res_text_starts_with(year, "20"));
+}
+
+/* One prefix and then numbers, like v1.10, build-7 or 2025-12-28, and unlike the hash of a commit.
+ */
 static bool are_numbered(const res_pool *values)
 {
     const char *first = values->entries.items[0];
@@ -38,7 +53,8 @@ static bool are_numbered(const res_pool *values)
     for (size_t i = 0; i < values->entries.count; i++) {
         const char *value = values->entries.items[i];
         if (strncmp(value, first, prefix) != 0 || !strspn(value + prefix, DIGITS) ||
-            value[prefix + strspn(value + prefix, DIGITS ".-_:/ TZ")])
+            value[prefix + strspn(value + prefix, DIGITS ".-_:/ TZ")] ||
+            is_date_with_year_last(value + prefix))
             return false;
     }
     return true;
