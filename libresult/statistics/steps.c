@@ -124,6 +124,25 @@ static run_noise noise_within_groups(const res_levels *l, double unexplained)
     return (run_noise){scatter, 1 / (part / degrees + (1 - part) / (groups - 2))};
 }
 
+/* Noise grows with the level. Groups where the row is low or absent would otherwise make those
+ * where it is high look steadier than they are, and more in number. */
+static run_noise noise_at_level(const res_levels *l, const res_level sides[2], run_noise noise)
+{
+    double runs = 0;
+    double squares = 0;
+    double fourths = 0;
+    for (const res_level *group = l->groups; group < l->groups + l->count; group++) {
+        runs += group->runs;
+        squares += group->runs * pow(mean_of(*group), 2);
+        fourths += group->runs * pow(mean_of(*group), 4);
+    }
+    double ratio = pow(mean_of(res_level_plus(sides[0], sides[1])), 2) * runs / squares;
+    if (ratio > 1 && noise.degrees > 0)
+        return (run_noise){noise.variance * ratio,
+                           fmax(1, noise.degrees * squares * squares / (fourths * runs))};
+    return noise;
+}
+
 /* ---- The search ---- */
 
 typedef struct step_search {
@@ -228,10 +247,11 @@ static bool take_step(step_search *s, double share)
     double degrees = add_up(l, 0, l->count).runs - 2 - (double)s->count;
     run_noise noise =
         s->within.degrees > 0 ? s->within : (run_noise){unexplained / degrees, degrees};
-    double error = noise.degrees > 0 && share > 0 ? standard_error(&best, l, noise) : 0;
+    run_noise here = noise_at_level(l, best.sides, noise);
+    double error = here.degrees > 0 && share > 0 ? standard_error(&best, l, here) : 0;
     double difference = mean_of(best.sides[1]) - mean_of(best.sides[0]);
     bool is_significant =
-        error > 0 && res_student_tails(difference / error, noise.degrees) <= RES_ERROR_RATE * share;
+        error > 0 && res_student_tails(difference / error, here.degrees) <= RES_ERROR_RATE * share;
     if (is_significant || !s->count) {
         s->steps[s->count++] = best;
         s->noise = noise;
@@ -270,7 +290,8 @@ size_t res_steps_find(const res_levels *levels, double share, res_step steps[RES
     visit_contrasts(&anew, check_level, &check);
     for (res_step *step = steps; step < steps + s.count; step++) {
         settle(&s, step);
-        step->test = (res_step_test){share, standard_error(step, levels, s.noise), s.noise.degrees,
+        run_noise here = noise_at_level(levels, step->sides, s.noise);
+        step->test = (res_step_test){share, standard_error(step, levels, here), here.degrees,
                                      check.is_level};
     }
     return s.count;

@@ -32,6 +32,23 @@ def findings(*arguments, function="parse"):
                   for row in diff_rows(*arguments) if row["function"] == function)
 
 
+@pytest.mark.parametrize("days", [
+    "28/12/2025 30/12/2025 02/01/2026 05/01/2026", "12/28/25 12/30/25 1/2/26 1/5/26",
+    "28.12.2025 30.12.2025 2.1.2026 5.1.2026", "n-12-28-2025 n-12-30-2025 n-1-2-2026 n-1-5-2026"])
+def test_dates_with_the_year_last_are_not_sorted_as_versions(days):
+    path = groups({day: {"parse": ms} for day, ms in zip(days.split(), [400, 400, 600, 600])})
+    assert findings(path, "--split", "build", "--series") == [(days.split()[2], "slower", 600)]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_builds_without_a_row_do_not_make_its_noise_look_like_steps(count):
+    removed = {f"old{i}": 200 for i in range(30)}
+    path = groups({build: removed if build < 5 else {} for build in range(40)}, count=count)
+    rows = diff_rows(path, "--split", "build", "--series")
+    assert sorted((row["function"], row["group"]) for row in rows if row["function"] in removed) \
+        == sorted((name, "5") for name in removed)
+
+
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_a_series_names_the_build_at_which_a_row_stepped(count):
     rows = diff(*builds(*[400] * 5, *[600] * 3, count=count))
