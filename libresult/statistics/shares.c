@@ -5,12 +5,13 @@
 
 /* Divided whatever the spreads, so that no row is left with nothing. */
 static const double FIXED_SHARE = 0.1;
-/* Smaller rows are many, and mostly spread by sampling alone. */
+/* Smaller rows are many, and mostly spread by sampling alone. The square keeps a few dozen of them
+ * from outweighing a large one. */
 static const double FULL_SIZE_PERCENT = 5;
 
 static double size_of(res_claim claim)
 {
-    return fmin(1, claim.size_percent / FULL_SIZE_PERCENT);
+    return pow(fmin(1, claim.size_percent / FULL_SIZE_PERCENT), 2);
 }
 
 /* A larger spread earns no more, or one noisy row would take it all. */

@@ -21,7 +21,7 @@ def scipy():
 
 def adjust(rows, sizes, spreads):
     """Holm's procedure with the manual's weights. Sizes and spreads are fractions."""
-    sizes = {name: min(1, sizes[name] / sizes["[total]"] / 0.05) for name in PROGRAM}
+    sizes = {name: min(1, sizes[name] / sizes["[total]"] / 0.05) ** 2 for name in PROGRAM}
     sizes["[total]"] = sum(sizes.values())
     weights = {name: sizes[name] * min(1, spreads[name] / 0.05) ** 4 for name in rows}
     shares = {name: 0.9 * weights[name] / sum(weights.values())
