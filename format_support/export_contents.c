@@ -60,7 +60,8 @@ res_status res_export_catalog(const res_result *result, const res_export_opts *o
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *made = NULL;
     res_catalog_opts catalog_opts = {
         RES_SIZE(res_catalog_opts),
-        .flags = opts->flags & RES_EXPORT_NO_INLINE ? RES_CATALOG_NO_INLINE : 0,
+        .flags = (opts->flags & RES_EXPORT_NO_INLINE ? RES_CATALOG_NO_INLINE : 0) |
+                 (opts->flags & RES_EXPORT_SUM ? RES_CATALOG_NO_FILLERS : 0),
         .listener = opts->listener, .cancel = opts->cancel};
     RES_TRY(res_catalog_create(result, &catalog_opts, &made, err));
     if (event)

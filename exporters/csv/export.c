@@ -9,6 +9,7 @@
 #include "format_support/stack_limits.h"
 #include "support/cancel.h"
 #include "support/csv.h"
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -50,6 +51,7 @@ typedef struct exporter {
     const res_event *event; /* NULL in a run without events */
     uint32_t event_index;
     bool is_first_of_event;
+    bool has_values_without_samples;
 } exporter;
 
 static void exporter_deinit(exporter *e)
@@ -116,6 +118,7 @@ static res_status gather_rows(exporter *e, res_error *err)
             RES_TRY(res_vec_push(&e->rows, ((row){.key = key}), err));
         RES_TRY(res_add_checked(&e->rows.items[id].value, sums[i].value, err));
         RES_TRY(res_add_checked(&e->rows.items[id].count, sums[i].count, err));
+        e->has_values_without_samples |= !sums[i].count && !(e->event->flags & RES_EVENT_NO_COUNTS);
     }
     res_vec_sort(&e->rows, compare_rows);
     return RES_OK;
@@ -404,6 +407,10 @@ res_status res_csv_export(const res_result *result, const res_export_opts *opts,
         RES_TRY(write_run(&e, err));
         res_progress(&opts->listener, e.run_number, run_count);
     }
+    if (e.has_values_without_samples && res_rows_are_independent(result, RES_BY_FUNCTION))
+        res_remark(&opts->listener,
+                   "%s: a row with 0 samples was not measured in its run, and holds its mean",
+                   res_result_name(result));
     if (has_tasks || has_timeline)
         res_remark(&opts->listener, "%s: the table holds sums; left out: %s%s%s",
                    res_result_name(result), has_timeline ? "the time line" : "",

@@ -101,26 +101,18 @@ static res_status add_totals(res_table *table, used_stacks *r, uint32_t run, res
     return RES_OK;
 }
 
-/* An independent row's value without a sample only fills a run in which it was not measured. */
-static bool is_filler(const res_table *table, res_event_source source, const res_sum *sum)
-{
-    return table->has_independent_rows && !sum->count &&
-           !(res_source_data(table->keys.catalog, source)->event.flags & RES_EVENT_NO_COUNTS);
-}
-
 static res_status add_sums(res_table *table, used_stacks *r, res_event_source source,
                            res_error *err)
 {
     res_keys *keys = &table->keys;
     const res_result *result = keys->catalog->result;
     res_sum_iterator sums = res_sums_of(keys->catalog, &source, 1);
+    sums.skips_fillers |= table->has_independent_rows;
     uint64_t step = 0;
     for (const res_sum *sum; (sum = res_sums_next(&sums));) {
         int64_t value = sum->value;
         bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
         RES_TRY(res_cancel_check_at(&keys->catalog->cancel, step++, err));
-        if (is_filler(table, source, sum))
-            continue;
         uint32_t key;
         RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));
         RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
@@ -132,6 +124,17 @@ static res_status add_sums(res_table *table, used_stacks *r, res_event_source so
     return res_keys_follow_stacks(keys) ? add_totals(table, r, source.run, err) : RES_OK;
 }
 
+static int64_t sampled_total(const res_catalog *catalog, res_event_source source)
+{
+    res_sum_iterator sums = res_sums_of(catalog, &source, 1);
+    if (!sums.skips_fillers)
+        return res_source_data(catalog, source)->total.value * source.factor;
+    int64_t total = 0;
+    for (const res_sum *sum; (sum = res_sums_next(&sums));)
+        total += sum->value;
+    return total;
+}
+
 static res_status add_whole_run(const res_table *table, tally *t, res_event_source source,
                                 res_error *err)
 {
@@ -139,7 +142,8 @@ static res_status add_whole_run(const res_table *table, tally *t, res_event_sour
     const res_event_data *data = res_source_data(catalog, source);
     res_portion portion = res_source_portion(catalog, &catalog->events.items[table->event], source);
     bool is_counter = data->event.flags & RES_EVENT_COUNTED_ONLY;
-    int64_t value = (is_counter ? portion.counter.value : data->total.value) * source.factor;
+    int64_t value =
+        is_counter ? portion.counter.value * source.factor : sampled_total(catalog, source);
     t->run_count += portion.run_count;
     t->has_collapsed_run |= data->event.run_count > 1;
     return add_to(t, (res_cell){value, value, data->total.count, source.run}, err);
@@ -269,7 +273,7 @@ static void finish_rows(res_table *table)
         qsort_r(keys->rows.items, kept, sizeof(res_row), by_self, (void *)keys->catalog);
     table->whole = res_blank_row;
     finish_row(&table->whole, &table->whole_tally, &table->whole_tally, &last);
-    if (!res_rows_are_independent(keys->catalog->result, RES_BY_FUNCTION))
+    if (!keys->catalog->has_independent_rows)
         return;
     drop_uneven_interval(&table->whole);
     for (size_t i = 0; i < kept; i++)

@@ -1,6 +1,7 @@
 #include "catalog/catalog.h"
 
 #include "support/handles.h"
+#include "support/run_properties.h"
 
 static void choose_runs(res_catalog *catalog, const res_listener *listener)
 {
@@ -22,12 +23,14 @@ res_status res_catalog_create(const res_result *result, const res_catalog_opts *
 {
     res_catalog_opts own;
     RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
-    RES_TRY(res_flags_check(own.flags, RES_CATALOG_NO_INLINE | RES_CATALOG_KEEP_PARTIAL, err));
+    RES_TRY(res_flags_check(
+        own.flags, RES_CATALOG_NO_INLINE | RES_CATALOG_KEEP_PARTIAL | RES_CATALOG_NO_FILLERS, err));
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     RES_TRY(res_allocate(&catalog, 1, err));
     catalog->result = result;
     catalog->flags = own.flags;
     catalog->cancel = own.cancel;
+    catalog->has_independent_rows = res_rows_are_independent(result, RES_BY_FUNCTION);
     RES_TRY(res_cancel_check(&own.cancel, err));
     choose_runs(catalog, &own.listener);
     res_status status = res_catalog_match_events(catalog, err);

@@ -38,6 +38,7 @@ struct res_catalog {
     uint32_t flags; /* RES_CATALOG_* */
     res_cancel cancel;
     bool leaves_partial_runs_out;
+    bool has_independent_rows;
     size_t used_run_count;
     RES_VEC(res_matched_event) events;
 

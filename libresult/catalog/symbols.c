@@ -82,7 +82,10 @@ static res_status describe_use(matcher *m, uint32_t function_id, use *out, res_e
     out->is_name_enough = is_name_enough(function);
     out->file_name = res_base_name(function->file);
     RES_TRY(res_pool_intern_text(&m->catalog->texts, &out->file_name, err));
-    RES_TRY(intern(m, name, res_function_stem_length(function, name), &symbol->name, err));
+    /* A benchmark called lookup.cold is no clone of lookup. */
+    size_t stem =
+        m->catalog->has_independent_rows ? strlen(name) : res_function_stem_length(function, name);
+    RES_TRY(intern(m, name, stem, &symbol->name, err));
     /* Without its hash a Rust symbol is no valid name any more, so it is left whole. */
     size_t length = res_function_is_rust(function) ? strlen(linkage)
                                                    : res_function_stem_length(function, linkage);

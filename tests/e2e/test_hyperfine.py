@@ -86,6 +86,24 @@ def test_each_command_has_its_own_repetitions(spell):
         == pytest.approx(statistics.mean(UNEVEN["big"]), abs=1e-6)
 
 
+def test_sums_hold_only_what_was_measured():
+    path = save_json(version_1({"quick": [1, 2, 3, 4], "slow": [10, 30]}))
+    assert hotspots(path, "--sum", "--by", "event")[0]["self"] == "50"
+    assert hotspots(path, "--sum", "--by", "module")[0]["self"] == "50"
+    tree = read_csv(run("rreport", "top-down", path, "--sum", "--format", "csv").stdout)
+    assert {row["function"]: row["self"] for row in tree} == {"quick": "10", "slow": "40"}
+    assert run("rconvert", path, "--sum", "--to", "folded", "-o", "-").stdout \
+        == "quick 10\nslow 40\n"
+    assert run("rconvert", path, "--to", "folded", "-o", "-").stdout == "quick 2.5\nslow 20\n"
+    assert "0 samples was not measured" in run("rconvert", path, "--to", "csv").stderr
+
+
+def test_names_that_end_like_a_compilers_clones_stay_apart():
+    commands = {"find": [1], "find.cold": [9], "cat a.part.1": [2], "cat a.part.2": [3]}
+    assert {name: [int(row["self"])] for name, row in
+            by_function(save_json(version_1(commands))).items()} == commands
+
+
 @pytest.mark.parametrize("spell", [version_1, version_2])
 def test_spellings(spell):
     check_spellings(spell({"a": [1.5, 2.5], "b": [3]}))

@@ -300,7 +300,8 @@ static res_status show_view(request *job, res_error *err)
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     res_catalog_opts opts = {RES_SIZE(res_catalog_opts),
-                             .flags = job->folds_inlines ? RES_CATALOG_NO_INLINE : 0,
+                             .flags = (job->folds_inlines ? RES_CATALOG_NO_INLINE : 0) |
+                                      (job->report.sums_runs ? RES_CATALOG_NO_FILLERS : 0),
                              .listener = cli_listener()};
     report r = job->report;
     RES_TRY(check_source_dirs(&r, err));

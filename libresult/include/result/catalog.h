@@ -9,6 +9,9 @@ typedef struct res_catalog res_catalog;
 
 #define RES_CATALOG_NO_INLINE 1U    /* charge inlined code to the function that holds it */
 #define RES_CATALOG_KEEP_PARTIAL 2U /* use damaged and unfinished runs even beside whole ones */
+/* For sums over runs: tables, trees and iterators leave out the means with which independent rows
+ * fill the runs that did not measure them. See RES_PROPERTY_INDEPENDENT_ROWS. */
+#define RES_CATALOG_NO_FILLERS 4U
 
 typedef struct res_catalog_opts {
     uint32_t struct_size;
