@@ -107,6 +107,15 @@ static bool has_two_weights(const folded_line *line, folded_line *first)
            !(last_call && split_line(line->stack, (size_t)(last_call - line->stack), &caller));
 }
 
+/* A difference lists each stack once, unlike a file whose names differ only in a number. Sorted
+ * lines have such names next to each other. */
+static bool is_same_stack(const folded_line *line, const folded_line *before)
+{
+    return before->stack && line->stack_size == before->stack_size &&
+           memcmp(line->stack, before->stack, line->stack_size) == 0 &&
+           line->weight.digits != before->weight.digits;
+}
+
 typedef struct survey {
     bool has_two_sides;
     uint32_t decimals;
@@ -115,7 +124,8 @@ typedef struct survey {
 static res_status check_lines(const res_input *input, survey *found, res_error *err)
 {
     res_scale scale = {0}, scale_of_both = {0};
-    uint64_t stacks = 0, with_two_weights = 0, strays = 0, first_stray = 0;
+    uint64_t stacks = 0, with_two_weights = 0, renumbered = 0, strays = 0, first_stray = 0;
+    folded_line before = {0};
     for (res_lines lines = res_lines_of(input); res_lines_next(&lines);) {
         folded_line line, first;
         RES_TRY(res_lines_check(&lines, err));
@@ -129,6 +139,8 @@ static res_status check_lines(const res_input *input, survey *found, res_error *
         res_scale_include(&scale, &line.weight);
         if (has_two_weights(&line, &first)) {
             with_two_weights++;
+            renumbered += is_same_stack(&first, &before);
+            before = first;
             res_scale_include(&scale_of_both, &line.weight);
             res_scale_include(&scale_of_both, &first.weight);
         }
@@ -139,13 +151,13 @@ static res_status check_lines(const res_input *input, survey *found, res_error *
     if (!stacks)
         return res_fail(err, RES_E_FORMAT, "%s: holds no stacks", input->name);
     /* A line may have been cut between its weights. */
-    found->has_two_sides = stacks - with_two_weights <= stacks / 10;
+    found->has_two_sides = stacks - with_two_weights <= stacks / 10 && renumbered * 2 < stacks;
     found->decimals = res_scale_decimals(found->has_two_sides ? &scale_of_both : &scale);
     if (!found->has_two_sides && with_two_weights * 2 > stacks)
         res_remark(&input->opts.listener,
-                   "%s: most lines end in two numbers, but not all; the last is taken as the "
+                   "%s: most lines end in two numbers, but %s; the last is taken as the "
                    "weight, and the other as part of the name",
-                   input->name);
+                   input->name, renumbered * 2 < stacks ? "not all" : "their stacks repeat");
     return RES_OK;
 }
 

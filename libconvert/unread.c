@@ -10,6 +10,8 @@ enum { HEAD_BYTES = 16 << 10 };
 #define TEXT "(?:\\xef\\xbb\\xbf)?\\s*+"
 #define JSON_WITH(keys) TEXT "\\{\\s*(?=\").*?\"(?:" keys ")\"\\s*:"
 #define LENGTH "[\\x80-\\xff]{0,4}[\\x01-\\x7f]" /* of a protobuf field that is not empty */
+/* After the line and any comments, there is neither a table's header nor a folded stack. */
+#define NO_TABLE_FOLLOWS "(?!(?:[^\\n]*+\\s++#)*+[^\\n]*+\\s++[^\\s\\d][^\\s,;]*+[,;\\t])"
 #define BY_PPROF "convert it with: go tool pprof -proto -output=new.pb.gz [PROGRAM] FILE"
 
 /* Each pattern is matched at the start of the file. */
@@ -22,11 +24,11 @@ static const struct {
     {"BZh\\d1AY", "it is packed with bzip2; unpack it first"},
     {"PK\\x03\\x04", "it is a zip archive or a workbook; unpack it, or save it as CSV"},
     {".{257}ustar(?:\\x00|  \\x00)", "it is a tar archive; unpack it first"},
-    {TEXT "(?:[^\\n]*\\n){0,80}?(?:(?:# )?Samples: \\S+ +of events? '"
+    {TEXT "(?:[^\\n]*\\n){0,80}?(?:(?:# )?Samples: \\S+ +of events? '" NO_TABLE_FOLLOWS
           "|# +(?:Overhead|Children) +(?:Self|Samples|Period|Command|Shared|Symbol))",
      "it is the text of perf report, which has only rounded shares; give the perf.data itself, or "
      "the text of perf script"},
-    {TEXT "(?i)(?:<[?!].*?)?<(?:svg|(?:!doctype )?html)(?:\\s|>\\s*<)",
+    {TEXT "(?i)(?:<[?!].*?)?<(?:svg|(?:!doctype )?html)(?:\\s++(?:[\\w:]+=|public)|\\s*>\\s*<)",
      "it is an SVG or HTML page, such as a flame graph, which is a picture of a profile; give the "
      "folded stacks or the recording that it was drawn from"},
     {JSON_WITH("preprocessedProfileVersion|stackwalk|breakpadId"),
@@ -58,7 +60,13 @@ static const struct {
      "pyprof2calltree -i FILE -o callgrind.out, or record with py-spy -f speedscope"},
     {TEXT "<\\?xml[^>]*>\\s*<root>\\s*<rdmgr>",
      "it only describes a VTune result; give the whole result folder, or its " RES_VTUNE_DATABASE},
-    {"Nettrace", "it is a .NET trace; convert it with: dotnet-trace convert --format speedscope"},
+    {TEXT "(?:[^\\n]*\\n){0,80}?Benchmark +Time +CPU +Iterations",
+     "it is the console table of Google Benchmark, which is rounded; run it with "
+     "--benchmark_out=FILE.json"},
+    {TEXT "command,mean,stddev,median,|" TEXT "Benchmark #?1: [^\\n]*\\n +Time \\(",
+     "it is a summary of hyperfine, which has no single runs; write them with --export-json"},
+    {"Nettrace[\\x14\\x00]\\x00",
+     "it is a .NET trace; convert it with: dotnet-trace convert --format speedscope"},
 };
 
 RES_DEFINE_SCOPED(pcre2_code, pcre2_code_free)

@@ -16,7 +16,7 @@
 /* A name that ends in one of these says where a row is, as in "Call Depth" or "Thread ID". */
 #define POSITION_WORDS                                                                             \
     "level|lvl|depth|rank|ranking|position|pos|order|index|idx|id|pid|tid|ppid|line|lineno|"       \
-    "column|col|offset|address|addr|number|no|no.|nr|timestamp"
+    "column|col|offset|address|addr|number|no|no.|nr|timestamp|year"
 
 static const char *const role_names[RES_ROLE_COUNT] = {
     [RES_ROLE_RUN] = "run|run id|trial|iteration",
@@ -182,6 +182,10 @@ static content classify(const res_csv_table *table, size_t column, bool has_self
         (names_position(name) ||
          (!res_name_has(name, RES_VALUE_WORDS) && counts_rows(&table->sheet, column))))
         return POSITIONS;
+    /* A benchmark repeats until its time is up, so more iterations are less cost. */
+    if (res_name_is(name, "iterations") &&
+        res_sheet_find(&table->sheet, "real time") != RES_NO_COLUMN)
+        return RATIOS;
     if (res_name_has(name, RATIO_WORDS) || strchr(name, '/') ||
         (has_self && res_name_has(name, INCLUSIVE_WORDS)))
         return RATIOS;

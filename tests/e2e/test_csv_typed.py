@@ -188,6 +188,12 @@ def test_a_column_that_measures_nothing_is_no_event(name, cells):
     assert f"not added up: '{name}'" in remarks(text)
 
 
+def test_the_iterations_of_a_benchmark_are_no_cost():
+    text = "name,iterations,real_time,cpu_time,time_unit\nBM_a,900,5.5,5.4,ns\n"
+    assert list(events(save(text))) == ["real_time", "cpu_time"]
+    assert list(events(save("function,iterations\nsolve,900\n"))) == ["iterations"]
+
+
 @pytest.mark.parametrize("name", ["last level misses", "index lookups", "calls", "number"])
 def test_a_column_that_only_sounds_like_a_position_is_an_event(name):
     text = f"function,{name}\n" + "".join(f"f{i},{i}\n" for i in range(1, 5))

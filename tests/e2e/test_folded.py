@@ -93,6 +93,12 @@ def test_frames_that_end_in_their_line_have_one_weight():
     assert selves(path) == {"f - a.rb line 9": 5, "main - a.rb line 4": 2, "main - a.rb line 3": 0}
 
 
+def test_names_that_differ_only_in_a_number_have_one_weight():
+    path = save("main;worker 1 5\nmain;worker 2 7\n")
+    assert selves(path) == {"worker 1": 5, "worker 2": 7, "main": 0}
+    assert "their stacks repeat" in run("rreport", path).stderr
+
+
 def test_a_very_deep_stack():
     text = ";".join(f"f{i % 7}" for i in range(100_000)) + " 3\n"
     assert folded(save(text)) == text

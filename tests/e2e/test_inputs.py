@@ -126,6 +126,11 @@ UNREAD = [
     (b"heap_v2/524288\n  t*: 1: 2 [0: 0]\n", "jeprof"),
     (marshal.dumps({("a.py", 1, "f"): (1, 1, 0.5, 0.5, {})}, 2), "pstats"),
     (marshal.dumps({("a.py", 1, "f"): (1, 1, 0.5, 0.5, {})}), "pstats"),
+    (b"# Samples: 4K of event 'cycles'\n#\n 12,50%,app,[.] f\n", "perf report"),
+    (b"Running ./b\n-----\nBenchmark    Time    CPU   Iterations\n-----\nBM_a 5 ns 5 ns 1000\n",
+     "--benchmark_out"),
+    (b"command,mean,stddev,median,user,system,min,max\nls,1,0,1,0,0,1,1\n", "--export-json"),
+    (b"Benchmark 1: ls\n  Time (mean +- s):  1.0 ms\n", "--export-json"),
     (b"Nettrace\x14\0\0\0", "dotnet-trace"),
 ]
 
@@ -153,8 +158,14 @@ def test_published_files_that_are_not_read_are_named(name, words):
     assert words in fails("rreport", CORPUS / "unread" / name).partition(name)[2]
 
 
+def test_a_table_under_the_title_of_perf_report_is_read():
+    Path("t.csv").write_text("Samples: 4K of event 'cycles'\n\nfunction,samples\na,7\n")
+    assert hotspots("t.csv")[0]["self"] == "7"
+
+
 @pytest.mark.parametrize("first", [b"<html>;f", b"<module>;<svg>", b"{closure};\"stackwalk\"",
-                                   b"\n\nheap_v2;f"])
+                                   b"\n\nheap_v2;f", b"Nettrace.Main;f", b"<svg onload>;f",
+                                   b"# Samples: 4K of event 'cycles'\n# of Monday\nmain;f"])
 def test_a_profile_that_only_resembles_one_is_read(first):
     Path("like.folded").write_bytes(first + b" 5\n" + FOLDED)
     assert hotspots("like.folded", "--by", "event")[0]["self"] == "105"
