@@ -616,15 +616,23 @@ static res_status note_on_records(res_pipeline *pipeline, res_error *err)
 
 static res_status note_on_modules(res_pipeline *pipeline, res_error *err)
 {
+    enum { MOST_NAMED = 5 };
+    size_t fault_count = 0;
     for (size_t i = 0; i < pipeline->module_cache.all.count; i++) {
         const res_cached_module *code = pipeline->module_cache.all.items[i];
+        const char *fault = res_symbol_source_fault(code->symbols);
+        if (fault && code->sample_count && fault_count++ < MOST_NAMED)
+            RES_TRY(add_note(pipeline, err, "%s: %s", res_base_name(code->module.path), fault));
         if (code->has_copied_text && code->sample_count)
             RES_TRY(
                 add_note(pipeline, err,
                          "%s: anonymous memory in the place of its code is taken for a copy of it",
                          res_base_name(code->module.path)));
     }
-    return RES_OK;
+    if (fault_count <= MOST_NAMED)
+        return RES_OK;
+    return add_note(pipeline, err, "%zu more module%s with garbled or incomplete tables",
+                    fault_count - MOST_NAMED, res_plural(fault_count - MOST_NAMED));
 }
 
 static res_status add_notes(res_pipeline *pipeline, res_error *err)

@@ -1,5 +1,6 @@
 #include "capture/symbols/binary.h"
 
+#include "capture/symbols/dwarf_cursor.h"
 #include "capture/symbols/file_lookup.h"
 #include "support/text.h"
 #include "support/vec.h"
@@ -328,15 +329,57 @@ res_elf_view res_binary_debug_view(const res_binary *binary)
     return finish_debug_lookup(&lookup);
 }
 
+res_supplement_link res_supplement_link_read(const res_elf_view *view)
+{
+    GElf_Shdr header;
+    Elf_Data *data =
+        res_elf_view_read(view, res_elf_find_section(view->elf, ".debug_sup", &header));
+    if (!data)
+        return (res_supplement_link){0};
+    res_dwarf_cursor in = {data->d_buf, (const uint8_t *)data->d_buf + data->d_size};
+    res_dwarf_take(&in, 3); /* the version, and which of the two files it is */
+    const char *path = res_dwarf_text(&in);
+    res_dwarf_cursor checksum = res_dwarf_take(&in, res_dwarf_leb128(&in, false));
+    return (res_supplement_link){path, checksum.at, res_dwarf_left(&checksum)};
+}
+
+static bool is_shared_debug_file(res_file_lookup *lookup, const res_elf_file *file)
+{
+    if (res_build_id_matches(lookup->build_id, file->build_id))
+        return true;
+    RES_SCOPED(res_elf_view_close) res_elf_view view = res_elf_file_header_view(file);
+    res_supplement_link link = res_supplement_link_read(&view);
+    char checksum[RES_BUILD_ID_CAPACITY];
+    res_build_id_spell(link.checksum, (ssize_t)link.checksum_size, checksum);
+    return link.path && !*link.path && res_build_id_matches(lookup->build_id, checksum);
+}
+
 res_elf_view res_binary_shared_debug_view(const res_binary *binary, const char *path,
                                           const char *build_id)
 {
     res_file_lookup lookup = debug_lookup(binary, build_id);
+    lookup.accepts = is_shared_debug_file;
     if (path[0] == '/') {
         res_file_lookup_try_roots(&lookup, "%s", path);
     } else {
         try_beside(&lookup, binary, path, "");
         res_file_lookup_try_roots(&lookup, "/usr/lib/debug/.dwz/%s", res_base_name(path));
     }
+    return finish_debug_lookup(&lookup);
+}
+
+static bool is_package(res_file_lookup *lookup, const res_elf_file *file)
+{
+    RES_SCOPED(res_elf_view_close) res_elf_view view = res_elf_file_header_view(file);
+    GElf_Shdr header;
+    (void)lookup;
+    return res_elf_find_section(view.elf, ".debug_cu_index", &header) != NULL;
+}
+
+res_elf_view res_binary_package_view(const res_binary *binary)
+{
+    res_file_lookup lookup = debug_lookup(binary, "");
+    lookup.accepts = is_package;
+    try_beside(&lookup, binary, res_base_name(binary->recorded_path), ".dwp");
     return finish_debug_lookup(&lookup);
 }

@@ -66,9 +66,22 @@ res_elf_view res_binary_view(const res_binary *binary);
 /* The separate debug file, by build id or debuglink. This may be slow. */
 res_elf_view res_binary_debug_view(const res_binary *binary);
 
-/* The file of DWARF that dwz made several binaries share, by the path and id that they give. */
+/* What a file's .debug_sup says of the file of DWARF that it shares with others, or is. */
+typedef struct res_supplement_link {
+    const char *path; /* NULL without such a section; "" in the shared file */
+    const void *checksum;
+    size_t checksum_size;
+} res_supplement_link;
+
+res_supplement_link res_supplement_link_read(const res_elf_view *view);
+
+/* The file of DWARF that dwz made several binaries share, by the path that they give, and its build
+ * id or the checksum in its .debug_sup. */
 res_elf_view res_binary_shared_debug_view(const res_binary *binary, const char *path,
                                           const char *build_id);
+
+/* The package of its split DWARF, NAME.dwp. Each unit in it has an id to check. */
+res_elf_view res_binary_package_view(const res_binary *binary);
 
 /* False once the file has been overwritten in place. A view's headers and call frame information
  * are copies, and stay good; touching the rest of it could then raise SIGBUS. */

@@ -1,6 +1,7 @@
 #include "capture/symbols/debug_info.h"
 
 #include "capture/symbols/cxx_names.h"
+#include "capture/symbols/dwarf_package.h"
 #include "capture/symbols/inflate.h"
 #include "capture/symbols/line_table.h"
 #include "support/text.h"
@@ -10,6 +11,9 @@
 
 /* Larger DWARF stays mapped, since little of it will be read. */
 #define MOST_PINNED_BYTES (32U << 20)
+
+static const char GARBLED[] =
+    "its DWARF cannot all be read, so lines and inlined calls are missing";
 
 /* A function's code, in line or out of line. */
 typedef struct scope {
@@ -26,8 +30,9 @@ typedef struct body {
 
 typedef struct unit {
     Dwarf_Die die;
-    Dwarf_Die root;     /* the same, or its other half in a .dwo; zeroed until it is read */
-    const char *folder; /* of compilation; NULL if unknown */
+    Dwarf_Die root; /* the same, or its other half in a .dwo; zeroed until it is read */
+    const res_packaged_unit *packaged; /* NULL unless that half is in a .dwp */
+    const char *folder;                /* of compilation; NULL if unknown */
     int language;
     bool has_read_nested;      /* functions inside functions */
     res_address_ranges ranges; /* of its bodies */
@@ -40,6 +45,9 @@ struct res_debug_info {
     bool is_pinned;
     res_elf_view shared_view;
     Dwarf *shared;
+    res_dwarf_package *package;
+    bool has_sought_package;
+    const char **fault;
     RES_VEC(unit) units;
     res_address_ranges unit_extents;
     RES_VEC(res_function) functions;
@@ -92,13 +100,14 @@ static Dwarf *begin_dwarf(const res_elf_view *view, res_arena *sections, bool *i
 }
 
 /* False if a dwz file is needed and missing: libdw would then open any file of that name. */
-static bool attach_shared_file(res_debug_info *info)
+static bool attach_shared_file(res_debug_info *info, res_supplement_link link)
 {
-    const char *path;
-    const void *id;
-    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+    const char *path = link.path;
+    const void *id = link.checksum;
+    ssize_t id_size =
+        path ? (ssize_t)link.checksum_size : dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
     if (id_size <= 0)
-        return id_size == 0;
+        return id_size == 0 && !link.path;
     char build_id[RES_BUILD_ID_CAPACITY];
     bool is_pinned;
     res_build_id_spell(id, id_size, build_id);
@@ -110,13 +119,16 @@ static bool attach_shared_file(res_debug_info *info)
 }
 
 /* Neighbouring ranges are joined, or an inlined call that spans two would not lie inside either. */
-static res_status add_ranges(res_address_ranges *ranges, Dwarf_Die *die, uint32_t id,
-                             res_error *err)
+static res_status add_ranges(res_address_ranges *ranges, const res_packaged_unit *packaged,
+                             Dwarf_Die *die, uint32_t id, res_error *err)
 {
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+    res_packaged_ranges list =
+        packaged ? res_packaged_ranges_of(packaged, die) : (res_packaged_ranges){0};
+    for (ptrdiff_t at = 0; packaged ? res_packaged_ranges_next(&list, &start, &end)
+                                    : (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
         res_address_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
         if (last && last->id == id && last->end == start && start < end)
             last->end = end;
@@ -137,28 +149,42 @@ static res_status index_units(res_debug_info *info, res_error *err)
 {
     Dwarf_Die die;
     uint8_t type;
+    int stop;
     for (Dwarf_CU *at = NULL;
-         dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, NULL) == 0;) {
+         (stop = dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, NULL)) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        RES_TRY(add_ranges(&info->unit_extents, &die, flip_unit_id(info->units.count), err));
+        RES_TRY(add_ranges(&info->unit_extents, NULL, &die, flip_unit_id(info->units.count), err));
         RES_TRY(res_vec_push(&info->units, (unit){.die = die}, err));
     }
+    if (stop < 0 && res_dwarf_section(dwarf_getelf(info->dwarf), ".debug_info").at)
+        *info->fault = GARBLED;
     res_address_ranges_sort(&info->unit_extents);
     return RES_OK;
 }
 
 res_status res_debug_info_open(const res_binary *binary, const res_elf_view *view,
-                               const res_symtab *symtab, res_debug_info **out, res_error *err)
+                               const res_symtab *symtab, const char **fault, res_debug_info **out,
+                               res_error *err)
 {
     RES_SCOPED(res_debug_info_close_scoped) res_debug_info *info = NULL;
     *out = NULL;
     RES_TRY(res_allocate(&info, 1, err));
     info->binary = binary;
     info->symtab = symtab;
+    info->fault = fault;
+    res_supplement_link link = res_supplement_link_read(view); /* before it is hidden */
     info->dwarf = begin_dwarf(view, &info->sections, &info->is_pinned);
-    if (!info->dwarf || !attach_shared_file(info))
+    GElf_Shdr header;
+    if (!info->dwarf && res_elf_find_section(view->elf, ".debug_info", &header) &&
+        header.sh_type != SHT_NOBITS)
+        *fault = GARBLED;
+    if (!info->dwarf)
         return RES_OK;
+    if (!attach_shared_file(info, link)) {
+        *fault = "the DWARF that it shares through dwz was not found, so it has no lines";
+        return RES_OK;
+    }
     RES_TRY(index_units(info, err));
     *out = RES_TAKE(info);
     return RES_OK;
@@ -186,6 +212,7 @@ void res_debug_info_close(res_debug_info *info)
     res_map_deinit(&info->symbol_of_declaration);
     res_cxx_names_deinit(&info->cxx_names);
     res_arena_deinit(&info->text);
+    res_dwarf_package_close(info->package);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     res_elf_view_close(&info->shared_view);
@@ -196,6 +223,7 @@ void res_debug_info_close(res_debug_info *info)
 typedef struct unit_reading {
     res_debug_info *info;
     unit *unit;
+    body *body;
 } unit_reading;
 
 static res_status note_copy_out_of_line(res_debug_info *info, Dwarf_Die *die, uint64_t start,
@@ -224,7 +252,7 @@ static res_status visit_body(void *context, Dwarf_Die *die, int tag, uint32_t *c
         return RES_OK;
     size_t first = u->ranges.count;
     RES_TRY(res_vec_reserve(&info->bodies, 1, err));
-    RES_TRY(add_ranges(&u->ranges, die, (uint32_t)info->bodies.count, err));
+    RES_TRY(add_ranges(&u->ranges, u->packaged, die, (uint32_t)info->bodies.count, err));
     if (u->ranges.count == first)
         return RES_OK;
     info->bodies.items[info->bodies.count++] = (body){*die};
@@ -234,7 +262,7 @@ static res_status visit_body(void *context, Dwarf_Die *die, int tag, uint32_t *c
 static res_status visit_inlined_call(void *context, Dwarf_Die *die, int tag, uint32_t *current,
                                      res_error *err)
 {
-    body *b = context;
+    body *b = ((unit_reading *)context)->body;
     if (tag == DW_TAG_subprogram)
         *current = RES_SKIP_CHILDREN;
     if (tag != DW_TAG_inlined_subroutine)
@@ -242,21 +270,38 @@ static res_status visit_inlined_call(void *context, Dwarf_Die *die, int tag, uin
     scope call = {*die, *current == RES_NO_SCOPE ? 0 : *current};
     *current = (uint32_t)b->scopes.count;
     RES_TRY(res_vec_push(&b->scopes, call, err));
-    return add_ranges(&b->ranges, die, *current, err);
+    return add_ranges(&b->ranges, ((unit_reading *)context)->unit->packaged, die, *current, err);
 }
 
 /* libdw opens a .dwo itself and checks its id, but would block on a FIFO. */
-static bool find_split_unit(unit *u, Dwarf_Die *split)
+static bool open_split_file(unit *u, const char *name, Dwarf_Die *split)
 {
-    const char *name = res_die_text(&u->die, DW_AT_dwo_name);
-    if (!name && !(name = res_die_text(&u->die, DW_AT_GNU_dwo_name)))
-        return false;
     char path[PATH_MAX];
     bool is_relative = name[0] != '/' && u->folder;
     snprintf(path, sizeof path, "%s/%s", is_relative ? u->folder : "", name);
     RES_SCOPED(fclose_scoped) FILE *stream = res_open_regular(path);
     return stream && dwarf_cu_info(u->die.cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
            split->addr;
+}
+
+/* Leaves the root as it is unless the unit has another half, and that is found. */
+static res_status find_split_unit(res_debug_info *info, unit *u, res_error *err)
+{
+    const char *name = res_die_text(&u->die, DW_AT_dwo_name);
+    if (!name && !(name = res_die_text(&u->die, DW_AT_GNU_dwo_name)))
+        return RES_OK;
+    if (!info->has_sought_package) {
+        info->has_sought_package = true;
+        RES_TRY(res_dwarf_package_open(res_binary_package_view(info->binary), &info->package, err));
+    }
+    Dwarf_Die split;
+    if (info->package)
+        RES_TRY(res_dwarf_package_find(info->package, &u->die, &split, &u->packaged, err));
+    if (u->packaged || open_split_file(u, name, &split))
+        u->root = split;
+    else
+        *info->fault = "no .dwo or .dwp file has all its split DWARF, so inlined calls are missing";
+    return RES_OK;
 }
 
 static bool is_cxx_language(int language)
@@ -277,8 +322,8 @@ static res_status read_bodies(res_debug_info *info, unit *u, bool with_nested, r
 static res_status read_unit(res_debug_info *info, unit *u, res_error *err)
 {
     u->folder = res_die_text(&u->die, DW_AT_comp_dir);
-    if (!find_split_unit(u, &u->root))
-        u->root = u->die;
+    u->root = u->die;
+    RES_TRY(find_split_unit(info, u, err));
     u->language = dwarf_srclang(&u->root);
     /* Lambdas make nested functions common in C++. Elsewhere they are looked for on a miss. */
     return read_bodies(info, u, is_cxx_language(u->language), err);
@@ -295,7 +340,7 @@ static res_status find_body(res_debug_info *info, unit *u, uint64_t elf_vaddr, b
     if (!b || b->scopes.count)
         return RES_OK;
     RES_TRY(res_vec_push(&b->scopes, ((scope){b->die, RES_NO_SCOPE}), err));
-    res_status status = res_die_walk(&b->die, visit_inlined_call, b, err);
+    res_status status = res_die_walk(&b->die, visit_inlined_call, &(unit_reading){info, u, b}, err);
     res_address_ranges_sort(&b->ranges);
     return status;
 }
@@ -326,7 +371,7 @@ static res_status read_file_attribute(res_debug_info *info, const unit *u, Dwarf
     Dwarf_Word number;
     res_line_table *table;
     *path = "";
-    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0)
+    if (dwarf_formudata(res_die_attribute(die, attribute, &found), &number) != 0)
         return RES_OK;
     RES_TRY(find_line_table(info, u, found.cu, &table, err));
     return res_line_table_path(table, number, path, err);

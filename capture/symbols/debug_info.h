@@ -7,10 +7,11 @@
 
 typedef struct res_debug_info res_debug_info;
 
-/* *out is NULL if the view has no DWARF that can be used. The arguments must outlive it. */
+/* *out is NULL if the view has no DWARF that can be used. The arguments must outlive it. What
+ * is found to be missing or garbled, now or later, is told in *fault. */
 RES_MUST_USE res_status res_debug_info_open(const res_binary *binary, const res_elf_view *view,
-                                            const res_symtab *symtab, res_debug_info **out,
-                                            res_error *err);
+                                            const res_symtab *symtab, const char **fault,
+                                            res_debug_info **out, res_error *err);
 
 void res_debug_info_close(res_debug_info *info);
 

@@ -1,35 +1,83 @@
 #include "capture/symbols/dies.h"
 
+#include "capture/symbols/elf_file.h"
 #include "support/vec.h"
 
 #define LONGEST_ORIGIN_CHAIN 16
 /* Stepping over an entry can cost as much as all that it holds, so depth multiplies time. */
 #define DEEPEST_NESTING 1024
 
+res_dwarf_cursor res_dwarf_section(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    char compressed_name[32];
+    snprintf(compressed_name, sizeof compressed_name, ".z%s", name + 1);
+    Elf_Scn *section = res_elf_find_section(elf, name, &header);
+    if (!section)
+        section = res_elf_find_section(elf, compressed_name, &header);
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !data->d_buf || (header.sh_flags & SHF_COMPRESSED))
+        return (res_dwarf_cursor){.has_failed = true};
+    const uint8_t *bytes = data->d_buf;
+    return (res_dwarf_cursor){bytes, bytes + data->d_size,
+                              elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB};
+}
+
+/* libdw looks for the target of DWARF 5's form in the wrong file. GNU's older form is the same. */
+static bool follow(Dwarf_Attribute *link, Dwarf_Die *target)
+{
+    if (link && (link->form == DW_FORM_ref_sup4 || link->form == DW_FORM_ref_sup8))
+        link->form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(link, target) != NULL;
+}
+
+/* Moves to the entry that this one is a copy or the definition of. */
+static bool step_to_origin(Dwarf_Die *die)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if ((!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+         !dwarf_attr(die, DW_AT_specification, &link)) ||
+        !follow(&link, &origin))
+        return false;
+    *die = origin;
+    return true;
+}
+
+Dwarf_Attribute *res_die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found)
+{
+    Dwarf_Die at = *die;
+    for (int i = 0; !dwarf_attr(&at, attribute, found); i++) {
+        if (i == LONGEST_ORIGIN_CHAIN || !step_to_origin(&at))
+            return NULL;
+    }
+    return found;
+}
+
 const char *res_die_text(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute found;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+    return dwarf_formstring(res_die_attribute(die, attribute, &found));
 }
 
 uint64_t res_die_number(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute found;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 ? number : 0;
+    return dwarf_formudata(res_die_attribute(die, attribute, &found), &number) == 0 ? number : 0;
 }
 
 bool res_die_flag(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute found;
     bool flag;
-    return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
+    return dwarf_formflag(res_die_attribute(die, attribute, &found), &flag) == 0 && flag;
 }
 
 bool res_die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
     Dwarf_Attribute found;
-    return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
+    return follow(res_die_attribute(die, attribute, &found), target);
 }
 
 const char *res_die_linkage_name(Dwarf_Die *die)
@@ -41,15 +89,8 @@ const char *res_die_linkage_name(Dwarf_Die *die)
 Dwarf_Die res_die_declaration(Dwarf_Die *die)
 {
     Dwarf_Die found = *die;
-    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
-        Dwarf_Attribute link;
-        Dwarf_Die next;
-        if ((!dwarf_attr(&found, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(&found, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &next))
-            break;
-        found = next;
-    }
+    for (int i = 0; i < LONGEST_ORIGIN_CHAIN && step_to_origin(&found);)
+        i++;
     return found;
 }
 

@@ -2,6 +2,7 @@
 #ifndef CAPTURE_SYMBOLS_DIES_H
 #define CAPTURE_SYMBOLS_DIES_H
 
+#include "capture/symbols/dwarf_cursor.h"
 #include "support/error.h"
 
 #include <dwarf.h>
@@ -10,7 +11,11 @@
 #define RES_NO_SCOPE UINT32_MAX
 #define RES_SKIP_CHILDREN (UINT32_MAX - 1)
 
+/* A section such as ".debug_line", once it has been inflated. Failed if there is none. */
+res_dwarf_cursor res_dwarf_section(Elf *elf, const char *name);
+
 /* These look through to an entry's abstract origin and declaration. Absent is NULL, 0 or false. */
+Dwarf_Attribute *res_die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found);
 const char *res_die_text(Dwarf_Die *die, unsigned attribute);
 uint64_t res_die_number(Dwarf_Die *die, unsigned attribute);
 bool res_die_flag(Dwarf_Die *die, unsigned attribute);

@@ -32,6 +32,12 @@ static inline res_dwarf_cursor res_dwarf_take(res_dwarf_cursor *in, uint64_t siz
     return part;
 }
 
+static inline res_dwarf_cursor res_dwarf_from(res_dwarf_cursor bytes, uint64_t offset)
+{
+    res_dwarf_take(&bytes, offset);
+    return bytes;
+}
+
 static inline uint64_t res_dwarf_fixed(res_dwarf_cursor *in, size_t size)
 {
     if (size == 1 && in->at < in->end) /* nearly all of a line table */
@@ -41,6 +47,13 @@ static inline uint64_t res_dwarf_fixed(res_dwarf_cursor *in, size_t size)
     for (size_t i = 0; i < size && !bytes.has_failed; i++)
         value = value << 8 | bytes.at[in->is_big_endian ? i : size - 1 - i];
     return value;
+}
+
+/* One of a list of numbers that have `size` bytes each; 0 past its end. */
+static inline uint64_t res_dwarf_item(res_dwarf_cursor list, uint64_t index, size_t size)
+{
+    res_dwarf_take(&list, index > res_dwarf_left(&list) ? UINT64_MAX : index * size);
+    return res_dwarf_fixed(&list, size);
 }
 
 /* A signed number comes back in two's complement. */

@@ -282,6 +282,11 @@ bool res_elf_view_pin(const res_elf_view *view, Elf_Scn *section)
            pin_range(view, header.sh_offset, header.sh_size);
 }
 
+bool res_elf_view_pin_bytes(const res_elf_view *view, const void *bytes, size_t size)
+{
+    return pin_range(view, (uintptr_t)bytes - (uintptr_t)view->mapping, size);
+}
+
 Elf_Data *res_elf_view_read(const res_elf_view *view, Elf_Scn *section)
 {
     Elf_Data *data = res_elf_view_pin(view, section) ? elf_getdata(section, NULL) : NULL;

@@ -54,6 +54,9 @@ res_elf_view res_elf_file_view(const res_elf_file *file);
 /* False if the section is not all there. */
 bool res_elf_view_pin(const res_elf_view *view, Elf_Scn *section);
 
+/* The same for bytes of the view's mapping. */
+bool res_elf_view_pin_bytes(const res_elf_view *view, const void *bytes, size_t size);
+
 /* Pins a section and returns its contents; NULL if it has none, or if `section` is NULL. */
 Elf_Data *res_elf_view_read(const res_elf_view *view, Elf_Scn *section);
 

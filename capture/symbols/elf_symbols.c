@@ -1,7 +1,8 @@
 /* Names for a binary's code. The symbol tables name the outermost function, as they do for perf,
- * and DWARF adds lines and inlined calls. */
+ * and DWARF adds lines and inlined calls. Go's own table stands in for either. */
 #include "capture/symbols/debug_info.h"
 #include "capture/symbols/frame_bounds.h"
+#include "capture/symbols/go_binary.h"
 #include "capture/symbols/plt.h"
 
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 #include <string.h>
 
 #define LARGEST_MINI_DEBUG_INFO (256U << 20)
+
+static const char GARBLED_GO_TABLE[] = "its .gopclntab is garbled, so Go code lacks names";
 
 typedef struct elf_symbols {
     res_symbols base;
@@ -19,6 +22,8 @@ typedef struct elf_symbols {
     res_symtab symtab;
     res_plt plt;
     res_debug_info *debug_info; /* NULL if none */
+    res_go_table go_table;
+    bool has_read_go_table;
     res_address_ranges frame_bounds;
     bool has_read_frame_bounds;
     RES_VEC(res_function) functions;
@@ -125,6 +130,25 @@ static void add_what_dwarf_knows(res_function *function, const res_function *des
         function->flags &= ~RES_FUNCTION_HOMONYM;
 }
 
+static res_status look_up_go(elf_symbols *symbols, uint64_t address, res_error *err)
+{
+    res_go_table *table = &symbols->go_table;
+    if (!symbols->has_read_go_table) {
+        symbols->has_read_go_table = true;
+        if (!res_go_table_read(table, &symbols->code))
+            symbols->base.fault = GARBLED_GO_TABLE;
+        else if (!res_go_table_read_inline_trees(table, &symbols->code))
+            symbols->base.fault = "the inlined calls that its .gopclntab refers to cannot be read";
+    }
+    res_go_function function;
+    if (!res_go_table_find(table, address, &function))
+        return RES_OK;
+    if (*function.name)
+        return res_go_add_frames(table, &function, address, &symbols->base.frames, err);
+    symbols->base.fault = GARBLED_GO_TABLE;
+    return RES_OK;
+}
+
 static res_status look_up(res_symbols *base, uint64_t offset, res_error *err)
 {
     elf_symbols *symbols = (elf_symbols *)base;
@@ -137,6 +161,10 @@ static res_status look_up(res_symbols *base, uint64_t offset, res_error *err)
     bool has_name = found.kind == SYMBOL || found.kind == STUB;
     if (symbols->debug_info && found.kind != STUB)
         RES_TRY(res_debug_info_look_up(symbols->debug_info, address, !has_name, frames, err));
+    if (!frames->count && found.kind != STUB) {
+        RES_TRY(look_up_go(symbols, address, err));
+        has_name = has_name && (!frames->count || found.symbol->has_size);
+    }
     if (!frames->count)
         RES_TRY(res_symbols_add_frame(base, res_function_named(""), err));
 
@@ -198,11 +226,14 @@ static res_status read_binary(elf_symbols *symbols, res_error *err)
     RES_TRY(res_symtab_read(symtab, &symbols->mini_debug, err));
     RES_TRY(res_symtab_read(symtab, &symbols->code, err));
     RES_TRY(res_symtab_index(symtab, err));
+    const char **fault = &symbols->base.fault;
+    if (symtab->is_garbled)
+        *fault = "its symbol table is garbled, so names are missing";
     RES_TRY(res_plt_read(&symbols->plt, &symbols->code, symtab, err));
-    RES_TRY(res_debug_info_open(binary, &symbols->debug, symtab, &symbols->debug_info, err));
+    RES_TRY(res_debug_info_open(binary, &symbols->debug, symtab, fault, &symbols->debug_info, err));
     if (symbols->debug_info)
         return RES_OK;
-    return res_debug_info_open(binary, &symbols->code, symtab, &symbols->debug_info, err);
+    return res_debug_info_open(binary, &symbols->code, symtab, fault, &symbols->debug_info, err);
 }
 
 res_status res_symbols_open_binary(const res_binary *binary, res_symbols **out, res_error *err)

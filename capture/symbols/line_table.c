@@ -1,8 +1,7 @@
 #include "capture/symbols/line_table.h"
 
 #include "capture/symbols/address_ranges.h"
-#include "capture/symbols/dwarf_cursor.h"
-#include "capture/symbols/elf_file.h"
+#include "capture/symbols/dies.h"
 #include "support/text.h"
 
 #include <dwarf.h>
@@ -55,21 +54,6 @@ void res_line_table_close(res_line_table *table)
     res_vec_deinit(&table->sequence_ends);
     res_vec_deinit(&table->sequences);
     free(table);
-}
-
-/* libdw has inflated the section by now. */
-static res_dwarf_cursor section_cursor(Elf *elf, const char *name, const char *compressed_name)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = res_elf_find_section(elf, name, &header);
-    if (!section)
-        section = res_elf_find_section(elf, compressed_name, &header);
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !data->d_buf || (header.sh_flags & SHF_COMPRESSED))
-        return (res_dwarf_cursor){.has_failed = true};
-    const uint8_t *bytes = data->d_buf;
-    return (res_dwarf_cursor){bytes, bytes + data->d_size,
-                              elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB};
 }
 
 /* Before DWARF 5, the lists count from 1 and end with an empty name. */
@@ -166,9 +150,8 @@ static res_status read_header(res_line_table *table, res_dwarf_cursor section, r
     table->first_special_opcode = (uint8_t)res_dwarf_fixed(&in, 1);
     table->operand_counts = res_dwarf_take(&in, table->first_special_opcode - 1U);
     if (version >= 5) {
-        string_sections strings = {
-            section_cursor(table->elf, ".debug_str", ".zdebug_str"),
-            section_cursor(table->elf, ".debug_line_str", ".zdebug_line_str")};
+        string_sections strings = {res_dwarf_section(table->elf, ".debug_str"),
+                                   res_dwarf_section(table->elf, ".debug_line_str")};
         RES_TRY(read_entries(table, &strings, &in, &table->folders, err));
         RES_TRY(read_entries(table, &strings, &in, &table->files, err));
     } else {
@@ -193,7 +176,7 @@ res_status res_line_table_open(Dwarf_Die *unit, const char *folder, res_arena *t
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0) {
-        res_dwarf_cursor section = section_cursor(table->elf, ".debug_line", ".zdebug_line");
+        res_dwarf_cursor section = res_dwarf_section(table->elf, ".debug_line");
         res_dwarf_take(&section, offset);
         RES_TRY(read_header(table, section, err));
     }

@@ -14,7 +14,8 @@ struct res_symbols {
     void (*deinit)(res_symbols *symbols);
     res_named_frames frames;
     res_arena text;
-    bool is_passing; /* see res_symbols_is_passing */
+    const char *fault; /* see res_symbols_fault */
+    bool is_passing;   /* see res_symbols_is_passing */
 };
 
 RES_DEFINE_SCOPED(res_symbols, res_symbols_close)

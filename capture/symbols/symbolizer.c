@@ -238,6 +238,15 @@ res_status res_symbolizer_add_source(res_symbolizer *symbolizer, const res_symbo
     return RES_OK;
 }
 
+const char *res_symbol_source_fault(const res_symbol_source *source)
+{
+    if (!source || !source->is_opened)
+        return NULL;
+    if (source->symbols)
+        return res_symbols_fault(source->symbols);
+    return source->origin.kallsyms ? "the table of kernel symbols has no addresses for it" : NULL;
+}
+
 res_status res_symbolizer_ask(res_symbolizer *symbolizer, res_symbol_source *source,
                               uint64_t offset, uint32_t location, res_error *err)
 {

@@ -47,6 +47,9 @@ RES_MUST_USE res_status res_symbolizer_deliver(res_symbolizer *symbolizer, res_w
 RES_MUST_USE res_status res_symbolizer_finish(res_symbolizer *symbolizer, res_writer *writer,
                                               const res_cancel *cancel, res_error *err);
 
+/* After that, as res_symbols_fault. It takes NULL. */
+const char *res_symbol_source_fault(const res_symbol_source *source);
+
 /* Adds a chain's functions to the writer, and sets `frames` to the chain with their ids. */
 RES_MUST_USE res_status res_frames_from_names(res_frames *frames, res_writer *writer,
                                               const res_named_frame *names, size_t count,

@@ -23,6 +23,11 @@ bool res_symbols_is_passing(const res_symbols *symbols)
     return symbols->is_passing;
 }
 
+const char *res_symbols_fault(const res_symbols *symbols)
+{
+    return symbols->fault;
+}
+
 res_status res_symbols_look_up(res_symbols *symbols, uint64_t offset,
                                const res_named_frame **frames, size_t *count, res_error *err)
 {

@@ -30,6 +30,10 @@ void res_symbols_close(res_symbols *symbols);
 /* Whether it has read of code that comes and goes, so that a later run needs a new handle. */
 bool res_symbols_is_passing(const res_symbols *symbols);
 
+/* What has been found garbled or missing so far and what that costs, as words that can follow the
+ * module's name. NULL if nothing has. */
+const char *res_symbols_fault(const res_symbols *symbols);
+
 /* The chain at `offset`, innermost first; *count is 0 if nothing is known. For a return address,
  * pass the byte before it. The array lives until the next call, its text as long as the handle. */
 RES_MUST_USE res_status res_symbols_look_up(res_symbols *symbols, uint64_t offset,

@@ -73,6 +73,7 @@ static res_status read_section(res_symtab *table, const res_elf_view *view,
     GElf_Sym found;
     for (size_t i = 0; (name = res_symbol_section_get(section, i, &found)); i++) {
         GElf_Shdr home;
+        table->is_garbled |= found.st_name >= section->names->d_size;
         if (GELF_ST_TYPE(found.st_info) == STT_FILE)
             file = name;
         if (!may_name_code(&found, name) ||
@@ -102,9 +103,11 @@ res_status res_symtab_read(res_symtab *table, const res_elf_view *view, res_erro
     for (size_t i = 0; i < RES_COUNT_OF(names); i++) {
         GElf_Shdr header;
         res_symbol_section section;
-        if (res_symbol_section_open(&section, view,
-                                    res_elf_find_section(view->elf, names[i], &header)))
+        Elf_Scn *found = res_elf_find_section(view->elf, names[i], &header);
+        if (res_symbol_section_open(&section, view, found))
             RES_TRY(read_section(table, view, &section, header.sh_type == SHT_DYNSYM, err));
+        else
+            table->is_garbled |= found && header.sh_type != SHT_NOBITS;
     }
     return RES_OK;
 }

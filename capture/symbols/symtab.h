@@ -23,6 +23,7 @@ typedef struct res_elf_symbol {
 typedef struct res_symtab {
     RES_VEC(res_elf_symbol) symbols;
     res_address_ranges ranges;
+    bool is_garbled; /* a table, or a name in it, could not be read */
     res_pool local_names;
     RES_VEC(struct res_name_use) local_name_uses;
 } res_symtab;

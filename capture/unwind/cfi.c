@@ -2,7 +2,9 @@
 
 #include "capture/symbols/elf_file.h"
 #include "capture/symbols/frame_bounds.h"
+#include "capture/symbols/go_binary.h"
 #include "capture/unwind/aarch64_code.h"
+#include "capture/unwind/go_frames.h"
 #include "support/pool.h"
 #include "support/text.h"
 
@@ -23,6 +25,7 @@ struct res_cfi {
     size_t image_size;
     uint64_t entry_vaddr;
     Dwarf_CFI *eh_frame;
+    res_go_table go_table;
     bool has_sought_debug_frames;
     debug_frames debug;
     res_pool rules;
@@ -45,6 +48,7 @@ res_status res_cfi_open(const res_binary *binary, const res_machine *machine, re
         cfi->image = (const uint8_t *)elf_rawfile(cfi->view.elf, &cfi->image_size);
         cfi->entry_vaddr = header.e_entry;
         cfi->eh_frame = dwarf_getcfi_elf(cfi->view.elf);
+        res_go_table_read(&cfi->go_table, &cfi->view);
     }
     *out = cfi;
     return RES_OK;
@@ -342,6 +346,9 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
     if (!cfi->image || !res_binary_elf_vaddr(cfi->binary, file_offset - is_return, &elf_vaddr))
         return RES_OK;
     res_cfi_rule drafted = {0};
+    /* Go's .debug_frame does not say where a stack begins, or where the runtime switches them. */
+    if (res_go_draft_rule(&cfi->go_table, cfi->machine, elf_vaddr, &drafted))
+        return keep(cfi, &drafted, rule, err);
     RES_AUTO_FREE Dwarf_Frame *row = find_row(cfi, elf_vaddr);
     /* Reading the code of a file that has been overwritten could raise SIGBUS. */
     bool needs_code = !row || cfi->machine->elf_machine == EM_AARCH64;

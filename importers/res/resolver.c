@@ -12,6 +12,7 @@
 typedef struct opened_module {
     res_binary *binary;
     res_symbols *symbols; /* NULL if there are none */
+    bool has_told_fault;
 } opened_module;
 
 typedef struct resolver {
@@ -130,6 +131,12 @@ static res_status resolve(void *context, const res_module *module, const res_loc
     if (symbols)
         RES_TRY(res_symbols_look_up(symbols, offset, &names, count, err));
     RES_TRY(res_frames_from_names(&state->frames, writer, names, *count, err));
+    opened_module *opened = &state->modules.items[position];
+    if (symbols && res_symbols_fault(symbols) && !opened->has_told_fault) {
+        opened->has_told_fault = true;
+        res_remark(&state->input->opts.listener, "%s: %s: %s", state->input->name,
+                   res_base_name(module->path), res_symbols_fault(symbols));
+    }
     *frames = state->frames.items;
     state->resolved_count += *count > 0;
     return RES_OK;

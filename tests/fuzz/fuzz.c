@@ -16,6 +16,8 @@ const fuzz_target fuzz_targets[] = {
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},
+    {"go-table", fuzz_go_table},
+    {"dwarf-package", fuzz_dwarf_package},
     {"perf-map", fuzz_perf_map},
     {"jitdump", fuzz_jitdump},
     {"analysis", fuzz_analysis},

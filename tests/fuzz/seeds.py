@@ -95,6 +95,40 @@ def keep_binaries(scratch: Path) -> None:
         keep("binary", built.read_bytes())
 
 
+def go_table(magic: int) -> bytes:
+    """Of Go 1.18 or 1.20: a function with one inlined call, whose tree follows the header."""
+    is_new = magic == 0xfffffff1
+    tree = struct.pack("<5I", *([0, 7, 1, 9, 0] if is_new else [0, 0, 0, 7, 1]))
+    values = b"\0" + b"\2\x40\0" + b"\x0c\x40\0" + b"\0\x10\2\x30\0"
+    entry = struct.pack(f"<{9 + is_new}I4B7I", 0, 0, 0, 0, 1, 1, 4, 3, *[0] * (1 + is_new),
+                        0, 0, 0, 4, 0, 0, 7, 0, 0, 0, 72)
+    parts = [tree, b"main.f\0main.g\0", bytes(4), b"a.go\0", values]
+    starts = [72 + sum(map(len, parts[:count])) for count in range(1, 6)]
+    return (struct.pack("<I4B8Q", magic, 0, 0, 1, 8, 1, 1, 0x200, *starts) + b"".join(parts)
+            + struct.pack("<3I", 0, 12, 64) + entry)
+
+
+def keep_native_tables(scratch: Path) -> None:
+    def shell(command: str) -> bytes:
+        subprocess.run(command, shell=True, check=True, cwd=scratch)
+        return (scratch / "a").read_bytes()
+
+    scratch.mkdir(parents=True, exist_ok=True)
+    chain = ("-O2 -nostdlib -shared -fPIC -Wl,-z,noseparate-code,-z,norelro "
+             f"{harness.PROGRAMS}/symbols/chain.c")
+    for magic in (0xfffffff0, 0xfffffff1):
+        keep("go-table", go_table(magic))
+        (scratch / "table").write_bytes(go_table(magic))
+        keep("binary", shell(f"gcc {chain} -o a && objcopy --add-section .gopclntab=table a"))
+    keep("binary", shell(f"gcc -g {chain} -o a && cp a b && dwz -5 -m common a b"))
+    for version in (4, 5):
+        keep("dwarf-package", shell(
+            f"clang -gdwarf-{version} -gsplit-dwarf {chain} -o a && llvm-dwp chain.dwo -o a.dwp && "
+            "for name in $(readelf -SW a.dwp | grep -o '[.]debug_[a-z_.]*'); do "
+            "llvm-objcopy --dump-section $name=part a.dwp && "
+            "llvm-objcopy --add-section $name=part a; done"))
+
+
 def pytest_sessionstart() -> None:
     for path in (harness.ROOT / "tests" / "golden").glob("*.res"):
         keep_file(path, "")
@@ -113,6 +147,7 @@ def pytest_sessionstart() -> None:
     for text in (b"max(a - 1.5e3, -b) / min(a * (b + 2), 0)", b"GenuineIntel,6,85,4",
                  b"0x00000000410fd0c1", b"cpu_core/event=0x3c,umask=0,name=a/u"):
         keep("analysis", text)
+    keep_native_tables(Path(os.environ["RESULT_SEEDS"], "tables"))
     keep("unwind", bytes(range(256)))
     keep("agent", bytes(range(256)))
     keep_binaries(Path(os.environ["RESULT_SEEDS"], "built"))

@@ -53,9 +53,18 @@ static void assert_chains_agree(const char *name, const char *judged)
         deepest = depth > deepest ? depth : deepest;
     }
     assert_int_equal(deepest, 3);
+    assert_null(res_symbols_fault(symbols));
     res_function other = scratch_function_at(symbols, scratch_offset_of(judged, "other"));
     assert_true(res_text_ends_with(other.file, "/symbols/other.c"));
     assert_int_equal(other.start_line, 10);
+}
+
+static void assert_main_is_named_despite(const char *name, const char *fault)
+{
+    res_symbols *symbols = scratch_open_file(name);
+    assert_string_equal(name_at(symbols, scratch_offset_of(name, "main")), "main");
+    assert_non_null(res_symbols_fault(symbols));
+    assert_non_null(strstr(res_symbols_fault(symbols), fault));
 }
 
 static void chains_agree_for_every_toolchain(void **state)
@@ -88,6 +97,25 @@ static void split_dwarf_is_read(void **state)
                     builds[i], name);
         assert_chains_agree(name, "whole");
     }
+}
+
+static void split_dwarf_is_read_from_a_package(void **state)
+{
+    (void)state;
+    static const char *const builds[][2] = {{"gcc -gdwarf-4", "dwp"},
+                                            {"clang -gdwarf-4", "llvm-dwp"},
+                                            {"clang -gdwarf-5", "llvm-dwp"},
+                                            {"clang -gdwarf-5 -ffunction-sections", "llvm-dwp"}};
+    for (size_t i = 0; i < RES_COUNT_OF(builds); i++) {
+        const char *name = scratch_text("app%zu", i);
+        print_message("%s\n", builds[i][0]);
+        scratch_run("%s " CHAIN " -o whole && %s -gsplit-dwarf " CHAIN " -o %s &&"
+                    "%s *.dwo -o %s.dwp && rm *.dwo",
+                    builds[i][0], builds[i][0], name, builds[i][1], name);
+        assert_chains_agree(name, "whole");
+    }
+    scratch_run("cp app0 misled && cp app2.dwp misled.dwp");
+    assert_main_is_named_despite("misled", ".dwp");
 }
 
 static void relative_paths_get_the_compile_directory(void **state)
@@ -144,7 +172,31 @@ static void dwarf_shared_by_dwz_is_read(void **state)
     scratch_run("gcc -g " CHAIN " -o whole && cp whole a && cp whole b && dwz -m common a b");
     assert_chains_agree("a", "whole");
     scratch_run("rm common && mkfifo common");
-    assert_string_equal(name_at(scratch_open_file("a"), scratch_offset_of("a", "main")), "main");
+    assert_main_is_named_despite("a", "dwz");
+}
+
+static void dwarf_in_a_supplementary_file_is_read(void **state)
+{
+    (void)state;
+    scratch_run("gcc -g " CHAIN " -o whole && cp whole a && cp whole b && dwz -5 -m common a b &&"
+                "readelf -wa a 2>&1 | grep -c 'DW_AT_abstract_origin *DW_FORM_ref_sup4'");
+    assert_chains_agree("a", "whole");
+    scratch_run("gcc -g " CHAIN " -O1 -o c && cp c d && rm common && dwz -5 -m common c d");
+    assert_main_is_named_despite("a", "dwz");
+}
+
+static void a_garbled_table_loses_only_its_own_names(void **state)
+{
+    (void)state;
+    scratch_run("gcc -g " CHAIN " -o whole && yes | head -c 300 > junk &&"
+                "objcopy --update-section .debug_info=junk whole no_dwarf");
+    assert_main_is_named_despite("no_dwarf", "DWARF");
+    scratch_run("at=$(readelf -SW whole | sed -n 's/.* SYMTAB *[0-9a-f]* //p' | cut -d' ' -f1) &&"
+                "cp whole garbled && dd if=junk of=garbled bs=1 seek=$((0x$at)) conv=notrunc 2>&1");
+    res_symbols *symbols = scratch_open_file("garbled");
+    assert_string_equal(name_at(symbols, scratch_offset_of("whole", "main")), "main");
+    assert_string_equal(res_symbols_fault(symbols),
+                        "its symbol table is garbled, so names are missing");
 }
 
 static void stripped_code_is_named_by_address_or_mini_debug_info(void **state)
@@ -313,10 +365,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(chains_agree_for_every_toolchain),
         scratch_test(split_dwarf_is_read),
+        scratch_test(split_dwarf_is_read_from_a_package),
         scratch_test(relative_paths_get_the_compile_directory),
         scratch_test(discarded_code_lends_no_lines),
         scratch_test(debug_files_are_found_and_checked),
         scratch_test(dwarf_shared_by_dwz_is_read),
+        scratch_test(dwarf_in_a_supplementary_file_is_read),
+        scratch_test(a_garbled_table_loses_only_its_own_names),
         scratch_test(stripped_code_is_named_by_address_or_mini_debug_info),
         scratch_test(local_functions_of_one_name_are_marked),
         scratch_test(symbols_are_chosen_bounded_and_demangled),
