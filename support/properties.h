@@ -13,6 +13,7 @@
 #define RES_PROPERTY_EXPORT_OF "export of"
 #define RES_PROPERTY_MEMORY "memory"
 #define RES_PROPERTY_RECORDER "recorder"
+#define RES_PROPERTY_RUNTIMES "runtimes"
 #define RES_PROPERTY_SAMPLER "sampler"
 #define RES_PROPERTY_STACKS "stacks"
 #define RES_PROPERTY_STARTED "started"
@@ -24,5 +25,8 @@
 /* A note shows users the value of RES_PROPERTY_UNRESOLVED, after these words. Release 1.0 has the
  * note alone, and knows it by them. */
 #define RES_NOTE_UNRESOLVED "no function names for "
+
+/* The start of the note on a run whose samples or frames were filtered. */
+#define RES_NOTE_FILTERED "filtered:"
 
 #endif

@@ -1,6 +1,7 @@
 #include "merge/selection.h"
 
 #include "merge/name_pattern.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -166,7 +167,7 @@ static res_status describe(res_selection *selection, res_error *err)
     FILE *text = open_memstream(&selection->text, &size);
     if (!text)
         return res_fail_memory(err);
-    fputs("filtered:", text);
+    fputs(RES_NOTE_FILTERED, text);
     if (filter->process)
         fprintf(text, " process %s", filter->process);
     if (filter->thread)

@@ -2,6 +2,7 @@
 #include "rcollect/events/list.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/recording/collector.h"
+#include "rcollect/runtimes/switches.h"
 #include "rcollect/wall/tracker.h"
 
 #include <fcntl.h>
@@ -21,6 +22,7 @@ static void occupy_standard_descriptors(void)
 
 static void collector_deinit(collector_state *collector)
 {
+    cleanup_finish(collector->cleanup, NULL);
     spawner_stop(&collector->setting.spawner);
     signals_deinit(&collector->signals);
     for (size_t i = 0; i < RES_COUNT_OF(collector->channels); i++) {
@@ -52,6 +54,9 @@ static res_status check_commands(collector_state *collector, res_error *err)
 static res_status prepare(collector_state *collector, res_error *err)
 {
     const collect_options *options = collector->options;
+    unsigned files_asked_for = 0;
+    if (options->sets_runtimes)
+        RES_TRY(switches_set(options, &files_asked_for, err));
     command_raise_limits(&collector->setting);
     RES_TRY(sides_init(&collector->sides, options, err));
     RES_TRY(check_commands(collector, err));
@@ -78,7 +83,8 @@ static res_status prepare(collector_state *collector, res_error *err)
     RES_TRY(signals_init(&collector->signals, err));
     if (options->scope == SCOPE_COMMAND)
         command_start_spawner(&collector->setting);
-    return RES_OK;
+    return options->sets_runtimes ? cleanup_start(files_asked_for, &collector->cleanup, err)
+                                  : RES_OK;
 }
 
 static bool should_stop(collector_state *collector)
@@ -103,6 +109,7 @@ static res_status record_runs(collector_state *collector, res_error *err)
     } while (collector->run_count < wanted && !should_stop(collector));
     plan_take_turn(&collector->plan, PLAN_ALL_TURNS);
     res_listener notes = notes_listener(&collector->notes);
+    cleanup_finish(RES_TAKE(collector->cleanup), &notes);
     if (collector->options->together_cpus && collector->exit_status)
         res_remark(&notes,
                    "stopped after pair %" PRIu64 " of %" PRIu64

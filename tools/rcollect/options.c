@@ -136,6 +136,10 @@ static void check_combinations(const collect_options *options, bool has_stack_me
                 "--together, as elapsed time means nothing there");
     refuse_both(options->has_wall, "--wall", options->cpu_list,
                 "--cpu, as a waiting thread is on no CPU");
+    refuse_both(options->sets_runtimes, "--runtimes", options->scope != SCOPE_COMMAND,
+                "-p, --process or -a, as a runtime reads its switches when it starts");
+    refuse_both(options->sets_runtimes, "--runtimes", options->only_counts,
+                "--count or an analysis that counts");
     if (options->period > INT64_MAX)
         cli_usage_error("--period must be below 2^63");
     if (options->versus && (!options->repeat || options->scope != SCOPE_COMMAND))
@@ -228,6 +232,8 @@ void options_parse(collect_options *options, int argc, char **argv)
         {0, "stacks", "METHOD", cli_choose, &stacks, "dwarf (default), fp or none"},
         {0, "stack-size", "BYTES", parse_stack_size, &o->stack_bytes,
          "stack that dwarf can unwind (default: 32K)"},
+        {0, "runtimes", NULL, cli_flag, &o->sets_runtimes,
+         "have Python, Node, Java and .NET name their code"},
         {0, "no-switches", NULL, cli_flag, &o->omits_switches, "do not record thread switches"},
         {0}};
     const cli_option where[] = {
@@ -241,8 +247,11 @@ void options_parse(collect_options *options, int argc, char **argv)
          "store the source files of hot functions"},
         {'q', "quiet", NULL, cli_flag, &o->is_quiet, "print no summary"},
         {0}};
-    const cli_section sections[] = {
-        {"What to record", what}, {"Events and stacks", how}, {"Result", where}, {0}};
+    const cli_section sections[] = {{"What to record", what},
+                                    {"Events and stacks", how},
+                                    {"Result", where},
+                                    frames_section(&o->frames, "Frames in the summary"),
+                                    {0}};
     const cli_program program = {
         .name = "rcollect",
         .usage = "[OPTION...] (COMMAND [ARG...] | -p PID | --process NAME | -a)",
@@ -275,4 +284,5 @@ void options_deinit(collect_options *options)
     res_vec_deinit(&options->events);
     analysis_deinit(&options->analysis);
     res_vec_deinit(&options->labels);
+    frame_options_deinit(&options->frames);
 }

@@ -3,7 +3,7 @@
 #define RCOLLECT_OPTIONS_H
 
 #include "analysis/definition.h"
-#include "common/cli.h"
+#include "common/frames.h"
 
 /* Our own exit statuses, which are those of env. */
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
@@ -40,6 +40,7 @@ typedef struct collect_options {
     stack_method stacks;
     uint32_t stack_bytes;
     bool has_wall;
+    bool sets_runtimes;
     bool only_counts;
     bool omits_switches;
     bool lists_events;
@@ -53,6 +54,7 @@ typedef struct collect_options {
     uint64_t together_cpus; /* on which the two commands take turns; 0 without --together */
     bool embeds_source;
     bool is_quiet;
+    frame_options frames; /* of the summary */
 } collect_options;
 
 /* Exits after --help or wrong usage. */

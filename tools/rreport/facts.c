@@ -1,5 +1,6 @@
 #include "rreport/facts.h"
 
+#include "common/runtime_advice.h"
 #include "common/units.h"
 #include "support/event_choice.h"
 #include "support/pool.h"
@@ -563,6 +564,13 @@ static void add_start(survey *s)
                         SAY(s, "%s UTC", units_date(first_ns).text)});
 }
 
+static void add_advice(void *context, const char *text)
+{
+    survey *s = context;
+    const char *copy = SAY(s, "%s", text);
+    add_fact(s, FACTS_QUALITY, (fact){"advice", "Advice", copy, NULL, copy});
+}
+
 /* ---- All of it ---- */
 
 static res_status gather(survey *s, res_error *err)
@@ -580,6 +588,8 @@ static res_status gather(survey *s, res_error *err)
     if (res_table_row_count(s->f->hotspots) || s->lost.runs || s->partial_runs)
         add_losses(s);
     add_unresolved(s);
+    runtime_advice_give(s->r->result, s->f->hotspots,
+                        &(res_listener){.remark = add_advice, .context = s});
     add_kernel(s, sampled);
     RES_TRY(add_run_details(s, err));
     add_start(s);

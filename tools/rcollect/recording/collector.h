@@ -4,6 +4,7 @@
 
 #include "capture/records/pipeline.h"
 #include "rcollect/recording/result_folder.h"
+#include "rcollect/runtimes/cleanup.h"
 #include "rcollect/targets/attach.h"
 #include "rcollect/targets/command.h"
 #include "rcollect/targets/pinning.h"
@@ -26,6 +27,7 @@ typedef struct collector_state {
     result_folder folder; /* closed without --rotate */
     signal_watch signals;
     command_setting setting;
+    runtime_cleanup *cleanup; /* NULL without --runtimes */
 
     uint64_t run_count;
     uint64_t sample_count;

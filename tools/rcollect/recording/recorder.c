@@ -237,6 +237,7 @@ static res_status account_for_processes(run_recorder *recorder, run_ending *endi
     RES_SCOPED(res_pipeline_survey_deinit) res_pipeline_survey survey = {0};
     if (recorder->pipeline)
         RES_TRY(res_pipeline_take_survey(recorder->pipeline, &survey, err));
+    RES_TRY(cleanup_after_run(job->cleanup, &survey, err));
     const cpu_evidence evidence = {job->plan, ending->totals, &survey, ending->stolen_ns,
                                    job->options->rotation_ns && !job->target};
     if (ending->outcome.flags & RES_RUN_CPU_TIMES)
@@ -281,6 +282,8 @@ static res_status end_recording(run_recorder *recorder, run_ending *ending, res_
         outcome->flags |= RES_RUN_SWITCHES;
     RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
                                             : add_totals(recorder, ending->totals, err));
+    if (recorder->job.options->sets_runtimes)
+        RES_TRY(add_property(recorder, RES_PROPERTY_RUNTIMES, "switched on", err));
     if (recorder->job.options->scope != SCOPE_SYSTEM)
         RES_TRY(account_for_processes(recorder, ending, err));
     RES_TRY(add_notes(recorder, &ending->notes, err));

@@ -7,6 +7,7 @@
 #include "rcollect/events/counters.h"
 #include "rcollect/recording/gaps.h"
 #include "rcollect/recording/result_folder.h"
+#include "rcollect/runtimes/cleanup.h"
 #include "rcollect/targets/attach.h"
 
 /* Until recorder_end or recorder_destroy, its thread owns `pipeline`. It uses `file` and calls
@@ -22,6 +23,7 @@ typedef struct recorder_job {
     const char *pair; /* the value of that property; "" for none */
     char *const *command;
     const attach_target *target; /* NULL for a command */
+    runtime_cleanup *cleanup;
     int64_t start_unix_ns;
     uint64_t origin_ns;
     res_listener listener;

@@ -132,6 +132,7 @@ res_status run_start_recorder(run_state *run, res_error *err)
                               .command = run->has_command ? run->side->shown
                                                           : collector->target.command.items,
                               .target = run->has_command ? NULL : &collector->target,
+                              .cleanup = collector->cleanup,
                               .start_unix_ns = run->start_unix_ns,
                               .origin_ns = run->begin_ns,
                               .listener = notes_listener(&collector->notes)};

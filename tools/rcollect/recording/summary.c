@@ -3,6 +3,7 @@
 
 #include "analysis/choice.h"
 #include "common/grid.h"
+#include "common/runtime_advice.h"
 #include "common/units.h"
 #include "common/waits.h"
 #include "rcollect/system.h"
@@ -294,12 +295,37 @@ static res_status suggest_next_step(const summary *s, res_error *err)
     return RES_OK;
 }
 
+static res_status advise_on_runtimes(const summary *s, res_error *err)
+{
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    res_listener listener = cli_listener();
+    RES_TRY(
+        res_table_create(s->catalog, res_catalog_find_event(s->catalog, NULL), NULL, &table, err));
+    runtime_advice_give(s->result, table, &listener);
+    return RES_OK;
+}
+
+static res_status hide_frames(summary *s, res_error *err)
+{
+    res_filter filter = {RES_SIZE(res_filter)};
+    if (!frames_fill_filter(&s->collector->options->frames, &filter))
+        return RES_OK;
+    RES_SCOPED(res_result_close_scoped) res_result *whole = RES_TAKE(s->result);
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    const res_writer_opts opts = {RES_SIZE(res_writer_opts), .flags = RES_WRITE_SUMS_ONLY};
+    const res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .filter = &filter};
+    RES_TRY(res_writer_create_in_memory(res_result_name(whole), &opts, &writer, err));
+    RES_TRY(res_writer_copy(writer, whole, &copy_opts, err));
+    return res_writer_take_result(writer, &s->result, err);
+}
+
 res_status collector_print_summary(const collector_state *collector, res_error *err)
 {
     RES_SCOPED(summary_deinit) summary s = {collector};
     bool only_counts = collector->options->only_counts;
     if (!collector->file.is_stream && !collector->options->rotation_ns) {
         RES_TRY(res_result_open(collector->file.path, NULL, &s.result, err));
+        RES_TRY(hide_frames(&s, err));
         RES_TRY(res_catalog_create(s.result, NULL, &s.catalog, err));
     }
     print_headline(&s);
@@ -313,6 +339,8 @@ res_status collector_print_summary(const collector_state *collector, res_error *
     remark_on_losses(collector);
     if (s.result && !only_counts && !collector->plan.spread.count)
         remark_on_coverage(&s);
+    if (s.result && !only_counts)
+        RES_TRY(advise_on_runtimes(&s, err));
     bool has_many_files = collector->options->rotation_ns && collector->run_count > 1;
     for (size_t i = 0; i < collector->notes.count; i++)
         cli_remark("%s%s", has_many_files ? "in one file or more: " : "",

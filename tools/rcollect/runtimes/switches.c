@@ -1,0 +1,155 @@
+#include "rcollect/runtimes/switches.h"
+
+#include "rcollect/system.h"
+#include "support/text.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define NODE_STACKS "--interpreted-frames-native-stack"
+#define NODE_SWITCHES NODE_STACKS " --perf-basic-prof"
+/* Without the first, a JVM before 17 would refuse to start. */
+#define JVM_SWITCHES                                                                               \
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "   \
+    "-XX:+DumpPerfMapAtExit"
+
+enum { MOST_PROC_BYTES = 8 << 20, MAP_START_BYTES = 16 << 10 };
+
+/* ---- What the user has asked for ---- */
+
+/* `words` are separated by NUL or space. V8 takes _ for -, so that is changed too. */
+static unsigned files_of_words(char *words, size_t size)
+{
+    static const struct {
+        const char *text;
+        unsigned files;
+    } switches[] = {{" -X perf", FILE_PYTHON_MAP},
+                    {" -Xperf", FILE_PYTHON_MAP},
+                    {"--perf-basic-prof", FILE_NODE_MAP | FILE_V8_LOG},
+                    {"--perf-prof", FILE_V8_LOG},
+                    {"--log-code", FILE_V8_LOG},
+                    {"--log-all", FILE_V8_LOG},
+                    {"--log-deopt", FILE_V8_LOG},
+                    {"--log-ic", FILE_V8_LOG},
+                    {"--log-maps", FILE_V8_LOG},
+                    {"--prof ", FILE_V8_LOG},
+                    {"+DumpPerfMapAtExit", FILE_JVM_MAP}};
+    for (size_t i = 0; i < size; i++)
+        words[i] = (char)(words[i] == '_' ? '-' : words[i] ? words[i] : ' ');
+    unsigned files = 0;
+    for (size_t i = 0; size && i < RES_COUNT_OF(switches); i++)
+        files |=
+            memmem(words, size, switches[i].text, strlen(switches[i].text)) ? switches[i].files : 0;
+    return files;
+}
+
+static res_status append_word(res_bytes *words, const char *word, res_error *err)
+{
+    return word ? res_vec_append(words, word, strlen(word) + 1, err) : RES_OK;
+}
+
+static bool is_set(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value;
+}
+
+static bool mentions(const res_bytes *words, const char *text)
+{
+    return words->count && memmem(words->items, words->count, text, strlen(text));
+}
+
+static res_status find_asked_for(const collect_options *options, unsigned *files, res_error *err)
+{
+    static const char *const variables[] = {"NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+                                            "_JAVA_OPTIONS"};
+    RES_AUTO_VEC res_bytes words = {0};
+    for (char *const *word = options->command; *word; word++)
+        RES_TRY(append_word(&words, *word, err));
+    RES_TRY(append_word(&words, options->versus, err));
+    for (size_t i = 0; i < RES_COUNT_OF(variables); i++)
+        RES_TRY(append_word(&words, getenv(variables[i]), err));
+    *files = 0;
+    if (is_set("PYTHONPERFSUPPORT") || mentions(&words, "PYTHONPERFSUPPORT="))
+        *files |= FILE_PYTHON_MAP;
+    if (is_set("DOTNET_PerfMapEnabled") || is_set("COMPlus_PerfMapEnabled") ||
+        mentions(&words, "_PerfMapEnabled="))
+        *files |= FILE_DOTNET_MAP;
+    *files |= files_of_words((char *)words.items, words.count);
+    return RES_OK;
+}
+
+static void blank_out(res_bytes *text, const char *ours)
+{
+    void *found = memmem(text->items, text->count, ours, strlen(ours));
+    if (found)
+        memset(found, ' ', strlen(ours));
+}
+
+unsigned switches_of_process(pid_t pid)
+{
+    static const char *const names[] = {"cmdline", "environ"};
+    RES_AUTO_VEC res_bytes text = {0};
+    unsigned files = 0;
+    for (size_t i = 0; i < RES_COUNT_OF(names); i++) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/%s", pid, names[i]);
+        if (system_read_whole(path, MOST_PROC_BYTES, &text, NULL) != RES_OK)
+            continue;
+        blank_out(&text, "NODE_OPTIONS=" NODE_SWITCHES);
+        blank_out(&text, "JAVA_TOOL_OPTIONS=" JVM_SWITCHES);
+        files |= files_of_words((char *)text.items, text.count);
+    }
+    return files;
+}
+
+/* ---- Setting ---- */
+
+/* Of two options the later wins, so the user's come last. */
+static res_status prepend(const char *name, const char *ours, res_error *err)
+{
+    const char *theirs = getenv(name);
+    char *both;
+    if (asprintf(&both, "%s%s%s", ours, theirs && *theirs ? " " : "", theirs ? theirs : "") < 0)
+        return res_fail_memory(err);
+    int failed = setenv(name, both, true);
+    free(both);
+    return failed ? res_fail_memory(err) : RES_OK;
+}
+
+static res_status set_unless_chosen(const char *name, const char *other_name, const char *value,
+                                    res_error *err)
+{
+    return is_set(name) || is_set(other_name) ? RES_OK : prepend(name, value, err);
+}
+
+res_status switches_set(const collect_options *options, unsigned *asked_for, res_error *err)
+{
+    RES_TRY(find_asked_for(options, asked_for, err));
+    RES_TRY(set_unless_chosen("PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT", "1", err));
+    RES_TRY(set_unless_chosen("DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled", "3", err));
+    const char *node = getenv("NODE_OPTIONS");
+    bool names_code = node && (strstr(node, "--perf-basic-prof") || strstr(node, "--perf-prof"));
+    RES_TRY(prepend("NODE_OPTIONS", names_code ? NODE_STACKS : NODE_SWITCHES, err));
+    return prepend("JAVA_TOOL_OPTIONS", JVM_SWITCHES, err);
+}
+
+/* ---- Their files ---- */
+
+unsigned switches_kind_of_map(const char *path)
+{
+    char start[MAP_START_BYTES + 1];
+    RES_SCOPED(system_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    ssize_t size = fd < 0 ? -1 : read(fd, start, MAP_START_BYTES);
+    start[size > 0 ? size : 0] = '\0';
+    if (strstr(start, " py::"))
+        return FILE_PYTHON_MAP;
+    if (strstr(start, " Builtin:") || strstr(start, " JS:") || strstr(start, " LazyCompile:"))
+        return FILE_NODE_MAP;
+    if (strstr(start, "[System.Private.CoreLib]") || strstr(start, " stub<"))
+        return FILE_DOTNET_MAP;
+    /* Only the JVM pads both numbers to 64 bits. */
+    return fnmatch("0x???????????????? 0x???????????????? *", start, 0) == 0 ? FILE_JVM_MAP : 0;
+}
