@@ -119,8 +119,29 @@ static bool is_late(const found_code *found, uint64_t time_ns)
     return found->match.is_early && code_of(found)->earliest_ns - time_ns > LONGEST_DELAY_NS;
 }
 
-/* A jitdump comes before a map and a process before its ancestors, but code that was there comes
- * before any that was announced later. */
+/* Whether newer code may have been there by then, of which the file does not tell yet. */
+static bool is_unsettled(const found_code *found, uint64_t time_ns)
+{
+    const res_jit_files *files = found->files;
+    return !files || (found->is_in_dump && files->is_dump_buffered && files->dump.uses_times &&
+                      time_ns > files->dump.horizon_ns && !code_of(found)->function->is_python);
+}
+
+/* Whether `found` replaces what an earlier source has said. Code that was there comes before any
+ * that was announced later, and a map is not buffered as a jitdump is. */
+static bool is_better(const found_code *found, const found_code *earlier, uint64_t time_ns)
+{
+    /* A jitdump's times are exact: that code had yet to be made. */
+    if (found->is_in_dump && is_late(found, time_ns))
+        return false;
+    if (!earlier->files || found->match.is_early)
+        return !earlier->files;
+    return earlier->match.is_early ||
+           (found->files == earlier->files && is_unsettled(earlier, time_ns) &&
+            !res_text_equals(code_of(found)->function->texts, code_of(earlier)->function->texts));
+}
+
+/* It asks the jitdump before the map, and a process before its ancestors. */
 static res_status find_code(res_jit *jit, uint64_t runtime_addr, uint64_t time_ns, found_code *out,
                             res_error *err)
 {
@@ -132,10 +153,7 @@ static res_status find_code(res_jit *jit, uint64_t runtime_addr, uint64_t time_n
             RES_TRY(res_jit_table_find(table_of(&found), runtime_addr, time_ns, &found.match, err));
             if (owner == jit && until_ns > found.match.until_ns)
                 until_ns = found.match.until_ns;
-            if (!found.match.code || (out->files && (found.match.is_early || !out->match.is_early)))
-                continue;
-            /* A jitdump's times are exact: that code had yet to be made. */
-            if (!is_in_dump || !is_late(&found, time_ns))
+            if (found.match.code && is_better(&found, out, time_ns))
                 *out = found;
         }
         if (owner->born_ns && time_ns > owner->born_ns)
@@ -143,14 +161,6 @@ static res_status find_code(res_jit *jit, uint64_t runtime_addr, uint64_t time_n
     }
     out->match.until_ns = until_ns;
     return RES_OK;
-}
-
-/* Whether newer code may have been there by then, of which the file does not tell yet. */
-static bool is_unsettled(const found_code *found, uint64_t time_ns)
-{
-    const res_jit_files *files = found->files;
-    return !files || (found->is_in_dump && files->is_dump_buffered && files->dump.uses_times &&
-                      time_ns > files->dump.horizon_ns && !code_of(found)->function->is_python);
 }
 
 static uint64_t *doubt_counter(res_jit_run *run, const found_code *found)

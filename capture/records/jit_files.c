@@ -200,6 +200,11 @@ bool res_jit_files_describe_dump(const res_jit_files *files, char *text, size_t 
         return false;
     if (!dump->stream)
         snprintf(text, size, "no names from %s: it was not found or cannot be read", name);
+    else if (dump->is_cut && files->opts->is_live)
+        snprintf(text, size,
+                 "%s: its last records were still in the runtime's buffer, so the newest code has "
+                 "no name or an earlier one's, unless a perf map names it",
+                 name);
     else if (dump->damage || dump->is_cut)
         snprintf(text, size,
                  "%s: at byte %" PRIu64 ", %s, so later code has no name or an earlier one's", name,

@@ -91,12 +91,23 @@ def test_perf_data_needs_no_injection(perf_record, runtime):
     check_callers("perf.data", NAMES)
 
 
+def check_turns(path):
+    rows = by_function(path, "--sum")
+    assert [int(rows[f"turn{turn}"]["total"]) / MS for turn in range(24)] == pytest.approx(
+        [150] * 24, rel=0.25)
+
+
 @pytest.mark.parametrize("switch", ["--perf-basic-prof", "--perf-prof"])
 def test_node_functions_that_take_turns_each_get_their_time(perf_event, switch):
     record(["rcollect"], *NODE, "--expose-gc", switch, "turns.js")
-    rows = by_function("result.res")
-    assert [int(rows[f"turn{turn}"]["total"]) / MS for turn in range(24)] == pytest.approx(
-        [150] * 24, rel=0.25)
+    check_turns("result.res")
+
+
+def test_a_map_makes_up_for_a_jitdumps_buffer_when_files_rotate(perf_event):
+    record(["rcollect", "--rotate", 1, "-o", "files"], *NODE, "--expose-gc", "--perf-prof",
+           "--perf-basic-prof", "turns.js")
+    run("rmerge", "-o", "all.res", *Path("files").glob("*.res"))
+    check_turns("all.res")
 
 
 @pytest.mark.parametrize("tiers", [[], ["--no-opt", "--no-sparkplug"]])
