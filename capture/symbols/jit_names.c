@@ -158,3 +158,9 @@ void res_jit_name_parse(const char *text, res_jit_name *name)
     cut_jvm_addresses(copy);
     snprintf(name->function, sizeof name->function, "%s", copy);
 }
+
+res_function res_jit_function_at(const char *name, const char *file, uint32_t line)
+{
+    return (res_function){
+        sizeof(res_function), *file ? RES_FUNCTION_LOCAL : 0, name, "", file, line};
+}

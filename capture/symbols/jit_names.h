@@ -3,8 +3,7 @@
 #ifndef CAPTURE_SYMBOLS_JIT_NAMES_H
 #define CAPTURE_SYMBOLS_JIT_NAMES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <result/model.h>
 
 /* Longer names are cut. */
 enum { RES_JIT_NAME_CAPACITY = 4096 };
@@ -18,5 +17,8 @@ typedef struct res_jit_name {
 
 /* A name of no known form stays as it is. */
 void res_jit_name_parse(const char *text, res_jit_name *name);
+
+/* The function that such a name stands for. It points to the texts. */
+res_function res_jit_function_at(const char *name, const char *file, uint32_t line);
 
 #endif

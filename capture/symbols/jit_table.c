@@ -49,10 +49,7 @@ res_status res_jit_table_name(res_jit_table *table, const char *name, res_jit_co
 res_function res_jit_code_function(const res_jit_code *code)
 {
     const char *name = code->function->texts;
-    const char *file = name + strlen(name) + 1;
-    return (res_function){RES_SIZE(res_function), .flags = *file ? RES_FUNCTION_LOCAL : 0,
-                          .name = name,           .linkage_name = "",
-                          .file = file,           .start_line = code->function->line};
+    return res_jit_function_at(name, name + strlen(name) + 1, code->function->line);
 }
 
 /* ---- The grids ---- */

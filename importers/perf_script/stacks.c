@@ -1,6 +1,7 @@
 #include "importers/perf_script/stacks.h"
 
 #include "capture/records/host.h"
+#include "capture/symbols/jit_names.h"
 #include "capture/symbols/symbol_source.h"
 #include "format_support/text/frames.h"
 #include "support/text.h"
@@ -63,8 +64,13 @@ static res_status learn_frame(res_script_stacks *stacks, const char *key, uint32
     if (*key && !res_text_equals(key, "[unknown]")) {
         res_function function = res_function_named(key);
         res_arena_reset(&stacks->names);
-        if (!is_jit_map(module))
+        res_jit_name jit;
+        if (is_jit_map(module)) {
+            res_jit_name_parse(key, &jit);
+            function = res_jit_function_at(jit.function, jit.file, jit.line);
+        } else {
             RES_TRY(res_function_set_symbol(&function, key, &stacks->names, err));
+        }
         RES_TRY(res_writer_add_function(stacks->writer, &function, &known.frame.function, err));
     }
     return res_vec_push(&stacks->known, known, err);

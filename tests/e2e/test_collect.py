@@ -326,7 +326,7 @@ def test_node_names_its_compiled_code():
     pid = int(run("rcollect", need_program("node"), "--perf-basic-prof", "--single-threaded",
                   "hot.js").stdout)
     os.remove(f"/tmp/perf-{pid}.map")
-    hot = sum(float(row["self"]) for row in hotspots("result.res") if "hot.js" in row["function"])
+    hot = int(by_function("result.res")["hotLoop"]["self"])
     assert hot > 250 * MS
 
 

@@ -120,7 +120,8 @@ def test_heads(head, expected):
 @pytest.mark.parametrize("text, function, module", [
     ("std::function<void (int)>::operator()+0x800054e0213b (/a b/app (deleted))",
      "std::function<void (int)>::operator()", "app (deleted)"),
-    ("JS:*f@x (/srv/a.js:1) (/tmp/perf-12.map)", "JS:*f@x (/srv/a.js:1)", "[JIT]"),
+    ("JS:*f@x (/srv/a.js:1) (/tmp/perf-12.map)", "f@x (/srv/a.js:1)", "[JIT]"),
+    ("JS:*f /srv/a.js:1:2+0x10 (/tmp/perf-12.map)", "f", "[JIT]"),
     ("_Z4betav (/bin/app+0x1234)", "beta()", "app"),
     ("read@GLIBC_2.2.5+0x1 (/lib/libc.so.6)", "read", "libc.so.6"),
     ("[unknown] (/lib/libc.so.6)", "[libc.so.6]", "libc.so.6"),
