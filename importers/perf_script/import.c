@@ -83,10 +83,15 @@ typedef struct import {
     res_arena texts;
     res_pool event_names;
     RES_VEC(event) events; /* in the order of their names, and of the run's */
-    bool has_one_listed_event;
+    size_t listed_count;   /* the header's events, but for the dummy that tracks tasks */
+    bool has_nameless_samples;
     res_pool thread_names;
     res_map process_names; /* by pid: the id of its main thread's name */
     bool lacks_times;
+    bool had_deltas;
+    uint64_t sample_count;
+    uint64_t steps_back; /* samples that are earlier than the one before them */
+    uint64_t previous_ns;
     uint64_t latest_ns;
     res_script_stacks stacks;
 } import;
@@ -117,9 +122,10 @@ static res_status find_event_of(import *job, const res_script_head *head, uint32
 {
     if (head->event.start)
         return find_event(job, head->event, index, err);
-    const char *name = job->has_one_listed_event ? job->events.items->name
-                       : head->has_period        ? "period"
-                                                 : "samples";
+    job->has_nameless_samples = true;
+    const char *name = job->listed_count == 1 ? job->events.items->name
+                       : head->has_period     ? "period"
+                                              : "samples";
     return find_event(job, (res_slice){name, name + strlen(name)}, index, err);
 }
 
@@ -130,7 +136,7 @@ static res_status read_listed_event(import *job, res_slice text, res_error *err)
     uint64_t rate;
     res_slice_cut_at(&name, ", ");
     RES_TRY(find_event(job, name, &index, err));
-    job->has_one_listed_event = job->events.count == 1;
+    job->listed_count += !res_slice_starts_with(name, "dummy");
     res_slice number = {res_slice_find(text, "sample_freq } = "), text.end};
     if (res_slice_skip(&number, "sample_freq } = ") && res_slice_cut_at(&number, ",") &&
         res_slice_to_number(number, 10, &rate) && rate <= INT64_MAX) {
@@ -203,6 +209,9 @@ static res_status survey_sample(import *job, const res_script_scanner *scanner, 
     if (head->has_period && head->period > INT64_MAX)
         return res_fail(err, RES_E_OVERFLOW, "the period does not fit in 64 bits");
     job->lacks_times |= !head->has_time;
+    job->sample_count++;
+    job->steps_back += head->time_ns < job->previous_ns;
+    job->previous_ns = head->time_ns;
     if (head->time_ns < job->info.origin_ns)
         job->info.origin_ns = head->time_ns;
     if (head->time_ns > job->latest_ns)
@@ -230,6 +239,12 @@ static res_status read_samples(import *job, res_script_scanner *scanner, sample_
     }
 }
 
+/* perf sorts its samples by time, but --deltatime prints the gaps between them, from 0. */
+static bool has_deltas(const import *job)
+{
+    return !job->info.origin_ns && job->steps_back > 1 && job->steps_back * 10 > job->sample_count;
+}
+
 static res_status survey(import *job, res_error *err)
 {
     res_input quiet = *job->input; /* progress is that of the second reading */
@@ -241,6 +256,8 @@ static res_status survey(import *job, res_error *err)
     if (job->info.origin_ns == UINT64_MAX)
         return res_fail(err, RES_E_FORMAT, "%s: holds no whole sample of perf script",
                         job->input->name);
+    job->had_deltas = !job->lacks_times && has_deltas(job);
+    job->lacks_times |= job->had_deltas;
     if (job->lacks_times)
         job->info.origin_ns = job->latest_ns = 0;
     return RES_OK;
@@ -350,6 +367,14 @@ static res_status end_run(import *job, const res_script_scanner *scanner, res_er
     if (scanner->cut_line)
         NOTE("line %" PRIu64 ": the file ends within a sample, which is left out",
              scanner->cut_line);
+    if (scanner->header_count > 1)
+        NOTE("%" PRIu64 " recordings were joined, and add up to one run", scanner->header_count);
+    if (job->has_nameless_samples && job->listed_count > 1)
+        NOTE("the header lists %zu events, which are added up; perf script -F +event keeps them "
+             "apart",
+             job->listed_count);
+    if (job->had_deltas)
+        NOTE("the times keep going back, as with --deltatime, and are left out");
     if (scanner->record_lines)
         NOTE("skipped %" PRIu64 " PERF_RECORD line%s", scanner->record_lines,
              res_plural(scanner->record_lines));

@@ -92,9 +92,18 @@ static bool read_record(res_script_scanner *scanner, res_slice line)
     return true;
 }
 
+/* -F srccode prints "|12   text", after a call graph's blank line too. */
+static bool is_source_text(res_slice line)
+{
+    return res_slice_skip(&line, "|") &&
+           res_slice_consists_of(res_slice_take_word(&line), "0123456789");
+}
+
 /* Source text, instructions, registers, branches, and the rest of a tracepoint's payload. */
 static bool is_other_field(const res_script_scanner *scanner, res_slice line)
 {
+    if (scanner->has_blank_ends && is_source_text(line))
+        return true;
     return scanner->line && !scanner->follows_blank &&
            (res_is_blank(*line.start) || *line.start == '|' ||
             (scanner->head.has_others && !scanner->frames.count));
@@ -143,6 +152,8 @@ static res_status read_line(res_script_scanner *scanner, res_slice line, res_err
         scanner->frames.items[scanner->frames.count - 1].source = line;
     } else if (!res_slice_starts_with(line, "# ")) {
         return read_unindented(scanner, line, err);
+    } else {
+        scanner->header_count += res_slice_starts_with(line, "# captured on");
     }
     return RES_OK;
 }

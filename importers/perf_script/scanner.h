@@ -27,6 +27,7 @@ typedef struct res_script_scanner {
     uint64_t first_stray_line;
     uint64_t other_lines; /* of fields that are not read */
     uint64_t record_lines;
+    uint64_t header_count;
     uint64_t lost_samples;
     uint64_t cut_line; /* the last one, if the file ends within it */
     bool is_last_stack_cut;

@@ -202,6 +202,26 @@ def test_times_may_go_back():
     assert stacks("out.res") == {"main;leaf": 1000}
 
 
+def test_gaps_between_samples_are_no_times():
+    path = save("".join(SAMPLE.replace("10.000001", f"0.000{gap:03}")
+                        for gap in (0, 251, 249, 250, 248, 252)))
+    done = run("rreport", path)
+    assert "--deltatime" in done.stderr and "Elapsed" not in done.stdout
+    assert stacks(path) == {"main;leaf": 3000}
+
+
+def test_source_text_below_a_call_graph():
+    assert stacks(save(f"{SAMPLE}|7        sink += i;\n" * 2)) == {"main;leaf": 1000}
+
+
+def test_what_is_added_up_is_said():
+    header = "# captured on    : Mon\n# event : name = cycles:u, \n# event : name = faults, \n"
+    assert "2 recordings were joined" in remarks((header + SAMPLE) * 2)
+    assert "lists 2 events" in remarks(header + SAMPLE.replace("cycles:u:", ""))
+    assert not remarks(header + SAMPLE)
+    assert not remarks(header.replace("faults", "dummy:HG") + SAMPLE.replace("cycles:u:", ""))
+
+
 @pytest.mark.parametrize("text, cause", [
     (SAMPLE + "Warning:\nProcessed 9 events: lost 1 chunk\n" + SAMPLE,
      "line 5: neither a sample nor one of its frames; skipped 2"),
