@@ -126,6 +126,17 @@ void res_json_mark(res_json_reader *json, size_t *mark)
         *mark = json->token.place;
 }
 
+uint64_t res_json_count(res_json_reader *json)
+{
+    uint64_t count = 0;
+    RES_JSON_EACH(json, RES_JSON_ARRAY) {
+        count++;
+        if (json->token.kind == RES_JSON_NUMBER && json->next == json->batch.count)
+            count += res_json_lexer_skip_numbers(json->lexer);
+    }
+    return count;
+}
+
 /* ---- Values ---- */
 
 const char *res_json_string(res_json_reader *json)

@@ -82,6 +82,9 @@ bool res_json_is_true(const res_json_reader *json);
  * beside another. *mark must still be 0, and stays so for null. */
 void res_json_mark(res_json_reader *json, size_t *mark);
 
+/* Walks the current array only for its length. Faults among its numbers may go unnoticed. */
+uint64_t res_json_count(res_json_reader *json);
+
 /* Records a fault at the current value, unless there is one already. Returns the first. */
 res_status res_json_fail(res_json_reader *json, res_status status, const char *format, ...)
     RES_PRINTF(3);

@@ -3,7 +3,6 @@
 #include "support/cancel.h"
 #include "support/vec.h"
 
-#include <ctype.h>
 #include <setjmp.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -105,6 +104,11 @@ void res_json_lexer_destroy(res_json_lexer *lexer)
 
 /* ---- What yajl would refuse or garble is overwritten first, so that places stay. ---- */
 
+static bool is_digit(uint8_t byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
 static bool begins_with(const uint8_t *at, size_t left, const char *word)
 {
     return left >= strlen(word) && strncasecmp((const char *)at, word, strlen(word)) == 0;
@@ -134,7 +138,7 @@ static size_t mend_word(uint8_t *at, size_t left)
 {
     static const char *const words[] = {"nan", "infinity", "inf"};
     size_t sign = *at == '-';
-    for (size_t i = 0; i < RES_COUNT_OF(words) && sign < left && !isdigit(at[sign]); i++) {
+    for (size_t i = 0; i < RES_COUNT_OF(words) && sign < left && !is_digit(at[sign]); i++) {
         if (begins_with(at + sign, left - sign, words[i])) {
             size_t size = sign + strlen(words[i]);
             memset(at, ' ', size);
@@ -156,6 +160,10 @@ static res_status take_stretch(res_json_lexer *lexer, size_t wanted, res_error *
     size_t at = 0;
     while (at < size && at < wanted) {
         uint8_t byte = bytes[at];
+        if (is_digit(byte) || byte == ',') {
+            at++;
+            continue;
+        }
         is_in_text ^= byte == '"';
         if (is_in_text)
             at += byte == '\\' ? mend_escape(bytes + at, size - at) : 1;
@@ -305,4 +313,24 @@ res_status res_json_lexer_next(res_json_lexer *lexer, res_json_batch *batch, res
         lexer->status = read_stretch(lexer, lexer->end - first, &lexer->fault);
     *batch = (res_json_batch){lexer->tokens.items, lexer->tokens.count, lexer->texts.items};
     return batch->count ? RES_OK : res_fail(err, lexer->status, "%s", lexer->fault.message);
+}
+
+/* yajl is within a number, which it will take to end at the last comma that is passed. */
+uint64_t res_json_lexer_skip_numbers(res_json_lexer *lexer)
+{
+    const uint8_t *bytes = lexer->input->bytes;
+    if (lexer->status != RES_OK || lexer->is_in_text || !is_digit(bytes[lexer->end - 1]))
+        return 0;
+    size_t left = lexer->input->size - lexer->end;
+    size_t end = lexer->end + (left < GIVE_BACK_BYTES ? left : GIVE_BACK_BYTES);
+    uint64_t commas = 0;
+    for (size_t at = lexer->end; at < end; at++) {
+        if (bytes[at] == ',') {
+            commas++;
+            lexer->end = at;
+        } else if (!is_digit(bytes[at]) && bytes[at] != '-' && bytes[at] != '.') {
+            break;
+        }
+    }
+    return commas - (commas > 0);
 }

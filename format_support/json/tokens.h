@@ -40,6 +40,10 @@ void res_json_lexer_destroy(res_json_lexer *lexer);
 RES_MUST_USE res_status res_json_lexer_next(res_json_lexer *lexer, res_json_batch *batch,
                                             res_error *err);
 
+/* Where a batch has ended within a list: passes over some of the plain numbers that follow, without
+ * checking them, and returns how many. The next number's text may then be cut. */
+uint64_t res_json_lexer_skip_numbers(res_json_lexer *lexer);
+
 /* Puts the input's name, and the line and column of a byte, in front of the message. */
 void res_json_blame(const res_input *input, size_t place, res_error *err);
 

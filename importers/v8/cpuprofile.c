@@ -47,8 +47,7 @@ bool res_cpuprofile_recognise(const res_input *input)
 static void survey_list(res_json_reader *json, list *found)
 {
     res_json_mark(json, &found->mark);
-    RES_JSON_EACH(json, RES_JSON_ARRAY)
-        found->count++;
+    found->count = res_json_count(json);
 }
 
 static res_status survey(profile *p, res_error *err)

@@ -91,6 +91,16 @@ def test_time_that_steps_back_counts_once():
     assert "1 sample out of order" in run("rconvert", path, "-o", "out.res").stderr
 
 
+@pytest.mark.parametrize("shift", range(4))
+def test_long_lists_are_counted_exactly(shift):
+    value = profile(samples=[900] * 20_000, timeDeltas=[10.25, 100] * 10_000, endTime=2e6)
+    text = "{" + " " * shift + json.dumps(value, separators=(",", ":"))[1:]
+    assert selves(save_json(text)) == {"(idle)": 1_102_500}
+    assert "20000 samples but 20001 times" in run(
+        "rreport", "hotspots", save_json(text.replace("100]", "100,1]")), status=3).stderr
+    assert "not valid JSON" in refused(text.replace("900,900]", "900,,900]"))
+
+
 def test_lists_of_unequal_length_are_damage():
     done = run("rconvert", save_json(profile(timeDeltas=[10, 20])), "-o", "out.res", status=3)
     assert "4 samples but 2 times" in done.stderr
