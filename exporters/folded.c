@@ -120,8 +120,8 @@ static res_status write_lines(const exporter *e, uint32_t scale, FILE *out, bool
     return RES_OK;
 }
 
-static void say_what_is_written(const exporter *e, const res_event *event,
-                                const res_export_opts *opts)
+static void remark_on_contents(const exporter *e, const res_event *event,
+                               const res_export_opts *opts)
 {
     const char *name = res_result_name(res_catalog_result(e->catalog));
     char runs[64] = "";
@@ -160,7 +160,7 @@ res_status res_folded_export(const res_result *result, const res_export_opts *op
     RES_TRY(gather_lines(&e, err));
     bool has_negative = false;
     RES_TRY(write_lines(&e, event->scale, out, &has_negative, err));
-    say_what_is_written(&e, event, opts);
+    remark_on_contents(&e, event, opts);
     if (has_negative)
         res_remark(&opts->listener, "%s: some weights are negative, which most viewers skip",
                    res_result_name(result));

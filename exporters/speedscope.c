@@ -252,7 +252,7 @@ static void write_frames(exporter *e)
     res_json_close(json, '}');
 }
 
-static void say_what_is_written(const exporter *e, const res_event *event)
+static void remark_on_contents(const exporter *e, const res_event *event)
 {
     const char *name = res_result_name(res_catalog_result(e->catalog));
     const char *runs = event->run_count == 1             ? ""
@@ -296,6 +296,6 @@ res_status res_speedscope_export(const res_result *result, const res_export_opts
     write_frames(&e);
     res_json_close(&e.json, '}');
     putc('\n', out);
-    say_what_is_written(&e, event);
+    remark_on_contents(&e, event);
     return e.json.lacked_memory ? res_fail_memory(err) : RES_OK;
 }

@@ -39,7 +39,7 @@ static const char style[] =
     "g text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b2129;pointer-events:none}"
     "g:hover rect{stroke:#1b2129}"
     ".user0{fill:#f9c784}.user1{fill:#f7b26b}.user2{fill:#fbd9a0}.user3{fill:#f4a672}"
-    ".kernel{fill:#a3c9f0}.nameless{fill:#d3d8de}.negative{fill:#c9b8ea}"
+    ".kernel{fill:#a3c9f0}.unresolved{fill:#d3d8de}.negative{fill:#c9b8ea}"
     "@media(prefers-color-scheme:dark){"
     ".paper{fill:#14171c}text{fill:#9aa5b1}.heading{fill:#e8ecf1}g:hover rect{stroke:#fff}}";
 
@@ -207,7 +207,7 @@ static const char *colour_class(const res_node *node, const res_symbol *symbol)
     if (symbol && res_text_equals(symbol->module, "[kernel.kallsyms]"))
         return "kernel";
     if (!symbol || symbol->flags & RES_SYMBOL_UNRESOLVED)
-        return "nameless";
+        return "unresolved";
     return user[res_hash_bytes(symbol->name, strlen(symbol->name), 0) % RES_COUNT_OF(user)];
 }
 
@@ -318,7 +318,7 @@ static int write_bytes(void *out, const char *bytes, int size)
     return size;
 }
 
-static res_status write_picture(flame_graph *p, FILE *out, res_error *err)
+static res_status write_svg(flame_graph *p, FILE *out, res_error *err)
 {
     xmlOutputBuffer *buffer = xmlOutputBufferCreateIO(write_bytes, NULL, out, NULL);
     p->xml = buffer ? xmlNewTextWriter(buffer) : NULL;
@@ -345,7 +345,7 @@ res_status res_svg_export(const res_result *result, const res_export_opts *opts,
     RES_TRY(res_tree_create(p.catalog, event, NULL, &p.tree, err));
     p.nodes = res_tree_nodes(p.tree, &p.node_count);
     RES_TRY(lay_out(&p, err));
-    RES_TRY(write_picture(&p, out, err));
+    RES_TRY(write_svg(&p, out, err));
     if (!opts->event && res_catalog_event_count(p.catalog) > 1)
         res_remark(&opts->listener, "%s: the flame graph shows %s, one of %u events", name,
                    p.event->name, res_catalog_event_count(p.catalog));

@@ -22,7 +22,7 @@ static void find_marked_homonyms(const res_catalog *catalog, bool *is_homonym)
     }
 }
 
-static res_status find_twins(const res_catalog *catalog, bool *is_homonym, res_error *err)
+static res_status mark_homonyms(const res_catalog *catalog, bool *is_homonym, res_error *err)
 {
     RES_SCOPED(res_map_deinit) res_map first_of_name = {0};
     for (uint32_t id = 0; id < res_catalog_symbol_count(catalog); id++) {
@@ -42,5 +42,5 @@ static res_status find_twins(const res_catalog *catalog, bool *is_homonym, res_e
 res_status res_csv_find_homonyms(const res_catalog *catalog, bool *is_homonym, res_error *err)
 {
     find_marked_homonyms(catalog, is_homonym);
-    return find_twins(catalog, is_homonym, err);
+    return mark_homonyms(catalog, is_homonym, err);
 }

@@ -1,4 +1,4 @@
-/* Firefox Profiler JSON out: deals one event's samples to a track for each thread, run by run. */
+/* Firefox Profiler JSON out: puts one event's samples on a track for each thread, run by run. */
 #include "exporters/firefox/profile.h"
 #include "format_support/exporter.h"
 
@@ -53,8 +53,9 @@ static void choose_weights(res_firefox_profile *profile)
 
 /* ---- Time lines ---- */
 
-static res_status deal_block(const res_firefox_profile *profile, const res_run_sources *sources,
-                             const res_block *block, track_list *tracks, res_error *err)
+static res_status add_block_to_tracks(const res_firefox_profile *profile,
+                                      const res_run_sources *sources, const res_block *block,
+                                      track_list *tracks, res_error *err)
 {
     for (size_t i = 0; i < block->sample_count; i++) {
         const res_sample *from = &block->samples[i];
@@ -125,7 +126,7 @@ static res_status write_run(res_firefox_profile *profile, const res_run_sources 
     RES_TRY(res_timeline_next(timeline, &block, err));
     while (block) {
         RES_TRY(res_cancel_check(&profile->opts->cancel, err));
-        RES_TRY(deal_block(profile, sources, block, &tracks, err));
+        RES_TRY(add_block_to_tracks(profile, sources, block, &tracks, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
     }
 

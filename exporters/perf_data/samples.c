@@ -41,26 +41,26 @@ typedef struct sample_writer {
     bool has_switches;
 } sample_writer;
 
-static void sample_writer_deinit(sample_writer *play)
+static void sample_writer_deinit(sample_writer *writer)
 {
-    res_vec_deinit(&play->event_targets);
-    free(play->next_source);
+    res_vec_deinit(&writer->event_targets);
+    free(writer->next_source);
 }
 
-static res_status route_events(sample_writer *play, uint32_t run, res_error *err)
+static res_status route_events(sample_writer *writer, uint32_t run, res_error *err)
 {
-    const res_perf_output *recording = play->records->recording;
-    play->event_targets.count = 0;
-    RES_TRY(res_vec_extend(&play->event_targets,
+    const res_perf_output *recording = writer->records->recording;
+    writer->event_targets.count = 0;
+    RES_TRY(res_vec_extend(&writer->event_targets,
                            res_run_event_count(res_result_run(recording->result, run)), err));
     for (uint32_t i = 0; i < recording->events.count; i++) {
         size_t count;
         const res_perf_output_event *event = &recording->events.items[i];
         const res_event_source *sources =
             res_catalog_sources(recording->catalog, event->index, &count);
-        for (size_t *next = &play->next_source[i]; *next < count && sources[*next].run == run;
+        for (size_t *next = &writer->next_source[i]; *next < count && sources[*next].run == run;
              ++*next) {
-            event_target *to = &play->event_targets.items[sources[*next].event];
+            event_target *to = &writer->event_targets.items[sources[*next].event];
             *to = (event_target){i, sources[*next].factor};
             RES_TRY(res_multiply_checked(&to->factor, event->factor, err));
         }
@@ -68,59 +68,59 @@ static res_status route_events(sample_writer *play, uint32_t run, res_error *err
     return RES_OK;
 }
 
-static res_status play_sample(sample_writer *play, res_sample sample, res_error *err)
+static res_status write_sample(sample_writer *writer, res_sample sample, res_error *err)
 {
     /* Readers want time to go forward, so a run that overlaps those before moves behind them. */
-    uint64_t end_ns = play->records->last_time_ns;
-    if (!play->has_started) {
-        play->has_started = true;
-        play->shift_ns = sample.time_ns < end_ns ? end_ns - sample.time_ns + NS_PER_MS : 0;
-        play->shifted_runs += play->shift_ns != 0;
+    uint64_t end_ns = writer->records->last_time_ns;
+    if (!writer->has_started) {
+        writer->has_started = true;
+        writer->shift_ns = sample.time_ns < end_ns ? end_ns - sample.time_ns + NS_PER_MS : 0;
+        writer->shifted_runs += writer->shift_ns != 0;
     }
-    event_target to = play->event_targets.items[sample.event];
+    event_target to = writer->event_targets.items[sample.event];
     if (!to.factor)
         return RES_OK;
     sample.event = to.position;
-    RES_TRY(res_add_checked(&sample.time_ns, play->shift_ns, err));
+    RES_TRY(res_add_checked(&sample.time_ns, writer->shift_ns, err));
     RES_TRY(res_multiply_checked(&sample.value, to.factor, err));
-    return res_perf_records_add_sample(play->records, &sample, err);
+    return res_perf_records_add_sample(writer->records, &sample, err);
 }
 
-static res_status play_run(sample_writer *play, uint32_t index, res_error *err)
+static res_status write_run(sample_writer *writer, uint32_t index, res_error *err)
 {
-    const res_result *result = play->records->recording->result;
+    const res_result *result = writer->records->recording->result;
     size_t thread_count;
     const res_thread *threads = res_run_threads(res_result_run(result, index), &thread_count);
-    RES_TRY(res_perf_records_begin_run(play->records, threads, thread_count, err));
-    RES_TRY(route_events(play, index, err));
-    play->has_started = false;
+    RES_TRY(res_perf_records_begin_run(writer->records, threads, thread_count, err));
+    RES_TRY(route_events(writer, index, err));
+    writer->has_started = false;
 
     RES_SCOPED(res_timeline_close_scoped) res_timeline *timeline = NULL;
     RES_TRY(res_timeline_open(result, index, &timeline, err));
     for (;;) {
         const res_block *block;
-        RES_TRY(res_cancel_check(&play->records->recording->opts->cancel, err));
+        RES_TRY(res_cancel_check(&writer->records->recording->opts->cancel, err));
         RES_TRY(res_timeline_next(timeline, &block, err));
         if (!block)
             return RES_OK;
         for (size_t i = 0; i < block->sample_count; i++)
-            RES_TRY(play_sample(play, block->samples[i], err));
-        play->has_switches |= block->switch_count != 0;
-        res_perf_records_end_round(play->records);
+            RES_TRY(write_sample(writer, block->samples[i], err));
+        writer->has_switches |= block->switch_count != 0;
+        res_perf_records_end_round(writer->records);
     }
 }
 
-static res_status play_timelines(res_perf_records *records, res_error *err)
+static res_status write_timelines(res_perf_records *records, res_error *err)
 {
     const res_ids *runs = &records->recording->runs;
-    RES_SCOPED(sample_writer_deinit) sample_writer play = {records};
-    RES_TRY(res_allocate(&play.next_source, records->recording->events.count, err));
+    RES_SCOPED(sample_writer_deinit) sample_writer writer = {records};
+    RES_TRY(res_allocate(&writer.next_source, records->recording->events.count, err));
     for (size_t i = 0; i < runs->count; i++)
-        RES_TRY(play_run(&play, runs->items[i], err));
+        RES_TRY(write_run(&writer, runs->items[i], err));
     if (runs->count > 1)
         remark(records, "the %zu runs follow each other, so perf shows their sum%s", runs->count,
-               play.shifted_runs ? "; those that overlapped were moved in time" : "");
-    if (play.has_switches)
+               writer.shifted_runs ? "; those that overlapped were moved in time" : "");
+    if (writer.has_switches)
         remark(records, "%s", "thread switches are left out");
     return RES_OK;
 }
@@ -228,7 +228,7 @@ static res_status make_samples(sample_maker *maker, uint32_t position, size_t ro
     return RES_OK;
 }
 
-static res_status play_sums(res_perf_records *records, res_error *err)
+static res_status write_sums(res_perf_records *records, res_error *err)
 {
     const res_perf_output *recording = records->recording;
     RES_SCOPED(sample_maker_deinit)
@@ -256,7 +256,7 @@ res_status res_perf_write_data(const res_perf_output *recording, res_perf_sink *
 {
     RES_SCOPED(res_perf_records_deinit) res_perf_records records = {0};
     RES_TRY(res_perf_records_init(&records, recording, sink, err));
-    RES_TRY(recording->has_timeline ? play_timelines(&records, err) : play_sums(&records, err));
+    RES_TRY(recording->has_timeline ? write_timelines(&records, err) : write_sums(&records, err));
     uint64_t lost = 0;
     for (size_t i = 0; i < recording->runs.count; i++) {
         const res_run *run = res_result_run(recording->result, recording->runs.items[i]);

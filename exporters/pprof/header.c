@@ -21,7 +21,7 @@ static void comment_list_deinit(comment_list *comments)
 }
 
 /* Says each text once. NULL is a text for which memory ran out. */
-static res_status say(comment_list *comments, const char *text, res_error *err)
+static res_status add_comment(comment_list *comments, const char *text, res_error *err)
 {
     if (!text)
         return res_fail_memory(err);
@@ -35,10 +35,10 @@ static res_status say(comment_list *comments, const char *text, res_error *err)
 }
 
 #define say_formatted(comments, err, ...)                                                          \
-    say(comments, res_arena_printf(&(comments)->profile->arena, __VA_ARGS__), err)
+    add_comment(comments, res_arena_printf(&(comments)->profile->arena, __VA_ARGS__), err)
 
-static res_status say_values(comment_list *comments, const char *title, const char *key,
-                             res_error *err)
+static res_status comment_on_values(comment_list *comments, const char *title, const char *key,
+                                    res_error *err)
 {
     const res_pprof_profile *profile = comments->profile;
     size_t limit = comments->texts.entries.count + MAX_RUN_COMMENTS;
@@ -53,7 +53,7 @@ static res_status say_values(comment_list *comments, const char *title, const ch
     return RES_OK;
 }
 
-static res_status say_losses(comment_list *comments, res_error *err)
+static res_status comment_on_losses(comment_list *comments, res_error *err)
 {
     const res_pprof_profile *profile = comments->profile;
     res_run_outcome all = {0};
@@ -72,20 +72,20 @@ static res_status say_losses(comment_list *comments, res_error *err)
     if (all.cut_stacks)
         RES_TRY(say_formatted(comments, err, "Cut stacks: %" PRIu64, all.cut_stacks));
     if (res_catalog_event(profile->catalog, profile->main_event)->flags & RES_EVENT_NO_KERNEL)
-        RES_TRY(say(comments, RES_PPROF_SAYS_NO_KERNEL, err));
+        RES_TRY(add_comment(comments, RES_PPROF_SAYS_NO_KERNEL, err));
     if (all.flags & RES_RUN_PARTIAL)
-        RES_TRY(say(comments, RES_PPROF_SAYS_PARTIAL, err));
+        RES_TRY(add_comment(comments, RES_PPROF_SAYS_PARTIAL, err));
     return RES_OK;
 }
 
-static res_status say_properties(comment_list *comments, const res_run *run, res_error *err)
+static res_status comment_on_properties(comment_list *comments, const res_run *run, res_error *err)
 {
     size_t count;
     const res_pair *properties = res_run_properties(run, &count);
     for (size_t i = 0; i < count; i++) {
         if (res_text_equals(properties[i].key, RES_PPROF_COMMENT) ||
             res_text_equals(properties[i].key, RES_PROPERTY_NOTE))
-            RES_TRY(say(comments, properties[i].value, err));
+            RES_TRY(add_comment(comments, properties[i].value, err));
     }
     return RES_OK;
 }
@@ -95,17 +95,17 @@ static res_status write_comments(res_pprof_profile *profile, res_error *err)
     RES_SCOPED(comment_list_deinit) comment_list comments = {profile};
     uint64_t run_count = res_catalog_event(profile->catalog, profile->main_event)->run_count;
     size_t left_out = res_result_run_count(profile->result) - profile->runs.count;
-    RES_TRY(say_values(&comments, "Command", "command", err));
-    RES_TRY(say_values(&comments, "Host", "host", err));
+    RES_TRY(comment_on_values(&comments, "Command", "command", err));
+    RES_TRY(comment_on_values(&comments, "Host", "host", err));
     if (run_count > 1)
         RES_TRY(say_formatted(&comments, err, "%s of %" PRIu64 " runs",
                               profile->opts->flags & RES_EXPORT_SUM ? "Sum" : "Mean", run_count));
     if (left_out)
         RES_TRY(say_formatted(&comments, err, "Left out: %zu damaged or unfinished run%s", left_out,
                               res_plural(left_out)));
-    RES_TRY(say_losses(&comments, err));
+    RES_TRY(comment_on_losses(&comments, err));
     for (size_t i = 0; i < profile->runs.count; i++)
-        RES_TRY(say_properties(&comments, profile->runs.items[i], err));
+        RES_TRY(comment_on_properties(&comments, profile->runs.items[i], err));
     return RES_OK;
 }
 

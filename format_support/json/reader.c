@@ -13,7 +13,7 @@ res_status res_json_fail(res_json_reader *json, res_status status, const char *f
     char cause[sizeof json->err->message];
     RES_FORMAT_INTO(cause, format);
     json->status = res_fail(json->err, status, "%s", cause);
-    res_json_blame(json->input, json->token.place, json->err);
+    res_json_prefix_place(json->input, json->token.place, json->err);
     return status;
 }
 

@@ -37,7 +37,7 @@ struct res_json_lexer {
     res_error fault;
 };
 
-void res_json_blame(const res_input *input, size_t place, res_error *err)
+void res_json_prefix_place(const res_input *input, size_t place, res_error *err)
 {
     if (!err)
         return;
@@ -302,7 +302,7 @@ static res_status read_stretch(res_json_lexer *lexer, size_t waited, res_error *
             return status;
         place = last_place(lexer);
     }
-    res_json_blame(input, place, err);
+    res_json_prefix_place(input, place, err);
     return status;
 }
 

@@ -45,6 +45,6 @@ RES_MUST_USE res_status res_json_lexer_next(res_json_lexer *lexer, res_json_batc
 uint64_t res_json_lexer_skip_numbers(res_json_lexer *lexer);
 
 /* Puts the input's name, and the line and column of a byte, in front of the message. */
-void res_json_blame(const res_input *input, size_t place, res_error *err);
+void res_json_prefix_place(const res_input *input, size_t place, res_error *err);
 
 #endif

@@ -104,7 +104,7 @@ static res_status read_number_member(reader *r, res_json_reader *json, entry *e,
 }
 
 /* Before "run_type" came, only its name's ending told a statistic from a repetition. */
-static void tell_old_aggregate(entry *e)
+static void detect_old_aggregate(entry *e)
 {
     char *ending = strrchr(e->name, '_');
     if (!ending || !res_name_is(ending + 1, "mean|median|stddev|bigo|rms"))
@@ -162,7 +162,7 @@ static res_status read_entry(reader *r, res_json_reader *json, res_error *err)
     if (e.has_failed || e.is_skipped)
         return omit(r, e.has_failed ? &r->failed : &r->skipped, &e, err);
     if (!*e.run_type)
-        tell_old_aggregate(&e);
+        detect_old_aggregate(&e);
     if (res_text_equals(e.run_type, "aggregate"))
         return res_text_equals(e.aggregate, "mean") ? add_times(r, json, &e, true, err) : RES_OK;
     if (!e.times[0].suffix)

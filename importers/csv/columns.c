@@ -97,7 +97,7 @@ static res_status name_column(res_csv_table *table, size_t column, res_named_col
     res_fail_at_line((table)->sheet.input, (table)->sheet.header_line, err, RES_E_CORRUPT,         \
                      __VA_ARGS__)
 
-static res_status refuse_twins(const res_csv_table *table, res_error *err)
+static res_status refuse_duplicates(const res_csv_table *table, res_error *err)
 {
     RES_SCOPED(res_map_deinit) res_map seen = {0};
     for (size_t column = 0; column < table->sheet.columns.count; column++) {
@@ -351,7 +351,7 @@ res_status res_csv_table_load(res_csv_table *table, const res_text_header *heade
 {
     res_sheet *sheet = &table->sheet;
     RES_TRY(res_sheet_load(sheet, header, err));
-    RES_TRY(refuse_twins(table, err));
+    RES_TRY(refuse_duplicates(table, err));
     if (res_sheet_find(sheet, "verdict") != RES_NO_COLUMN &&
         res_sheet_find(sheet, "p adjusted") != RES_NO_COLUMN)
         return fail_at_header(table, err, "this is a comparison of profiles, not a profile");

@@ -241,7 +241,7 @@ static res_status import_runs(reader *r, res_error *err)
     return RES_OK;
 }
 
-static void report_doubts(const reader *r, const res_input *input)
+static void report_warnings(const reader *r, const res_input *input)
 {
     const struct {
         uint64_t count;
@@ -278,6 +278,6 @@ res_status res_csv_import(const res_input *input, res_writer *writer, res_error 
     RES_TRY(refuse_gaps(&r.table, err));
     RES_TRY(res_csv_places_init(&r.places, &r.table, writer, err));
     RES_TRY(import_runs(&r, err));
-    report_doubts(&r, input);
+    report_warnings(&r, input);
     return RES_OK;
 }

@@ -166,8 +166,8 @@ static res_status read_event_update(res_perf_recording *recording, res_perf_curs
                                         : RES_OK;
 }
 
-static res_status learn(res_perf_recording *recording, uint32_t type, uint16_t misc,
-                        uint64_t offset, res_perf_cursor *in, res_error *err)
+static res_status read_own_record(res_perf_recording *recording, uint32_t type, uint16_t misc,
+                                  uint64_t offset, res_perf_cursor *in, res_error *err)
 {
     switch (type) {
     case RES_PERF_RECORD_ATTR: {
@@ -200,10 +200,11 @@ static res_status learn(res_perf_recording *recording, uint32_t type, uint16_t m
     }
 }
 
-res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type, uint16_t misc,
-                                    uint64_t offset, res_perf_cursor body, res_error *err)
+res_status res_perf_recording_add_record(res_perf_recording *recording, uint32_t type,
+                                         uint16_t misc, uint64_t offset, res_perf_cursor body,
+                                         res_error *err)
 {
-    RES_TRY(learn(recording, type, misc, offset, &body, err));
+    RES_TRY(read_own_record(recording, type, misc, offset, &body, err));
     return body.is_overrun
                ? res_perf_skip(recording, offset,
                                "a record of details is too short for its fields, and left out", err)

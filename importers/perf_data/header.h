@@ -10,8 +10,8 @@ RES_MUST_USE res_status res_perf_recording_open(res_perf_recording *recording,
 
 /* Takes one of perf's own records, such as those that stand in for the header in a pipe.
  * `body` follows its first eight bytes, and includes any payload that its size leaves out. */
-RES_MUST_USE res_status res_perf_recording_learn(res_perf_recording *recording, uint32_t type,
-                                                 uint16_t misc, uint64_t offset,
-                                                 res_perf_cursor body, res_error *err);
+RES_MUST_USE res_status res_perf_recording_add_record(res_perf_recording *recording, uint32_t type,
+                                                      uint16_t misc, uint64_t offset,
+                                                      res_perf_cursor body, res_error *err);
 
 #endif

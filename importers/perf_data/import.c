@@ -260,7 +260,7 @@ static res_status convert(import *job, const res_input *input, res_error *err)
 
     RES_SCOPED(res_pipeline_destroy_scoped) res_pipeline *pipeline = NULL;
     RES_TRY(start_pipeline(job, &pipeline, err));
-    RES_TRY(res_perf_reader_play(reader, pipeline, err));
+    RES_TRY(res_perf_reader_push_all(reader, pipeline, err));
     if (reader->run_flags)
         RES_TRY(note_fault(job, pipeline, err));
     res_run_outcome outcome = {RES_SIZE(res_run_outcome), .flags = reader->run_flags};

@@ -160,9 +160,9 @@ static res_status survey_item(res_perf_reader *reader, const res_perf_item *item
     if (item->type >= RES_PERF_FIRST_OWN_RECORD) {
         bool repeats_header = !recording->is_pipe && item->type == RES_PERF_RECORD_ATTR;
         res_perf_cursor body = res_perf_item_body(item, recording->is_swapped);
-        return repeats_header
-                   ? RES_OK
-                   : res_perf_recording_learn(recording, item->type, item->misc, offset, body, err);
+        return repeats_header ? RES_OK
+                              : res_perf_recording_add_record(recording, item->type, item->misc,
+                                                              offset, body, err);
     }
     res_record record;
     RES_TRY(res_decode(&recording->decoder, item->bytes, item->size, &record, err));
@@ -262,7 +262,7 @@ static void report_progress(const res_perf_reader *reader)
     res_progress(&reader->recording->input->opts.listener, done, reader->total_bytes);
 }
 
-static res_status play_item(res_perf_reader *reader, const res_perf_item *item,
+static res_status push_item(res_perf_reader *reader, const res_perf_item *item,
                             res_pipeline *pipeline, res_error *err)
 {
     /* The pipeline counts the types that nobody knows. */
@@ -278,14 +278,14 @@ static res_status play_item(res_perf_reader *reader, const res_perf_item *item,
     return res_pipeline_end_round(pipeline, err);
 }
 
-static res_status play_items(res_perf_reader *reader, source *from, uint64_t count,
+static res_status push_items(res_perf_reader *reader, source *from, uint64_t count,
                              res_pipeline *pipeline, res_error *err)
 {
     for (res_perf_item item; count; count--) {
         RES_TRY(next_item(reader, from, &item, err));
         if (!item.bytes)
             break;
-        RES_TRY(play_item(reader, &item, pipeline, err));
+        RES_TRY(push_item(reader, &item, pipeline, err));
     }
     return RES_OK;
 }
@@ -309,18 +309,18 @@ static source *choose_source(res_perf_reader *reader, uint64_t *earliest_ns)
     return chosen;
 }
 
-res_status res_perf_reader_play(res_perf_reader *reader, res_pipeline *pipeline, res_error *err)
+res_status res_perf_reader_push_all(res_perf_reader *reader, res_pipeline *pipeline, res_error *err)
 {
     source *from = &reader->sources.items[0];
     if (reader->follows_rounds) {
         res_error fault;
-        res_status status = play_items(reader, from, UINT64_MAX, pipeline, &fault);
+        res_status status = push_items(reader, from, UINT64_MAX, pipeline, &fault);
         return note_fault(reader, from, status, &fault, err);
     }
     for (uint64_t earliest_ns; (from = choose_source(reader, &earliest_ns));) {
         RES_TRY(res_pipeline_process_until(pipeline, earliest_ns - 1, err));
         uint64_t count = from->stretches.items[from->next_stretch++].item_count;
-        RES_TRY(play_items(reader, from, count, pipeline, err));
+        RES_TRY(push_items(reader, from, count, pipeline, err));
         report_progress(reader);
     }
     return RES_OK;

@@ -35,7 +35,7 @@ RES_MUST_USE res_status res_perf_reader_open(res_perf_reader *reader, res_perf_r
 void res_perf_reader_close(res_perf_reader *reader);
 
 /* Pushes every record up to the end of each file, or to its first damage. */
-RES_MUST_USE res_status res_perf_reader_play(res_perf_reader *reader, res_pipeline *pipeline,
-                                             res_error *err);
+RES_MUST_USE res_status res_perf_reader_push_all(res_perf_reader *reader, res_pipeline *pipeline,
+                                                 res_error *err);
 
 #endif

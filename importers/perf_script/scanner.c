@@ -6,7 +6,7 @@ void res_script_scanner_deinit(res_script_scanner *scanner)
 }
 
 /* No line of other text is likely to have these fields. */
-static bool is_firm(const res_script_head *head)
+static bool has_sample_fields(const res_script_head *head)
 {
     return head->has_time ||
            (head->event.start && (head->has_id || head->has_period || head->cpu != RES_NO_ID));
@@ -29,14 +29,14 @@ static void begin_sample(res_script_scanner *scanner, res_script_head head)
 static bool end_sample(res_script_scanner *scanner)
 {
     const res_script_head *head = &scanner->head;
-    if (scanner->line && !scanner->frames.count && !is_firm(head) &&
+    if (scanner->line && !scanner->frames.count && !has_sample_fields(head) &&
         !(scanner->has_blank_ends && scanner->follows_blank &&
           (head->has_id || head->has_period))) {
         count_stray(scanner, scanner->line);
         scanner->line = 0;
     }
     if (scanner->line) {
-        scanner->has_firm_heads = is_firm(head);
+        scanner->has_firm_heads = has_sample_fields(head);
         scanner->has_blank_ends = scanner->follows_blank;
     }
     return scanner->line != 0;
@@ -116,19 +116,21 @@ static res_status read_unindented(res_script_scanner *scanner, res_slice line, r
     res_script_frame frame = {0};
     bool is_in_call_graph = scanner->line && !scanner->follows_blank && !scanner->head.has_frame;
     if (is_in_call_graph && !head.has_time && !scanner->has_tabbed_frames &&
-        is_firm(&scanner->head) && res_script_parse_frame(line, &frame) &&
-        (!is_firm(&head) || res_slice_ends_with(frame.text, ")")))
+        has_sample_fields(&scanner->head) && res_script_parse_frame(line, &frame) &&
+        (!has_sample_fields(&head) || res_slice_ends_with(frame.text, ")")))
         return read_frame(scanner, frame, err);
 
-    bool is_head = *line.start != '|' &&
-                   (head.has_frame || (scanner->has_times ? head.has_time : is_firm(&head)));
+    bool is_head =
+        *line.start != '|' &&
+        (head.has_frame || (scanner->has_times ? head.has_time : has_sample_fields(&head)));
     if (!is_head && takes_source(scanner, line)) {
         scanner->frames.items[scanner->frames.count - 1].source = line;
     } else if (read_record(scanner, line) || (!is_head && *line.start == '#')) {
         return RES_OK;
     } else if (is_head ? res_slice_equals(head.event, "metric") : is_other_field(scanner, line)) {
         scanner->other_lines++;
-    } else if (!is_head && (scanner->line ? is_firm(&scanner->head) : scanner->has_firm_heads)) {
+    } else if (!is_head &&
+               (scanner->line ? has_sample_fields(&scanner->head) : scanner->has_firm_heads)) {
         count_stray(scanner, scanner->lines.number);
     } else if (end_sample(scanner)) {
         scanner->is_line_pending = true;

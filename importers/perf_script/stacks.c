@@ -54,7 +54,7 @@ static res_status add_module(res_script_stacks *stacks, const char *path, uint64
 }
 
 /* `key` has the symbol, the module and the file, each with its NUL. */
-static res_status learn_frame(res_script_stacks *stacks, const char *key, uint32_t line,
+static res_status cache_frame(res_script_stacks *stacks, const char *key, uint32_t line,
                               uint64_t address, res_error *err)
 {
     const char *module = key + strlen(key) + 1;
@@ -95,12 +95,12 @@ static res_status add_to_chain(res_script_stacks *stacks, const res_script_names
     RES_TRY(res_vec_append(&stacks->key, (const char *)&names->line, sizeof names->line, err));
     RES_TRY(res_pool_intern(&stacks->keys, stacks->key.items, stacks->key.count, &id, err));
     if (id == stacks->known.count)
-        RES_TRY(learn_frame(stacks, stacks->keys.entries.items[id], names->line, address, err));
+        RES_TRY(cache_frame(stacks, stacks->keys.entries.items[id], names->line, address, err));
     return res_vec_push(&stacks->chain, id, err);
 }
 
 /* The chain has a function first, and then what is inlined into it. */
-static res_status learn_chain(res_script_stacks *stacks, uint32_t *id, res_error *err)
+static res_status cache_chain(res_script_stacks *stacks, uint32_t *id, res_error *err)
 {
     res_frame frames[RES_MAX_INLINE_DEPTH];
     size_t count = 0;
@@ -128,7 +128,7 @@ static res_status end_chain(res_script_stacks *stacks, uint32_t *stack, res_erro
         location = &stacks->chain_locations.items[id];
     }
     if (!*location)
-        RES_TRY(learn_chain(stacks, location, err));
+        RES_TRY(cache_chain(stacks, location, err));
     stacks->chain.count = 0;
     return res_writer_add_stack(stacks->writer, *stack, *location, stack, err);
 }

@@ -169,7 +169,7 @@ static res_status add_samples(profile *p, bool has_times, res_error *err)
         res_sample sample = {.event = p->event, .cpu = RES_NO_ID};
         uint32_t node;
         RES_TRY(res_v8_tree_find(&p->tree, &ids, &node));
-        RES_TRY(res_v8_tree_deal_sample(&p->tree, node, &sample.stack, err));
+        RES_TRY(res_v8_tree_next_stack(&p->tree, node, &sample.stack, err));
         if (has_times) {
             RES_TRY(tick(&clock, &sample));
             RES_TRY(res_writer_add_sample(p->tree.writer, p->run, &sample, err));

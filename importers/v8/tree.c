@@ -307,8 +307,7 @@ res_status res_v8_tree_stack(res_v8_tree *tree, uint32_t node, uint32_t *stack, 
     return RES_OK;
 }
 
-res_status res_v8_tree_deal_sample(res_v8_tree *tree, uint32_t node, uint32_t *stack,
-                                   res_error *err)
+res_status res_v8_tree_next_stack(res_v8_tree *tree, uint32_t node, uint32_t *stack, res_error *err)
 {
     res_v8_node *leaf = &tree->nodes.items[node];
     RES_TRY(res_v8_tree_stack(tree, node, stack, err));

@@ -57,9 +57,9 @@ RES_MUST_USE res_status res_v8_tree_stack(res_v8_tree *tree, uint32_t node, uint
                                           res_error *err);
 
 /* The stack for one more sample in a node. V8 counts a node's samples by line without saying which
- * fell where, so they are dealt to the lines in turn. */
-RES_MUST_USE res_status res_v8_tree_deal_sample(res_v8_tree *tree, uint32_t node, uint32_t *stack,
-                                                res_error *err);
+ * fell where, so the lines get them in turn. */
+RES_MUST_USE res_status res_v8_tree_next_stack(res_v8_tree *tree, uint32_t node, uint32_t *stack,
+                                               res_error *err);
 
 /* Adds each node's `self` to an event, also as its number of samples if `is_count`. */
 RES_MUST_USE res_status res_v8_tree_add_selves(res_v8_tree *tree, uint32_t run, uint32_t event,

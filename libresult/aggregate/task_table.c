@@ -1,3 +1,4 @@
+/* Adds up the tasks of a result's runs, by task or by thread. */
 #include "model/result.h"
 
 #include "support/handles.h"

@@ -70,7 +70,7 @@ static void compare_events(const res_run *run, res_sibling *siblings)
 /* A collapsed run's events come from different runs, and remember what they were there. The
  * release that collapsed them may not have known that two are of one kind, but then the family
  * has more runs than there are members. */
-static void recall_events(const res_run *run, res_sibling *siblings)
+static void describe_collapsed_events(const res_run *run, res_sibling *siblings)
 {
     for (size_t i = 0; i < run->events.count; i++) {
         const res_event_data *data = &run->events.items[i];
@@ -101,7 +101,7 @@ res_status res_run_find_siblings(const res_run *run, res_families *families, res
     for (size_t i = 0; i < run->events.count; i++)
         siblings[i].family = res_families_resolve(families, siblings[i].family);
     if (run->members.count)
-        recall_events(run, siblings);
+        describe_collapsed_events(run, siblings);
     else
         compare_events(run, siblings);
     return RES_OK;

@@ -31,7 +31,7 @@ static void matcher_deinit(matcher *m)
 }
 
 /* A name may have its kind in any run, so all are looked at before any event is placed. */
-static res_status learn_kinds(matcher *m, const res_result *result, res_error *err)
+static res_status collect_kinds(matcher *m, const res_result *result, res_error *err)
 {
     for (size_t r = 0; r < result->runs.count; r++) {
         const res_run *run = result->runs.items[r];
@@ -203,7 +203,7 @@ static res_status add_hybrid_sums(res_catalog *catalog, res_error *err)
 res_status res_catalog_match_events(res_catalog *catalog, res_error *err)
 {
     RES_SCOPED(matcher_deinit) matcher m = {0};
-    RES_TRY(learn_kinds(&m, catalog->result, err));
+    RES_TRY(collect_kinds(&m, catalog->result, err));
     for (uint32_t i = 0; i < catalog->result->runs.count; i++) {
         if (res_catalog_includes(catalog, catalog->result->runs.items[i]))
             RES_TRY(list_candidates(&m, catalog->result->runs.items[i], i, err));
@@ -249,7 +249,7 @@ static uint32_t find_first_to_show(const res_catalog *catalog)
 }
 
 /* 0 if the event is not meant by `name`; higher is closer. */
-static int likeness(const res_event *event, const char *name)
+static int match_score(const res_event *event, const char *name)
 {
     size_t stem = res_event_stem_length(name);
     if (res_text_equals(event->name, name))
@@ -264,11 +264,12 @@ static bool answers_to(const res_catalog *catalog, const res_matched_event *matc
                        const char *name, int wanted)
 {
     if (matched->portions.count)
-        return likeness(&matched->event, name) == wanted;
+        return match_score(&matched->event, name) == wanted;
     if (matched->sum != RES_NOT_FOUND && wanted == 1)
         return false;
     for (size_t i = 0; i < matched->members.count; i++) {
-        if (likeness(&res_source_data(catalog, matched->members.items[i])->event, name) == wanted)
+        if (match_score(&res_source_data(catalog, matched->members.items[i])->event, name) ==
+            wanted)
             return true;
     }
     return false;

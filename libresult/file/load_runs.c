@@ -174,7 +174,7 @@ static res_status need_thread(res_loader *loader, res_run *run, uint64_t id, res
 {
     if (id < run->threads.count)
         return RES_OK;
-    RES_TRY(res_loader_admit_lost(loader, "thread", run->threads.count, id, err));
+    RES_TRY(res_loader_count_lost(loader, "thread", run->threads.count, id, err));
     res_thread lost = {RES_NO_ID, RES_NO_ID, RES_LOST_NAME, RES_LOST_NAME};
     while (run->threads.count <= id)
         RES_TRY(res_vec_push(&run->threads, lost, err));

@@ -49,7 +49,7 @@ static res_status add_lost_row(res_tables *tables, res_shared_table table, res_e
     }
 }
 
-res_status res_loader_admit_lost(res_loader *loader, const char *what, size_t count, uint64_t id,
+res_status res_loader_count_lost(res_loader *loader, const char *what, size_t count, uint64_t id,
                                  res_error *err)
 {
     uint64_t allowed = FREE_LOST_ROWS + LOST_ROWS_PER_BYTE * loader->result->storage.size;
@@ -66,7 +66,7 @@ res_status res_loader_need(res_loader *loader, res_shared_table table, uint64_t 
     size_t count = table_size(tables, table);
     if (id < count)
         return RES_OK;
-    RES_TRY(res_loader_admit_lost(loader, table_names[table], count, id, err));
+    RES_TRY(res_loader_count_lost(loader, table_names[table], count, id, err));
     for (; count <= id; count++)
         RES_TRY(add_lost_row(tables, table, err));
     return RES_OK;

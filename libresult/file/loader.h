@@ -44,7 +44,7 @@ RES_MUST_USE res_status res_loader_need(res_loader *loader, res_shared_table tab
                                         res_error *err);
 
 /* Accounts for rows that are about to be filled in. */
-RES_MUST_USE res_status res_loader_admit_lost(res_loader *loader, const char *what, size_t count,
+RES_MUST_USE res_status res_loader_count_lost(res_loader *loader, const char *what, size_t count,
                                               uint64_t id, res_error *err);
 
 RES_MUST_USE res_status res_loader_string(res_loader *loader, uint64_t id, const char **text,

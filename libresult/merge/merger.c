@@ -1,3 +1,5 @@
+/* Merges results into a writer: drops repeated runs, checks that the others belong together, and
+ * copies or collapses them. */
 #include "merge/collapse.h"
 #include "merge/compatibility.h"
 #include "merge/seen_runs.h"
@@ -58,8 +60,8 @@ static res_status add_runs(res_merger *merger, const res_result *source, res_err
         if (!res_selection_has_run(&copier.selection, run))
             continue;
         RES_TRY(res_compatibility_add(&merger->compatibility, source, run, err));
-        RES_TRY(res_seen_runs_admit(&merger->seen_runs, source, run, &merger->opts.listener,
-                                    &is_new, err));
+        RES_TRY(res_seen_runs_add(&merger->seen_runs, source, run, &merger->opts.listener, &is_new,
+                                  err));
         if (is_new)
             RES_TRY(merger->collapser
                         ? res_collapser_add(merger->collapser, &copier, survey, i, err)

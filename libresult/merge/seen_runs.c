@@ -132,9 +132,8 @@ static res_status remember_averaged(res_seen_runs *seen_runs, const char *list, 
     return RES_OK;
 }
 
-res_status res_seen_runs_admit(res_seen_runs *seen_runs, const res_result *result,
-                               const res_run *run, const res_listener *listener, bool *is_new,
-                               res_error *err)
+res_status res_seen_runs_add(res_seen_runs *seen_runs, const res_result *result, const res_run *run,
+                             const res_listener *listener, bool *is_new, res_error *err)
 {
     const char *source = find_sources(seen_runs, averaged_ids(run));
     if (source) {

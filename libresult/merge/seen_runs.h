@@ -32,9 +32,9 @@ RES_MUST_USE res_status res_seen_runs_enter(res_seen_runs *seen_runs, const res_
 
 /* *is_new is false for a run that was met before with the same sums or as an export, and for an
  * export of runs that were. */
-RES_MUST_USE res_status res_seen_runs_admit(res_seen_runs *seen_runs, const res_result *result,
-                                            const res_run *run, const res_listener *listener,
-                                            bool *is_new, res_error *err);
+RES_MUST_USE res_status res_seen_runs_add(res_seen_runs *seen_runs, const res_result *result,
+                                          const res_run *run, const res_listener *listener,
+                                          bool *is_new, res_error *err);
 
 /* Tells of the repeats that were too many to name, and of runs that an export counts again. */
 void res_seen_runs_conclude(const res_seen_runs *seen_runs, const res_listener *listener);

@@ -1,3 +1,4 @@
+/* Prints scaled integers and their means as exact decimals. */
 #include <result/base.h>
 
 #include <string.h>

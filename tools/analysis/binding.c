@@ -92,8 +92,8 @@ static const event_match *find_anchor(const match_list *matches, bool needs_pmu)
 
 /* ---- Feeds ---- */
 
-static event_feed feed_of(const res_catalog *catalog, const event_match *match,
-                          res_event_source source)
+static metric_input input_of(const res_catalog *catalog, const event_match *match,
+                             res_event_source source)
 {
     const res_run *run = res_result_run(res_catalog_result(catalog), source.run);
     const res_event *shared = res_catalog_event(catalog, match->matched);
@@ -105,7 +105,7 @@ static event_feed feed_of(const res_catalog *catalog, const event_match *match,
     double unit = (double)size / pow(10, shared->scale);
     double factor = unit * (double)source.factor;
     uint64_t running_ns = counter ? counter->running_ns : 0;
-    return (event_feed){
+    return (metric_input){
         match->event,
         match->matched,
         source.run,
@@ -114,35 +114,36 @@ static event_feed feed_of(const res_catalog *catalog, const event_match *match,
         .running_ns = running_ns,
         .run_count = (double)own->run_count,
         .unit = unit,
-        .stretch = running_ns ? fmax(1, (double)counter->enabled_ns / (double)running_ns) : 1,
+        .multiplex_scale =
+            running_ns ? fmax(1, (double)counter->enabled_ns / (double)running_ns) : 1,
         .counted = counter ? factor * (double)counter->value : NAN,
         .sampled = own->flags & RES_EVENT_COUNTED_ONLY ? NAN : factor * (double)total->value,
         .samples = own->flags & RES_EVENT_NO_COUNTS ? NAN : (double)total->count};
 }
 
-static res_status add_feeds(analysis_binding *b, const res_catalog *catalog,
-                            const event_match *match, res_error *err)
+static res_status add_inputs(analysis_binding *b, const res_catalog *catalog,
+                             const event_match *match, res_error *err)
 {
     size_t count;
     const res_event_source *sources = res_catalog_sources(catalog, match->matched, &count);
     for (size_t i = 0; i < count; i++) {
-        event_feed feed = feed_of(catalog, match, sources[i]);
-        if (i == 0 || sources[i - 1].run != feed.run) {
-            RES_TRY(res_vec_push(&b->feeds, feed, err));
+        metric_input input = input_of(catalog, match, sources[i]);
+        if (i == 0 || sources[i - 1].run != input.run) {
+            RES_TRY(res_vec_push(&b->inputs, input, err));
             continue;
         }
         /* A table has one cell for all that a collapsed run gives to an event. */
-        event_feed *last = &b->feeds.items[b->feeds.count - 1];
-        last->run_count += feed.run_count;
-        last->counted += feed.counted;
-        last->sampled += feed.sampled;
-        last->samples += feed.samples;
+        metric_input *last = &b->inputs.items[b->inputs.count - 1];
+        last->run_count += input.run_count;
+        last->counted += input.counted;
+        last->sampled += input.sampled;
+        last->samples += input.samples;
     }
     b->is_fed[match->event] = true;
     return RES_OK;
 }
 
-static res_status gather_feeds(analysis_binding *b, const res_catalog *catalog, res_error *err)
+static res_status gather_inputs(analysis_binding *b, const res_catalog *catalog, res_error *err)
 {
     RES_AUTO_VEC match_list matches = {0};
     RES_TRY(find_matches(b->variant, catalog, &matches, err));
@@ -154,7 +155,7 @@ static res_status gather_feeds(analysis_binding *b, const res_catalog *catalog, 
         if (match->stands_alone ||
             (mode && own->modes == mode->spelling.modes &&
              (!core || !*own->pmu || res_text_equals(own->pmu, core->spelling.pmu))))
-            RES_TRY(add_feeds(b, catalog, match, err));
+            RES_TRY(add_inputs(b, catalog, match, err));
         else if (match->amount > 0)
             name_text_add(&b->left_out, res_catalog_event(catalog, match->matched)->name);
     }
@@ -163,8 +164,8 @@ static res_status gather_feeds(analysis_binding *b, const res_catalog *catalog, 
 
 static int by_run(const void *left, const void *right)
 {
-    const event_feed *a = left;
-    const event_feed *b = right;
+    const metric_input *a = left;
+    const metric_input *b = right;
     int order = RES_COMPARE(a->run, b->run);
     order = order ? order : RES_COMPARE(a->event, b->event);
     order = order ? order : RES_COMPARE(a->rank, b->rank);
@@ -176,58 +177,60 @@ static int by_run(const void *left, const void *right)
 static void drop_synonyms(analysis_binding *b)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < b->feeds.count; i++) {
-        event_feed feed = b->feeds.items[i];
-        const event_feed *last = kept ? &b->feeds.items[kept - 1] : NULL;
-        if (!last || last->run != feed.run || last->event != feed.event || feed.group ||
-            feed.running_ns)
-            b->feeds.items[kept++] = feed;
+    for (size_t i = 0; i < b->inputs.count; i++) {
+        metric_input input = b->inputs.items[i];
+        const metric_input *last = kept ? &b->inputs.items[kept - 1] : NULL;
+        if (!last || last->run != input.run || last->event != input.event || input.group ||
+            input.running_ns)
+            b->inputs.items[kept++] = input;
     }
-    b->feeds.count = kept;
+    b->inputs.count = kept;
 }
 
 static size_t run_end(const analysis_binding *b, size_t first)
 {
     size_t end = first;
-    while (end < b->feeds.count && b->feeds.items[end].run == b->feeds.items[first].run)
+    while (end < b->inputs.count && b->inputs.items[end].run == b->inputs.items[first].run)
         end++;
     return end;
 }
 
-static bool is_base(const analysis_binding *b, const event_feed *feed)
+static bool is_base(const analysis_binding *b, const metric_input *input)
 {
-    return b->variant->events.items[feed->event].is_base;
+    return b->variant->events.items[input->event].is_base;
 }
 
 /* perf stat names no groups, but their members ran for the very same time. */
 static void find_partners(analysis_binding *b, size_t first, size_t end)
 {
-    event_feed *feeds = b->feeds.items;
+    metric_input *inputs = b->inputs.items;
     for (uint32_t i = (uint32_t)first; i < end; i++) {
-        event_feed *feed = &feeds[i];
-        feed->partner = is_base(b, feed) ? i : RES_NOT_FOUND;
-        feed->sampler = i;
+        metric_input *input = &inputs[i];
+        input->partner = is_base(b, input) ? i : RES_NOT_FOUND;
+        input->sampler = i;
         for (uint32_t j = (uint32_t)first; j < end; j++) {
-            if (feeds[j].group != feed->group ||
-                (!feed->group && (!feed->running_ns || feeds[j].running_ns != feed->running_ns)))
+            if (inputs[j].group != input->group ||
+                (!input->group &&
+                 (!input->running_ns || inputs[j].running_ns != input->running_ns)))
                 continue;
-            if (feed->partner == RES_NOT_FOUND && is_base(b, &feeds[j]))
-                feed->partner = j;
-            if (feed->group && feeds[j].samples > feeds[feed->sampler].samples)
-                feed->sampler = j;
+            if (input->partner == RES_NOT_FOUND && is_base(b, &inputs[j]))
+                input->partner = j;
+            if (input->group && inputs[j].samples > inputs[input->sampler].samples)
+                input->sampler = j;
         }
     }
 }
 
 static void measure_runs(analysis_binding *b, const res_catalog *catalog)
 {
-    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first)) {
-        const res_run *run = res_result_run(res_catalog_result(catalog), b->feeds.items[first].run);
+    for (size_t first = 0; first < b->inputs.count; first = run_end(b, first)) {
+        const res_run *run =
+            res_result_run(res_catalog_result(catalog), b->inputs.items[first].run);
         uint64_t elapsed_ns = res_run_get_outcome(run)->elapsed_ns;
         b->run_count += (double)res_run_weight(run);
         b->elapsed_ns += elapsed_ns ? (double)elapsed_ns : NAN;
     }
-    b->elapsed_ns = b->feeds.count ? b->elapsed_ns / b->run_count : NAN;
+    b->elapsed_ns = b->inputs.count ? b->elapsed_ns / b->run_count : NAN;
 }
 
 static void find_values(analysis_binding *b)
@@ -237,7 +240,7 @@ static void find_values(analysis_binding *b)
         b->has_value[i] = b->is_fed[i] || variant->events.items[i].is_correction;
     b->has_value[VALUE_ELAPSED] = !isnan(b->elapsed_ns);
     for (size_t i = 0; i < variant->metrics.count; i++) {
-        bool has_all = b->feeds.count > 0;
+        bool has_all = b->inputs.count > 0;
         for (size_t used = 0; has_all && used < VALUE_METRICS + i; used++)
             has_all =
                 b->has_value[used] || !res_formula_uses(variant->metrics.items[i].formula, used);
@@ -249,10 +252,10 @@ res_status binding_init(analysis_binding *b, const analysis_variant *variant,
                         const res_catalog *catalog, res_error *err)
 {
     *b = (analysis_binding){variant};
-    RES_TRY(gather_feeds(b, catalog, err));
-    res_vec_sort(&b->feeds, by_run);
+    RES_TRY(gather_inputs(b, catalog, err));
+    res_vec_sort(&b->inputs, by_run);
     drop_synonyms(b);
-    for (size_t first = 0; first < b->feeds.count; first = run_end(b, first))
+    for (size_t first = 0; first < b->inputs.count; first = run_end(b, first))
         find_partners(b, first, run_end(b, first));
     measure_runs(b, catalog);
     find_values(b);
@@ -261,7 +264,7 @@ res_status binding_init(analysis_binding *b, const analysis_variant *variant,
 
 void binding_deinit(analysis_binding *b)
 {
-    res_vec_deinit(&b->feeds);
+    res_vec_deinit(&b->inputs);
 }
 
 bool binding_shows(const analysis_binding *b, size_t metric)
@@ -281,41 +284,41 @@ typedef struct event_sum {
     double samples;
 } event_sum;
 
-static double stretched(const event_feed *feed, const feed_part *part, unsigned flags)
+static double scaled_up(const metric_input *input, const input_part *part, unsigned flags)
 {
-    return part->value * (flags & READ_SAMPLED ? feed->stretch : 1);
+    return part->value * (flags & READ_SAMPLED ? input->multiplex_scale : 1);
 }
 
-static void add_run(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+static void add_run(const analysis_binding *b, const input_part *parts, size_t first, size_t end,
                     unsigned flags, event_sum *sums)
 {
-    const event_feed *feeds = b->feeds.items;
+    const metric_input *inputs = b->inputs.items;
     double base = 0;
     double base_runs = 0;
     for (size_t i = first; i < end; i++) {
-        if (is_base(b, &feeds[i]) && !isnan(parts[i].value)) {
-            base += stretched(&feeds[i], &parts[i], flags);
-            base_runs += feeds[i].run_count;
+        if (is_base(b, &inputs[i]) && !isnan(parts[i].value)) {
+            base += scaled_up(&inputs[i], &parts[i], flags);
+            base_runs += inputs[i].run_count;
         }
     }
     uint32_t last_event = RES_NOT_FOUND;
     for (size_t i = first; i < end; i++) {
-        const event_feed *feed = &feeds[i];
+        const metric_input *input = &inputs[i];
         if (isnan(parts[i].value))
             continue;
-        uint32_t partner = feed->partner;
+        uint32_t partner = input->partner;
         double own_base = base_runs > 0 ? base / base_runs : NAN;
         if (partner != RES_NOT_FOUND)
             own_base =
-                stretched(&feeds[partner], &parts[partner], flags) / feeds[partner].run_count;
-        event_sum *sum = &sums[feed->event];
+                scaled_up(&inputs[partner], &parts[partner], flags) / inputs[partner].run_count;
+        event_sum *sum = &sums[input->event];
         sum->recorded += parts[i].value;
-        sum->value += stretched(feed, &parts[i], flags);
-        sum->base += own_base * feed->run_count;
-        sum->run_count += feed->run_count;
-        sum->distinct_runs += feed->event == last_event ? 0 : feed->run_count;
-        sum->samples += fmax(parts[i].samples, parts[feed->sampler].samples);
-        last_event = feed->event;
+        sum->value += scaled_up(input, &parts[i], flags);
+        sum->base += own_base * input->run_count;
+        sum->run_count += input->run_count;
+        sum->distinct_runs += input->event == last_event ? 0 : input->run_count;
+        sum->samples += fmax(parts[i].samples, parts[input->sampler].samples);
+        last_event = input->event;
     }
 }
 
@@ -330,9 +333,9 @@ static double on_common_base(const event_sum *sum, double common_base)
 size_t binding_find_run(const analysis_binding *b, uint64_t run)
 {
     size_t low = 0;
-    for (size_t high = b->feeds.count; low < high;) {
+    for (size_t high = b->inputs.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (b->feeds.items[middle].run < run)
+        if (b->inputs.items[middle].run < run)
             low = middle + 1;
         else
             high = middle;
@@ -340,7 +343,7 @@ size_t binding_find_run(const analysis_binding *b, uint64_t run)
     return low;
 }
 
-void binding_read(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+void binding_read(const analysis_binding *b, const input_part *parts, size_t first, size_t end,
                   unsigned flags, metric_reading *reading)
 {
     const analysis_variant *variant = b->variant;
@@ -376,27 +379,27 @@ void binding_read(const analysis_binding *b, const feed_part *parts, size_t firs
                 : NAN;
 }
 
-static feed_part whole_part(const event_feed *feed, unsigned flags)
+static input_part whole_part(const metric_input *input, unsigned flags)
 {
-    return flags & READ_SAMPLED ? (feed_part){feed->sampled, feed->samples}
-                                : (feed_part){feed->counted, NAN};
+    return flags & READ_SAMPLED ? (input_part){input->sampled, input->samples}
+                                : (input_part){input->counted, NAN};
 }
 
 res_status binding_read_whole(const analysis_binding *b, unsigned flags, metric_reading *reading,
                               res_error *err)
 {
-    RES_AUTO_FREE feed_part *parts = NULL;
-    RES_TRY(res_allocate(&parts, b->feeds.count, err));
-    for (size_t i = 0; i < b->feeds.count; i++)
-        parts[i] = whole_part(&b->feeds.items[i], flags);
-    binding_read(b, parts, 0, b->feeds.count, flags | READ_WHOLE, reading);
+    RES_AUTO_FREE input_part *parts = NULL;
+    RES_TRY(res_allocate(&parts, b->inputs.count, err));
+    for (size_t i = 0; i < b->inputs.count; i++)
+        parts[i] = whole_part(&b->inputs.items[i], flags);
+    binding_read(b, parts, 0, b->inputs.count, flags | READ_WHOLE, reading);
     return RES_OK;
 }
 
 bool binding_has_whole(const analysis_binding *b, unsigned flags)
 {
-    for (size_t i = 0; i < b->feeds.count; i++) {
-        if (!isnan(whole_part(&b->feeds.items[i], flags).value))
+    for (size_t i = 0; i < b->inputs.count; i++) {
+        if (!isnan(whole_part(&b->inputs.items[i], flags).value))
             return true;
     }
     return false;

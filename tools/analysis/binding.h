@@ -7,27 +7,27 @@
 #include <result/catalog.h>
 
 /* One event of one run that stands for an event of the variant. */
-typedef struct event_feed {
+typedef struct metric_input {
     uint32_t event;   /* of the variant */
     uint32_t matched; /* of the catalog */
     uint32_t run;
     uint32_t rank; /* of its name among the event's names */
     uint32_t group;
-    uint32_t partner; /* the feed of the base event in its group, or RES_NOT_FOUND */
-    uint32_t sampler; /* the feed of its group that has the most samples */
+    uint32_t partner; /* the input of the base event in its group, or RES_NOT_FOUND */
+    uint32_t sampler; /* the input of its group that has the most samples */
     uint64_t running_ns;
     double run_count;
-    double unit;    /* one of the catalog's values, in nanoseconds or as a count */
-    double stretch; /* from the time that it had a counter to the whole time */
-    double counted; /* NaN if it was not counted */
-    double sampled; /* NaN if it was not sampled */
-    double samples; /* NaN if the source does not say */
-} event_feed;
+    double unit;            /* one of the catalog's values, in nanoseconds or as a count */
+    double multiplex_scale; /* from the time that it had a counter to the whole time */
+    double counted;         /* NaN if it was not counted */
+    double sampled;         /* NaN if it was not sampled */
+    double samples;         /* NaN if the source does not say */
+} metric_input;
 
 /* A zeroed one is empty. */
 typedef struct analysis_binding {
     const analysis_variant *variant;
-    RES_VEC(event_feed) feeds; /* by rising run */
+    RES_VEC(metric_input) inputs; /* by rising run */
     bool is_fed[ANALYSIS_MAX_ITEMS];
     bool has_value[VALUE_COUNT]; /* the result holds all that it needs */
     name_text left_out;          /* events of another mode or kind of core than the rest */
@@ -43,11 +43,11 @@ void binding_deinit(analysis_binding *b);
 /* Whether the metric is one for people, and the result has its events. */
 bool binding_shows(const analysis_binding *b, size_t metric);
 
-/* What a feed gives to one row. The value is NaN if it has no part in it. */
-typedef struct feed_part {
+/* What an input gives to one row. The value is NaN if it has no part in it. */
+typedef struct input_part {
     double value;
     double samples;
-} feed_part;
+} input_part;
 
 typedef struct metric_reading {
     double values[VALUE_COUNT];        /* as formulas see them */
@@ -57,19 +57,19 @@ typedef struct metric_reading {
 
 enum { READ_SUMS = 1, READ_SAMPLED = 2, READ_WHOLE = 4 };
 
-/* The index of the first feed of this run or a later one. */
+/* The index of the first input of this run or a later one. */
 size_t binding_find_run(const analysis_binding *b, uint64_t run);
 
-/* `parts` is indexed as the feeds are, and read from `first` to before `end`, which are bounds of
+/* `parts` is indexed as the inputs are, and read from `first` to before `end`, which are bounds of
  * runs. Counts are means per run, unless READ_SUMS is given. */
-void binding_read(const analysis_binding *b, const feed_part *parts, size_t first, size_t end,
+void binding_read(const analysis_binding *b, const input_part *parts, size_t first, size_t end,
                   unsigned flags, metric_reading *reading);
 
 /* The whole of the runs: by their counters, or with READ_SAMPLED by their samples. */
 RES_MUST_USE res_status binding_read_whole(const analysis_binding *b, unsigned flags,
                                            metric_reading *reading, res_error *err);
 
-/* Whether any feed has a counter, or with READ_SAMPLED, samples. */
+/* Whether any input has a counter, or with READ_SAMPLED, samples. */
 bool binding_has_whole(const analysis_binding *b, unsigned flags);
 
 /* The first piece of advice that holds, or NULL. */

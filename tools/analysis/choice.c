@@ -41,7 +41,8 @@ static const char *shared_property(const res_catalog *catalog, const char *key)
     return shared ? shared : "";
 }
 
-static bool suits_runs(const res_catalog *catalog, const analysis_variant *variant, bool *knows_cpu)
+static bool matches_runs(const res_catalog *catalog, const analysis_variant *variant,
+                         bool *knows_cpu)
 {
     for (uint32_t i = 0; i < count_runs(catalog); i++) {
         cpu_identity cpu = cpu_parse_id(property_of(catalog, i, RES_PROPERTY_CPU_ID));
@@ -57,7 +58,7 @@ static bool suits_runs(const res_catalog *catalog, const analysis_variant *varia
 /* ---- Variants ---- */
 
 /* Shares count most, then other metrics, then events; a variant for any CPU wins a draw. */
-static size_t merit_of(const analysis_binding *b)
+static size_t variant_score(const analysis_binding *b)
 {
     if (!b->variant)
         return 0;
@@ -84,8 +85,8 @@ static bool gives_same(const analysis_binding *rival, const metric_reading *thei
 }
 
 /* Of variants that fit equally well, only what all agree on is shown. Shares go together. */
-static res_status withhold_disputed(analysis_choice *choice, const analysis_binding *rival,
-                                    res_error *err)
+static res_status hide_ambiguous_metrics(analysis_choice *choice, const analysis_binding *rival,
+                                         res_error *err)
 {
     analysis_binding *b = &choice->binding;
     const analysis_metric *metrics = b->variant->metrics.items;
@@ -127,18 +128,18 @@ static res_status pick_variant(analysis_choice *choice, const res_catalog *catal
     bool knows_cpu = false;
     for (size_t i = 0; i < choice->analysis.variants.count; i++) {
         const analysis_variant *variant = &choice->analysis.variants.items[i];
-        if (!suits_runs(catalog, variant, &knows_cpu))
+        if (!matches_runs(catalog, variant, &knows_cpu))
             continue;
         RES_SCOPED(binding_deinit) analysis_binding rival = {0};
         RES_TRY(binding_init(&rival, variant, catalog, err));
-        size_t merit = merit_of(&rival);
+        size_t merit = variant_score(&rival);
         if (merit > *best) {
             *best = merit;
             RES_TRY(take_variant(choice, variant, catalog, err));
         } else if (merit && merit == *best) {
             choice->variant_count++;
             name_text_add(&choice->variants, variant->name);
-            RES_TRY(withhold_disputed(choice, &rival, err));
+            RES_TRY(hide_ambiguous_metrics(choice, &rival, err));
         }
     }
     choice->reason = knows_cpu ? "picked by the recorded CPU and events"
@@ -155,7 +156,7 @@ static res_status settle_variant(analysis_choice *choice, const res_catalog *cat
     const analysis_variant *variant;
     RES_TRY(analysis_find_variant(&choice->analysis, name, &variant, err));
     RES_TRY(take_variant(choice, variant, catalog, err));
-    *merit = merit_of(&choice->binding);
+    *merit = variant_score(&choice->binding);
     choice->reason = "as asked";
     return RES_OK;
 }

@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <time.h>
 
-typedef struct step {
-    const char *name; /* NULL ends a ladder */
+typedef struct display_unit {
+    const char *name; /* NULL ends a list */
     double size;
-} step;
+} display_unit;
 
-static const step time_ladder[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}, {0}};
-static const step byte_ladder[] = {{"TiB", 0x1p40}, {"GiB", 0x1p30}, {"MiB", 0x1p20},
-                                   {"KiB", 0x1p10}, {"B", 1},        {0}};
+static const display_unit time_units[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}, {0}};
+static const display_unit byte_units[] = {{"TiB", 0x1p40}, {"GiB", 0x1p30}, {"MiB", 0x1p20},
+                                          {"KiB", 0x1p10}, {"B", 1},        {0}};
 
 static units_text grouped(double number, int decimals, const char *unit)
 {
@@ -42,12 +42,12 @@ static int decimals_for(double largest)
     return largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 10 ? 2 : 3;
 }
 
-static units_text on_ladder(const step *ladder, double value, double largest)
+static units_text in_best_unit(const display_unit *units, double value, double largest)
 {
-    while (ladder[1].name && fabs(largest) < ladder->size)
-        ladder++;
-    int decimals = ladder[1].name ? decimals_for(largest / ladder->size) : 0;
-    return grouped(value / ladder->size, decimals, ladder->name);
+    while (units[1].name && fabs(largest) < units->size)
+        units++;
+    int decimals = units[1].name ? decimals_for(largest / units->size) : 0;
+    return grouped(value / units->size, decimals, units->name);
 }
 
 units_text units_value_like(const res_event *event, double value, double largest)
@@ -58,8 +58,8 @@ units_text units_value_like(const res_event *event, double value, double largest
     value *= step_size * (double)unit_size;
     largest *= step_size * (double)unit_size;
     if (dimension != RES_DIMENSION_OTHER)
-        return on_ladder(dimension == RES_DIMENSION_TIME ? time_ladder : byte_ladder, value,
-                         largest);
+        return in_best_unit(dimension == RES_DIMENSION_TIME ? time_units : byte_units, value,
+                            largest);
     bool is_whole = event->scale == 0 && event->run_count <= 1 && value == rint(value);
     bool is_count = res_text_equals(event->unit, "count");
     return grouped(value, is_whole ? 0 : decimals_for(largest * 10), is_count ? "" : event->unit);
@@ -72,12 +72,12 @@ units_text units_value(const res_event *event, double value)
 
 units_text units_duration(double ns)
 {
-    return on_ladder(time_ladder, ns, ns);
+    return in_best_unit(time_units, ns, ns);
 }
 
 units_text units_bytes(double bytes)
 {
-    return on_ladder(byte_ladder, bytes, bytes);
+    return in_best_unit(byte_units, bytes, bytes);
 }
 
 units_text units_count(double count)

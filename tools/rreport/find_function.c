@@ -75,7 +75,7 @@ static name_match compare(const query *q, const res_symbol *symbol)
 }
 
 /* What tells a candidate from others of its name; "" if there are none. */
-static const char *telling_place(const candidates *found, const res_row *row)
+static const char *distinguishing_place(const candidates *found, const res_row *row)
 {
     const char *place = "";
     for (size_t i = 0; i < found->count; i++) {
@@ -98,7 +98,7 @@ static res_status refuse_ambiguous(const char *input, const char *wanted, const 
         if (!name)
             return res_fail_memory(err);
         terminal_shorten(name, WIDEST_CANDIDATE);
-        const char *place = telling_place(found, found->items[i]);
+        const char *place = distinguishing_place(found, found->items[i]);
         size_t used = strlen(list);
         snprintf(list + used, sizeof list - used, "%s'%s%s%s'", i ? ", " : "", name,
                  *place ? "@" : "", place);

@@ -124,10 +124,10 @@ static void remark_on_events(const metrics_view *v)
     if (*corrections.text)
         remark(v->r, STYLE_YELLOW, "Not in the input, so their corrections are not made: %s.",
                corrections.text);
-    for (size_t i = 0; i < b->feeds.count; i++) {
-        const event_feed *feed = &b->feeds.items[i];
-        if (feed->run_count > 1 && feed->partner == RES_NOT_FOUND && feed->group &&
-            feed->run_count != b->feeds.items[0].run_count) {
+    for (size_t i = 0; i < b->inputs.count; i++) {
+        const metric_input *input = &b->inputs.items[i];
+        if (input->run_count > 1 && input->partner == RES_NOT_FOUND && input->group &&
+            input->run_count != b->inputs.items[0].run_count) {
             remark(v->r, STYLE_DIM,
                    "Collapsed runs no longer tell their groups apart, so each "
                    "event is taken as its mean per run.");
@@ -162,13 +162,13 @@ static void add_exact(const metrics_view *v, grid *g, const exact_line *line, co
     grid_add(g, line->note);
 }
 
-/* What the first feed of an event is in the catalog. The event must be fed. */
+/* What the first input of an event is in the catalog. The event must have one. */
 static const res_event *recorded_event(const metrics_view *v, size_t event)
 {
-    const event_feed *feed = v->binding->feeds.items;
-    while (feed->event != event)
-        feed++;
-    return res_catalog_event(v->r->catalog, feed->matched);
+    const metric_input *input = v->binding->inputs.items;
+    while (input->event != event)
+        input++;
+    return res_catalog_event(v->r->catalog, input->matched);
 }
 
 static bool is_time(const res_event *event)
@@ -323,7 +323,7 @@ static res_status add_readable_row(const metrics_view *v, grid *g, size_t row, f
     joined_rows_read(&v->joined, row, v->rows_use_counters, &reading);
     bool is_unreliable = has_few_samples(&reading);
     notes->has_unreliable |= is_unreliable;
-    add_count(v, g, v->binding->feeds.items[0].event, &reading);
+    add_count(v, g, v->binding->inputs.items[0].event, &reading);
     for (size_t i = 0; i < v->variant->metrics.count; i++) {
         if (!binding_shows(v->binding, i))
             continue;
@@ -349,7 +349,7 @@ static res_status add_readable_row(const metrics_view *v, grid *g, size_t row, f
 static res_status print_rows(const metrics_view *v, footnotes *notes, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
-    grid_add_spare_column(&g, recorded_event(v, v->binding->feeds.items[0].event)->name,
+    grid_add_spare_column(&g, recorded_event(v, v->binding->inputs.items[0].event)->name,
                           GRID_FIGURE, GROUPING_SPARE_MODULE - 1);
     for (size_t i = 0; i < v->variant->metrics.count; i++) {
         if (binding_shows(v->binding, i))

@@ -61,9 +61,9 @@ res_status joined_rows_init(joined_rows *joined, const report *r, const analysis
 {
     *joined = (joined_rows){r, binding, grouping_is_runs(&r->by, r->result)};
     RES_TRY(res_allocate(&joined->table_of_event, res_catalog_event_count(r->catalog), err));
-    RES_TRY(res_allocate(&joined->parts, binding->feeds.count, err));
-    for (size_t i = 0; r->by.by != RES_BY_EVENT && i < binding->feeds.count; i++) {
-        uint32_t event = binding->feeds.items[i].matched;
+    RES_TRY(res_allocate(&joined->parts, binding->inputs.count, err));
+    for (size_t i = 0; r->by.by != RES_BY_EVENT && i < binding->inputs.count; i++) {
+        uint32_t event = binding->inputs.items[i].matched;
         if (!joined->table_of_event[event])
             RES_TRY(add_table(joined, event, err));
     }
@@ -93,24 +93,24 @@ static int by_run(const void *run, const void *cell)
     return RES_COMPARE(*(const uint32_t *)run, ((const res_cell *)cell)->run);
 }
 
-static feed_part part_of(const joined_rows *joined, const event_feed *feed, const res_row *row,
-                         bool uses_counters)
+static input_part part_of(const joined_rows *joined, const metric_input *input, const res_row *row,
+                          bool uses_counters)
 {
     const report *r = joined->r;
     const res_cell *cell =
-        row ? bsearch(&feed->run, row->cells, row->cell_count, sizeof *cell, by_run) : NULL;
+        row ? bsearch(&input->run, row->cells, row->cell_count, sizeof *cell, by_run) : NULL;
     if (uses_counters)
-        return (feed_part){cell ? feed->counted : NAN, NAN};
-    if (isnan(feed->sampled) || (!cell && joined->are_runs))
-        return (feed_part){NAN, NAN};
-    feed_part part = {0};
+        return (input_part){cell ? input->counted : NAN, NAN};
+    if (isnan(input->sampled) || (!cell && joined->are_runs))
+        return (input_part){NAN, NAN};
+    input_part part = {0};
     if (cell)
-        part = (feed_part){feed->unit * (double)(r->includes_callees ? cell->total : cell->self),
-                           (double)cell->samples};
+        part = (input_part){input->unit * (double)(r->includes_callees ? cell->total : cell->self),
+                            (double)cell->samples};
     /* Tables count only a row's own samples, so those below it go by its share of the event. */
-    if (r->includes_callees && feed->sampled > 0)
-        part.samples = fmax(part.samples, round(feed->samples * part.value / feed->sampled));
-    part.samples = isnan(feed->samples) ? NAN : part.samples;
+    if (r->includes_callees && input->sampled > 0)
+        part.samples = fmax(part.samples, round(input->samples * part.value / input->sampled));
+    part.samples = isnan(input->samples) ? NAN : part.samples;
     return part;
 }
 
@@ -120,17 +120,17 @@ void joined_rows_read(const joined_rows *joined, size_t row, bool uses_counters,
     const analysis_binding *b = joined->binding;
     const res_row *key = joined->rows.items[row].key;
     size_t first = 0;
-    size_t end = b->feeds.count;
-    /* With a row for each run, reading every run's feeds for each would be quadratic. */
+    size_t end = b->inputs.count;
+    /* With a row for each run, reading every run's inputs for each would be quadratic. */
     if (joined->r->by.by == RES_BY_RUN && key->cell_count) {
         first = binding_find_run(b, key->cells[0].run);
         end = binding_find_run(b, key->cells[key->cell_count - 1].run + UINT64_C(1));
     }
     for (size_t i = first; i < end; i++) {
-        const event_feed *feed = &b->feeds.items[i];
-        size_t table = joined->table_of_event[feed->matched] - 1;
+        const metric_input *input = &b->inputs.items[i];
+        size_t table = joined->table_of_event[input->matched] - 1;
         joined->parts[i] =
-            part_of(joined, feed, joined->rows.items[row].of_table[table], uses_counters);
+            part_of(joined, input, joined->rows.items[row].of_table[table], uses_counters);
     }
     binding_read(b, joined->parts, first, end,
                  (uses_counters ? 0 : READ_SAMPLED) | (joined->r->sums_runs ? READ_SUMS : 0),

@@ -1,4 +1,4 @@
-/* Joins the tables of all events that feed an analysis, so that each row has them side by side. */
+/* Joins the tables of all events that an analysis reads, so that each row has them side by side. */
 #ifndef RREPORT_METRICS_ROWS_H
 #define RREPORT_METRICS_ROWS_H
 
@@ -21,7 +21,7 @@ typedef struct joined_rows {
     RES_VEC(res_table *) tables;
     uint32_t *table_of_event; /* by the catalog's event, plus one */
     RES_VEC(joined_row) rows;
-    feed_part *parts;
+    input_part *parts;
     res_arena arena;
 } joined_rows;
 

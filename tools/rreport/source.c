@@ -267,7 +267,8 @@ static void add_figures(const listing *l, page *p, const source_line *line, term
         add_figure(l, p, line->total, style);
 }
 
-static void add_aside(const listing *l, page *p, const source_line *figures, const char *text)
+static void add_row_without_code(const listing *l, page *p, const source_line *figures,
+                                 const char *text)
 {
     add_figures(l, p, figures, STYLE_PLAIN);
     grid_add(&p->g, "");
@@ -282,7 +283,7 @@ static res_status add_row(const listing *l, page *p, size_t row, res_error *err)
         char place[WIDEST_LINE] = "(code without a line number)";
         if (line->number)
             snprintf(place, sizeof place, "(%s:%u)", res_base_name(line->file), line->number);
-        add_aside(l, p, line, place);
+        add_row_without_code(l, p, line, place);
         return RES_OK;
     }
     bool is_marked = is_hottest(l, row);
@@ -309,7 +310,7 @@ static res_status add_rows(const listing *l, page *p, res_error *err)
                 char text[64];
                 snprintf(text, sizeof text, "(%zu lines without samples)",
                          end - CONTEXT_LINES - row);
-                add_aside(l, p, &(source_line){0}, text);
+                add_row_without_code(l, p, &(source_line){0}, text);
                 row = end - CONTEXT_LINES;
             }
             RES_TRY(add_row(l, p, row, err));
