@@ -18,6 +18,7 @@
 #define RES_PROPERTY_STACKS "stacks"
 #define RES_PROPERTY_STARTED "started"
 #define RES_PROPERTY_UNRESOLVED "unresolved modules"
+#define RES_PROPERTY_WAIT_STACKS "stacks of waits"
 
 /* The key of the run label that says "base" or "new", in an input that holds a comparison. */
 #define RES_LABEL_SIDE "side"

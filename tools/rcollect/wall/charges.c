@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "rcollect/targets/cgroup.h"
 #include "rcollect/wall/blocked.h"
+#include "support/properties.h"
 
 #include <stdio.h>
 
@@ -274,7 +275,8 @@ res_status wall_charges_describe(const wall_charges *charges, res_error *err)
     snprintf(text, sizeof text, "%s seen, %s taken from similar waits",
              units_share((double)charges->found_ns, whole).text,
              units_share((double)charges->matched_ns, whole).text);
-    RES_TRY(res_writer_add_property(reader->writer, reader->run, "stacks of waits", text, err));
+    RES_TRY(
+        res_writer_add_property(reader->writer, reader->run, RES_PROPERTY_WAIT_STACKS, text, err));
     /* A wait's length then tells more of the other programs than of its own cause. */
     if (charges->woken_ns >= NOTABLE_WOKEN_NS &&
         charges->woken_ns >= charges->matched_ns / 100 * NOTABLE_PERCENT)
