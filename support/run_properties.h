@@ -1,4 +1,4 @@
-/* What a run's properties say. Unlike res_run_value, these are deaf to the user's labels. */
+/* What runs' properties and labels say. Unlike res_run_value, these keep the two apart. */
 #ifndef SUPPORT_RUN_PROPERTIES_H
 #define SUPPORT_RUN_PROPERTIES_H
 
@@ -16,6 +16,32 @@ static inline const char *res_run_property(const res_run *run, const char *key)
             return properties[i].value;
     }
     return NULL;
+}
+
+/* The first with this key, or NULL. */
+static inline const char *res_run_label(const res_run *run, const char *key)
+{
+    const res_run_info *info = res_run_get_info(run);
+    for (size_t i = 0; i < info->label_count; i++) {
+        if (res_text_equals(info->labels[i].key, key))
+            return info->labels[i].value;
+    }
+    return NULL;
+}
+
+/* Whether some run has this label and no sample does. A table by it then has rows of whole runs. */
+static inline bool res_is_run_label(const res_result *result, const char *key)
+{
+    bool is_of_runs = false;
+    for (uint32_t i = 0; key && !is_of_runs && i < res_result_run_count(result); i++)
+        is_of_runs = res_run_label(res_result_run(result, i), key) != NULL;
+    for (uint32_t set = 0; is_of_runs && set < res_result_label_set_count(result); set++) {
+        size_t count;
+        const res_label *labels = res_result_labels(result, set, &count);
+        for (size_t i = 0; i < count; i++)
+            is_of_runs &= !res_text_equals(labels[i].key, key);
+    }
+    return is_of_runs;
 }
 
 /* Its elapsed time, and all that is worked out from it, then means nothing. */

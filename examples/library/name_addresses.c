@@ -30,7 +30,7 @@ static void note_allocation(int64_t bytes)
 static void parse(void)
 {
     note_allocation(3000);
-    puts("parsed");
+    puts("parsed"); /* a last call could become a jump, which takes this frame off the stack */
 }
 
 /* ---- The profiler ---- */

@@ -1,5 +1,6 @@
 #include "aggregate/keys.h"
 
+#include "support/run_properties.h"
 #include "support/text.h"
 
 const res_row res_blank_row = {RES_SIZE(res_row), .symbol = RES_NOT_FOUND, .name = "", .module = "",
@@ -122,29 +123,6 @@ static res_status find_new_keys(res_keys *keys, res_error *err)
     return RES_OK;
 }
 
-static const char *label_of_run(const res_run *run, const char *key)
-{
-    for (size_t i = 0; i < run->info.label_count; i++) {
-        if (res_text_equals(run->info.labels[i].key, key))
-            return run->info.labels[i].value;
-    }
-    return NULL;
-}
-
-bool res_result_labels_only_runs(const res_result *result, const char *label)
-{
-    bool labels_runs = false;
-    for (size_t i = 0; label && !labels_runs && i < result->runs.count; i++)
-        labels_runs = label_of_run(result->runs.items[i], label) != NULL;
-    for (uint32_t set = 0; labels_runs && set < result->tables.label_sets.count; set++) {
-        size_t count;
-        const res_label *labels = res_result_labels(result, set, &count);
-        for (size_t i = 0; i < count; i++)
-            labels_runs &= !res_text_equals(labels[i].key, label);
-    }
-    return labels_runs;
-}
-
 res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_table_opts *opts,
                          res_error *err)
 {
@@ -159,7 +137,7 @@ res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_t
     if (keys->opts.label)
         RES_TRY(res_pool_intern_text(&keys->texts, &keys->opts.label, err));
     keys->is_label_of_runs =
-        by == RES_BY_LABEL && res_result_labels_only_runs(catalog->result, keys->opts.label);
+        by == RES_BY_LABEL && res_is_run_label(catalog->result, keys->opts.label);
     if (by != RES_BY_FUNCTION && by != RES_BY_MODULE && by != RES_BY_LINE)
         return RES_OK;
     RES_TRY(key_frames(keys, err));
@@ -193,7 +171,7 @@ res_status res_keys_enter_run(res_keys *keys, const res_run *run, uint32_t *key,
         return res_vec_extend(&keys->known, run->threads.count, err);
     case RES_BY_LABEL:
         if (keys->is_label_of_runs) {
-            const char *value = label_of_run(run, keys->opts.label);
+            const char *value = res_run_label(run, keys->opts.label);
             return find_named_row(keys, value ? value : "", RES_NO_ID, key, err);
         }
         return res_vec_extend(&keys->known, keys->catalog->result->tables.label_sets.count, err);

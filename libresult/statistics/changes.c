@@ -20,8 +20,7 @@ res_status res_changes_begin(const res_catalog *catalog, const res_compare_opts 
     RES_TRY(res_flags_check(own->reserved, 0, err));
     if (own->by == RES_BY_RUN || own->by == RES_BY_HOST)
         return res_fail(err, RES_E_INVALID, "rows by run or host cannot be compared");
-    bool has_own_runs =
-        own->by == RES_BY_LABEL && res_result_labels_only_runs(catalog->result, own->label);
+    bool has_own_runs = own->by == RES_BY_LABEL && res_is_run_label(catalog->result, own->label);
     if (own->by == RES_BY_EVENT || has_own_runs)
         own->flags &= ~RES_COMPARE_NORMALIZE;
     RES_TRY(res_allocate(out, 1, err));

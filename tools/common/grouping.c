@@ -1,5 +1,6 @@
 #include "common/grouping.h"
 
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -45,7 +46,7 @@ bool grouping_is_code(const res_table_opts *by)
 bool grouping_is_runs(const res_table_opts *by, const res_result *result)
 {
     return by->by == RES_BY_RUN || by->by == RES_BY_HOST ||
-           (by->by == RES_BY_LABEL && res_result_labels_only_runs(result, by->label));
+           (by->by == RES_BY_LABEL && res_is_run_label(result, by->label));
 }
 
 bool grouping_has_function(const res_table_opts *by)

@@ -1,12 +1,13 @@
 /* Makes named stacks of run-time addresses, for a profiler that takes its own samples. It is part
- * of libresult-convert, and the rules of result.h hold. */
+ * of libresult-convert, and the rules of result.h hold. Since 1.1. */
 #ifndef RESULT_ADDRESSES_H
 #define RESULT_ADDRESSES_H
 
 #include <result/result.h>
 
 /* It takes one thread at a time, which must also be the only one in the writer. No call of it is
- * safe in a signal handler. After a failure other than RES_E_INVALID, destroy it and the writer. */
+ * safe in a signal handler. After a failure other than RES_E_INVALID, destroy it and the writer,
+ * unless the call says otherwise. */
 typedef struct res_address_resolver res_address_resolver;
 
 /* The processes are running on this machine when their mappings are added. Their files are then
@@ -57,7 +58,7 @@ RES_API RES_MUST_USE res_status res_address_resolver_add_mapping(res_address_res
                                                                  res_error *err);
 
 /* Adds all the code that a process has mapped now. It needs RES_ADDRESSES_LIVE.
- * RES_E_UNSUPPORTED: the process has ended or may not be read; the resolver is still of use. */
+ * RES_E_UNSUPPORTED: the process has ended or may not be read; the resolver stays usable. */
 RES_API RES_MUST_USE res_status res_address_resolver_add_process(res_address_resolver *resolver,
                                                                  int32_t pid, res_error *err);
 

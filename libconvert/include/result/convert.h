@@ -37,7 +37,7 @@ typedef struct res_import_opts {
     const char *symfs;    /* a folder that holds the recorded machine's binaries */
     const char *kallsyms; /* the recorded kernel's symbol table */
     res_listener listener;
-    res_cancel cancel; /* if set, it takes the place of the writer's own during the call */
+    res_cancel cancel; /* if set, it replaces the writer's own during the call. Since 1.1 */
 } res_import_opts;
 
 /* Opens a file of any importable format; "-" is standard input. The caller closes *out, whose
@@ -52,7 +52,7 @@ RES_API RES_MUST_USE res_status res_import_into(res_writer *writer, const char *
                                                 const res_import_opts *opts, res_error *err);
 
 /* The same two for the bytes of such a file, which the caller may free afterwards. `name` takes the
- * place of the path in messages and in the ids of runs, and is never opened. */
+ * place of the path in messages and in the ids of runs, and is never opened. Since 1.1. */
 RES_API RES_MUST_USE res_status res_import_open_memory(const char *name, const void *bytes,
                                                        size_t size, const res_import_opts *opts,
                                                        res_result **out, res_error *err);
@@ -71,7 +71,7 @@ typedef struct res_export_opts {
     uint32_t flags;    /* RES_EXPORT_* */
     const char *event; /* where a format holds one event: which, by res_catalog_find_event */
     res_listener listener;
-    res_cancel cancel;
+    res_cancel cancel; /* since 1.1 */
 } res_export_opts;
 
 /* Writes `result` to `path` ("-" is standard output), which appears only if all goes well.
@@ -81,7 +81,7 @@ RES_API RES_MUST_USE res_status res_export(const res_result *result, const char 
                                            res_error *err);
 
 /* Hands `write` the bytes that res_export would put in a file. After a failure, discard what it
- * has taken. */
+ * has taken. Since 1.1. */
 RES_API RES_MUST_USE res_status res_export_to_callback(const res_result *result, const char *format,
                                                        res_write_callback *write, void *context,
                                                        const res_export_opts *opts, res_error *err);

@@ -76,7 +76,10 @@ typedef struct res_listener {
 
 /* Lets the caller stop a long call. The library asks `is_requested` again and again as it works,
  * on the thread that made the call, so it should be quick. Once it returns true, the call fails
- * with RES_E_CANCELLED, and leaves no more behind than any other failure. NULL never cancels. */
+ * with RES_E_CANCELLED, and leaves no more behind than any other failure. NULL never cancels.
+ * `context` must outlive the call or handle that is given it. Threads that share a catalog may all
+ * ask at once. Neither this nor a write callback may call the library on the handle at work.
+ * Since 1.1. */
 typedef struct res_cancel {
     bool (*is_requested)(void *context);
     void *context;
@@ -84,7 +87,8 @@ typedef struct res_cancel {
 
 /* Takes the bytes of an output, in order and in pieces of any size. It returns 0 once it has taken
  * all of a piece, or else an errno value: the call that wrote then gives RES_E_IO with that value,
- * and no more pieces come. It is called as a listener is. */
+ * and no more pieces come. It is called only during calls of the library, on the thread that made
+ * the call, and `bytes` lives until it returns. Since 1.1. */
 typedef int res_write_callback(void *context, const void *bytes, size_t size);
 
 /* The release of the library in use, as "MAJOR.MINOR.PATCH". */

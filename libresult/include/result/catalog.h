@@ -10,7 +10,7 @@ typedef struct res_catalog res_catalog;
 #define RES_CATALOG_NO_INLINE 1U    /* charge inlined code to the function that holds it */
 #define RES_CATALOG_KEEP_PARTIAL 2U /* use damaged and unfinished runs even beside whole ones */
 /* For sums over runs: tables, trees and iterators leave out the means with which independent rows
- * fill the runs that did not measure them. See RES_PROPERTY_INDEPENDENT_ROWS. */
+ * fill the runs that did not measure them. See RES_PROPERTY_INDEPENDENT_ROWS. Since 1.1. */
 #define RES_CATALOG_NO_FILLERS 4U
 
 typedef struct res_catalog_opts {
@@ -18,7 +18,7 @@ typedef struct res_catalog_opts {
     uint32_t flags;        /* RES_CATALOG_* */
     res_listener listener; /* told of runs that are left out */
     /* Asked while the catalog is made, and later by each call that makes a table, tree, comparison
-     * or utilization from it. The catalog stays of use after such a call was cancelled. */
+     * or utilization from it. A cancelled call leaves the catalog usable. Since 1.1. */
     res_cancel cancel;
 } res_catalog_opts;
 
@@ -52,7 +52,7 @@ RES_API uint32_t res_catalog_find_event(const res_catalog *catalog, const char *
 /* A hybrid CPU splits an event into parts, such as cpu_core/cycles/ and cpu_atom/cycles/. Their sum
  * is an event too, here "cycles", and is shown in preference to them. It comes after the other
  * events, unless some run has an event of that name, which it then includes. This gives the sum
- * that an event is a part of, or RES_NOT_FOUND. */
+ * that an event is a part of, or RES_NOT_FOUND. Since 1.1. */
 RES_API uint32_t res_catalog_hybrid_sum(const res_catalog *catalog, uint32_t event);
 
 /* What one event of one run adds to a matched event. */
@@ -69,7 +69,7 @@ RES_API const res_event_source *res_catalog_sources(const res_catalog *catalog, 
 
 /* What a source adds to the event's counter, in the source's own unit; 0 if it has none. That is
  * the run's own counter, except in a hybrid sum, whose parts perf has each scaled up to the whole.
- */
+ * Since 1.1. */
 RES_API int64_t res_catalog_source_counter(const res_catalog *catalog, uint32_t event,
                                            const res_event_source *source);
 
@@ -77,7 +77,7 @@ RES_API int64_t res_catalog_source_counter(const res_catalog *catalog, uint32_t 
 RES_API const res_counter *res_catalog_counter(const res_catalog *catalog, uint32_t event,
                                                uint64_t *run_count);
 
-/* ---- An event's sums ---- */
+/* ---- An event's sums, since 1.1 ---- */
 
 typedef struct res_sum_iterator res_sum_iterator;
 

@@ -36,7 +36,7 @@ RES_API RES_MUST_USE res_status res_comparison_create(const res_catalog *catalog
 /* Sets each of many groups against the rest, or with RES_COMPARE_SERIES the groups from each one on
  * against those before it. `groups` holds a number below `group_count`, or RES_NOT_FOUND, for each
  * run. A row has a change for its clearest such contrast, and one for each further significant one.
- * The comparison's own sides are those of the program's first change.
+ * The comparison's own sides are those of the program's first change. The catalog must outlive it.
  * RES_E_MISMATCH: fewer than two groups have figures for this event. Since 1.1. */
 RES_API RES_MUST_USE res_status res_comparison_create_for_groups(
     const res_catalog *catalog, uint32_t event, const uint32_t *groups, uint32_t group_count,
@@ -45,7 +45,8 @@ RES_API RES_MUST_USE res_status res_comparison_create_for_groups(
 RES_API void res_comparison_destroy(res_comparison *comparison);
 
 /* A new comparison has the whole 5% chance of a false alarm to itself. To read several events with
- * 5% in all, give their comparisons shares that add up to 1. This judges the rows anew. */
+ * 5% in all, give their comparisons shares that add up to 1. This renews the rows in place.
+ * RES_E_INVALID: `share` is not above 0 and at most 1. Since 1.1. */
 RES_API RES_MUST_USE res_status res_comparison_set_error_share(res_comparison *comparison,
                                                                double share, res_error *err);
 
@@ -143,8 +144,9 @@ typedef struct res_change {
 RES_API size_t res_comparison_row_count(const res_comparison *comparison);
 RES_API const res_change *res_comparison_row(const res_comparison *comparison, size_t index);
 
-/* Fills `means` with the row's mean in each of the `group_count` groups; NaN where one has no runs.
- * RES_E_INVALID: it compares two sides. Since 1.1. */
+/* Gives the mean of `change`, a row of this comparison, in each group; NaN where one has no runs.
+ * `means` has room for the `group_count` that the comparison was created with.
+ * RES_E_INVALID: the comparison is of two sides. Since 1.1. */
 RES_API RES_MUST_USE res_status res_comparison_group_means(const res_comparison *comparison,
                                                            const res_change *change, double *means,
                                                            res_error *err);

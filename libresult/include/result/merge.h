@@ -26,7 +26,8 @@ typedef struct res_filter {
     uint64_t to_ns;   /* 0 means the end */
     /* Runs, by their start_unix_ns: from the first on, and before the second unless that is 0. A
      * daily range counts from midnight UTC, and passes midnight if it ends before it begins.
-     * RES_E_UNSUPPORTED: a run that `where` picks has no start, or is the sum of several. */
+     * RES_E_UNSUPPORTED: a run that `where` picks has no start, or is the sum of several.
+     * Since 1.1. */
     int64_t started_from_ns;
     int64_t started_to_ns;
     /* Frames. If `show` has patterns, only the frames that match one stay, and those that match one

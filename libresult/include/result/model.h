@@ -203,7 +203,7 @@ typedef struct res_run_outcome {
     /* Entry N is the time during which exactly N CPUs ran the program. */
     const uint64_t *busy_ns;
     uint64_t busy_count;
-    uint64_t max_rss_bytes; /* the peak resident memory of the largest process; 0 if unknown */
+    uint64_t max_rss_bytes; /* peak memory of the largest process; 0 if unknown. Since 1.1 */
 } res_run_outcome;
 
 /* ---- Samples ---- */

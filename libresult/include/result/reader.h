@@ -18,7 +18,7 @@ typedef struct res_reader_opts {
     uint32_t flags;        /* RES_READ_* */
     res_listener listener; /* told where the file is damaged or unfinished */
     const char *name;      /* what messages call the file, if not its path */
-    res_cancel cancel;     /* asked while the file is opened */
+    res_cancel cancel;     /* asked while the file is opened. Since 1.1 */
 } res_reader_opts;
 
 /* Opens a .res file. A damaged or unfinished file opens with its intact part, and fails with

@@ -6,6 +6,8 @@
 
 typedef struct res_table res_table;
 
+/* If some run has the label and no sample does, RES_BY_LABEL makes rows of whole runs, as
+ * RES_BY_HOST does. */
 typedef enum res_table_key {
     RES_BY_FUNCTION = 0, /* sets a row's name, module, file and symbol */
     RES_BY_MODULE = 1,   /* module */
@@ -54,10 +56,6 @@ typedef struct res_row {
     const res_cell *cells; /* by rising run; a run without a cell had nothing here */
     uint64_t cell_count;
 } res_row;
-
-/* Whether some run has this label and no sample does. RES_BY_LABEL then makes rows of whole runs,
- * as RES_BY_HOST does. Since 1.1. */
-RES_API bool res_result_labels_only_runs(const res_result *result, const char *label);
 
 /* `event` is the catalog's. Without options, rows are functions. The catalog must outlive the
  * table. */

@@ -30,7 +30,8 @@ RES_API RES_MUST_USE res_status res_writer_create_in_memory(const char *name,
                                                             res_writer **out, res_error *err);
 
 /* Starts a file whose bytes go to `write`, and which messages call `name`. What `write` has taken
- * is a finished file only once res_writer_finish has succeeded. */
+ * is a finished file only once res_writer_finish has succeeded. `context` must outlive the writer.
+ * Since 1.1. */
 RES_API RES_MUST_USE res_status res_writer_create_with_callback(const char *name,
                                                                 res_write_callback *write,
                                                                 void *context,
@@ -41,7 +42,7 @@ RES_API RES_MUST_USE res_status res_writer_create_with_callback(const char *name
 RES_API void res_writer_destroy(res_writer *writer);
 
 /* From now on, any call that writes to the writer may ask `cancel`: copies, merges and imports too.
- * Returns the one before. */
+ * Returns the one that it replaces. Destroy a writer whose call was cancelled. Since 1.1. */
 RES_API res_cancel res_writer_set_cancel(res_writer *writer, res_cancel cancel);
 
 /* Hands all that was added to the system, so that a reader or a crash finds it. */
@@ -108,7 +109,8 @@ RES_API RES_MUST_USE res_status res_writer_add_named_stack(res_writer *writer,
 RES_API RES_MUST_USE res_status res_writer_add_labels(res_writer *writer, const res_label *labels,
                                                       size_t count, uint32_t *id, res_error *err);
 
-/* Adds the label set that has all labels of the set `base`, which may be 0, and these. Since 1.1 */
+/* Adds the label set that has all labels of the set `base`, which may be 0, and these. A key that
+ * `base` has too is repeated, and not replaced. Since 1.1. */
 RES_API RES_MUST_USE res_status res_writer_extend_labels(res_writer *writer, uint32_t base,
                                                          const res_label *labels, size_t count,
                                                          uint32_t *id, res_error *err);
