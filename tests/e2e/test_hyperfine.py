@@ -86,6 +86,14 @@ def test_each_command_has_its_own_repetitions(spell):
         == pytest.approx(statistics.mean(UNEVEN["big"]), abs=1e-6)
 
 
+def test_the_way_back_to_json_keeps_the_original():
+    original = Path(save_json(version_1(UNEVEN), "bench.json")).read_bytes()
+    run("rconvert", "bench.json")
+    for _ in range(2):
+        run("rconvert", "bench.res", "--to", "firefox")
+        assert Path("bench.json.old").read_bytes() == original
+
+
 def test_sums_hold_only_what_was_measured():
     path = save_json(version_1({"quick": [1, 2, 3, 4], "slow": [10, 30]}))
     assert hotspots(path, "--sum", "--by", "event")[0]["self"] == "50"

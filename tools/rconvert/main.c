@@ -140,6 +140,14 @@ static res_status convert_and_keep_old(conversion *job, const res_format *format
     return status;
 }
 
+/* Formats share endings: the Firefox Profiler's .json is also that of hyperfine. */
+static bool is_profile(const char *path)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    res_import_opts opts = {RES_SIZE(res_import_opts), .flags = RES_IMPORT_SUMS_ONLY};
+    return res_import_open(path, &opts, &result, NULL) != RES_E_FORMAT;
+}
+
 static res_status run(conversion *job, const res_format *format, res_error *err)
 {
     if (!job->output && !res_text_equals(job->input, "-"))
@@ -151,8 +159,8 @@ static res_status run(conversion *job, const res_format *format, res_error *err)
     RES_TRY(input_protect(job->input, job->output, err));
     /* Converting there and back arrives at the name of the original, which holds more. */
     struct stat status;
-    bool keeps_old = job->beside && (format->flags & RES_FORMAT_IMPORTS) &&
-                     stat(job->beside, &status) == 0 && S_ISREG(status.st_mode);
+    bool keeps_old = job->beside && stat(job->beside, &status) == 0 && S_ISREG(status.st_mode) &&
+                     ((format->flags & RES_FORMAT_IMPORTS) || is_profile(job->beside));
     RES_TRY(keeps_old ? convert_and_keep_old(job, format, err) : convert(job, format, err));
     if (job->beside)
         cli_remark("wrote %s", job->beside);
