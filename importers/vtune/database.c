@@ -3,7 +3,7 @@
 #include "support/cancel.h"
 #include "support/text.h"
 
-enum { MAX_COLUMNS = 8, STEPS_PER_CALLBACK = 64 };
+enum { MAX_COLUMNS = 8, STEPS_PER_CALLBACK = 64, READ_VERSION_AT = 19, WAL_VERSION = 2 };
 
 /* Pages that point at each other, or many rows that share a long text, could make a small file
  * take for ever. A step is one instruction of SQLite, or a byte of text. */
@@ -92,6 +92,10 @@ static const char *text_at(res_vtune_db *db, sqlite3_stmt *statement, int column
 res_status res_vtune_db_open(res_vtune_db *db, const res_input *input, res_error *err)
 {
     *db = (res_vtune_db){input, .steps_left = SPARE_STEPS + STEPS_PER_BYTE * (uint64_t)input->size};
+    if (input->size > READ_VERSION_AT && input->bytes[READ_VERSION_AT] == WAL_VERSION)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "the database has a write-ahead log, which is not read; take it in with: "
+                        "sqlite3 FILE 'PRAGMA journal_mode=delete'");
     if (sqlite3_open_v2(":memory:", &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                         NULL) != SQLITE_OK)
         return res_fail_memory(err);

@@ -15,6 +15,7 @@
 typedef struct metric {
     size_t column;
     res_event event;
+    int64_t factor;
     uint32_t index;
 } metric;
 
@@ -35,6 +36,7 @@ typedef struct reader {
     } at;
     RES_VEC(metric) metrics;
     RES_VEC(ancestor) ancestors;
+    res_arena names;
     res_arena scratch;
 } reader;
 
@@ -43,6 +45,7 @@ static void reader_deinit(reader *r)
     res_sheet_deinit(&r->sheet);
     res_vec_deinit(&r->metrics);
     res_vec_deinit(&r->ancestors);
+    res_arena_deinit(&r->names);
     res_arena_deinit(&r->scratch);
 }
 
@@ -114,6 +117,18 @@ static void drop_unfolded_rows(res_sheet *sheet)
     sheet->rows.count = kept;
 }
 
+/* Text has large counts in thousands or millions, as in "INST_RETIRED.ANY (K)". */
+static res_status name_metric(reader *r, const char *header, metric *out, res_error *err)
+{
+    bool is_text = r->sheet.separator == RES_VTUNE_ALIGNED;
+    out->factor = is_text && res_text_ends_with(header, " (K)")   ? 1000
+                  : is_text && res_text_ends_with(header, " (M)") ? 1000000
+                                                                  : 1;
+    size_t length = strlen(header) - (out->factor == 1 ? 0 : strlen(" (K)"));
+    out->event.name = res_arena_copy(&r->names, header, length);
+    return out->event.name ? RES_OK : res_fail_memory(err);
+}
+
 static res_status choose_metrics(reader *r, res_error *err)
 {
     size_t left_out = 0;
@@ -123,20 +138,21 @@ static res_status choose_metrics(reader *r, res_error *err)
         if (!*about->name || column == r->at.grouping || column == r->at.function ||
             first_level_is(about->name, DESCRIBING_COLUMNS))
             continue;
+        metric added = {column, {RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS}};
+        RES_TRY(name_metric(r, about->name, &added, err));
         res_cell_counts counts = res_sheet_count_cells(&r->sheet, column);
         about->unit =
             res_vtune_unit(about->name, counts.filled && counts.integers == counts.filled);
         /* A total is a share of the root, and follows from the stacks anyway. */
         if (!about->unit || counts.percentages ||
-            res_text_ends_with_any_case(about->name, ":Total")) {
+            res_text_ends_with_any_case(added.event.name, ":Total")) {
             example = left_out++ ? example : about->name;
             continue;
         }
         about->has_values = true;
         about->is_whole = !res_text_equals(about->unit, "seconds");
-        metric added = {column,
-                        {RES_SIZE(res_event), .flags = RES_EVENT_NO_COUNTS, .name = about->name,
-                         .unit = about->unit, .kind = res_vtune_kind(about->name)}};
+        added.event.unit = about->unit;
+        added.event.kind = res_vtune_kind(added.event.name);
         RES_TRY(res_vec_push(&r->metrics, added, err));
     }
     if (!r->metrics.count)
@@ -249,6 +265,7 @@ static res_status add_row(reader *r, size_t row, res_error *err)
         if (!res_sheet_has_value(&r->sheet, row, each->column))
             continue;
         RES_TRY(res_sheet_value(&r->sheet, row, each->column, &each->event, &sum.value, err));
+        RES_TRY(res_multiply_checked(&sum.value, each->factor, err));
         RES_TRY(res_writer_add_sum(r->writer, r->run, each->index, &sum, err));
     }
     return RES_OK;

@@ -176,6 +176,14 @@ def test_text_hotspots(text):
         "app": 1200000, "libc.so.6": 1000}
 
 
+def test_text_counts_in_thousands_and_millions():
+    count = "Hardware Event Count:"
+    path = save(aligned(["Function Stack", f"{count}A:Self (K)", f"{count}A:Total (K)",
+                         f"{count}B:Self (M)"], ["f", "1,234", "1,234", "5"], numbers=(1, 2, 3)))
+    assert {name: row["self"] for name, row in events(path).items()} \
+        == {f"{count}A:Self": "1234000", f"{count}B:Self": "5000000"}
+
+
 def test_text_top_down():
     text = aligned(["Function Stack", "CPU Time:Total", "CPU Time:Self", "Module"],
                    ["Total", "100.000%", "0s", "[Unknown]"], [" main", "100.000%", "0.250s", "app"],

@@ -246,6 +246,12 @@ def test_refusals(changes, cause):
     assert message.startswith("rreport: dicer.db: ") and cause in message
 
 
+def test_a_write_ahead_log_is_not_called_damage():
+    whole = Path(database()).read_bytes()
+    Path("dicer.db").write_bytes(whole[:18] + b"\2\2" + whole[20:])
+    assert "journal_mode=delete" in fails("rreport", "dicer.db")
+
+
 def test_damage():
     whole = Path(database()).read_bytes()
     Path("dicer.db").write_bytes(whole[:-1024])
