@@ -5,14 +5,10 @@
 #include "capture/records/generic_events.h"
 #include "capture/records/host.h"
 #include "capture/records/ordered_queue.h"
+#include "capture/records/run_notes.h"
 #include "capture/records/stack_builder.h"
-#include "capture/records/unknown_numbers.h"
-#include "support/formatting.h"
-#include "support/properties.h"
 #include "support/text.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 
 /* Often enough to keep the symbol thread busy while a long stretch is processed. */
@@ -43,10 +39,7 @@ struct res_pipeline {
     uint64_t lost_in_rings;
     uint64_t lost_by_final_count;
     uint64_t lost_by_hardware;
-    uint64_t stray_samples;
-    uint64_t samples_without_deferred_chain;
-    res_unknown_numbers unknown_types;
-    res_unknown_numbers unknown_markers;
+    res_record_gaps gaps;
     uint64_t throttles;
     uint64_t sample_count;
     uint64_t cut_stacks;
@@ -284,7 +277,7 @@ static res_status release_waiting(res_pipeline *pipeline, res_deferred_chain *ch
         RES_TRY(res_stack_build(&pipeline->stacks, &joined,
                                 &pipeline->decoder.attrs.items[joined.attr].attr,
                                 chain->thread->process, &held->sample.stack, &is_cut, err));
-        pipeline->samples_without_deferred_chain += !chain->has_come;
+        pipeline->gaps.samples_without_deferred_chain += !chain->has_come;
         RES_TRY(res_pipeline_add_sample(pipeline, &held->sample, is_cut || !chain->has_come, err));
     }
     res_deferred_chain_drop_waiting(chain);
@@ -388,7 +381,7 @@ static res_status apply_sample(res_pipeline *pipeline, const res_record *record,
         uint64_t id = record->words[2 * i];
         uint32_t owner = record->attr;
         if (!res_map_get(&pipeline->decoder.attr_by_id, id, &owner) && i > 0) {
-            pipeline->stray_samples++;
+            pipeline->gaps.stray_samples++;
             continue;
         }
         uint64_t gain;
@@ -491,15 +484,15 @@ static res_status push(res_pipeline *pipeline, const void *bytes, size_t size, b
     case RES_RECORD_SAMPLE:
         record.sample.labels = labels;
         if (record.sample.unknown_marker)
-            res_unknown_numbers_add(&pipeline->unknown_markers, record.sample.unknown_marker);
+            res_unknown_numbers_add(&pipeline->gaps.unknown_markers, record.sample.unknown_marker);
         return enqueue(pipeline, &record, stays, err);
     case RES_RECORD_OTHER:
         return RES_OK;
     case RES_RECORD_UNKNOWN:
-        res_unknown_numbers_add(&pipeline->unknown_types, record.unknown_type);
+        res_unknown_numbers_add(&pipeline->gaps.unknown_types, record.unknown_type);
         return RES_OK;
     case RES_RECORD_STRAY_SAMPLE:
-        pipeline->stray_samples++;
+        pipeline->gaps.stray_samples++;
         return RES_OK;
     case RES_RECORD_CGROUP:
         return res_pipeline_name_cgroup(pipeline, record.cgroup_id, record.bytes, err);
@@ -568,92 +561,7 @@ res_status res_pipeline_flush(res_pipeline *pipeline, res_error *err)
 
 res_status res_pipeline_note(res_pipeline *pipeline, const char *text, res_error *err)
 {
-    const res_pipeline_opts *opts = &pipeline->opts;
-    res_remark(&opts->listener, "%s", text);
-    return res_writer_add_property(opts->writer, opts->run, RES_PROPERTY_NOTE, text, err);
-}
-
-static res_status add_unresolved(res_pipeline *pipeline, res_error *err)
-{
-    RES_AUTO_FREE char *modules = NULL;
-    RES_TRY(res_module_cache_describe_misses(&pipeline->module_cache, &modules, err));
-    if (!modules)
-        return RES_OK;
-    RES_TRY(res_writer_add_property(pipeline->opts.writer, pipeline->opts.run,
-                                    RES_PROPERTY_UNRESOLVED, modules, err));
-    RES_AUTO_FREE char *note = NULL;
-    size_t size = sizeof RES_NOTE_UNRESOLVED + strlen(modules);
-    RES_TRY(res_allocate(&note, size, err));
-    snprintf(note, size, RES_NOTE_UNRESOLVED "%s", modules);
-    return res_pipeline_note(pipeline, note, err);
-}
-
-RES_PRINTF(3)
-static res_status add_note(res_pipeline *pipeline, res_error *err, const char *format, ...)
-{
-    char text[512];
-    RES_FORMAT_INTO(text, format);
-    return res_pipeline_note(pipeline, text, err);
-}
-
-static res_status note_on_records(res_pipeline *pipeline, res_error *err)
-{
-    uint64_t count = pipeline->unknown_types.count;
-    if (count)
-        RES_TRY(add_note(pipeline, err, "left out %" PRIu64 " record%s of unknown type %s", count,
-                         res_plural(count),
-                         res_unknown_numbers_list(&pipeline->unknown_types).text));
-    if ((count = pipeline->unknown_markers.count))
-        RES_TRY(add_note(pipeline, err, "cut %" PRIu64 " call chain%s at the unknown marker %s",
-                         count, res_plural(count),
-                         res_unknown_numbers_list(&pipeline->unknown_markers).text));
-    if ((count = pipeline->samples_without_deferred_chain))
-        RES_TRY(add_note(pipeline, err,
-                         "the deferred user call chain of %" PRIu64 " sample%s never came", count,
-                         res_plural(count)));
-    return RES_OK;
-}
-
-static res_status note_on_modules(res_pipeline *pipeline, res_error *err)
-{
-    enum { MOST_NAMED = 5 };
-    size_t fault_count = 0;
-    for (size_t i = 0; i < pipeline->module_cache.all.count; i++) {
-        const res_cached_module *code = pipeline->module_cache.all.items[i];
-        const char *fault = res_symbol_source_fault(code->symbols);
-        if (fault && code->sample_count && fault_count++ < MOST_NAMED)
-            RES_TRY(add_note(pipeline, err, "%s: %s", res_base_name(code->module.path), fault));
-        if (code->has_copied_text && code->sample_count)
-            RES_TRY(
-                add_note(pipeline, err,
-                         "%s: anonymous memory in the place of its code is taken for a copy of it",
-                         res_base_name(code->module.path)));
-    }
-    if (fault_count <= MOST_NAMED)
-        return RES_OK;
-    return add_note(pipeline, err, "%zu more module%s with garbled or incomplete tables",
-                    fault_count - MOST_NAMED, res_plural(fault_count - MOST_NAMED));
-}
-
-static res_status add_notes(res_pipeline *pipeline, res_error *err)
-{
-    RES_TRY(add_unresolved(pipeline, err));
-    RES_TRY(note_on_records(pipeline, err));
-    RES_TRY(note_on_modules(pipeline, err));
-    char text[RES_JIT_NOTE_CAPACITY];
-    while (res_jit_run_take_note(&pipeline->module_cache.jit_run, text))
-        RES_TRY(res_pipeline_note(pipeline, text, err));
-    uint64_t unnamed = pipeline->cgroups.unknown_samples;
-    snprintf(text, sizeof text,
-             "no label for %" PRIu64 " sample%s of cgroups whose path is unknown", unnamed,
-             res_plural(unnamed));
-    if (unnamed)
-        RES_TRY(res_pipeline_note(pipeline, text, err));
-    if (pipeline->stray_samples == 0)
-        return RES_OK;
-    snprintf(text, sizeof text, "left out %" PRIu64 " sample%s of undeclared events",
-             pipeline->stray_samples, res_plural(pipeline->stray_samples));
-    return res_pipeline_note(pipeline, text, err);
+    return res_note(&pipeline->opts, text, err);
 }
 
 res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome, res_error *err)
@@ -665,14 +573,15 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
     RES_TRY(res_module_cache_finish_jits(&pipeline->module_cache, err));
     RES_TRY(res_symbolizer_finish(pipeline->symbolizer, pipeline->opts.writer,
                                   &pipeline->opts.cancel, err));
-    RES_TRY(add_notes(pipeline, err));
+    pipeline->gaps.samples_without_cgroup = pipeline->cgroups.unknown_samples;
+    RES_TRY(res_note_gaps(&pipeline->module_cache, &pipeline->gaps, err));
 
     /* perf ends a file with each event's own count of what the rings have already reported. */
     uint64_t lost = pipeline->lost_in_rings > pipeline->lost_by_final_count
                         ? pipeline->lost_in_rings
                         : pipeline->lost_by_final_count;
     RES_TRY(res_add_checked(&lost, pipeline->lost_by_hardware, err));
-    RES_TRY(res_add_checked(&lost, pipeline->stray_samples, err));
+    RES_TRY(res_add_checked(&lost, pipeline->gaps.stray_samples, err));
     RES_TRY(res_add_checked(&outcome->lost_samples, lost, err));
     outcome->throttles += pipeline->throttles;
     outcome->thread_count = pipeline->processes.thread_count;

@@ -87,7 +87,7 @@ def test_names_lines_and_inlined_calls_agree_with_dwarf(flags, options):
 def stack_shares(path):
     rows = read_csv(run("rconvert", path, "--to", "csv", "-o", "-").stdout)
     shares = {}
-    for row in rows:
+    for row in (row for row in rows if row["stack"]):
         shares[row["stack"]] = shares.get(row["stack"], 0) + int(row["samples"])
     return {stack: count / sum(shares.values()) for stack, count in shares.items()}
 
@@ -129,7 +129,7 @@ def test_aarch64_unwinds_by_frame_sizes():
     code = run("llvm-objdump", "-d", "--no-show-raw-insn", whole).stdout
 
     def function(name):
-        return re.search(rf"<{re.escape(name)}[^>]*>:\n(.*?)\n\n", code, re.S)[1]
+        return re.search(rf"<{re.escape(name)}(?:.abi0)?>:\n(.*?)\n\n", code + "\n", re.S)[1]
 
     def loaded(text, after=0):
         return int(text, 16) - address + offset + BASE + after

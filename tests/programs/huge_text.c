@@ -30,8 +30,9 @@ int main(int argc, char **argv)
         return 1;
     if (argc > 1 && (puts("moved") < 0 || fflush(stdout) != 0))
         return 1;
-    do
+    for (;;) {
         hot_loop();
-    while (argc > 1);
-    return 0;
+        if (argc == 1)
+            return 0;
+    }
 }
