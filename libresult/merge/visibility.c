@@ -5,6 +5,8 @@
 #include "merge/name_pattern.h"
 #include "support/text.h"
 
+#include <fnmatch.h>
+
 /* What the patterns say of a function or a module. Those of a frame's two add up. */
 enum {
     SHOWN = 1,
@@ -54,6 +56,12 @@ static bool is_jit(const res_module *module)
     return (module->flags & RES_MODULE_JIT) || res_text_equals(module->path, "[JIT]");
 }
 
+/* Folded stacks have only names: `f (a.py:12)` from py-spy, `A.f_[j]` from async-profiler. */
+static bool is_folded_script(const char *name)
+{
+    return fnmatch("* (*.py[:)]*", name, 0) == 0 || fnmatch("*_\\[[ji01]]", name, 0) == 0;
+}
+
 /* Few sources say what their code is, so this goes by the names that runtimes give. */
 static bool is_script(const res_module *module, const res_function *function)
 {
@@ -68,6 +76,8 @@ static bool is_script(const res_module *module, const res_function *function)
     if (is_jit(module))
         return *function->file || res_text_equals(name, "Interpreter") ||
                (is_method(name, ".:") && !res_text_starts_with(name, "RegExp"));
+    if (!*module->path && is_folded_script(name))
+        return true;
     /* In V8's profiles a script is its own module, and dotnet-trace writes `Assembly!A.F()`. */
     return *function->file ? res_text_equals(function->file, module->path)
                            : is_method(name, "!") && is_method(name, ".");

@@ -26,6 +26,12 @@ COMMANDS = {
     "node-jitdump": [*NODE, "--perf-prof", "callers.js"],
     "java": [*JAVA, "-cp", ".", "Callers"],
 }
+WITHOUT_SWITCHES = {
+    "python3.12": ["python3.12", "callers.py"],
+    "python3.13": ["python3.13", "callers.py"],
+    "node": ["node", "callers.js"],
+    "java": ["java", JAVA[-1], "-cp", ".", "Callers"],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -72,8 +78,13 @@ def check_callers(path, names):
 def test_callers_keep_their_shares_across_folders(perf_event, runtime):
     names = JAVA_NAMES if runtime == "java" else NAMES
     for folder in "here", "some where/else":
-        record(["rcollect"], *COMMANDS[runtime], folder=folder)
+        if runtime in WITHOUT_SWITCHES:
+            record(["rcollect", "--runtimes"], *WITHOUT_SWITCHES[runtime], folder=folder)
+            assert not list(Path(folder).glob("*.log"))
+        else:
+            record(["rcollect"], *COMMANDS[runtime], folder=folder)
         check_callers(f"{folder}/result.res", names)
+        assert hotspots(f"{folder}/result.res", "--scripts")[0]["function"] == names[2]
     run("rmerge", "-o", "both.res", "here/result.res", "some where/else/result.res")
     merged = [row for row in hotspots("both.res", "--sum") if row["function"] in names]
     assert sorted(row["function"] for row in merged) == sorted(names)
@@ -81,6 +92,17 @@ def test_callers_keep_their_shares_across_folders(perf_event, runtime):
         assert int(row["total"]) == sum(
             int(by_function(f"{folder}/result.res")[row["function"]]["total"])
             for folder in ("here", "some where/else"))
+
+
+@pytest.mark.parametrize("runtime", WITHOUT_SWITCHES)
+def test_a_bare_runtime_gets_advice_and_with_runtimes_leaves_no_map(perf_event, runtime):
+    record(["rcollect"], *WITHOUT_SWITCHES[runtime])
+    assert "record with rcollect --runtimes" in run("rreport", "result.res").stdout
+    older = set(Path("/tmp").glob("perf-*.map"))
+    record(["rcollect", "--runtimes"], *WITHOUT_SWITCHES[runtime])
+    assert "no names" not in run("rreport", "result.res").stdout
+    its_map = Path(f"/tmp/perf-{Path('pids').read_text().split()[-1]}.map")
+    assert its_map in older or not its_map.exists()
 
 
 @pytest.mark.parametrize("runtime", ["python3.12", "python3.13-jitdump", "node-jitdump"])

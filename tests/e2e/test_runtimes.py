@@ -68,6 +68,11 @@ def test_switches_add_to_the_users(monkeypatch):
         "JAVA_TOOL_OPTIONS": ours["JAVA_TOOL_OPTIONS"] + ' -Da="b c"'}
 
 
+def test_node_is_left_alone_where_its_log_would_go_to_standard_output():
+    done = run("rcollect", "--runtimes", "-o", Path("result.res").resolve(), "env", cwd="/proc/sys")
+    assert "PYTHONPERFSUPPORT=" in done.stdout and "NODE_OPTIONS=" not in done.stdout
+
+
 ALL = "; ".join(f"./runtime {name}" for name in MAPS)
 
 

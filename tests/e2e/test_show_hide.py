@@ -104,16 +104,23 @@ def test_scripts_are_told_from_their_runtimes():
     scripts = [("f", "[JIT]", "/a/run"), ("int a.B.f(int)", "[JIT]", ""),
                ("void [app] A::Parse()", "[JIT]", ""), ("Interpreter", "[JIT]", ""),
                ("py::g:/a.py", "[JIT]", ""), ("a.B.g", "[java]", ""), ("h", "", "b.rb"),
-               ("App!A.Run(int32)", "", ""), ("_load", "", "<frozen importlib._bootstrap>")]
+               ("App!A.Run(int32)", "", ""), ("_load", "", "<frozen importlib._bootstrap>"),
+               ("f (a.py:12)", "", ""), ("a/B.f_[j]", "", "")]
     runtime = [("Builtin:ArrayMap", "[JIT]", ""), ("RegExp:a.b(c)", "[JIT]", ""),
                ("StubRoutines (1)", "[JIT]", ""), ("I2C/C2I adapters(0xbb)", "[JIT]", ""),
                ("_PyEval_EvalFrameDefault", "python3.12", "ceval.c"),
-               ("v8::internal::Heap::Scavenge()", "node", ""), ("A::operator!()", "node", "")]
+               ("v8::internal::Heap::Scavenge()", "node", ""), ("A::operator!()", "node", ""),
+               ("inflate (libz.so.1)", "", ""), ("read_[k]", "", "")]
     write_csv(*scripts, *runtime)
     names = {name for name, _, _ in scripts}
     assert set(selves("in.csv", "--scripts")) == names | {"[hidden]"}
     assert set(selves("in.csv", "--scripts", "--show", "Scavenge", "--hide", "^h$")) == (
         names - {"h"} | {"[hidden]", "v8::internal::Heap::Scavenge()"})
+
+
+def test_a_remark_says_when_no_frame_is_left(folded):
+    assert "every frame is hidden" in run("rreport", "hotspots", folded, "--scripts").stderr
+    assert run("rreport", "hotspots", folded, "--show", "idle").stderr == ""
 
 
 def test_bad_patterns_are_refused(folded):

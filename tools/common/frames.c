@@ -25,12 +25,16 @@ cli_section frames_section(frame_options *options, const char *title)
     return (cli_section){title, memcpy(kept, list, sizeof kept)};
 }
 
-bool frames_fill_filter(const frame_options *options, res_filter *filter)
+bool frames_are_chosen(const frame_options *options)
+{
+    return options->shown.count || options->hidden.count || options->shows_scripts;
+}
+
+void frames_fill_filter(const frame_options *options, res_filter *filter)
 {
     filter->show = options->shown.items;
     filter->show_count = options->shown.count;
     filter->hide = options->hidden.items;
     filter->hide_count = options->hidden.count;
     filter->flags |= options->shows_scripts ? RES_FILTER_SCRIPTS : 0;
-    return filter->show_count || filter->hide_count || options->shows_scripts;
 }

@@ -18,7 +18,10 @@ void frame_options_deinit(frame_options *options);
 /* It lives as long as the program, so call it once. */
 cli_section frames_section(frame_options *options, const char *title);
 
-/* Sets the filter's part on frames. False if it shows them all. */
-bool frames_fill_filter(const frame_options *options, res_filter *filter);
+/* Whether any of the options was given. */
+bool frames_are_chosen(const frame_options *options);
+
+/* Sets the filter's part on frames. */
+void frames_fill_filter(const frame_options *options, res_filter *filter);
 
 #endif

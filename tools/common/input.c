@@ -138,8 +138,10 @@ const res_filter *input_filter(input_options *options)
     filter->labels = options->labels.items;
     filter->label_count = options->labels.count;
     bool picks_runs = filter->where_count || filter->started_from_ns || filter->started_to_ns;
-    bool hides_frames = frames_fill_filter(&options->frames, filter);
-    return picks_runs || hides_frames || input_picks_samples(options) ? filter : NULL;
+    frames_fill_filter(&options->frames, filter);
+    return picks_runs || frames_are_chosen(&options->frames) || input_picks_samples(options)
+               ? filter
+               : NULL;
 }
 
 res_status input_open_whole(input_options *options, const char *path, bool needs_timeline,
@@ -179,8 +181,20 @@ bool input_labels_runs(const res_result *result, const char *key)
     return false;
 }
 
+static bool is_all_hidden(const res_result *result)
+{
+    const res_function *only = res_result_function(result, 1);
+    return only && res_text_equals(only->name, "[hidden]") &&
+           res_result_location_count(result) == 2;
+}
+
 void input_remark_if_emptied(const input_options *options, const res_result *filtered)
 {
+    if (frames_are_chosen(&options->frames) && is_all_hidden(filtered))
+        cli_remark("%s: every frame is hidden%s", res_result_name(filtered),
+                   options->frames.shows_scripts
+                       ? "; rcollect --runtimes records the names of a script's functions"
+                       : "");
     if (!input_picks_samples(options) || has_samples(filtered))
         return;
     cli_remark("%s: no sample passes the filter", res_result_name(filtered));

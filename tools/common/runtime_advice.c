@@ -18,7 +18,7 @@ static const struct jit_runtime {
     {"Node",
      {"node", "nodejs", "libnode.so"},
      "start it with --perf-basic-prof --interpreted-frames-native-stack",
-     "NODE_OPTIONS must reach it, and it must be able to write to /tmp"},
+     "NODE_OPTIONS must reach it, and both /tmp and the working folder must be writable"},
     {"the JVM",
      {"libjvm.so", "java"},
      "start it with -XX:+PreserveFramePointer and run `jcmd PID Compiler.perfmap` before the "

@@ -56,7 +56,7 @@ static void parse_arguments(merge *job, int argc, char **argv)
         cli_usage_error("name the output with -o");
     if (count == 0 && job->lists.count == 0)
         cli_usage_error("name the inputs");
-    bool hides_frames = frames_fill_filter(&job->source.frames, &job->source.filter);
+    bool hides_frames = frames_are_chosen(&job->source.frames);
     if (job->listing.is_given &&
         (job->source.where.count || input_picks_samples(&job->source) || hides_frames))
         cli_usage_error("--list takes no filter but --started");

@@ -307,9 +307,11 @@ static res_status advise_on_runtimes(const summary *s, res_error *err)
 
 static res_status hide_frames(summary *s, res_error *err)
 {
-    res_filter filter = {RES_SIZE(res_filter)};
-    if (!frames_fill_filter(&s->collector->options->frames, &filter))
+    const frame_options *frames = &s->collector->options->frames;
+    if (!frames_are_chosen(frames))
         return RES_OK;
+    res_filter filter = {RES_SIZE(res_filter)};
+    frames_fill_filter(frames, &filter);
     RES_SCOPED(res_result_close_scoped) res_result *whole = RES_TAKE(s->result);
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     const res_writer_opts opts = {RES_SIZE(res_writer_opts), .flags = RES_WRITE_SUMS_ONLY};

@@ -132,7 +132,9 @@ res_status switches_set(const collect_options *options, unsigned *asked_for, res
     RES_TRY(set_unless_chosen("DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled", "3", err));
     const char *node = getenv("NODE_OPTIONS");
     bool names_code = node && (strstr(node, "--perf-basic-prof") || strstr(node, "--perf-prof"));
-    RES_TRY(prepend("NODE_OPTIONS", names_code ? NODE_STACKS : NODE_SWITCHES, err));
+    /* Where V8 cannot create its log, it prints it into the program's output. */
+    if (names_code || access(".", W_OK) == 0)
+        RES_TRY(prepend("NODE_OPTIONS", names_code ? NODE_STACKS : NODE_SWITCHES, err));
     return prepend("JAVA_TOOL_OPTIONS", JVM_SWITCHES, err);
 }
 
