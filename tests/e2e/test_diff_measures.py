@@ -179,6 +179,22 @@ def test_sides_that_miss_the_same_amount_share_or_mode_keep_their_verdicts(base,
     assert {row["verdict"] for row in rows.values()} == {"faster"}
 
 
+@pytest.mark.parametrize("options", [[], ["--series"]])
+@pytest.mark.parametrize("count", [1, 3])
+def test_one_of_many_groups_that_lost_samples_makes_no_step(options, count):
+    def builds(**fifth):
+        run("rmerge", "-o", "all.res", *(
+            recorded(f"{i}.csv", i, count=count, property=f"build=v{i}", **fifth if i == 4 else {})
+            for i in range(10)))
+        rows = diff_rows("all.res", "--split", "build", *options, "--fail-above", 5)
+        return [row for row in rows if row["event"] == "cpu-clock"]
+
+    rows = builds(means=scaled(0.5), unsampled_ms=WHOLE_MS / 2)
+    assert {row["withheld"] for row in rows} == {
+        "samples cover 100% of the work at build=v0 and 50% at v4"}
+    assert {row["withheld"] for row in builds()} == {""}
+
+
 def test_a_mode_that_one_side_left_out_is_a_gap():
     rows = diff(recorded("base.csv", 1, PROGRAM | {"system": 500}),
                 recorded("new.csv", 2, event="cpu-clock:u", kernel_ms=500))

@@ -7,6 +7,8 @@
 /* Start-up, exit and the rounding to whole samples make gaps of this size between equal runs. */
 static const double SMALLEST_GAP_PERCENT = 2;
 static const double GAP_STANDARD_ERRORS = 2;
+/* The extremes of many groups lie further apart by chance. */
+static const double GROUP_GAP_STANDARD_ERRORS = 4;
 /* The kernel's CPU time and a clock's samples never agree exactly, however steady the runs. */
 static const double GAP_BIAS_PERCENT = 10;
 
@@ -17,13 +19,14 @@ typedef struct run_coverage {
     uint32_t flags; /* RES_EVENT_* */
 } run_coverage;
 
-typedef struct side_coverage {
+/* The runs of a side or a group. */
+typedef struct set_coverage {
     double runs;
     double sampled; /* these three are sums over the runs */
     double missing;
     double missing_squares;
     uint64_t lost_samples;
-} side_coverage;
+} set_coverage;
 
 static void read_runs(const diff *d, const diff_event *of, run_coverage *runs)
 {
@@ -71,8 +74,9 @@ static double lost_value(const res_run *run, const run_coverage *r)
     return samples > 0 ? r->sampled * (double)res_run_get_outcome(run)->lost_samples / samples : 0;
 }
 
-static void add_up_sides(const diff *d, const diff_event *of, const run_coverage *runs,
-                         side_coverage sides[2])
+/* Fills a set for each side, or with many groups for each group. */
+static void add_up_sets(const diff *d, const diff_event *of, const run_coverage *runs,
+                        set_coverage *sets)
 {
     /* One side's exact totals cannot be set against the other's mere count of losses. */
     bool has_exact = true;
@@ -88,59 +92,82 @@ static void add_up_sides(const diff *d, const diff_event *of, const run_coverage
         double missing = has_exact ? exact_total(of, run, &runs[i]) - runs[i].sampled : 0;
         /* Samples exceed the command's own time where other processes were recorded too. */
         missing = missing > 0 ? missing : lost_value(run, &runs[i]);
-        sides[side].runs++;
-        sides[side].sampled += runs[i].sampled;
-        sides[side].missing += missing;
-        sides[side].missing_squares += missing * missing;
-        sides[side].lost_samples += res_run_get_outcome(run)->lost_samples;
+        set_coverage *set = &sets[diff_has_groups(d) ? d->group_of_run.items[i] : side];
+        set->runs++;
+        set->sampled += runs[i].sampled;
+        set->missing += missing;
+        set->missing_squares += missing * missing;
+        set->lost_samples += res_run_get_outcome(run)->lost_samples;
     }
 }
 
-static double covered(const side_coverage *side)
+static double covered(const set_coverage *set)
 {
-    return side->missing > 0 ? side->sampled / (side->sampled + side->missing) : 1;
+    return set->missing > 0 ? set->sampled / (set->sampled + set->missing) : 1;
 }
 
-static double variance_of_mean(const side_coverage *side)
+static double variance_of_mean(const set_coverage *set)
 {
-    double squares = side->missing_squares - side->missing * side->missing / side->runs;
-    return fmax(0, squares) / (side->runs - 1) / side->runs;
+    double squares = set->missing_squares - set->missing * set->missing / set->runs;
+    return set->runs > 1 ? fmax(0, squares) / (set->runs - 1) / set->runs : 0;
 }
 
-/* Sides that miss the same amount are even, and so are those that miss the same share. */
-static void find_gap(diff_event *of, const side_coverage sides[2])
+/* The two sets whose samples cover least and most. */
+typedef struct extremes {
+    const set_coverage *worse;
+    const set_coverage *better;
+} extremes;
+
+static extremes find_extremes(const set_coverage *sets, size_t count)
 {
-    const side_coverage *worse = &sides[covered(&sides[1]) < covered(&sides[0])];
-    const side_coverage *better = &sides[worse == sides];
+    extremes found = {sets, sets};
+    for (const set_coverage *set = sets; set < sets + count; set++) {
+        if (set->runs > 0 && (found.worse->runs == 0 || covered(set) < covered(found.worse)))
+            found.worse = set;
+        if (set->runs > 0 && (found.better->runs == 0 || covered(set) > covered(found.better)))
+            found.better = set;
+    }
+    return found;
+}
+
+/* Sets that miss the same amount are even, and so are those that miss the same share. */
+static void find_gap(const diff *d, diff_event *of, const set_coverage *sets, extremes found)
+{
+    const set_coverage *worse = found.worse;
+    const set_coverage *better = found.better;
     double by_amount = worse->missing / worse->runs - better->missing / better->runs;
     double by_share =
         (covered(better) - covered(worse)) * (worse->sampled + worse->missing) / worse->runs;
     double gap = fmin(by_amount, by_share);
     double error = sqrt(variance_of_mean(worse) + variance_of_mean(better));
-    double base = sides[RES_SIDE_BASE].sampled / sides[RES_SIDE_BASE].runs;
-    if (by_amount <= GAP_STANDARD_ERRORS * error || gap <= base * SMALLEST_GAP_PERCENT / 100)
+    double noise = error * (diff_has_groups(d) ? GROUP_GAP_STANDARD_ERRORS : GAP_STANDARD_ERRORS);
+    const set_coverage *base = diff_has_groups(d) ? better : &sets[RES_SIDE_BASE];
+    if (by_amount <= noise || gap <= base->sampled / base->runs * SMALLEST_GAP_PERCENT / 100)
         return;
-    of->unseen = worse == sides ? -gap : gap;
+    of->unseen = worse == base ? -gap : gap;
     of->unseen_margin = GAP_STANDARD_ERRORS * error + gap * GAP_BIAS_PERCENT / 100;
 }
 
 /* Nothing says where the missing work was done, so all of it may belong to this row. */
-static bool keeps_verdict(const diff_event *of, const res_change *change)
+static bool keeps_verdict(const res_change *change, double unseen, double unseen_margin)
 {
-    double at_worst = change->difference + of->unseen;
-    double margin = change->difference_ci95 + of->unseen_margin;
+    double at_worst = change->difference + unseen;
+    double margin = change->difference_ci95 + unseen_margin;
     if (change->verdict == RES_VERDICT_SLOWER)
-        return of->unseen > 0 || at_worst > margin;
+        return unseen > 0 || at_worst > margin;
     if (change->verdict == RES_VERDICT_FASTER)
-        return of->unseen < 0 || -at_worst > margin;
+        return unseen < 0 || -at_worst > margin;
     return change->verdict == RES_VERDICT_SAME &&
            fabs(at_worst) + margin <= fabs(change->mean[RES_SIDE_BASE]) * RES_SAME_PERCENT / 100;
 }
 
-static void withhold_verdicts(diff_event *of)
+static void withhold_verdicts(const diff *d, diff_event *of)
 {
     for (res_change *row = of->rows.items; row < of->rows.items + of->rows.count; row++) {
-        if (!(row->flags & RES_CHANGE_TESTED) || keeps_verdict(of, row))
+        /* The group that misses most may be on either side of a row's step. */
+        bool holds = keeps_verdict(row, of->unseen, of->unseen_margin) &&
+                     (!diff_has_groups(d) || keeps_verdict(row, -of->unseen, of->unseen_margin));
+        if (!(row->flags & RES_CHANGE_TESTED) || holds)
             continue;
         row->flags = (row->flags & ~RES_CHANGE_TESTED) | DIFF_ROW_WITHHELD;
         row->verdict = RES_VERDICT_INCONCLUSIVE;
@@ -151,6 +178,25 @@ static void withhold_verdicts(diff_event *of)
     }
 }
 
+/* NULL if there is no memory for it. */
+static const char *describe_gap(diff *d, const set_coverage *sets, extremes found)
+{
+    const char *side = found.worse == &sets[RES_SIDE_BASE] ? "the base" : "the new side";
+    char losses[sizeof(units_text) + 32] = "";
+    if (found.worse->lost_samples)
+        snprintf(losses, sizeof losses, " (%s lost %s)", diff_has_groups(d) ? "which" : side,
+                 units_count((double)found.worse->lost_samples).text);
+    const char *const *groups = d->groups.entries.items;
+    if (diff_has_groups(d))
+        return res_arena_printf(
+            &d->texts, "samples cover %.0f%% of the work at %s=%s and %.0f%% at %s%s",
+            100 * covered(found.better), d->split_key, groups[found.better - sets],
+            100 * covered(found.worse), groups[found.worse - sets], losses);
+    return res_arena_printf(
+        &d->texts, "samples cover %.0f%% of the base's work and %.0f%% of the new side's%s",
+        100 * covered(&sets[RES_SIDE_BASE]), 100 * covered(&sets[RES_SIDE_NEW]), losses);
+}
+
 res_status coverage_check(diff *d, diff_event *of, res_error *err)
 {
     const res_compare_design *design = res_comparison_design(of->comparison);
@@ -158,23 +204,19 @@ res_status coverage_check(diff *d, diff_event *of, res_error *err)
         (design->flags & (RES_DESIGN_COUNTERS | RES_DESIGN_NORMALIZED)))
         return RES_OK;
     RES_AUTO_FREE run_coverage *runs = NULL;
-    side_coverage sides[2] = {0};
+    RES_AUTO_FREE set_coverage *sets = NULL;
+    size_t set_count = diff_has_groups(d) ? d->groups.entries.count : 2;
     RES_TRY(res_allocate(&runs, d->sides.count, err));
+    RES_TRY(res_allocate(&sets, set_count, err));
     read_runs(d, of, runs);
-    add_up_sides(d, of, runs, sides);
-    find_gap(of, sides);
+    add_up_sets(d, of, runs, sets);
+    extremes found = find_extremes(sets, set_count);
+    find_gap(d, of, sets, found);
     if (of->unseen == 0)
         return RES_OK;
-    uint64_t lost = sides[of->unseen > 0].lost_samples;
-    char losses[sizeof(units_text) + 32] = "";
-    if (lost)
-        snprintf(losses, sizeof losses, " (the %s lost %s)", of->unseen > 0 ? "new side" : "base",
-                 units_count((double)lost).text);
-    of->why_withheld = res_arena_printf(
-        &d->texts, "samples cover %.0f%% of the base's work and %.0f%% of the new side's%s",
-        100 * covered(&sides[RES_SIDE_BASE]), 100 * covered(&sides[RES_SIDE_NEW]), losses);
+    of->why_withheld = describe_gap(d, sets, found);
     if (!of->why_withheld)
         return res_fail_memory(err);
-    withhold_verdicts(of);
+    withhold_verdicts(d, of);
     return RES_OK;
 }

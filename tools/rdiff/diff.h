@@ -20,8 +20,10 @@ typedef struct diff_event {
     const res_event *event;
     res_comparison *comparison; /* res_comparison_side tells which runs it rests on */
     RES_VEC(res_change) rows;   /* those of the comparison, as they are to be shown */
-    double unseen;        /* the work in a run that the new side's samples miss, less the base's */
-    double unseen_margin; /* by how much that may be off */
+    /* The work in a run that the new side's samples miss, less the base's. With many groups, that
+     * of the least covered one, less that of the best. */
+    double unseen;
+    double unseen_margin;     /* by how much that may be off */
     const char *why_withheld; /* a clause; NULL if `unseen` is 0 */
     size_t withheld_rows;
 } diff_event;
