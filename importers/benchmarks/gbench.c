@@ -104,10 +104,15 @@ static res_status read_number_member(reader *r, res_json_reader *json, entry *e,
 }
 
 /* Before "run_type" came, only its name's ending told a statistic from a repetition. */
-static void detect_old_aggregate(entry *e)
+static void detect_old_aggregate(const reader *r, entry *e)
 {
     char *ending = strrchr(e->name, '_');
     if (!ending || !res_name_is(ending + 1, "mean|median|stddev|bigo|rms"))
+        return;
+    /* A median follows the repetitions or the mean; by itself, it is what a benchmark computes. */
+    uint32_t id;
+    if (res_name_is(ending + 1, "median|stddev") &&
+        !res_pool_find(&r->suite.names, e->name, (size_t)(ending - e->name), &id))
         return;
     *ending = '\0';
     e->run_type = "aggregate";
@@ -162,7 +167,7 @@ static res_status read_entry(reader *r, res_json_reader *json, res_error *err)
     if (e.has_failed || e.is_skipped)
         return omit(r, e.has_failed ? &r->failed : &r->skipped, &e, err);
     if (!*e.run_type)
-        detect_old_aggregate(&e);
+        detect_old_aggregate(r, &e);
     if (res_text_equals(e.run_type, "aggregate"))
         return res_text_equals(e.aggregate, "mean") ? add_times(r, json, &e, true, err) : RES_OK;
     if (!e.times[0].suffix)

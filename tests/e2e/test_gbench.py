@@ -76,6 +76,17 @@ def test_statistics_are_no_repetitions():
     assert "only a mean is listed" in run("rconvert", "input.json").stderr
 
 
+def test_a_benchmark_may_be_called_like_a_statistic():
+    assert real_times(save_json(suite({"name": "BM_median", "real_time": 7}))) == {"BM_median": 7}
+
+
+def test_text_shows_fractions_of_a_nanosecond():
+    old = save_json(suite(*[entry("tiny", 0.3), entry("huge", 5e9)] * 2), "old.json")
+    new = save_json(suite(*[entry("tiny", 0.4), entry("huge", 5e9)] * 2), "new.json")
+    assert "0.300 ns" in run("rreport", "hotspots", old).stdout
+    assert "0.400 ns" in run("rdiff", old, new).stdout
+
+
 def test_skipped_benchmarks_are_left_out():
     path = save_json(suite(entry("a", 1), entry("b", 0, skipped=True, skip_message="no GPU")))
     assert real_times(path) == {"a": 1}

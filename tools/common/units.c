@@ -42,11 +42,14 @@ static int decimals_for(double largest)
     return largest >= 1000 ? 0 : largest >= 100 ? 1 : largest >= 10 ? 2 : 3;
 }
 
-static units_text in_best_unit(const display_unit *units, double value, double largest)
+/* The smallest unit has decimals only for what is measured in fractions of it. */
+static units_text in_best_unit(const display_unit *units, double value, double largest,
+                               bool has_fractions)
 {
     while (units[1].name && fabs(largest) < units->size)
         units++;
-    int decimals = units[1].name ? decimals_for(largest / units->size) : 0;
+    int decimals =
+        units[1].name || (has_fractions && largest != 0) ? decimals_for(largest / units->size) : 0;
     return grouped(value / units->size, decimals, units->name);
 }
 
@@ -59,7 +62,7 @@ units_text units_value_like(const res_event *event, double value, double largest
     largest *= step_size * (double)unit_size;
     if (dimension != RES_DIMENSION_OTHER)
         return in_best_unit(dimension == RES_DIMENSION_TIME ? time_units : byte_units, value,
-                            largest);
+                            largest, step_size * (double)unit_size < 0.5);
     bool is_whole = event->scale == 0 && event->run_count <= 1 && value == rint(value);
     bool is_count = res_text_equals(event->unit, "count");
     return grouped(value, is_whole ? 0 : decimals_for(largest * 10), is_count ? "" : event->unit);
@@ -72,12 +75,12 @@ units_text units_value(const res_event *event, double value)
 
 units_text units_duration(double ns)
 {
-    return in_best_unit(time_units, ns, ns);
+    return in_best_unit(time_units, ns, ns, false);
 }
 
 units_text units_bytes(double bytes)
 {
-    return in_best_unit(byte_units, bytes, bytes);
+    return in_best_unit(byte_units, bytes, bytes, false);
 }
 
 units_text units_count(double count)

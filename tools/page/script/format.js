@@ -39,7 +39,9 @@ export function amount(unit, value, largest = value) {
   }
   const top = Math.abs(largest) * unit.size;
   const [name, size] = ladder.find((step) => top >= step[1]) ?? ladder[ladder.length - 1];
-  return `${grouped(value * unit.size / size, size > 1 ? decimalsFor(top / size) : 0)} ${name}`;
+  const hasFraction = size > 1 || (name === 'ns' && Math.abs(top - Math.round(top)) > 1e-4);
+  const decimals = hasFraction ? decimalsFor(top / size) : 0;
+  return `${grouped(value * unit.size / size, decimals)} ${name}`;
 }
 
 /**
