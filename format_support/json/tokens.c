@@ -8,6 +8,7 @@
 #include <yajl/yajl_parse.h>
 
 enum {
+    FIRST_STEP_BYTES = 128, /* steps double, so that a short list costs little */
     STEP_BYTES = 32 << 10,
     MAX_TOKEN_BYTES = 16 << 20,
     MAX_DEPTH = 1 << 20,
@@ -21,6 +22,7 @@ struct res_json_lexer {
     const res_input *input;
     size_t start; /* of the stretch that yajl is reading */
     size_t end;
+    size_t step;
     size_t given_back;
     bool is_in_text; /* at `end` */
     res_bytes stretch;
@@ -85,6 +87,7 @@ res_status res_json_lexer_create(const res_input *input, size_t start, res_json_
 {
     RES_TRY(res_allocate(out, 1, err));
     (*out)->input = input;
+    (*out)->step = FIRST_STEP_BYTES;
     (*out)->end = (*out)->given_back = start;
     (*out)->allocator = (yajl_alloc_funcs){allocate_block, resize_block, free_block, *out};
     return RES_OK;
@@ -296,7 +299,8 @@ static res_status read_stretch(res_json_lexer *lexer, size_t waited, res_error *
         status = res_fail(err, RES_E_LIMIT, "a value is past the limit of %d MiB",
                           MAX_TOKEN_BYTES >> 20);
     } else {
-        RES_TRY(take_stretch(lexer, waited > STEP_BYTES ? waited : STEP_BYTES, err));
+        RES_TRY(take_stretch(lexer, waited > lexer->step ? waited : lexer->step, err));
+        lexer->step *= lexer->step < STEP_BYTES ? 2 : 1;
         status = parse_stretch(lexer, err);
         if (status == RES_OK || status == RES_E_NO_MEMORY)
             return status;
