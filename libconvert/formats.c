@@ -89,7 +89,7 @@ static res_status choose_importer(const res_input *input, const format_row **out
                     : res_fail(err, RES_E_INVALID, "cannot import '%s'", input->opts.format);
     }
     if (!result_file->recognise(input))
-        RES_TRY(res_refuse_unread(input, err));
+        RES_TRY(res_refuse_unread(input, false, err));
     char known[256] = "";
     for (const format_row *row = formats; row < formats + RES_COUNT_OF(formats); row++) {
         if (!row->recognise)
@@ -101,6 +101,7 @@ static res_status choose_importer(const res_input *input, const format_row **out
         size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", row->about.name);
     }
+    RES_TRY(res_refuse_unread(input, true, err));
     return res_fail(err, RES_E_FORMAT, "%s: not a profile in a known format (%s)", input->name,
                     known);
 }

@@ -18,6 +18,7 @@ enum { HEAD_BYTES = 16 << 10 };
 static const struct {
     const char *pattern;
     const char *message;
+    bool is_weak; /* a program's output, which may stand above the report of its profiler */
 } signatures[] = {
     {"\\x7fELF", "not a profile: it is a program; " RES_ADVICE_RECORD},
     {"\\xfd7zXZ", "it is packed with xz; unpack it first"},
@@ -62,9 +63,10 @@ static const struct {
      "it only describes a VTune result; give the whole result folder, or its " RES_VTUNE_DATABASE},
     {TEXT "(?:[^\\n]*\\n){0,80}?Benchmark +Time +CPU +Iterations",
      "it is the console table of Google Benchmark, which is rounded; run it with "
-     "--benchmark_out=FILE.json"},
+     "--benchmark_out=FILE.json",
+     true},
     {TEXT "command,mean,stddev,median,|" TEXT "Benchmark #?1: [^\\n]*\\n +Time \\(",
-     "it is a summary of hyperfine, which has no single runs; write them with --export-json"},
+     "it is a summary of hyperfine, which has no single runs; write them with --export-json", true},
     {"Nettrace[\\x14\\x00]\\x00",
      "it is a .NET trace; convert it with: dotnet-trace convert --format speedscope"},
 };
@@ -72,12 +74,14 @@ static const struct {
 RES_DEFINE_SCOPED(pcre2_code, pcre2_code_free)
 RES_DEFINE_SCOPED(pcre2_match_data, pcre2_match_data_free)
 
-res_status res_refuse_unread(const res_input *input, res_error *err)
+res_status res_refuse_unread(const res_input *input, bool is_weak, res_error *err)
 {
     size_t size = input->size < HEAD_BYTES ? input->size : HEAD_BYTES;
     RES_SCOPED(pcre2_match_data_free_scoped)
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     for (size_t i = 0; i < RES_COUNT_OF(signatures); i++) {
+        if (signatures[i].is_weak != is_weak)
+            continue;
         int error;
         size_t offset;
         RES_SCOPED(pcre2_code_free_scoped)

@@ -158,6 +158,13 @@ def test_published_files_that_are_not_read_are_named(name, words):
     assert words in fails("rreport", CORPUS / "unread" / name).partition(name)[2]
 
 
+def test_a_benchmarks_output_may_stand_above_perf_stat():
+    Path("log").write_text("Benchmark  Time  CPU  Iterations\nBM_a  5 ns  5 ns  1000\n\n"
+                           " Performance counter stats for './b':\n\n    12      cycles\n\n"
+                           "   0.100000000 seconds time elapsed\n")
+    assert hotspots("log", "--by", "event")[0]["self"] == "12"
+
+
 def test_a_table_under_the_title_of_perf_report_is_read():
     Path("t.csv").write_text("Samples: 4K of event 'cycles'\n\nfunction,samples\na,7\n")
     assert hotspots("t.csv")[0]["self"] == "7"
