@@ -123,6 +123,32 @@ static void short_waits_keep_their_share(void **state)
     assert_int_equal(whole_ns, now_ns - BEGIN_NS);
 }
 
+static bool has_haste_after(uint64_t wait_us, uint64_t run_us)
+{
+    wall_threads threads;
+    wall_thread *thread = start(&threads, true);
+    uint64_t now_ns = BEGIN_NS;
+    while (now_ns < 3000000 * US) {
+        wall_threads_switch(&threads, thread, WALL_IS_WAITING, now_ns);
+        wall_threads_switch(&threads, thread, WALL_IS_RUNNING, now_ns += wait_us * US);
+        now_ns += run_us * US;
+    }
+    bool has_haste = now_ns < threads.haste_end_ns;
+    wall_threads_deinit(&threads);
+    return has_haste;
+}
+
+static void ticks_are_quick_only_where_that_finds_the_waits(void **state)
+{
+    (void)state;
+    assert_true(has_haste_after(1500, 100));
+    assert_true(has_haste_after(5000, 50000));
+    assert_true(has_haste_after(25000, 100));
+    assert_false(has_haste_after(300, 300));
+    assert_false(has_haste_after(1000, 100000));
+    assert_false(has_haste_after(100000, 100));
+}
+
 static void labels_extend_a_set(void **state)
 {
     (void)state;
@@ -146,6 +172,8 @@ int main(void)
         cmocka_unit_test(a_look_counts_only_within_one_wait),
         cmocka_unit_test(a_woken_thread_is_ready),
         cmocka_unit_test(a_sample_in_user_mode_does_not_stand_for_the_kernel),
-        cmocka_unit_test(short_waits_keep_their_share), cmocka_unit_test(labels_extend_a_set)};
+        cmocka_unit_test(short_waits_keep_their_share),
+        cmocka_unit_test(ticks_are_quick_only_where_that_finds_the_waits),
+        cmocka_unit_test(labels_extend_a_set)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

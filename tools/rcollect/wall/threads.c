@@ -7,8 +7,10 @@
 
 enum {
     SHORTEST_CLASS_BITS = 14,
-    PATIENCE_PERIODS = 64,   /* how much time may await the look or sample that gives it a stack */
-    SAMPLING_LAG_PERIODS = 4 /* each CPU counts towards a thread's next sample by itself */
+    PATIENCE_PERIODS = 64,    /* how much time may await the look or sample that gives it a stack */
+    SAMPLING_LAG_PERIODS = 4, /* each CPU counts towards a thread's next sample by itself */
+    BRIEF_WAITS_PER_PERIOD = 4,
+    HASTE_PER_WAIT = 20 /* times its length, so waits that take 5% of the time keep it up */
 };
 
 void wall_threads_deinit(wall_threads *threads)
@@ -124,9 +126,21 @@ static bool charge_known_wait(wall_threads *threads, wall_thread *thread, uint32
     return true;
 }
 
+/* Slow ticks find every long wait, and quick ones miss most brief waits too. */
+static void add_haste(wall_threads *threads, uint64_t length_ns, uint64_t time_ns)
+{
+    if (length_ns < threads->period_ns / BRIEF_WAITS_PER_PERIOD ||
+        length_ns > threads->period_ns * 2 * WALL_SLOW_PERIODS)
+        return;
+    uint64_t left_ns = agent_gap(time_ns, threads->haste_end_ns) + HASTE_PER_WAIT * length_ns;
+    threads->haste_end_ns = time_ns + (left_ns < NS_PER_SECOND ? left_ns : NS_PER_SECOND);
+}
+
 static void end_wait(wall_threads *threads, wall_thread *thread, uint64_t time_ns)
 {
-    uint32_t wait_class = class_of(agent_gap(thread->since_ns, time_ns));
+    uint64_t length_ns = agent_gap(thread->since_ns, time_ns);
+    uint32_t wait_class = class_of(length_ns);
+    add_haste(threads, length_ns, time_ns);
     if (charge_known_wait(threads, thread, wait_class, time_ns))
         return;
     /* No record tells when a thread is woken, but a look may find that it has been. */
@@ -310,6 +324,7 @@ void wall_threads_begin(wall_threads *threads, uint64_t time_ns)
         thread->settled_ns = observed_at(threads, time_ns);
         wall_threads_doubt(threads, thread, time_ns);
     }
+    threads->haste_end_ns = time_ns + NS_PER_SECOND;
 }
 
 void wall_threads_cut(wall_threads *threads, uint64_t time_ns)

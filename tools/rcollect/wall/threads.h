@@ -11,6 +11,9 @@
 #include "rcollect/wall/blocked.h"
 #include "support/hash.h"
 
+/* Between ticks, unless there is haste. Waking up is most of what a tick costs. */
+enum { WALL_SLOW_PERIODS = 4 };
+
 typedef enum wall_state { WALL_IS_RUNNING, WALL_IS_READY, WALL_IS_WAITING } wall_state;
 
 typedef struct missed_waits {
@@ -48,6 +51,7 @@ typedef struct wall_threads {
 
     uint64_t begin_ns; /* time outside these two is charged to nothing */
     uint64_t end_ns;
+    uint64_t haste_end_ns; /* until then, the waits are worth a tick in each period */
     RES_VEC(wall_thread) live;
     res_map place_by_tid;
     res_ids unseen;    /* the tids of those whose present wait has had no look */

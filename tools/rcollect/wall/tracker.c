@@ -12,7 +12,6 @@ enum {
     MOST_LOOKS = 16,
     MOST_FIRST_LOOKS = 64, /* each new thread brings one look of its own */
     RECENT_EXITS = 64,
-    QUIET_PERIODS = 4, /* between ticks, once no thread has stirred for a second */
     MOST_STACK_BYTES = UINT16_MAX - sizeof(wall_look) - BLOCKED_KERNEL_BYTES - sizeof(uint64_t)
 };
 
@@ -27,7 +26,6 @@ struct wall_tracker {
     size_t looks_per_tick;
     size_t first_looks;
     uint64_t next_tick_ns;
-    uint64_t stirred_ns; /* the time of the last record */
     uint64_t random;
     /* The whole machine's switches go on for a moment after a thread's exit. */
     int32_t recent_exits[RECENT_EXITS];
@@ -144,7 +142,6 @@ static void follow_notice(void *context, const ring_notice *notice)
         follow_loss(wall, notice->time_ns);
     if (notice->tid <= 0 || notice->pid == wall->own_pid)
         return;
-    wall->stirred_ns = notice->time_ns;
     wall_thread *thread = wall_threads_find(threads, notice->tid);
     switch (notice->type) {
     case PERF_RECORD_SWITCH:
@@ -209,8 +206,8 @@ static void tick(wall_tracker *wall)
 {
     wall_threads *threads = &wall->threads;
     uint64_t now_ns = follow_until_now(wall);
-    bool is_quiet = !threads->unseen.count && now_ns > wall->stirred_ns + NS_PER_SECOND;
-    uint64_t periods = is_quiet ? QUIET_PERIODS : 1;
+    bool has_haste = threads->unseen.count > wall->looks_per_tick || now_ns < threads->haste_end_ns;
+    uint64_t periods = has_haste ? 1 : WALL_SLOW_PERIODS;
     wall_threads_flush(threads, periods * wall->looks_per_tick, now_ns);
     size_t extra = agent_gap(wall->looks_per_tick, threads->unseen.count);
     extra = extra < wall->first_looks ? extra : wall->first_looks;
@@ -269,7 +266,6 @@ void wall_begin(wall_tracker *wall, uint64_t begin_ns)
     if (target)
         adopt_threads(wall, wall->is_of_cgroup ? &members : &target->running);
     wall_threads_begin(&wall->threads, begin_ns);
-    wall->stirred_ns = begin_ns;
     wall->is_on = true;
 }
 
