@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import MS, fails, hotspots, read_csv, run
+from harness import MS, absent, fails, hotspots, read_csv, run
 from recording import (RCOLLECT, build_busy, build_waits, fields, finish, go_on, setting,
                        started, totals, wait_for_recording, wait_until)
 
@@ -44,7 +44,7 @@ def cgroups(whole_machine):
     mount = next((words[1] for words in mounts if words[2] == "cgroup2"), None)
     own = Path("/proc/self/cgroup").read_text()
     if not mount or "perf_event" in own:
-        pytest.skip("perf events do not follow a hierarchy of version 2 here")
+        absent("perf events do not follow a hierarchy of version 2 here")
     unit = f"{own.split('0::')[1].strip().rstrip('/')}/test-{uuid.uuid4().hex}"
     made = [Cgroup(mount, path) for path in (unit, f"{unit}/inner", f"{unit}-other")]
     try:
@@ -174,6 +174,15 @@ def test_samples_of_the_whole_machine_name_their_cgroup(app, cgroups, recorder, 
     assert unit.path not in values and "" not in values
 
 
+@pytest.mark.full
+def test_wall_clock_time_of_the_whole_machine(whole_machine):
+    with started(build_waits(), "idle", 3) as sleepers:
+        sleepers.stdout.readline()
+        run("rcollect", "--wall", "-a", "-d", 0.3)
+    recorded = totals("result.res", "--event", "wall-clock", "--process", sleepers.pid)
+    assert recorded["only_idle"] == approx(3 * int(fields("elapsed_ns")[0]), rel=0.1)
+
+
 def test_wall_clock_time_of_a_cgroup(cgroups):
     unit, inner, other = cgroups
     with started(build_waits(), "idle", 2, preexec_fn=inner.join) as old:
@@ -220,7 +229,7 @@ def test_the_name_of_a_cgroup_must_match_one(cgroups):
 def test_chosen_cpus(app, whole_machine):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
-        pytest.skip("there is only one CPU")
+        absent("there is only one CPU")
     with started(RCOLLECT, "--cpu", cpus[1]) as rcollect:
         wait_for_recording()
         run("taskset", "-c", cpus[1], app, "callers", 100)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MS, compile_program, fails, hotspots, pprof_top, run, table
+from harness import MS, compile_program, fails, hotspots, need_program, pprof_top, run, table
 from recording import (RCOLLECT, as_ordinary_user, build_marked, build_waits, dump, finish,
                        started, totals)
 
@@ -74,11 +74,12 @@ def test_rotated_files_add_up_to_the_known_times():
 @pytest.mark.full
 def test_waits_shorter_than_the_period_keep_their_shares():
     done = run("rcollect", "--wall", build_waits("frame_pointers"), 2000, 300)
-    if "had to wait for a CPU" in done.stderr:
-        pytest.skip("the CPUs are too crowded to tell short waits apart")
+    times = own_times(done.stdout)
     recorded = totals("result.res", *WALL, "--function", "run_rounds")
-    for name in CALLS:
-        assert recorded[name] == pytest.approx(own_times(done.stdout)[name], rel=0.15), name
+    # On crowded CPUs, rcollect warns that it may take these waits for each other.
+    is_crowded = "had to wait for a CPU" in done.stderr
+    for names in [CALLS] if is_crowded else [[name] for name in CALLS]:
+        assert sum(map(recorded.get, names)) == pytest.approx(sum(map(times.get, names)), rel=0.15)
 
 
 def test_every_tool_takes_the_event():
@@ -121,6 +122,7 @@ def test_threads_that_slept_before_are_attached_to_and_kept_apart():
     assert "take_lock" in working and "only_idle" not in working
 
 
+@pytest.mark.full
 def test_each_rotated_file_has_all_of_its_time():
     with started(build_waits(), "idle", 3) as sleepers:
         sleepers.stdout.readline()
@@ -155,10 +157,26 @@ def test_an_undumpable_process_is_named(monkeypatch):
         assert by_label("wait")["[unknown]"] >= 180 * MS
 
 
+def test_attaching_is_refused_if_only_the_stacks_are_forbidden(monkeypatch):
+    """As under Yama, the events open, and the threads cannot be looked at."""
+    if os.geteuid() != 0:
+        pytest.skip("this user cannot grant CAP_PERFMON")
+    with started(build_waits(), "idle", 1) as sleepers, \
+            as_ordinary_user(SPARE_UID, monkeypatch) as options:
+        with_perfmon = (need_program("setpriv"), f"--reuid={SPARE_UID}", "--inh-caps=+perfmon",
+                        "--ambient-caps=+perfmon", "./rcollect", "-d", 0.01, "-p", sleepers.pid)
+        message = fails(*with_perfmon, "--wall", env=options["env"], status=125)
+        assert re.search(rf"cannot read the stacks .* {sleepers.pid}: .*CAP_SYS_PTRACE", message)
+        assert not os.path.exists("result.res")
+
+
 def test_it_says_what_forbids_it(tmp_path):
     deny = compile_program("deny_perf_event.c", tmp_path / "deny")
     message = fails(deny, RCOLLECT, "--wall", "true", status=125)
     assert "seccomp" in message and "which --wall needs" in message
+    deny = compile_program("deny_perf_event.c", tmp_path / "deny",
+                           "-DDENIED_CALL=SYS_process_vm_readv")
+    assert "process_vm_readv is denied" in fails(deny, RCOLLECT, "--wall", "true", status=125)
     for option in ("--count", "--no-switches"):
         assert "--wall does not go with" in run("rcollect", "--wall", option, "true",
                                                 status=125).stderr

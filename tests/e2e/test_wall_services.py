@@ -32,7 +32,7 @@ def record(as_server, is_ordinary, *target):
 @FOR_BOTH_USERS
 def test_redis_waits_for_its_log_to_reach_the_disk(as_server, is_ordinary):
     if run("stat", "-f", "-c", "%T", ".").stdout.strip() in ("tmpfs", "ramfs"):
-        pytest.skip("the temporary folder is in memory, where fdatasync does not wait")
+        absent("the temporary folder is in memory, where fdatasync does not wait")
     socket = Path("redis.sock").resolve()
     with started(need_program("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "",
                  "--appendonly", "yes", "--appendfsync", "always", "--logfile", "log",
