@@ -133,7 +133,7 @@ static bool has_haste_after(uint64_t wait_us, uint64_t run_us)
         wall_threads_switch(&threads, thread, WALL_IS_RUNNING, now_ns += wait_us * US);
         now_ns += run_us * US;
     }
-    bool has_haste = now_ns < threads.haste_end_ns;
+    bool has_haste = wall_threads_have_haste(&threads, now_ns);
     wall_threads_deinit(&threads);
     return has_haste;
 }
@@ -142,10 +142,10 @@ static void ticks_are_quick_only_where_that_finds_the_waits(void **state)
 {
     (void)state;
     assert_true(has_haste_after(1500, 100));
-    assert_true(has_haste_after(5000, 50000));
+    assert_true(has_haste_after(5000, 30000));
     assert_true(has_haste_after(25000, 100));
     assert_false(has_haste_after(300, 300));
-    assert_false(has_haste_after(1000, 100000));
+    assert_false(has_haste_after(4000, 80000));
     assert_false(has_haste_after(100000, 100));
 }
 

@@ -5,12 +5,16 @@
 /* A long wait reaches the file in parts, for the time line, and so that a crash loses little. */
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
 
+/* Credit runs out as time passes, and there is haste while it is between these. */
+#define LEAST_CREDIT_NS (250 * NS_PER_MS)
+#define MOST_CREDIT_NS (LEAST_CREDIT_NS + NS_PER_SECOND)
+
 enum {
     SHORTEST_CLASS_BITS = 14,
     PATIENCE_PERIODS = 64,    /* how much time may await the look or sample that gives it a stack */
     SAMPLING_LAG_PERIODS = 4, /* each CPU counts towards a thread's next sample by itself */
     BRIEF_WAITS_PER_PERIOD = 4,
-    HASTE_PER_WAIT = 20 /* times its length, so waits that take 5% of the time keep it up */
+    CREDIT_PER_WAIT = 10 /* times its length, so waits that take a tenth of the time keep it up */
 };
 
 void wall_threads_deinit(wall_threads *threads)
@@ -127,20 +131,25 @@ static bool charge_known_wait(wall_threads *threads, wall_thread *thread, uint32
 }
 
 /* Slow ticks find every long wait, and quick ones miss most brief waits too. */
-static void add_haste(wall_threads *threads, uint64_t length_ns, uint64_t time_ns)
+static void add_credit(wall_threads *threads, uint64_t length_ns, uint64_t time_ns)
 {
     if (length_ns < threads->period_ns / BRIEF_WAITS_PER_PERIOD ||
         length_ns > threads->period_ns * 2 * WALL_SLOW_PERIODS)
         return;
-    uint64_t left_ns = agent_gap(time_ns, threads->haste_end_ns) + HASTE_PER_WAIT * length_ns;
-    threads->haste_end_ns = time_ns + (left_ns < NS_PER_SECOND ? left_ns : NS_PER_SECOND);
+    uint64_t credit_ns = agent_gap(time_ns, threads->credit_end_ns) + CREDIT_PER_WAIT * length_ns;
+    threads->credit_end_ns = time_ns + (credit_ns < MOST_CREDIT_NS ? credit_ns : MOST_CREDIT_NS);
+}
+
+bool wall_threads_have_haste(const wall_threads *threads, uint64_t time_ns)
+{
+    return agent_gap(time_ns, threads->credit_end_ns) > LEAST_CREDIT_NS;
 }
 
 static void end_wait(wall_threads *threads, wall_thread *thread, uint64_t time_ns)
 {
     uint64_t length_ns = agent_gap(thread->since_ns, time_ns);
     uint32_t wait_class = class_of(length_ns);
-    add_haste(threads, length_ns, time_ns);
+    add_credit(threads, length_ns, time_ns);
     if (charge_known_wait(threads, thread, wait_class, time_ns))
         return;
     /* No record tells when a thread is woken, but a look may find that it has been. */
@@ -324,7 +333,7 @@ void wall_threads_begin(wall_threads *threads, uint64_t time_ns)
         thread->settled_ns = observed_at(threads, time_ns);
         wall_threads_doubt(threads, thread, time_ns);
     }
-    threads->haste_end_ns = time_ns + NS_PER_SECOND;
+    threads->credit_end_ns = time_ns + MOST_CREDIT_NS;
 }
 
 void wall_threads_cut(wall_threads *threads, uint64_t time_ns)

@@ -51,7 +51,7 @@ typedef struct wall_threads {
 
     uint64_t begin_ns; /* time outside these two is charged to nothing */
     uint64_t end_ns;
-    uint64_t haste_end_ns; /* until then, the waits are worth a tick in each period */
+    uint64_t credit_end_ns; /* for haste */
     RES_VEC(wall_thread) live;
     res_map place_by_tid;
     res_ids unseen;    /* the tids of those whose present wait has had no look */
@@ -87,6 +87,9 @@ void wall_threads_switch(wall_threads *threads, wall_thread *thread, wall_state 
 
 /* It was sampled on a CPU, which gives a stack to the time that it ran or was ready. */
 void wall_threads_note_sample(wall_threads *threads, wall_thread *thread, uint64_t time_ns);
+
+/* Whether the waits of late are worth a tick in each period. */
+bool wall_threads_have_haste(const wall_threads *threads, uint64_t time_ns);
 
 /* Takes a thread off `unseen`, and gives room for a look at it that has `content_bytes`. Its
  * thread and time are set. NULL if memory is short. */

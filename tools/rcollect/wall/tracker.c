@@ -206,7 +206,8 @@ static void tick(wall_tracker *wall)
 {
     wall_threads *threads = &wall->threads;
     uint64_t now_ns = follow_until_now(wall);
-    bool has_haste = threads->unseen.count > wall->looks_per_tick || now_ns < threads->haste_end_ns;
+    bool has_haste =
+        threads->unseen.count > wall->looks_per_tick || wall_threads_have_haste(threads, now_ns);
     uint64_t periods = has_haste ? 1 : WALL_SLOW_PERIODS;
     wall_threads_flush(threads, periods * wall->looks_per_tick, now_ns);
     size_t extra = agent_gap(wall->looks_per_tick, threads->unseen.count);
@@ -229,7 +230,7 @@ void wall_poll(wall_tracker *wall, struct pollfd *watched, size_t count, uint64_
         int ready = ppoll(watched, count, &timeout, NULL);
         if (ticks && system_now_ns(CLOCK_MONOTONIC) >= wall->next_tick_ns)
             tick(wall);
-        if (ready || !is_for_tick)
+        if (ready || !is_for_tick || wall->next_tick_ns >= deadline_ns)
             return;
         now_ns = system_now_ns(CLOCK_MONOTONIC);
     }

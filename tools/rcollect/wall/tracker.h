@@ -29,7 +29,8 @@ void wall_destroy(wall_tracker *wall);
 /* Once the events are on: time counts from `begin_ns`. */
 void wall_begin(wall_tracker *wall, uint64_t begin_ns);
 
-/* Waits for the descriptors as ppoll does, and looks at threads meanwhile. */
+/* Waits for the descriptors as ppoll does, and looks at threads meanwhile. To save waking up once
+ * more, it returns at the last tick that comes in time. */
 void wall_poll(wall_tracker *wall, struct pollfd *watched, size_t count, uint64_t wait_ns);
 
 /* Shortly before the end: looks at every wait that has had no look. */
