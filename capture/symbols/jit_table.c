@@ -2,7 +2,7 @@
  * two cells that it touches, in a grid whose cells are the next power of two above its size. */
 #include "capture/symbols/jit_table.h"
 
-#include "capture/symbols/jit_names.h"
+#include "support/jit_names.h"
 
 #include <string.h>
 

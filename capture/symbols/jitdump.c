@@ -1,6 +1,6 @@
 #include "capture/symbols/jitdump.h"
 
-#include "capture/symbols/jit_names.h"
+#include "support/jit_names.h"
 
 #include <byteswap.h>
 #include <string.h>

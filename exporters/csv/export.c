@@ -9,6 +9,7 @@
 #include "format_support/stack_limits.h"
 #include "support/cancel.h"
 #include "support/csv.h"
+#include "support/jit_names.h"
 #include "support/run_properties.h"
 #include "support/text.h"
 
@@ -159,7 +160,11 @@ static const char *describe_step(const exporter *e, const res_path *step, frame_
     case SYMBOLS:
         return res_text_equals(symbol->linkage_name, symbol->name) ? "" : symbol->linkage_name;
     case FILES:
-        return e->is_homonym[step->symbol] ? symbol->file : "";
+        /* A script's functions are told from their runtime's by their files. */
+        return e->is_homonym[step->symbol] || res_file_is_script(symbol->file) ||
+                       res_text_equals(symbol->module, "[JIT]")
+                   ? symbol->file
+                   : "";
     default:
         return step->is_inlined ? RES_CSV_INLINED : "";
     }

@@ -2,6 +2,7 @@
 
 #include "importers/csv/cells.h"
 #include "support/csv.h"
+#include "support/jit_names.h"
 #include "support/text.h"
 
 static uint64_t name_key(const char *name)
@@ -127,13 +128,14 @@ static res_status name_our_frames(res_csv_places *places, size_t row, res_error 
                                     names->count);
     }
     for (size_t i = 0; i < names->count; i++) {
-        res_text_frame frame = {
-            .name = names->items[i],
-            .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
-            .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
-            .function_file = res_list_item(&lists[RES_ROLE_STACK_FILES], i),
-            .is_homonym = *res_list_item(&lists[RES_ROLE_STACK_FILES], i) != '\0',
-            .is_inlined = *res_list_item(&lists[RES_ROLE_STACK_INLINED], i) != '\0'};
+        const char *file = res_list_item(&lists[RES_ROLE_STACK_FILES], i);
+        res_text_frame frame = {.name = names->items[i],
+                                .linkage_name = res_list_item(&lists[RES_ROLE_STACK_SYMBOLS], i),
+                                .module_name = res_list_item(&lists[RES_ROLE_STACK_MODULES], i),
+                                .function_file = file,
+                                .is_homonym = *file && !res_file_is_script(file),
+                                .is_inlined =
+                                    *res_list_item(&lists[RES_ROLE_STACK_INLINED], i) != '\0'};
         RES_TRY(res_vec_push(&places->frames, frame, err));
     }
     places->renamed += table->at[RES_ROLE_FUNCTION] != RES_NO_COLUMN &&

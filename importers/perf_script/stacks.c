@@ -1,9 +1,9 @@
 #include "importers/perf_script/stacks.h"
 
 #include "capture/records/host.h"
-#include "capture/symbols/jit_names.h"
 #include "capture/symbols/symbol_source.h"
 #include "format_support/text/frames.h"
+#include "support/jit_names.h"
 #include "support/text.h"
 
 enum { LONGEST_THREAD_NAME = 15, FEWEST_SHARED_FRAMES = 8 };

@@ -107,18 +107,6 @@ bool res_function_is_rust(const res_function *function)
     return res_text_starts_with(name, "_R") || cut_rust_hash(name, length) != length;
 }
 
-bool res_function_is_scripted(const res_function *function)
-{
-    static const char *const extensions[] = {"py",  "pyw", "pyx", "js",  "mjs", "cjs", "jsx", "ts",
-                                             "tsx", "rb",  "php", "lua", "pl",  "pm",  "jl",  "R"};
-    const char *dot = strrchr(function->file, '.');
-    for (size_t i = 0; dot && i < RES_COUNT_OF(extensions); i++) {
-        if (dot[1] == *extensions[i] && res_text_equals(dot + 1, extensions[i]))
-            return true;
-    }
-    return false;
-}
-
 const char *res_function_shown_name(const res_function *function)
 {
     return *function->name ? function->name : function->linkage_name;

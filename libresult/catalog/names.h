@@ -14,9 +14,6 @@ size_t res_function_stem_length(const res_function *function, const char *name);
 /* Whether its linkage name is mangled in one of Rust's two ways. */
 bool res_function_is_rust(const res_function *function);
 
-/* Whether its file is in a language such as Python, where any file may define any name. */
-bool res_function_is_scripted(const res_function *function);
-
 /* The name that reports start from; "" if the function has none. */
 const char *res_function_shown_name(const res_function *function);
 

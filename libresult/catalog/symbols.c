@@ -5,6 +5,7 @@
 #include "catalog/modules.h"
 #include "catalog/names.h"
 #include "catalog/source_paths.h"
+#include "support/jit_names.h"
 #include "support/sets.h"
 #include "support/text.h"
 
@@ -64,6 +65,13 @@ static bool is_name_enough(const res_function *function)
 static res_status describe_use(matcher *m, uint32_t function_id, use *out, res_error *err)
 {
     const res_function *function = &m->tables->functions.items[function_id % LOST];
+    res_jit_name jit_name;
+    res_function parsed;
+    if (res_module_is_jit(&m->tables->modules.items[out->module]) &&
+        res_jit_function_parse(function, &jit_name, &parsed)) {
+        RES_TRY(res_pool_intern_text(&m->catalog->texts, &parsed.file, err));
+        function = &parsed;
+    }
     const char *name = function_id == LOST ? RES_LOST_NAME : res_function_shown_name(function);
     const char *linkage = function->linkage_name;
     res_symbol *symbol = &out->symbol;
@@ -77,7 +85,7 @@ static res_status describe_use(matcher *m, uint32_t function_id, use *out, res_e
             return res_fail_memory(err);
         symbol->flags = RES_SYMBOL_UNRESOLVED;
     }
-    out->has_exact_path = res_function_is_scripted(function);
+    out->has_exact_path = res_file_is_script(function->file);
     out->function_flags = function->flags | (out->has_exact_path ? RES_FUNCTION_LOCAL : 0);
     out->is_name_enough = is_name_enough(function);
     out->file_name = res_base_name(function->file);
@@ -134,6 +142,75 @@ static res_status list_frames(matcher *m, uint32_t id, res_error *err)
 static uint64_t group_and_name(const matcher *m, const use *u)
 {
     return res_pair_key(m->catalog->module_groups[u->module], res_pool_entry_id(u->symbol.name));
+}
+
+/* Only V8 gives JIT functions a line. */
+static bool has_script_line(const matcher *m, const use *u)
+{
+    return u->symbol.start_line && *u->symbol.file &&
+           res_module_is_jit(&m->tables->modules.items[u->module]);
+}
+
+static uint64_t name_and_file(const use *u)
+{
+    return res_pair_key(res_pool_entry_id(u->symbol.name), res_pool_entry_id(u->file_name));
+}
+
+/* Adds to `shared` the names that one run has on several lines of a script. `marks` holds, by
+ * stack, the number of the last run that has reached it. */
+static res_status find_shared_names(matcher *m, uint32_t run_number, uint32_t *marks,
+                                    res_map *shared, res_error *err)
+{
+    const res_run *run = m->catalog->result->runs.items[run_number - 1];
+    RES_SCOPED(res_map_deinit) res_map lines = {0};
+    for (size_t e = 0; e < run->events.count; e++) {
+        for (size_t i = 0; i < run->events.items[e].sums.count; i++) {
+            for (uint32_t id = run->events.items[e].sums.items[i].stack;
+                 id && marks[id] != run_number; id = m->tables->stacks.items[id].parent) {
+                marks[id] = run_number;
+                res_range chain = m->catalog->chains[m->tables->stacks.items[id].location];
+                const use *u = &m->uses.items[m->catalog->frames.items[chain.first].function];
+                if (!has_script_line(m, u))
+                    continue;
+                const char *path = u->symbol.file;
+                RES_TRY(res_pool_intern_text(&m->catalog->texts, &path, err));
+                uint64_t key =
+                    res_pair_key(res_pool_entry_id(u->symbol.name), res_pool_entry_id(path));
+                uint32_t line;
+                if (!res_map_get(&lines, key, &line))
+                    RES_TRY(res_map_put(&lines, key, (uint32_t)u->symbol.start_line, err));
+                else if (line != (uint32_t)u->symbol.start_line)
+                    RES_TRY(res_map_put(shared, name_and_file(u), 0, err));
+            }
+        }
+    }
+    return RES_OK;
+}
+
+/* V8 leaves the class out of a method's name, so a script may have many functions called `run`.
+ * These become run:12 and run:40. A function that only moves from run to run keeps its name. */
+static res_status tell_lines_apart(matcher *m, res_error *err)
+{
+    size_t first = 0;
+    while (first < m->uses.count && !has_script_line(m, &m->uses.items[first]))
+        first++;
+    if (first == m->uses.count)
+        return RES_OK;
+    RES_SCOPED(res_map_deinit) res_map shared = {0};
+    RES_AUTO_FREE uint32_t *marks = NULL;
+    RES_TRY(res_allocate(&marks, m->tables->stacks.count, err));
+    for (uint32_t run = 1; run <= m->catalog->result->runs.count; run++)
+        RES_TRY(find_shared_names(m, run, marks, &shared, err));
+    for (size_t i = first; i < m->uses.count; i++) {
+        use *u = &m->uses.items[i];
+        uint32_t unused;
+        if (!has_script_line(m, u) || !res_map_get(&shared, name_and_file(u), &unused))
+            continue;
+        char name[RES_JIT_FUNCTION_CAPACITY];
+        res_jit_name_with_line(u->symbol.name, u->symbol.start_line, name);
+        RES_TRY(intern(m, name, strlen(name), &u->symbol.name, err));
+    }
+    return RES_OK;
 }
 
 /* Lengthens file names where a run has one function name in a/models.py and in b/models.py. */
@@ -294,6 +371,7 @@ res_status res_catalog_match_symbols(res_catalog *catalog, res_error *err)
     RES_TRY(res_allocate(&catalog->chains, m.tables->locations.count, err));
     RES_TRY(find_use(&m, 0, UNRESOLVED, &catalog->unknown_symbol, err));
     RES_TRY(list_reached_frames(&m, err));
+    RES_TRY(tell_lines_apart(&m, err));
     RES_TRY(tell_folders_apart(&m, err));
     RES_TRY(find_homonyms(&m, err));
     RES_TRY(join_uses(&m, err));

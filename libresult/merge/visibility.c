@@ -3,6 +3,7 @@
 #include "catalog/modules.h"
 #include "catalog/names.h"
 #include "merge/name_pattern.h"
+#include "support/jit_names.h"
 #include "support/text.h"
 
 #include <fnmatch.h>
@@ -51,11 +52,6 @@ static bool is_method(const char *name, const char *separators)
     return false;
 }
 
-static bool is_jit(const res_module *module)
-{
-    return (module->flags & RES_MODULE_JIT) || res_text_equals(module->path, "[JIT]");
-}
-
 /* Folded stacks have only names: `f (a.py:12)` from py-spy, `A.f_[j]` from async-profiler. */
 static bool is_folded_script(const char *name)
 {
@@ -65,15 +61,14 @@ static bool is_folded_script(const char *name)
 /* Few sources say what their code is, so this goes by the names that runtimes give. */
 static bool is_script(const res_module *module, const res_function *function)
 {
-    static const char *const special_files[] = {"node:", "<frozen ", "<string>", "<stdin>", NULL};
     /* As they stand in a perf map, and so in the output of perf and of release 1.0. */
     static const char *const raw_names[] = {"py::", "JS:", "LazyCompile:", NULL};
     const char *name = res_function_shown_name(function);
-    if (res_function_is_scripted(function) || starts_with_any(function->file, special_files) ||
-        starts_with_any(name, raw_names) || res_text_equals(module->path, "[java]"))
+    if (res_file_is_script(function->file) || starts_with_any(name, raw_names) ||
+        res_text_equals(module->path, "[java]"))
         return true;
     /* The JVM's interpreted methods all go by one name. They are not their callers' work. */
-    if (is_jit(module))
+    if (res_module_is_jit(module))
         return *function->file || res_text_equals(name, "Interpreter") ||
                (is_method(name, ".:") && !res_text_starts_with(name, "RegExp"));
     if (!*module->path && is_folded_script(name))
@@ -146,7 +141,7 @@ static void judge_location(res_visibility *visibility, const res_filter *filter,
     /* JIT code without a name may be a script's, so its time must not pass for its caller's. */
     if (!chain.count)
         visibility->locations[id] =
-            is_visible(filter, of_module | of_module >> UNNAMED_SHIFT, is_jit(module));
+            is_visible(filter, of_module | of_module >> UNNAMED_SHIFT, res_module_is_jit(module));
     for (size_t i = chain.first; i < (size_t)chain.first + chain.count; i++) {
         uint32_t function = tables->frames.items[i].function;
         unsigned verdict = v->functions[function];

@@ -39,6 +39,49 @@ def write_map(*entries, name="perf-7.map"):
         "".join(f"{CODE + offset:x} 20 {function}\n" for offset, function in entries))
 
 
+def write_scripts(path, *names):
+    """A result with one sample in the first function, two in the second, and so on."""
+    write_map(*((0x100 * i, name) for i, name in enumerate(names)))
+    convert(recording(*((20 + i, 0x100 * i) for i in range(len(names)) for _ in range(i + 1))))
+    return Path("out.res").rename(path)
+
+
+def samples(*arguments):
+    return {row["function"]: int(row["samples"]) for row in hotspots(*arguments)}
+
+
+def test_methods_of_one_name_in_one_script_are_told_apart_by_their_lines():
+    write_scripts("a.res", "JS:~run /a.js:2:5", "JS:*run /a.js:2:5", "JS:*run /a.js:21:5",
+                  "JS:*moves /a.js:30:1")
+    assert samples("a.res") == {"run:2": 3, "run:21": 3, "moves": 4}
+    assert samples("a.res", "--function", "run:2") == {"run": 3}
+    assert samples("a.res", "--hide", "^run$") == {"[hidden]": 6, "moves": 4}
+    write_scripts("b.res", "JS:*run /a.js:21:5", "JS:*moves /a.js:31:1")
+    run("rmerge", "-o", "both.res", "a.res", "b.res")
+    assert samples("both.res", "--sum") == {"run:2": 3, "run:21": 4, "moves": 6}
+
+
+def test_names_as_release_1_0_kept_them_match_todays():
+    names = ["JS:~f /old/a.js:3:1", "JS:*f /old/a.js:3:1", "py::g:/old/a.py",
+             "void A$$Lambda$14/0x00007f3c64001000.run()"]
+    Path("old.csv").write_text("function,module,samples\n" + "".join(
+        f"{name},[JIT],{i + 1}\n" for i, name in enumerate(names)))
+    write_scripts("new.res", *(name.replace("/old/", "/new/") for name in names))
+    assert samples("old.csv") == samples("new.res") == {"f": 3, "g": 3, "void A$$Lambda.run()": 4}
+    assert samples("old.csv", "--function", "^f$") == {"f": 3}
+    assert samples("old.csv", "--function", "JS:~f") == {"f": 1}
+
+
+def test_scripts_are_still_known_in_a_csv_export():
+    write_map((0, "JS:*f /bin/tool:3:1"), (0x100, "py::g:/a.py"), (0x200, "Builtin:ArrayMap"))
+    file = recording()
+    for when, caller in enumerate([4, 0x104], 20):
+        file.sample(when, CODE + 0x204, file.chain(USER_CONTEXT, CODE + 0x204, CODE + caller))
+    convert(file)
+    run("rconvert", "out.res", "-o", "out.csv")
+    assert samples("out.csv", "--scripts") == samples("out.res", "--scripts") == {"f": 1, "g": 1}
+
+
 def turns(**options):
     dump = Jitdump(**options)
     dump.load(10, CODE, "first")

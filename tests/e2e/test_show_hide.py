@@ -112,7 +112,7 @@ def test_scripts_are_told_from_their_runtimes():
                ("v8::internal::Heap::Scavenge()", "node", ""), ("A::operator!()", "node", ""),
                ("inflate (libz.so.1)", "", ""), ("read_[k]", "", "")]
     write_csv(*scripts, *runtime)
-    names = {name for name, _, _ in scripts}
+    names = {name.replace("py::g:/a.py", "g") for name, _, _ in scripts}
     assert set(selves("in.csv", "--scripts")) == names | {"[hidden]"}
     assert set(selves("in.csv", "--scripts", "--show", "Scavenge", "--hide", "^h$")) == (
         names - {"h"} | {"[hidden]", "v8::internal::Heap::Scavenge()"})

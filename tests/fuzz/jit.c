@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "capture/symbols/elf_file.h"
-#include "capture/symbols/jit_names.h"
 #include "capture/symbols/perf_map.h"
 #include "capture/unwind/jit_cfi.h"
+#include "support/jit_names.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The names of JIT code, and the times of a perf map. */
 #include "scratch.h"
 
-#include "capture/symbols/jit_names.h"
 #include "capture/symbols/perf_map.h"
+#include "support/jit_names.h"
 
 static void close_map(res_perf_map_file *map)
 {

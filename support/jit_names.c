@@ -1,9 +1,10 @@
-#include "capture/symbols/jit_names.h"
+#include "support/jit_names.h"
 
 #include "support/error.h"
 #include "support/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 /* py::Class.method:/path/file.py */
@@ -163,4 +164,40 @@ res_function res_jit_function_at(const char *name, const char *file, uint32_t li
 {
     return (res_function){
         sizeof(res_function), *file ? RES_FUNCTION_LOCAL : 0, name, "", file, line};
+}
+
+bool res_jit_function_parse(const res_function *function, res_jit_name *name, res_function *out)
+{
+    if (*function->file)
+        return false;
+    res_jit_name_parse(function->name, name);
+    *out = res_jit_function_at(name->function, name->file, name->line);
+    return !res_text_equals(name->function, function->name);
+}
+
+void res_jit_name_with_line(const char *name, uint64_t line, char out[RES_JIT_FUNCTION_CAPACITY])
+{
+    snprintf(out, RES_JIT_FUNCTION_CAPACITY, "%.*s:%" PRIu64, RES_JIT_NAME_CAPACITY, name, line);
+}
+
+bool res_module_is_jit(const res_module *module)
+{
+    return (module->flags & RES_MODULE_JIT) || res_text_equals(module->path, "[JIT]");
+}
+
+bool res_file_is_script(const char *file)
+{
+    static const char *const extensions[] = {"py",  "pyw", "pyx", "js",  "mjs", "cjs", "jsx", "ts",
+                                             "tsx", "rb",  "php", "lua", "pl",  "pm",  "jl",  "R"};
+    static const char *const built_in[] = {"node:", "<frozen ", "<string>", "<stdin>"};
+    const char *dot = strrchr(file, '.');
+    for (size_t i = 0; dot && i < RES_COUNT_OF(extensions); i++) {
+        if (dot[1] == *extensions[i] && res_text_equals(dot + 1, extensions[i]))
+            return true;
+    }
+    for (size_t i = 0; i < RES_COUNT_OF(built_in); i++) {
+        if (*file == *built_in[i] && res_text_starts_with(file, built_in[i]))
+            return true;
+    }
+    return false;
 }
