@@ -200,6 +200,28 @@ def test_wall_clock_time_of_a_cgroup(cgroups):
     assert in_unit["take_lock"] == approx(int(own[-1]), rel=0.1)
 
 
+def test_wall_clock_time_ends_when_a_process_leaves_the_cgroup(cgroups):
+    unit, _, other = cgroups
+    script = f"read line; echo 0 > {other.folder}/cgroup.procs; echo left; read line"
+    with started("sh", "-c", script, preexec_fn=unit.join) as leaver, \
+            started(build_waits(), "idle", 1, preexec_fn=unit.join) as stayer:
+        stayer.stdout.readline()
+        with started(RCOLLECT, "--wall", "--cgroup", unit.path, "--rotate", "100ms", "-o",
+                     "out") as rcollect:
+            def files():
+                return sorted(Path("out").glob("[!.]*"))
+
+            def pids(path):
+                rows = hotspots(path, "--event", "wall-clock", "--by", "process")
+                return {int(row["pid"]) for row in rows}
+
+            wait_until(files)
+            assert pids(files()[0]) == {leaver.pid, stayer.pid}
+            go_on(leaver)
+            wait_until(lambda: pids(files()[-1]) == {stayer.pid})
+            stop(rcollect)
+
+
 def test_a_cgroup_is_counted(app, cgroups):
     unit, _, other = cgroups
     with started(RCOLLECT, "--count", "-e", "task-clock", "--cgroup", unit.path) as rcollect:

@@ -147,7 +147,7 @@ bool cgroup_read_times(int fd, cpu_times *times)
 
 /* ---- Members ---- */
 
-res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err)
+static res_status list_members(int fd, const char *file_name, res_ids *ids, res_error *err)
 {
     enum { MOST_LIST_BYTES = 64 << 20 };
     char path[PATH_MAX];
@@ -158,13 +158,24 @@ res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err)
         return res_fail_errno(err, "cannot read the cgroup");
     for (const FTSENT *entry; (entry = fts_read(walk));) {
         RES_AUTO_VEC res_bytes list = {0};
-        if (!res_text_equals(entry->fts_name, "cgroup.procs") ||
+        if (!res_text_equals(entry->fts_name, file_name) ||
             system_read_whole(entry->fts_path, MOST_LIST_BYTES, &list, NULL) != RES_OK)
             continue;
         for (char *rest = (char *)list.items, *line; (line = strsep(&rest, "\n")) && *line;)
-            RES_TRY(res_vec_push(pids, (uint32_t)strtoul(line, NULL, 10), err));
+            RES_TRY(res_vec_push(ids, (uint32_t)strtoul(line, NULL, 10), err));
     }
     return RES_OK;
+}
+
+res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err)
+{
+    return list_members(fd, "cgroup.procs", pids, err);
+}
+
+res_status cgroup_list_threads(int fd, res_ids *tids, res_error *err)
+{
+    bool is_version_1 = faccessat(fd, "cgroup.threads", F_OK, 0) != 0;
+    return list_members(fd, is_version_1 ? "tasks" : "cgroup.threads", tids, err);
 }
 
 /* Each line is ID:CONTROLLERS:PATH. That of version 2 is the last, and names no controllers. */

@@ -16,6 +16,9 @@ bool cgroup_read_times(int fd, cpu_times *times);
 /* Appends the processes in it, and in the cgroups below it. */
 RES_MUST_USE res_status cgroup_list_processes(int fd, res_ids *pids, res_error *err);
 
+/* The same for their threads. */
+RES_MUST_USE res_status cgroup_list_threads(int fd, res_ids *tids, res_error *err);
+
 /* The path of the cgroup that a thread is in. False if the thread is gone. */
 bool cgroup_of_thread(int32_t tid, system_text *path);
 

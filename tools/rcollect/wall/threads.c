@@ -324,6 +324,17 @@ void wall_threads_end(wall_threads *threads, wall_thread *thread, uint64_t time_
     forget(threads, thread, time_ns);
 }
 
+/* Samples would have shown it, had it run on in sight. */
+void wall_threads_lose(wall_threads *threads, wall_thread *thread, uint64_t time_ns)
+{
+    settle(threads, thread, time_ns);
+    if (thread->state == WALL_IS_RUNNING) {
+        uint64_t silent_ns = agent_gap(observed_at(threads, thread->since_ns), thread->settled_ns);
+        thread->running_ns = agent_gap(silent_ns, thread->running_ns);
+    }
+    forget(threads, thread, time_ns);
+}
+
 void wall_threads_begin(wall_threads *threads, uint64_t time_ns)
 {
     threads->begin_ns = time_ns;

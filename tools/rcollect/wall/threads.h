@@ -79,6 +79,9 @@ wall_thread *wall_threads_add(wall_threads *threads, int32_t pid, int32_t tid, w
 /* Charges all of its time, and forgets it. */
 void wall_threads_end(wall_threads *threads, wall_thread *thread, uint64_t time_ns);
 
+/* The same for one that went out of sight at an unknown time before `time_ns`. */
+void wall_threads_lose(wall_threads *threads, wall_thread *thread, uint64_t time_ns);
+
 /* Forgets what state it is in, until a switch or a look shows that. */
 void wall_threads_doubt(wall_threads *threads, wall_thread *thread, uint64_t time_ns);
 

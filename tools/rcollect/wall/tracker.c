@@ -7,11 +7,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define ROLL_CALL_INTERVAL_NS (100 * NS_PER_MS)
+
 enum {
     FEWEST_LOOKS = 2, /* at a tick; between the two, as many as the CPUs could give samples */
     MOST_LOOKS = 16,
     MOST_FIRST_LOOKS = 64, /* each new thread brings one look of its own */
     RECENT_EXITS = 64,
+    ROLL_CALL_PAUSE_PER_COST = 400,
     MOST_STACK_BYTES = UINT16_MAX - sizeof(wall_look) - BLOCKED_KERNEL_BYTES - sizeof(uint64_t)
 };
 
@@ -26,6 +29,7 @@ struct wall_tracker {
     size_t looks_per_tick;
     size_t first_looks;
     uint64_t next_tick_ns;
+    uint64_t next_roll_call_ns;
     uint64_t random;
     /* The whole machine's switches go on for a moment after a thread's exit. */
     int32_t recent_exits[RECENT_EXITS];
@@ -177,6 +181,30 @@ static uint64_t follow_until_now(wall_tracker *wall)
     return now_ns;
 }
 
+/* No record tells that a thread has left the cgroup: its switches and samples just stop. */
+static void call_roll(wall_tracker *wall)
+{
+    wall_threads *threads = &wall->threads;
+    uint64_t asked_ns = system_now_ns(CLOCK_MONOTONIC);
+    if (!wall->is_of_cgroup || asked_ns < wall->next_roll_call_ns)
+        return;
+    uint64_t used_ns = system_now_ns(CLOCK_THREAD_CPUTIME_ID);
+    RES_AUTO_VEC res_ids members = {0};
+    if (cgroup_list_threads(wall->job.target->part.cgroup_fd, &members, NULL) != RES_OK)
+        return;
+    system_list_sort(&members);
+    uint64_t pause_ns =
+        ROLL_CALL_PAUSE_PER_COST * (system_now_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+    wall->next_roll_call_ns =
+        asked_ns + (pause_ns > ROLL_CALL_INTERVAL_NS ? pause_ns : ROLL_CALL_INTERVAL_NS);
+    uint64_t now_ns = follow_until_now(wall);
+    for (size_t i = threads->live.count; i-- > 0;) {
+        wall_thread *thread = &threads->live.items[i];
+        if (thread->since_ns < asked_ns && !system_list_has(&members, (uint32_t)thread->tid))
+            wall_threads_lose(threads, thread, now_ns);
+    }
+}
+
 /* ---- Ticks ---- */
 
 static uint64_t draw_below(wall_tracker *wall, uint64_t limit)
@@ -205,6 +233,7 @@ static void look_at_some(wall_tracker *wall, size_t most)
 static void tick(wall_tracker *wall)
 {
     wall_threads *threads = &wall->threads;
+    call_roll(wall);
     uint64_t now_ns = follow_until_now(wall);
     bool has_haste =
         threads->unseen.count > wall->looks_per_tick || wall_threads_have_haste(threads, now_ns);
@@ -296,6 +325,7 @@ void wall_drain(wall_tracker *wall, record_queue *queue, uint64_t file_end_ns)
         rings_follow(wall->job.rings, file_end_ns, follow_notice, wall);
         wall_threads_cut(&wall->threads, file_end_ns);
         wall->first_looks = wall->threads.live.count;
+        wall->next_tick_ns = file_end_ns; /* the waits that go on need new looks */
     }
     rings_drain(wall->job.rings, queue, file_end_ns);
     res_bytes *outbox = &wall->threads.outbox;
