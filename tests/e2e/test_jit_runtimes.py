@@ -105,6 +105,11 @@ def test_a_bare_runtime_gets_advice_and_with_runtimes_leaves_no_map(perf_event, 
     assert its_map in older or not its_map.exists()
 
 
+@pytest.mark.parametrize("option", ["-XX:+UseG1GCC", "-XX:+DebugNonSafepoints"])
+def test_a_jvm_refuses_the_same_options_with_runtimes(option):
+    assert run("rcollect", "--runtimes", "java", option, "-version", status=None).returncode == 1
+
+
 @pytest.mark.parametrize("runtime", ["python3.12", "python3.13-jitdump", "node-jitdump"])
 def test_perf_data_needs_no_injection(perf_record, runtime):
     record([*PERF, "-k", "mono", "-e", "cpu-clock", "-F", "1000",

@@ -57,8 +57,8 @@ def environment(*options):
 def test_switches_add_to_the_users(monkeypatch):
     assert environment() == {}
     ours = environment("--runtimes")
-    assert (ours["PYTHONPERFSUPPORT"], ours["DOTNET_PerfMapEnabled"]) == ("1", "3")
-    assert "--perf-basic-prof" in ours["NODE_OPTIONS"].split()
+    assert (ours["PYTHONPERFSUPPORT"], ours["DOTNET_PerfMapEnabled"]) == ("01", "3")
+    assert "--perf-basic-prof" in ours["NODE_OPTIONS"].replace("_", "-").split()
     assert "-XX:+DumpPerfMapAtExit" in ours["JAVA_TOOL_OPTIONS"].split()
     for name, value in zip(VARIABLES, ["0", "--perf-prof", '-Da="b c"', "1"]):
         monkeypatch.setenv(name, value)
@@ -105,6 +105,35 @@ def test_a_child_has_its_own_folder_and_switches_and_a_stranger_its_files():
             other.kill()
     assert maps_left() == {"python", "jvm"}
     assert not list(Path("sub").iterdir())
+
+
+def test_a_childs_own_variables_are_told_from_ours():
+    Path("script").write_text("""PYTHONPERFSUPPORT=1 ./runtime python slowly &
+        DOTNET_PerfMapEnabled=1 ./runtime dotnet slowly &
+        JAVA_TOOL_OPTIONS=-XX:Flags=mine ./runtime jvm slowly &
+        NODE_OPTIONS="--require hook $NODE_OPTIONS" ./runtime node slowly; wait""")
+    run("rcollect", "--runtimes", "sh", "script")
+    assert maps_left() == {"python", "dotnet", "jvm"}
+    assert not list(Path().glob("*.log"))
+
+
+def test_a_remark_tells_of_a_node_that_could_not_write_its_log():
+    Path("runtime").write_text(Path("runtime").read_text().replace(": >", "true"))
+    done = run("rcollect", "--runtimes", "sh", "-c", 'cd /proc/sys; "$0" node slowly',
+               Path("runtime").resolve())
+    assert "V8's log to its standard output" in done.stderr and "/proc/sys" in done.stderr
+
+
+@pytest.mark.parametrize("version, is_strict", [("1.8.0_412", False), ("11.0.2", False),
+                                                ("17.0.15", True), ("21", True)])
+def test_only_a_jvm_that_may_be_old_passes_over_unknown_options(version, is_strict):
+    Path("jdk/bin").mkdir(parents=True)
+    Path("jdk/release").write_text(f'IMPLEMENTOR="a"\nJAVA_VERSION="{version}"\n')
+    Path("jdk/bin/java").write_text('#!/bin/sh\necho "$JAVA_TOOL_OPTIONS"\n')
+    Path("jdk/bin/java").chmod(0o755)
+    Path("java").symlink_to("jdk/bin/java")
+    options = run("rcollect", "--runtimes", "./java").stdout
+    assert "+DumpPerfMapAtExit" in options and ("IgnoreUnrecognized" not in options) == is_strict
 
 
 def test_a_daemon_keeps_its_map():

@@ -24,6 +24,7 @@
 typedef struct new_map {
     pid_t pid;
     bool is_of_command;
+    bool is_folder_read_only;
     unsigned asked_for;
     char *working_folder; /* NULL if the process had gone */
 } new_map;
@@ -37,6 +38,7 @@ struct runtime_cleanup {
     bool has_thread;
     pthread_mutex_t lock; /* of the rest, and of reading `inotify` */
     RES_VEC(new_map) maps;
+    char *folder_without_log; /* the first where V8 could not create ours */
     res_map running; /* the command's pids that outlived their run, and may yet write a map */
 };
 
@@ -62,6 +64,7 @@ static void note_new_file(runtime_cleanup *cleanup, const char *name)
     char link[64];
     snprintf(link, sizeof link, "/proc/%ld/cwd", pid);
     new_map map = {(pid_t)pid, .working_folder = realpath(link, NULL)};
+    map.is_folder_read_only = map.working_folder && access(map.working_folder, W_OK) != 0;
     map.asked_for = switches_of_process(map.pid);
     map.is_of_command = is_our_descendant(map.pid);
     if (res_vec_push(&cleanup->maps, map, NULL) != RES_OK)
@@ -147,13 +150,15 @@ static bool is_running(pid_t pid)
 }
 
 /* Returns false if the process still needs files that are ours. */
-static bool remove_files(const runtime_cleanup *cleanup, const new_map *map)
+static bool remove_files(runtime_cleanup *cleanup, const new_map *map)
 {
     char path[64];
     snprintf(path, sizeof path, MAP_FOLDER "/perf-%d.map", map->pid);
     unsigned files = switches_kind_of_map(path);
     files |= files == FILE_NODE_MAP ? FILE_V8_LOG : 0;
     files &= ~(cleanup->asked_for | map->asked_for);
+    if ((files & FILE_V8_LOG) && map->is_folder_read_only && !cleanup->folder_without_log)
+        cleanup->folder_without_log = strdup(map->working_folder);
     if (!files || is_running(map->pid))
         return !files;
     if (files & ~(unsigned)FILE_V8_LOG)
@@ -229,6 +234,12 @@ void cleanup_finish(runtime_cleanup *cleanup, const res_listener *listener)
                    "--runtimes leaves the files of %zu running process%s, such as " MAP_FOLDER
                    "/perf-%d.map",
                    left, left > 1 ? "es" : "", first_left);
+    if (cleanup->folder_without_log && listener)
+        res_remark(listener,
+                   "--runtimes made Node print V8's log to its standard output, as it cannot write "
+                   "to its working folder, %s",
+                   cleanup->folder_without_log);
+    free(cleanup->folder_without_log);
     system_close(&cleanup->inotify);
     system_close(&cleanup->stop);
     res_vec_deinit(&cleanup->maps);

@@ -1,6 +1,7 @@
 #include "rcollect/runtimes/switches.h"
 
 #include "rcollect/system.h"
+#include "rcollect/targets/command.h"
 #include "support/text.h"
 
 #include <fcntl.h>
@@ -8,12 +9,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* Ours are spelt as nobody else would, so that a child's own switch can be told from them. */
+#define PYTHON_VALUE "01"
+#define DOTNET_VALUE "3"
 #define NODE_STACKS "--interpreted-frames-native-stack"
-#define NODE_SWITCHES NODE_STACKS " --perf-basic-prof"
-/* Without the first, a JVM before 17 would refuse to start. */
+#define NODE_SWITCHES NODE_STACKS " --perf_basic-prof"
 #define JVM_SWITCHES                                                                               \
-    "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "   \
-    "-XX:+DumpPerfMapAtExit"
+    "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "             \
+    "-XX:-UnlockDiagnosticVMOptions"
+/* Without this, a JVM before 17 would refuse to start. It holds for the user's options too. */
+#define JVM_TOLERANCE "-XX:+IgnoreUnrecognizedVMOptions"
 
 enum { MOST_PROC_BYTES = 8 << 20, MAP_START_BYTES = 16 << 10 };
 
@@ -81,27 +86,44 @@ static res_status find_asked_for(const collect_options *options, unsigned *files
     return RES_OK;
 }
 
-static void blank_out(res_bytes *text, const char *ours)
+/* Takes our switches out of an environment. Returns the files of those that are not in it. */
+static unsigned blank_out_ours(res_bytes *environment)
 {
-    void *found = memmem(text->items, text->count, ours, strlen(ours));
-    if (found)
-        memset(found, ' ', strlen(ours));
+    static const struct {
+        const char *text;
+        unsigned files;
+    } ours[] = {{"PYTHONPERFSUPPORT=" PYTHON_VALUE, FILE_PYTHON_MAP},
+                {"DOTNET_PerfMapEnabled=" DOTNET_VALUE, FILE_DOTNET_MAP},
+                {NODE_SWITCHES, FILE_NODE_MAP | FILE_V8_LOG},
+                {JVM_SWITCHES, FILE_JVM_MAP}};
+    unsigned files = 0;
+    for (size_t i = 0; i < RES_COUNT_OF(ours); i++) {
+        size_t length = strlen(ours[i].text);
+        files |= mentions(environment, ours[i].text) ? 0 : ours[i].files;
+        /* Build tools copy their environment into further variables. */
+        for (void *at; (at = memmem(environment->items, environment->count, ours[i].text, length));)
+            memset(at, ' ', length);
+    }
+    return files;
+}
+
+static bool read_words(pid_t pid, const char *name, res_bytes *words)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return system_read_whole(path, MOST_PROC_BYTES, words, NULL) == RES_OK && words->count;
 }
 
 unsigned switches_of_process(pid_t pid)
 {
-    static const char *const names[] = {"cmdline", "environ"};
-    RES_AUTO_VEC res_bytes text = {0};
+    RES_AUTO_VEC res_bytes words = {0};
     unsigned files = 0;
-    for (size_t i = 0; i < RES_COUNT_OF(names); i++) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%d/%s", pid, names[i]);
-        if (system_read_whole(path, MOST_PROC_BYTES, &text, NULL) != RES_OK)
-            continue;
-        blank_out(&text, "NODE_OPTIONS=" NODE_SWITCHES);
-        blank_out(&text, "JAVA_TOOL_OPTIONS=" JVM_SWITCHES);
-        files |= files_of_words((char *)text.items, text.count);
+    if (read_words(pid, "environ", &words)) {
+        files = blank_out_ours(&words);
+        files |= files_of_words((char *)words.items, words.count);
     }
+    if (read_words(pid, "cmdline", &words))
+        files |= files_of_words((char *)words.items, words.count);
     return files;
 }
 
@@ -125,17 +147,37 @@ static res_status set_unless_chosen(const char *name, const char *other_name, co
     return is_set(name) || is_set(other_name) ? RES_OK : prepend(name, value, err);
 }
 
+/* Whether the command is a JVM that knows all our switches, by the file beside its bin folder. */
+static bool is_recent_jvm(const char *program)
+{
+    enum { FIRST_WITH_PERF_MAP = 17 };
+    static const char KEY[] = "JAVA_VERSION=\"";
+    char path[PATH_MAX];
+    if (!program || command_find(program, path) != 0)
+        return false;
+    RES_AUTO_FREE char *real = realpath(path, NULL);
+    system_text release;
+    if (!real || !res_text_ends_with(real, "/bin/java") ||
+        !system_read(&release, "%.*s/release", (int)(strlen(real) - strlen("/bin/java")), real))
+        return false;
+    const char *version = strstr(release.text, KEY);
+    return version && strtol(version + strlen(KEY), NULL, 10) >= FIRST_WITH_PERF_MAP;
+}
+
 res_status switches_set(const collect_options *options, unsigned *asked_for, res_error *err)
 {
     RES_TRY(find_asked_for(options, asked_for, err));
-    RES_TRY(set_unless_chosen("PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT", "1", err));
-    RES_TRY(set_unless_chosen("DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled", "3", err));
+    RES_TRY(set_unless_chosen("PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT", PYTHON_VALUE, err));
+    RES_TRY(
+        set_unless_chosen("DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled", DOTNET_VALUE, err));
     const char *node = getenv("NODE_OPTIONS");
     bool names_code = node && (strstr(node, "--perf-basic-prof") || strstr(node, "--perf-prof"));
     /* Where V8 cannot create its log, it prints it into the program's output. */
     if (names_code || access(".", W_OK) == 0)
         RES_TRY(prepend("NODE_OPTIONS", names_code ? NODE_STACKS : NODE_SWITCHES, err));
-    return prepend("JAVA_TOOL_OPTIONS", JVM_SWITCHES, err);
+    bool is_strict = !options->versus && is_recent_jvm(options->command[0]);
+    return prepend("JAVA_TOOL_OPTIONS", is_strict ? JVM_SWITCHES : JVM_TOLERANCE " " JVM_SWITCHES,
+                   err);
 }
 
 /* ---- Their files ---- */

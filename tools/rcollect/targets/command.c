@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -46,19 +45,26 @@ static int exec_failure(const char *path)
     return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
 }
 
-int command_check(const char *program, res_error *err)
+int command_find(const char *program, char path[PATH_MAX])
 {
+    snprintf(path, PATH_MAX, "%s", program);
     bool is_path = strchr(program, '/') || !*program;
     int failure = is_path ? exec_failure(program) : ENOENT;
     const char *folders = getenv("PATH");
     for (folders = folders ? folders : "/bin:/usr/bin"; !is_path && failure && folders;) {
         int length = (int)strcspn(folders, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length ? "/" : "", program);
+        snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", program);
         int here = exec_failure(path);
         failure = here == 0 || here == EACCES ? here : failure;
         folders = folders[length] ? folders + length + 1 : NULL;
     }
+    return failure;
+}
+
+int command_check(const char *program, res_error *err)
+{
+    char path[PATH_MAX];
+    int failure = command_find(program, path);
     return failure ? explain_exec(program, failure, err) : 0;
 }
 

@@ -6,6 +6,7 @@
 #include "rcollect/targets/signals.h"
 #include "rcollect/targets/spawner.h"
 
+#include <limits.h>
 #include <result/model.h>
 #include <sys/resource.h>
 
@@ -35,7 +36,10 @@ void command_raise_limits(command_setting *setting);
 /* Call it while we are still small. Commands get the setting as it is at this moment. */
 void command_start_spawner(command_setting *setting);
 
-/* Finds a program as exec would. Returns 0, or the status that goes with the message. */
+/* Finds a program as exec would. Returns 0, or the errno that exec would fail with. */
+int command_find(const char *program, char path[PATH_MAX]);
+
+/* The same, but returns the status that goes with the message. */
 int command_check(const char *program, res_error *err);
 
 /* Creates the process, and holds it before its exec. It exits if we do so first. `variables` are
