@@ -42,7 +42,8 @@ static size_t cut_clone(const char *name, size_t length)
     static const char *const numbered[] = {".cold.",      ".isra.",       ".part.",
                                            ".constprop.", ".lto_priv.",   ".llvm.",
                                            ".__uniq.",    ".localalias.", ".specialized."};
-    static const char *const bare[] = {".cold", ".localalias"};
+    /* Go's assembly has the last as a symbol, but not in the runtime's table. */
+    static const char *const bare[] = {".cold", ".localalias", ".abi0"};
     size_t unnumbered = trim(name, length, DIGITS);
     for (size_t i = 0; unnumbered < length && i < RES_COUNT_OF(numbered); i++) {
         if (ends_with(name, unnumbered, numbered[i]))

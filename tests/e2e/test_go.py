@@ -107,7 +107,7 @@ def test_two_callers_of_a_frameless_leaf_get_their_shares(perf_event, strip, opt
 
     def share(calls):
         return sum(part for stack, part in shares.items()
-                   if stack.replace(".abi0", "").startswith(f"{root};{calls}"))
+                   if stack.startswith(f"{root};{calls}"))
 
     heavy, light = share("main.heavy;main.inlined;main.leaf"), share("main.light;main.leaf")
     assert heavy + light > 0.9 and 2.25 < heavy / light < 4, shares
