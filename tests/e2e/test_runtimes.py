@@ -57,7 +57,7 @@ def environment(*options):
 def test_switches_add_to_the_users(monkeypatch):
     assert environment() == {}
     ours = environment("--runtimes")
-    assert (ours["PYTHONPERFSUPPORT"], ours["DOTNET_PerfMapEnabled"]) == ("01", "3")
+    assert (ours["PYTHONPERFSUPPORT"], ours["DOTNET_PerfMapEnabled"]) == ("01", "03")
     assert "--perf-basic-prof" in ours["NODE_OPTIONS"].replace("_", "-").split()
     assert "-XX:+DumpPerfMapAtExit" in ours["JAVA_TOOL_OPTIONS"].split()
     for name, value in zip(VARIABLES, ["0", "--perf-prof", '-Da="b c"', "1"]):
@@ -109,7 +109,7 @@ def test_a_child_has_its_own_folder_and_switches_and_a_stranger_its_files():
 
 def test_a_childs_own_variables_are_told_from_ours():
     Path("script").write_text("""PYTHONPERFSUPPORT=1 ./runtime python slowly &
-        DOTNET_PerfMapEnabled=1 ./runtime dotnet slowly &
+        DOTNET_PerfMapEnabled=3 ./runtime dotnet slowly &
         JAVA_TOOL_OPTIONS=-XX:Flags=mine ./runtime jvm slowly &
         NODE_OPTIONS="--require hook $NODE_OPTIONS" ./runtime node slowly; wait""")
     run("rcollect", "--runtimes", "sh", "script")

@@ -102,7 +102,7 @@ static void advise_on_python(const evidence *e, const res_listener *listener)
                    version / 100, version % 100);
     else
         res_remark(listener, "Python's functions have no names%s%s",
-                   e->had_switches ? " despite --runtimes: PYTHONPERFSUPPORT=1 must reach it, and "
+                   e->had_switches ? " despite --runtimes: PYTHONPERFSUPPORT must reach it, and "
                                      "-E and -I ignore that; -X perf does the same"
                                    : ": record with rcollect --runtimes, or start it with -X perf",
                    version ? "" : ". Before Python 3.12, " PY_SPY);

@@ -11,7 +11,7 @@
 
 /* Ours are spelt as nobody else would, so that a child's own switch can be told from them. */
 #define PYTHON_VALUE "01"
-#define DOTNET_VALUE "3"
+#define DOTNET_VALUE "03"
 #define NODE_STACKS "--interpreted-frames-native-stack"
 #define NODE_SWITCHES NODE_STACKS " --perf_basic-prof"
 #define JVM_SWITCHES                                                                               \
@@ -37,6 +37,8 @@ static unsigned files_of_words(char *words, size_t size)
                     {"--log-code", FILE_V8_LOG},
                     {"--log-all", FILE_V8_LOG},
                     {"--log-deopt", FILE_V8_LOG},
+                    {"--log-function-events", FILE_V8_LOG},
+                    {"--log-timer-events", FILE_V8_LOG},
                     {"--log-ic", FILE_V8_LOG},
                     {"--log-maps", FILE_V8_LOG},
                     {"--prof ", FILE_V8_LOG},
