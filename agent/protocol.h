@@ -67,7 +67,7 @@ typedef enum agent_problem {
     AGENT_MISHAPS
 } agent_problem;
 
-typedef struct agent_board {
+typedef struct agent_shared_header {
     uint64_t magic;
     uint64_t origin_ns;
     uint64_t period_ns; /* of the timers; 0 unless the agent takes the samples */
@@ -82,7 +82,7 @@ typedef struct agent_board {
     _Atomic uint64_t lost_samples;
     _Atomic uint8_t slot_states[AGENT_SLOTS];
     agent_change changes[AGENT_CHANGES];
-} agent_board;
+} agent_shared_header;
 
 /* ---- Slots ---- */
 
@@ -137,7 +137,7 @@ typedef struct agent_slot {
 
 static inline int64_t agent_slot_offset(size_t index)
 {
-    return (int64_t)(AGENT_ROUND_UP(sizeof(agent_board), AGENT_ALIGNMENT) +
+    return (int64_t)(AGENT_ROUND_UP(sizeof(agent_shared_header), AGENT_ALIGNMENT) +
                      index * AGENT_ROUND_UP(sizeof(agent_slot), AGENT_ALIGNMENT));
 }
 
@@ -203,7 +203,7 @@ static inline uint64_t agent_observe(const agent_change *change, uint64_t time_n
 }
 
 /* Nobody waits for the lock for long: its holder may have been killed. */
-static inline void agent_set_reason(agent_board *board, uint64_t reason, bool holds)
+static inline void agent_set_reason(agent_shared_header *board, uint64_t reason, bool holds)
 {
     enum { PATIENCE = 100 };
     for (int i = 0; i < PATIENCE && atomic_exchange(&board->change_lock, 1); i++)

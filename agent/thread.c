@@ -16,7 +16,7 @@
 /* Under a limit on the address space, the agent's threads together take one such part at most. */
 enum { PARTS_OF_LIMIT = 32 };
 
-agent_board *shared_board;
+agent_shared_header *shared_board;
 AGENT_THREAD_LOCAL agent_thread *current_thread;
 
 static AGENT_THREAD_LOCAL bool has_tried_front;
@@ -173,7 +173,8 @@ static void attach_once(void)
     int fd = open_memory();
     if (fd < 0)
         return;
-    agent_board *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    agent_shared_header *board =
+        mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     SYSTEM_CALL(SYS_close, fd);
     if (board == MAP_FAILED)
         return;

@@ -41,7 +41,7 @@ typedef struct agent_thread {
     open_task open[AGENT_DEPTH];
 } agent_thread;
 
-extern agent_board *shared_board; /* set by board_attach */
+extern agent_shared_header *shared_board; /* set by board_attach */
 extern AGENT_THREAD_LOCAL agent_thread *current_thread;
 
 /* False if no rcollect is recording this process. */

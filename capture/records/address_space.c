@@ -25,7 +25,7 @@ static node *share(node *tree)
     return tree;
 }
 
-static void disown(node *tree, node **unowned)
+static void drop_reference(node *tree, node **unowned)
 {
     if (tree && --tree->owners == 0) {
         tree->next_unowned = *unowned;
@@ -36,12 +36,12 @@ static void disown(node *tree, node **unowned)
 static void release(node **tree)
 {
     node *unowned = NULL;
-    disown(RES_TAKE(*tree), &unowned);
+    drop_reference(RES_TAKE(*tree), &unowned);
     while (unowned) {
         node *item = unowned;
         unowned = item->next_unowned;
-        disown(item->lower, &unowned);
-        disown(item->higher, &unowned);
+        drop_reference(item->lower, &unowned);
+        drop_reference(item->higher, &unowned);
         free(item);
     }
 }

@@ -81,8 +81,8 @@ res_status res_pipeline_restart(res_pipeline *pipeline, const res_pipeline_opts 
 }
 
 /* Keeps the last readings of the counters whose threads are still known. */
-static res_status carry_readings(res_pipeline *pipeline, const res_pool *counters,
-                                 const uint64_t *readings, res_error *err)
+static res_status keep_readings(res_pipeline *pipeline, const res_pool *counters,
+                                const uint64_t *readings, res_error *err)
 {
     RES_SCOPED(res_map_deinit) res_map serials = {0};
     for (size_t i = 0; counters->entries.count && i < pipeline->processes.threads.count; i++)
@@ -121,7 +121,7 @@ res_status res_pipeline_rotate(res_pipeline *pipeline, res_writer *writer, uint3
     res_cgroups_rotate(&pipeline->cgroups);
     RES_TRY(res_processes_rotate(&pipeline->processes, time_ns, err));
     RES_TRY(res_module_cache_rotate(&pipeline->module_cache, err));
-    return carry_readings(pipeline, &counters, readings, err);
+    return keep_readings(pipeline, &counters, readings, err);
 }
 
 void res_pipeline_destroy(res_pipeline *pipeline)

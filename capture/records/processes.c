@@ -361,7 +361,7 @@ static bool is_over(res_tracked_thread *thread, uint64_t time_ns)
     return thread->gone_ns && thread->gone_ns < time_ns;
 }
 
-static res_status carry_process(res_processes *processes, res_process *old, res_error *err)
+static res_status keep_process(res_processes *processes, res_process *old, res_error *err)
 {
     res_process *process;
     RES_TRY(res_processes_find(processes, old->pid, &process, err));
@@ -381,14 +381,14 @@ static res_status carry_process(res_processes *processes, res_process *old, res_
     return res_pool_intern_text(&processes->names, &process->name, err);
 }
 
-static res_status carry_thread(res_processes *processes, const res_tracked_thread *old,
-                               uint64_t time_ns, res_error *err)
+static res_status keep_thread(res_processes *processes, const res_tracked_thread *old,
+                              uint64_t time_ns, res_error *err)
 {
     const res_record record = {
         .pid = old->process->pid, .tid = old->tid, .cpu = old->cpu, .time_ns = time_ns};
     uint32_t index;
     if (!res_map_get(&processes->process_by_pid, (uint32_t)record.pid, &index))
-        RES_TRY(carry_process(processes, old->process, err));
+        RES_TRY(keep_process(processes, old->process, err));
     uint64_t thread_count = processes->thread_count;
     res_tracked_thread *thread;
     RES_TRY(begin_thread(processes, &record, &thread, err));
@@ -414,7 +414,7 @@ res_status res_processes_rotate(res_processes *processes, uint64_t time_ns, res_
     for (size_t i = 0; i < old.threads.count; i++) {
         res_tracked_thread *thread = old.threads.items[i];
         if (is_real(thread) && !is_over(thread, time_ns))
-            RES_TRY(carry_thread(processes, thread, time_ns, err));
+            RES_TRY(keep_thread(processes, thread, time_ns, err));
     }
     return RES_OK;
 }

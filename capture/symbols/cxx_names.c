@@ -19,7 +19,7 @@ struct res_cxx_entity {
     uint32_t next_unnamed;
 };
 
-typedef struct speller {
+typedef struct name_printer {
     res_cxx_names *names;
     RES_VEC(char) out;
     unsigned depth;
@@ -27,7 +27,7 @@ typedef struct speller {
     bool has_types;
     res_status status; /* the first failure; nothing is spelled after it */
     res_error *err;
-} speller;
+} name_printer;
 
 void res_cxx_names_deinit(res_cxx_names *names)
 {
@@ -92,7 +92,7 @@ static res_status read_unit_of(res_cxx_names *names, Dwarf_Die *die, bool *has_t
 }
 
 /* A copy, since the table grows while a name is spelled. False if there is none. */
-static bool find_parent(speller *s, Dwarf_Die *die, struct res_cxx_entity *parent)
+static bool find_parent(name_printer *s, Dwarf_Die *die, struct res_cxx_entity *parent)
 {
     bool has_types;
     uint32_t id;
@@ -105,24 +105,24 @@ static bool find_parent(speller *s, Dwarf_Die *die, struct res_cxx_entity *paren
     return true;
 }
 
-static void put_part(speller *s, const char *text, size_t length)
+static void put_part(name_printer *s, const char *text, size_t length)
 {
     if (s->status == RES_OK)
         s->status = res_vec_append(&s->out, text, length, s->err);
 }
 
-static void put(speller *s, const char *text)
+static void put(name_printer *s, const char *text)
 {
     put_part(s, text, strlen(text));
 }
 
-static bool ends_with(const speller *s, char last)
+static bool ends_with(const name_printer *s, char last)
 {
     return s->out.count && s->out.items[s->out.count - 1] == last;
 }
 
 /* If this allows a step down, the caller takes it back with `s->depth--`. */
-static bool may_descend(speller *s)
+static bool may_descend(name_printer *s)
 {
     if (s->status != RES_OK || s->depth >= DEEPEST_TYPE || ++s->steps > MOST_STEPS) {
         put(s, "...");
@@ -167,8 +167,8 @@ static bool next_child(children *all, Dwarf_Die *child)
     return false;
 }
 
-static void put_type(speller *s, Dwarf_Die *typed, bool keeps_qualifiers);
-static void put_qualified(speller *s, Dwarf_Die *die);
+static void put_type(name_printer *s, Dwarf_Die *typed, bool keeps_qualifiers);
+static void put_qualified(name_printer *s, Dwarf_Die *die);
 
 static const char *base_type_name(const char *name)
 {
@@ -220,7 +220,7 @@ static bare_type type_of(Dwarf_Die *typed)
 }
 
 /* Spells "(int, char)", and returns whether `this` points to const. */
-static bool put_parameters(speller *s, Dwarf_Die *function)
+static bool put_parameters(name_printer *s, Dwarf_Die *function)
 {
     bool is_const = false;
     const char *separator = "";
@@ -246,7 +246,7 @@ static bool put_parameters(speller *s, Dwarf_Die *function)
     return is_const;
 }
 
-static void put_signature(speller *s, Dwarf_Die *function)
+static void put_signature(name_printer *s, Dwarf_Die *function)
 {
     if (put_parameters(s, function))
         put(s, " const");
@@ -271,7 +271,7 @@ static bool has_suffix(int tag)
 }
 
 /* A declarator wraps around its middle, as in "void (*" and ")(int)". */
-static void put_type_prefix(speller *s, bare_type type)
+static void put_type_prefix(name_printer *s, bare_type type)
 {
     if (!may_descend(s))
         return;
@@ -304,7 +304,7 @@ static void put_type_prefix(speller *s, bare_type type)
     s->depth--;
 }
 
-static void put_dimensions(speller *s, Dwarf_Die *array)
+static void put_dimensions(name_printer *s, Dwarf_Die *array)
 {
     Dwarf_Die child;
     put(s, ends_with(s, ')') ? " " : "");
@@ -317,7 +317,7 @@ static void put_dimensions(speller *s, Dwarf_Die *array)
     }
 }
 
-static void put_type_suffix(speller *s, bare_type type)
+static void put_type_suffix(name_printer *s, bare_type type)
 {
     if ((!pointer_sign(type.tag) && !has_suffix(type.tag)) || !may_descend(s))
         return;
@@ -332,7 +332,7 @@ static void put_type_suffix(speller *s, bare_type type)
     s->depth--;
 }
 
-static void put_type(speller *s, Dwarf_Die *typed, bool keeps_qualifiers)
+static void put_type(name_printer *s, Dwarf_Die *typed, bool keeps_qualifiers)
 {
     bare_type type = type_of(typed);
     type.is_const &= keeps_qualifiers;
@@ -341,7 +341,7 @@ static void put_type(speller *s, Dwarf_Die *typed, bool keeps_qualifiers)
     put_type_suffix(s, type);
 }
 
-static void put_template_value(speller *s, Dwarf_Die *parameter)
+static void put_template_value(name_printer *s, Dwarf_Die *parameter)
 {
     static const char *const suffixes[][2] = {{"int", ""},         {"unsigned int", "u"},
                                               {"long", "l"},       {"unsigned long", "ul"},
@@ -394,7 +394,7 @@ static bool is_spellable_argument(Dwarf_Die *child)
 
 /* gcc's own text for the arguments spells types its own way, and all lambdas alike. But it has to
  * do where the entry does not list every argument. */
-static void put_name_with_arguments(speller *s, Dwarf_Die *die, const char *name)
+static void put_name_with_arguments(name_printer *s, Dwarf_Die *die, const char *name)
 {
     size_t count;
     size_t listed = 0;
@@ -440,7 +440,7 @@ static int compare_source_order(Dwarf_Die *a, Dwarf_Die *b)
     return order ? order : RES_COMPARE(res_die_key(a), res_die_key(b));
 }
 
-static void put_unnamed_type(speller *s, Dwarf_Die *type, uint32_t first_sibling)
+static void put_unnamed_type(name_printer *s, Dwarf_Die *type, uint32_t first_sibling)
 {
     Dwarf_Die call;
     bool is_lambda = find_call_operator(type, &call);
@@ -461,7 +461,7 @@ static void put_unnamed_type(speller *s, Dwarf_Die *type, uint32_t first_sibling
 }
 
 /* Such as main, and whatever is extern "C". */
-static bool has_plain_symbol(speller *s, Dwarf_Die *function, const char *name)
+static bool has_plain_symbol(name_printer *s, Dwarf_Die *function, const char *name)
 {
     struct res_cxx_entity parent;
     return res_die_flag(function, DW_AT_external) && !res_die_linkage_name(function) &&
@@ -469,7 +469,7 @@ static bool has_plain_symbol(speller *s, Dwarf_Die *function, const char *name)
            !(find_parent(s, function, &parent) && is_class(dwarf_tag(&parent.die)));
 }
 
-static void put_unqualified(speller *s, Dwarf_Die *die, uint32_t first_unnamed_sibling)
+static void put_unqualified(name_printer *s, Dwarf_Die *die, uint32_t first_unnamed_sibling)
 {
     const char *name = dwarf_diename(die);
     int tag = dwarf_tag(die);
@@ -484,7 +484,7 @@ static void put_unqualified(speller *s, Dwarf_Die *die, uint32_t first_unnamed_s
         put_signature(s, die);
 }
 
-static void put_qualified(speller *s, Dwarf_Die *die)
+static void put_qualified(name_printer *s, Dwarf_Die *die)
 {
     if (!may_descend(s))
         return;
@@ -505,7 +505,7 @@ static void put_qualified(speller *s, Dwarf_Die *die)
 }
 
 /* Only the symbols of templates hold one, and not those of constructors and conversions. */
-static bool shows_return_type(speller *s, Dwarf_Die *function, const char *name)
+static bool shows_return_type(name_printer *s, Dwarf_Die *function, const char *name)
 {
     size_t count;
     struct res_cxx_entity parent;
@@ -521,7 +521,7 @@ res_status res_cxx_names_spell(res_cxx_names *names, Dwarf_Die *function, res_ar
 {
     Dwarf_Die declaration = res_die_declaration(function);
     const char *short_name = dwarf_diename(&declaration);
-    speller s = {.names = names, .err = err};
+    name_printer s = {.names = names, .err = err};
     RES_TRY(read_unit_of(names, &declaration, &s.has_types, err));
     *name = short_name;
     if (!short_name || has_plain_symbol(&s, &declaration, short_name))

@@ -140,7 +140,8 @@ static res_status add_whole_run(const res_table *table, tally *t, res_event_sour
 {
     const res_catalog *catalog = table->keys.catalog;
     const res_event_data *data = res_source_data(catalog, source);
-    res_portion portion = res_source_portion(catalog, &catalog->events.items[table->event], source);
+    res_source_totals portion =
+        res_source_portion(catalog, &catalog->events.items[table->event], source);
     bool is_counter = data->event.flags & RES_EVENT_COUNTED_ONLY;
     int64_t value =
         is_counter ? portion.counter.value * source.factor : sampled_total(catalog, source);

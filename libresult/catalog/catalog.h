@@ -10,10 +10,10 @@
 typedef RES_VEC(res_event_source) res_sources;
 
 /* What a source adds to its event, beside its sums. */
-typedef struct res_portion {
+typedef struct res_source_totals {
     uint64_t run_count;
     res_counter counter;
-} res_portion;
+} res_source_totals;
 
 typedef struct res_matched_event {
     res_event event;
@@ -25,9 +25,9 @@ typedef struct res_matched_event {
     uint64_t counted_runs;
 
     /* See hybrid.h. */
-    uint32_t sum;                  /* the event that this one is a part of, or RES_NOT_FOUND */
-    RES_VEC(res_portion) portions; /* of the members that are parts */
-    res_map portion_of;            /* by run and the run's own event */
+    uint32_t sum; /* the event that this one is a part of, or RES_NOT_FOUND */
+    RES_VEC(res_source_totals) portions; /* of the members that are parts */
+    res_map portion_of;                  /* by run and the run's own event */
 } res_matched_event;
 
 /* The first of the catalog's frames: for sums without a stack, and locations without a sum. */
@@ -72,15 +72,15 @@ static inline const res_event_data *res_source_data(const res_catalog *catalog,
 }
 
 /* Read a source's run count and counter through this, since those of a sum's parts differ. */
-static inline res_portion res_source_portion(const res_catalog *catalog,
-                                             const res_matched_event *matched,
-                                             res_event_source source)
+static inline res_source_totals res_source_portion(const res_catalog *catalog,
+                                                   const res_matched_event *matched,
+                                                   res_event_source source)
 {
     uint32_t index;
     if (res_map_get(&matched->portion_of, res_pair_key(source.run, source.event), &index))
         return matched->portions.items[index];
     const res_event_data *data = res_source_data(catalog, source);
-    return (res_portion){data->event.run_count, data->counter};
+    return (res_source_totals){data->event.run_count, data->counter};
 }
 
 /* Orders symbols by everything that shows, so that no order depends on the order of runs. */

@@ -139,7 +139,7 @@ static void describe(const res_catalog *catalog, res_matched_event *matched)
     event->flags &= ~RES_EVENT_SIBLING;
 }
 
-static res_status add_counter(res_matched_event *matched, res_portion portion, int64_t factor,
+static res_status add_counter(res_matched_event *matched, res_source_totals portion, int64_t factor,
                               res_error *err)
 {
     int64_t value = portion.counter.value;
@@ -160,7 +160,7 @@ static res_status choose_sources(const res_catalog *catalog, res_matched_event *
     for (size_t i = 0; i < matched->members.count; i++) {
         res_event_source member = matched->members.items[i];
         const res_event_data *data = res_source_data(catalog, member);
-        res_portion portion = res_source_portion(catalog, matched, member);
+        res_source_totals portion = res_source_portion(catalog, matched, member);
         if (data->is_counted)
             RES_TRY(add_counter(matched, portion, member.factor, err));
         if ((data->event.flags & RES_EVENT_COUNTED_ONLY) &&

@@ -141,8 +141,8 @@ static res_status add_parts(const res_catalog *catalog, res_matched_event *sum, 
     }
     for (size_t i = 0; i < count; i++) {
         res_event_source source = parts[i].source;
-        res_portion portion = {i == counting ? run_count : 0,
-                               rescale(res_source_data(catalog, source)->counter, stretch)};
+        res_source_totals portion = {i == counting ? run_count : 0,
+                                     rescale(res_source_data(catalog, source)->counter, stretch)};
         RES_TRY(res_map_put(&sum->portion_of, res_pair_key(source.run, source.event),
                             (uint32_t)sum->portions.count, err));
         RES_TRY(res_vec_push(&sum->portions, portion, err));

@@ -70,7 +70,7 @@ static res_status add_trial(res_experiment *e, const run_choice *r, res_event_so
     if (!e->trials.count || e->trials.items[e->trials.count - 1].run != source.run)
         RES_TRY(res_vec_push(&e->trials, ((res_compared_run){source.run, side, .scale = 1}), err));
     res_compared_run *trial = &e->trials.items[e->trials.count - 1];
-    res_portion portion = res_source_portion(r->catalog, r->matched, source);
+    res_source_totals portion = res_source_portion(r->catalog, r->matched, source);
     int64_t value = takes_counter ? portion.counter.value : data->total.value;
     RES_TRY(res_multiply_checked(&value, source.factor, err));
     RES_TRY(res_add_checked(&trial->value, value, err));

@@ -33,8 +33,8 @@ static void poke(int fd, int64_t offset, uint64_t value, size_t size)
 /* The memory is megabytes wide, so each write lands near the start of one of its parts. */
 static void scribble(int fd, fuzz_bytes *in, uint64_t origin_ns)
 {
-    static const size_t in_board[] = {0, offsetof(agent_board, change_lock),
-                                      offsetof(agent_board, changes)};
+    static const size_t in_board[] = {0, offsetof(agent_shared_header, change_lock),
+                                      offsetof(agent_shared_header, changes)};
     static const size_t in_slot[] = {
         offsetof(agent_slot, pid),     offsetof(agent_slot, named_ns),
         offsetof(agent_slot, tallies), offsetof(agent_slot, tallies[0].total_ns),
@@ -85,7 +85,8 @@ static void play(agent_link *link, agent_reader *reader, fuzz_bytes in)
             scribble(fd, &in, origin_ns);
         /* rcollect reads the maps of a slot's process, so that stays our own. */
         for (size_t i = 0; i < SLOT_COUNT; i++) {
-            poke(fd, (int64_t)(offsetof(agent_board, slot_states) + i), AGENT_SLOT_READY, 1);
+            poke(fd, (int64_t)(offsetof(agent_shared_header, slot_states) + i), AGENT_SLOT_READY,
+                 1);
             poke(fd, agent_slot_offset(i) + (int64_t)offsetof(agent_slot, pid), (uint64_t)getpid(),
                  4);
         }

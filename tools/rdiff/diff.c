@@ -127,7 +127,7 @@ static res_status compare_if_shared(diff *d, uint32_t index, run_measure measure
 }
 
 /* A number of samples depends on the rate, so the time beside it comes first. */
-static int merit_of(const diff_event *compared)
+static int priority_of(const diff_event *compared)
 {
     const res_change *program = res_comparison_row(compared->comparison, 0);
     bool has_figures =
@@ -140,7 +140,7 @@ static void choose_first_event(diff *d)
     diff_event *events = d->events.items;
     size_t best = 0;
     for (size_t i = 1; i < d->events.count; i++)
-        best = merit_of(&events[i]) > merit_of(&events[best]) ? i : best;
+        best = priority_of(&events[i]) > priority_of(&events[best]) ? i : best;
     uint32_t sum = res_catalog_hybrid_sum(d->catalog, events[best].index);
     for (size_t i = 0; sum != RES_NOT_FOUND && i < d->events.count; i++)
         best = events[i].index == sum ? i : best;

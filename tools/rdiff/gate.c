@@ -183,7 +183,7 @@ static bool has_stand_in(const diff *d, const diff_event *of)
 }
 
 /* Whether the work that samples missed could be a regression, or be all that looks like one. */
-static bool is_blind(const diff *d, const diff_event *of)
+static bool coverage_could_decide(const diff *d, const diff_event *of)
 {
     const res_change *program = of->rows.items;
     double allowed = fabs(program->mean[RES_SIDE_BASE]) * d->fail_above / 100;
@@ -220,7 +220,7 @@ static res_status check_pass(const diff *d, res_error *err)
     const char *reason = diff_why_untested(first->comparison);
     if (!reason && has_no_independent_row_tested(first))
         reason = "no row of one name has two runs or more on each side";
-    if (!reason && is_blind(d, first))
+    if (!reason && coverage_could_decide(d, first))
         reason = first->why_withheld;
     if (reason && !has_stand_in(d, first))
         return refuse(d, first->event->name, reason, err);

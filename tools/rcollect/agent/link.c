@@ -1,7 +1,7 @@
 #include "rcollect/agent/link.h"
 
 #include "common/units.h"
-#include "rcollect/agent/timer_feed.h"
+#include "rcollect/agent/timer_records.h"
 #include "rcollect/system.h"
 #include "support/hash.h"
 
@@ -28,7 +28,7 @@ struct agent_link {
     slot_context context;
     agent_variables variables;
     bool uses_timers;
-    timer_feed feed;
+    timer_records feed;
     res_map life_by_tid;
     RES_VEC(thread_life) lives;
     RES_VEC(slot_reader) readers; /* by slot */
@@ -70,7 +70,7 @@ res_status agent_link_create(const collect_options *options, const event_plan *p
         memory->board->period_ns = plan_period_ns(&plan->events.specs.items[0].attr);
         memory->board->first_filters = count_own_filters();
         memory->board->stack_bytes = plan->tracker.attr.sample_stack_user;
-        link->feed = (timer_feed){&link->context, .has_stacks = options->stacks != STACKS_NONE};
+        link->feed = (timer_records){&link->context, .has_stacks = options->stacks != STACKS_NONE};
     }
     RES_TRY(agent_variables_init(&link->variables, memory, plan->uses_timers, err));
     *out = RES_TAKE(link);
@@ -89,7 +89,7 @@ void agent_link_destroy(agent_link *link)
     res_vec_deinit(&link->readers);
     res_vec_deinit(&link->lives);
     res_map_deinit(&link->life_by_tid);
-    timer_feed_deinit(&link->feed);
+    timer_records_deinit(&link->feed);
     agent_variables_deinit(&link->variables);
     res_pool_deinit(&link->context.names);
     agent_memory_close(&link->context.memory);
@@ -261,9 +261,9 @@ static void follow_timer(agent_link *link, slot_reader *reader, bool has_ended)
 {
     const thread_life *life = known_life(link, reader->source.tid);
     if (!has_ended)
-        timer_feed_update_maps(&link->feed, reader);
+        timer_records_update_maps(&link->feed, reader);
     else if (life && reader_of(link, life->reader, reader->source.tid) == reader)
-        timer_feed_end_thread(&link->feed, reader);
+        timer_records_end_thread(&link->feed, reader);
 }
 
 /* What a thread sent before an exec must be seen before what it sends afterwards. */
@@ -273,7 +273,7 @@ static void drain_timers(agent_link *link)
         for (size_t i = 0; i < link->readers.count; i++) {
             slot_reader *reader = &link->readers.items[i];
             if (reader->slot && (!wants_ended || slot_is_abandoned(reader)))
-                timer_feed_drain(&link->feed, reader);
+                timer_records_drain(&link->feed, reader);
         }
     }
 }
@@ -360,14 +360,14 @@ res_status agent_link_rotate(agent_link *link, res_error *err)
     link->context = (slot_context){link->context.memory};
     for (size_t i = 0; i < link->readers.count; i++)
         res_vec_deinit(&link->readers.items[i].numbers);
-    agent_board *board = link->context.memory.board;
+    agent_shared_header *board = link->context.memory.board;
     link->own_changes = AGENT_PEEK(board->last_change);
     link->starts_paused = board->changes[link->own_changes % AGENT_CHANGES].reasons;
     link->observed_at_begin_ns =
         agent_memory_observed_at(&link->context.memory, system_now_ns(CLOCK_MONOTONIC));
     link->unsure_pauses = 0;
     RES_TRY(forget_ended_lives(link, err));
-    return timer_feed_rotate(&link->feed, link->readers.items, link->readers.count, err);
+    return timer_records_rotate(&link->feed, link->readers.items, link->readers.count, err);
 }
 
 /* ---- The end ---- */
@@ -391,7 +391,7 @@ static void remark_on(const res_listener *notes, const char *what, uint64_t coun
         res_remark(notes, "%s: %s", what, units_count((double)count).text);
 }
 
-static uint64_t take_untold(uint64_t *told, uint64_t count)
+static uint64_t take_unreported(uint64_t *told, uint64_t count)
 {
     uint64_t untold = count - *told;
     *told = count;
@@ -416,14 +416,14 @@ void agent_link_describe(agent_link *link, res_run_outcome *outcome, const res_l
     if (!link)
         return;
     const slot_context *context = &link->context;
-    agent_board *board = context->memory.board;
+    agent_shared_header *board = context->memory.board;
     if (link->uses_timers) {
         bool has_stayed_out = AGENT_PEEK(board->problems[AGENT_INHERITED_FILTER]) ||
                               AGENT_PEEK(board->problems[AGENT_MEMORY_LIMIT]);
         if (link->feed.processes.count || !has_stayed_out)
-            timer_feed_describe(&link->feed, notes);
+            timer_records_describe(&link->feed, notes);
         outcome->lost_samples +=
-            (uint32_t)take_untold(&link->told_lost_samples, AGENT_PEEK(board->lost_samples));
+            (uint32_t)take_unreported(&link->told_lost_samples, AGENT_PEEK(board->lost_samples));
     }
     if (agent_link_was_paused(link)) {
         uint64_t observed_ns = agent_memory_observed_at(&context->memory, UINT64_MAX);
@@ -445,7 +445,7 @@ void agent_link_describe(agent_link *link, res_run_outcome *outcome, const res_l
               link->unsure_pauses);
     for (size_t i = 0; i < AGENT_MISHAPS; i++)
         remark_on(notes, problems[i],
-                  take_untold(&link->told_problems[i], AGENT_PEEK(board->problems[i])));
+                  take_unreported(&link->told_problems[i], AGENT_PEEK(board->problems[i])));
     if (context->nonsense || board->magic != AGENT_MAGIC) {
         res_remark(notes,
                    "the program overwrote the agent's memory, so tasks may be missing or wrong");

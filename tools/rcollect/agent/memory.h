@@ -12,7 +12,7 @@
 
 /* A zeroed one is closed. */
 typedef struct agent_memory {
-    agent_board *board;
+    agent_shared_header *board;
     int fd;
     uint64_t origin_ns;
 } agent_memory;

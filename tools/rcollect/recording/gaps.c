@@ -1,6 +1,6 @@
 #include "rcollect/recording/gaps.h"
 
-#include "rcollect/agent/obstacle.h"
+#include "rcollect/agent/absence.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -52,7 +52,7 @@ static res_status judge(gap_watch *gaps, const process_stat *process, res_error 
     if (res_map_get(&gaps->settled, (uint32_t)process->pid, &earlier) && earlier == hash)
         return RES_OK;
     bool has_entered;
-    const char *obstacle = agent_find_obstacle(process->pid, &has_entered);
+    const char *obstacle = agent_explain_absence(process->pid, &has_entered);
     /* After an exec meanwhile, the name would be that of the program before. */
     process_stat now;
     if ((!obstacle && !has_entered) || !process_read(process->pid, &now) ||

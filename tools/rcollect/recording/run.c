@@ -371,7 +371,7 @@ static void drain_round(run_state *run, uint64_t file_end_ns)
 }
 
 /* Maps come in bursts, and a round for each would cost too much. */
-static void heed_alarm(run_state *run)
+static void handle_alarm(run_state *run)
 {
     struct pollfd *watched = &run->watched.items[WATCH_ALARM];
     run->is_mapping = map_alarm_take(&run->alarm) || watched->revents;
@@ -380,7 +380,7 @@ static void heed_alarm(run_state *run)
 
 res_status run_advance(run_state *run, res_error *err)
 {
-    heed_alarm(run);
+    handle_alarm(run);
     bool has_ended = has_subject_ended(run);
     bool is_due = run->phase == PHASE_SAMPLING && system_now_ns(CLOCK_MONOTONIC) >= run->end_ns;
     if (run->phase != PHASE_OVER && (has_ended || is_due)) {
@@ -424,7 +424,7 @@ void run_abandon(run_state *run, const res_error *failure)
 }
 
 /* Our failure is not the command's: it runs on, unobserved. */
-static void outlast_command(run_state *run, const res_error *failure)
+static void wait_unrecorded_for_command(run_state *run, const res_error *failure)
 {
     run_abandon(run, failure);
     while (!command_has_ended(&run->command)) {
@@ -460,6 +460,6 @@ res_status collector_record_run(collector_state *collector, const command_side *
         status = follow(&run, err);
     if (status == RES_OK)
         return run_finish(&run, err);
-    outlast_command(&run, err);
+    wait_unrecorded_for_command(&run, err);
     return status;
 }

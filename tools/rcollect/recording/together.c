@@ -90,7 +90,7 @@ static res_status follow(run_pair *pair, res_error *err)
 }
 
 /* Our failure is not the commands': they run on, unobserved and without turns. */
-static void outlast_commands(run_pair *pair, const res_error *failure)
+static void wait_unrecorded_for_commands(run_pair *pair, const res_error *failure)
 {
     turns_end(&pair->turns);
     for (size_t i = 0; i < RES_COUNT_OF(pair->runs); i++) {
@@ -141,6 +141,6 @@ res_status collector_record_together(collector_state *collector, res_error *err)
         status = follow(&pair, err);
     if (status == RES_OK)
         return finish(&pair, err);
-    outlast_commands(&pair, err);
+    wait_unrecorded_for_commands(&pair, err);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "rcollect/agent/timer_feed.h"
+#include "rcollect/agent/timer_records.h"
 
 #include "rcollect/system.h"
 
@@ -31,14 +31,14 @@ typedef struct record_trailer {
     uint64_t id;
 } record_trailer;
 
-void timer_feed_deinit(timer_feed *feed)
+void timer_records_deinit(timer_records *feed)
 {
     res_map_deinit(&feed->process_by_pid);
     res_vec_deinit(&feed->processes);
 }
 
 /* NULL if memory is short. */
-static timed_process *find_process(timer_feed *feed, const slot_reader *reader)
+static timed_process *find_process(timer_records *feed, const slot_reader *reader)
 {
     uint32_t index = (uint32_t)feed->processes.count;
     uint32_t pid = (uint32_t)reader->source.pid;
@@ -50,11 +50,11 @@ static timed_process *find_process(timer_feed *feed, const slot_reader *reader)
     return &feed->processes.items[index];
 }
 
-res_status timer_feed_rotate(timer_feed *feed, const slot_reader *readers, size_t count,
-                             res_error *err)
+res_status timer_records_rotate(timer_records *feed, const slot_reader *readers, size_t count,
+                                res_error *err)
 {
-    RES_SCOPED(timer_feed_deinit) timer_feed old = *feed;
-    *feed = (timer_feed){old.context, .has_stacks = old.has_stacks};
+    RES_SCOPED(timer_records_deinit) timer_records old = *feed;
+    *feed = (timer_records){old.context, .has_stacks = old.has_stacks};
     for (size_t i = 0; i < count; i++) {
         uint32_t index;
         if (!readers[i].slot ||
@@ -70,7 +70,7 @@ res_status timer_feed_rotate(timer_feed *feed, const slot_reader *readers, size_
 
 /* ---- Records ---- */
 
-static void send_record(timer_feed *feed, const slot_reader *reader,
+static void send_record(timer_records *feed, const slot_reader *reader,
                         struct perf_event_header header, uint64_t time_ns, const void *body,
                         size_t size)
 {
@@ -82,7 +82,7 @@ static void send_record(timer_feed *feed, const slot_reader *reader,
                sizeof trailer);
 }
 
-static void send_family(timer_feed *feed, const slot_reader *reader, uint32_t type,
+static void send_family(timer_records *feed, const slot_reader *reader, uint32_t type,
                         uint64_t time_ns, uint64_t parent)
 {
     const struct {
@@ -93,7 +93,7 @@ static void send_family(timer_feed *feed, const slot_reader *reader, uint32_t ty
     send_record(feed, reader, (struct perf_event_header){type}, time_ns, &body, sizeof body);
 }
 
-void timer_feed_end_thread(timer_feed *feed, const slot_reader *reader)
+void timer_records_end_thread(timer_records *feed, const slot_reader *reader)
 {
     send_family(feed, reader, PERF_RECORD_EXIT, reader->end_ns, 0);
 }
@@ -108,7 +108,7 @@ static void read_ring(const slot_reader *reader, size_t offset, void *to, size_t
            size - first);
 }
 
-static bool take_name(timer_feed *feed, slot_reader *reader, const agent_message *message,
+static bool take_name(timer_records *feed, slot_reader *reader, const agent_message *message,
                       timed_process *process)
 {
     struct {
@@ -128,7 +128,7 @@ static bool take_name(timer_feed *feed, slot_reader *reader, const agent_message
     return true;
 }
 
-static bool take_map(timer_feed *feed, slot_reader *reader, const agent_message *message,
+static bool take_map(timer_records *feed, slot_reader *reader, const agent_message *message,
                      timed_process *process)
 {
     char line[LONGEST_LINE];
@@ -146,7 +146,7 @@ static bool take_map(timer_feed *feed, slot_reader *reader, const agent_message 
     return true;
 }
 
-static bool take_sample(timer_feed *feed, slot_reader *reader, const agent_message *message,
+static bool take_sample(timer_records *feed, slot_reader *reader, const agent_message *message,
                         timed_process *process)
 {
     /* After the start: the period; the registers' ABI and values; the stack between its sizes. */
@@ -186,7 +186,7 @@ static bool take_sample(timer_feed *feed, slot_reader *reader, const agent_messa
     return true;
 }
 
-static bool take_message(timer_feed *feed, slot_reader *reader, uint64_t head,
+static bool take_message(timer_records *feed, slot_reader *reader, uint64_t head,
                          timed_process *process)
 {
     agent_message message;
@@ -204,7 +204,7 @@ static bool take_message(timer_feed *feed, slot_reader *reader, uint64_t head,
     return is_sound;
 }
 
-void timer_feed_drain(timer_feed *feed, slot_reader *reader)
+void timer_records_drain(timer_records *feed, slot_reader *reader)
 {
     timed_process *process = find_process(feed, reader);
     if (!process) {
@@ -236,7 +236,7 @@ static void keep_code_lines(res_bytes *maps)
     maps->count = (size_t)(kept - (char *)maps->items);
 }
 
-void timer_feed_update_maps(timer_feed *feed, slot_reader *reader)
+void timer_records_update_maps(timer_records *feed, slot_reader *reader)
 {
     timed_process *process = find_process(feed, reader);
     if (!process || !process->has_new_samples || slot_is_abandoned(reader))
@@ -262,7 +262,7 @@ void timer_feed_update_maps(timer_feed *feed, slot_reader *reader)
     *process = (timed_process){.listed_ns = now_ns, .maps_hash = hash};
 }
 
-void timer_feed_describe(const timer_feed *feed, const res_listener *notes)
+void timer_records_describe(const timer_records *feed, const res_listener *notes)
 {
     if (!feed->processes.count)
         res_remark(notes, "nothing was sampled: user-mode sampling cannot enter a static, "

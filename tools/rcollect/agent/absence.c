@@ -1,4 +1,4 @@
-#include "rcollect/agent/obstacle.h"
+#include "rcollect/agent/absence.h"
 
 #include "rcollect/agent/memory.h"
 #include "rcollect/system.h"
@@ -76,7 +76,7 @@ static const char *find_in_surroundings(pid_t pid)
     return NULL;
 }
 
-const char *agent_find_obstacle(pid_t pid, bool *has_entered)
+const char *agent_explain_absence(pid_t pid, bool *has_entered)
 {
     RES_AUTO_VEC res_bytes content = {0};
     const char *maps = read_file(pid, "maps", &content) ? (char *)content.items : "";
