@@ -14,7 +14,8 @@ from measure import output_of, print_header, print_row
 from peers import SHARED, verdict
 
 PAIRS = 5
-XZ_BYTES = 200_000
+XZ_BYTES = 400_000
+TWIN_BYTES = 200_000  # for the many trials without a change
 
 
 class Workload(NamedTuple):
@@ -86,8 +87,9 @@ def raises_alarm(command: str, twin: str) -> bool:
 def run(trials: int) -> None:
     workloads = [mix(), xz()]
     # Two that run at once must not write the same file.
-    Path("twin100").write_bytes(Path("text100").read_bytes())
-    twins = [(each.base, each.base.replace("text", "twin")) for each in workloads]
+    for name in ("twin1", "twin2"):
+        Path(name).write_bytes(Path("text100").read_bytes()[:TWIN_BYTES])
+    twins = [(workloads[0].base, workloads[0].base), ("xz -kf -T1 twin1", "xz -kf -T1 twin2")]
     print_header("Five pairs with `--together`", "Trials", "With a verdict", "Target")
     with neighbour():
         for workload in workloads:
