@@ -159,7 +159,8 @@ def test_a_step_away_is_not_undone_by_the_address_catching_up(visitor):
         const later = setTimeout;
         let catchUp;
         window.setTimeout = (act) => { catchUp = act; };
-        document.querySelector('table').dispatchEvent(new KeyboardEvent('keydown', {key: 'End'}));
+        for (const key of ['End', 'Home', 'End'])
+            document.querySelector('table').dispatchEvent(new KeyboardEvent('keydown', {key}));
         window.setTimeout = later;
         location.hash = '#view=flame';
         catchUp();""")

@@ -1,8 +1,9 @@
-// The frame around the views: heading, tabs, event and theme. The address holds the state, so
-// that Back works and a link can point at one function.
+// The frame around the views: heading, tabs, event and theme.
+import { addressOf, followAddress, go, indexParameter, parameter, record } from './address.js';
 import { button, chooser, el, fill } from './dom.js';
 
 /**
+ * What every view needs of the address. A view reads the rest with `parameter`.
  * @typedef {object} Route
  * @property {string} view
  * @property {number} event
@@ -16,48 +17,12 @@ import { button, chooser, el, fill } from './dom.js';
  * @property {(route: Route) => HTMLElement} render
  */
 
-/** @type {Route} */
-let currentRoute = { view: '', event: 0, symbol: -1 };
-
-/** @param {Partial<Route>} change */
-export function addressOf(change) {
-  const { view, event, symbol } = { ...currentRoute, ...change };
-  return `#view=${view}&event=${event}${symbol < 0 ? '' : `&function=${symbol}`}`;
-}
-
-/** @param {Partial<Route>} change */
-export function go(change) {
-  location.hash = addressOf(change);
-}
-
-function updateTabs() {
-  for (const tab of document.querySelectorAll('nav a')) {
-    const view = tab.getAttribute('data-view') ?? '';
-    tab.setAttribute('href', addressOf({ view }));
-    tab.setAttribute('aria-current', view === currentRoute.view ? 'page' : 'false');
-  }
-}
-
-let addressTimer = 0;
-let shownAddress = '';
-
-// A new address is announced a moment after it is set, and must not be overwritten meanwhile.
-function updateAddress() {
-  if (location.hash !== shownAddress) return;
-  history.replaceState(null, '', addressOf({}));
-  shownAddress = location.hash;
-}
-
 /**
- * Makes a function the one that other views open at. The address follows after a pause, since
- * browsers refuse to change it as fast as a key repeats.
+ * Makes a function the one that other views open at.
  * @param {number} symbol
  */
 export function rememberSymbol(symbol) {
-  currentRoute.symbol = symbol;
-  updateTabs();
-  clearTimeout(addressTimer);
-  addressTimer = setTimeout(updateAddress, 300);
+  record({ symbol }, 'move');
 }
 
 /**
@@ -66,16 +31,10 @@ export function rememberSymbol(symbol) {
  * @returns {Route}
  */
 function readRoute(page, views) {
-  const given = new URLSearchParams(location.hash.slice(1));
-  /** @type {(key: string, count: number, otherwise: number) => number} */
-  const index = (key, count, otherwise) => {
-    const text = given.get(key) ?? '';
-    return /^\d+$/.test(text) && Number(text) < count ? Number(text) : otherwise;
-  };
   return {
-    view: (views.find((view) => view.id === given.get('view')) ?? views[0]).id,
-    event: index('event', page.events.length, page.firstEvent),
-    symbol: index('function', page.symbols.length, -1),
+    view: (views.find((view) => view.id === parameter('view')) ?? views[0]).id,
+    event: indexParameter('event', page.events.length, page.firstEvent),
+    symbol: indexParameter('function', page.symbols.length, -1),
   };
 }
 
@@ -124,21 +83,25 @@ export function startPage(page, { title, subtitle }, views) {
     el('nav', { 'aria-label': 'Views' },
       views.map((view) => el('a', { 'data-view': view.id }, view.title)))), main);
 
-  function show() {
-    clearTimeout(addressTimer);
-    shownAddress = location.hash;
+  function updateLinks() {
+    const shown = readRoute(page, views).view;
+    for (const tab of document.querySelectorAll('nav a')) {
+      const view = tab.getAttribute('data-view') ?? '';
+      tab.setAttribute('href', addressOf(view === shown ? {} : { view }));
+      tab.setAttribute('aria-current', view === shown ? 'page' : 'false');
+    }
+  }
+  function draw() {
     const hadFocus = main.contains(document.activeElement);
-    currentRoute = readRoute(page, views);
-    updateTabs();
-    if (eventSelect) eventSelect.selectedIndex = currentRoute.event;
-    fill(main, [views.find((view) => view.id === currentRoute.view)?.render(currentRoute)]);
-    main.dataset.view = currentRoute.view;
+    const route = readRoute(page, views);
+    if (eventSelect) eventSelect.selectedIndex = route.event;
+    fill(main, [views.find((view) => view.id === route.view)?.render(route)]);
+    main.dataset.view = route.view;
     main.scrollTop = 0;
     main.querySelector('[data-reveal]')?.scrollIntoView({ block: 'center' });
     const first = main.querySelector('[data-focus]');
     if (hadFocus) (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
   }
-  addEventListener('hashchange', show);
   addEventListener('keydown', focusSearchOnSlash);
-  show();
+  followAddress({ draw, updateLinks });
 }

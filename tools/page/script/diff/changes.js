@@ -2,7 +2,8 @@
 import { el, note, placed, searchBox, tile } from '../dom.js';
 import { amount, counted, grouped, margin, peak, signed } from '../format.js';
 import { Grid } from '../grid.js';
-import { go, rememberSymbol } from '../shell.js';
+import { go } from '../address.js';
+import { rememberSymbol } from '../shell.js';
 import { groupColumns } from './groups.js';
 
 const VERDICTS = {

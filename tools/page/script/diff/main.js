@@ -2,7 +2,8 @@
 import { chooser, lacking, legend } from '../dom.js';
 import { Flame } from '../flame.js';
 import { amount, peak, share, signed } from '../format.js';
-import { go, readData, rememberSymbol, startPage } from '../shell.js';
+import { go } from '../address.js';
+import { readData, rememberSymbol, startPage } from '../shell.js';
 import { unpackTree } from '../tree.js';
 import { changesView } from './changes.js';
 

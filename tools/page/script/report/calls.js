@@ -2,7 +2,8 @@
 import { bar, el, fill, keyHelp, legend, note, searchBox } from '../dom.js';
 import { share } from '../format.js';
 import { Grid } from '../grid.js';
-import { go, rememberSymbol } from '../shell.js';
+import { go } from '../address.js';
+import { rememberSymbol } from '../shell.js';
 import { pathTo, pruningNote, unpackTree } from '../tree.js';
 import { functionDetails } from './details.js';
 import { USE_GRADES } from './profile.js';

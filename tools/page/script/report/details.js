@@ -1,7 +1,7 @@
 // The card beside a grid or a listing, about one function.
 import { bar, definitions, el, note } from '../dom.js';
 import { grouped, peak, share } from '../format.js';
-import { addressOf } from '../shell.js';
+import { addressOf } from '../address.js';
 import { runName, USE_GRADES } from './profile.js';
 
 /** @import { Profile } from './profile.js' */

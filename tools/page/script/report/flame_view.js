@@ -2,7 +2,8 @@
 import { legend } from '../dom.js';
 import { Flame } from '../flame.js';
 import { amount, share } from '../format.js';
-import { go, rememberSymbol } from '../shell.js';
+import { go } from '../address.js';
+import { rememberSymbol } from '../shell.js';
 import { unpackTree } from '../tree.js';
 
 const COLOURED_MODULES = 5;

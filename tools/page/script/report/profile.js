@@ -1,7 +1,7 @@
 // One event of a report, with what the views look up in it.
 import { el, lacking, note } from '../dom.js';
 import { amount, counted, peak } from '../format.js';
-import { addressOf } from '../shell.js';
+import { addressOf } from '../address.js';
 
 export class Profile {
   /**

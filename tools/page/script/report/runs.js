@@ -2,7 +2,8 @@
 import { bar, card, el, note, searchBox } from '../dom.js';
 import { amount, counted, duration, peak, share, signed } from '../format.js';
 import { Grid } from '../grid.js';
-import { go, rememberSymbol } from '../shell.js';
+import { go } from '../address.js';
+import { rememberSymbol } from '../shell.js';
 import { runName } from './profile.js';
 
 /** @import { Profile } from './profile.js' */

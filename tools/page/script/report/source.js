@@ -1,7 +1,7 @@
 // A function's source, with its figures line by line.
 import { bar, chooser, el, lacking, note } from '../dom.js';
 import { counted, peak, share } from '../format.js';
-import { go } from '../shell.js';
+import { go } from '../address.js';
 import { functionDetails } from './details.js';
 
 /** @import { Profile } from './profile.js' */

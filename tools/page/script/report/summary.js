@@ -1,7 +1,7 @@
 // The first view: headline figures, top hotspots, CPU utilization, and what is known of the runs.
 import { bar, card, definitions, el, lacking, legend, note, placed, tile } from '../dom.js';
 import { counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
-import { addressOf } from '../shell.js';
+import { addressOf } from '../address.js';
 import { useLegend } from './calls.js';
 
 /** @import { Profile } from './profile.js' */
