@@ -16,6 +16,7 @@
 
 /* Up to this size an input is hashed in one piece, which gives the ids of release 1.0. */
 enum { HASH_WHOLE_BYTES = 8 << 20, HASH_STEP_BYTES = 64 << 10 };
+enum { HASH_WINDOW_BYTES = 16 << 10, HASH_WINDOW_COUNT = HASH_WHOLE_BYTES / HASH_WINDOW_BYTES };
 
 enum { COPY_STEP_BYTES = 4 << 20, MAX_PACKED_LAYERS = 2 };
 
@@ -276,14 +277,20 @@ static res_run_id id_of(const uint64_t halves[2])
     return id;
 }
 
+static void hash_size_and_origin(const res_input *input, uint64_t halves[2])
+{
+    halves[0] = halves[1] = input->size;
+    const char *origin = input->is_from_memory ? input->name : input->real_path;
+    if (origin)
+        hash_into(halves, origin, strlen(origin));
+}
+
 res_run_id res_input_run_id(const res_input *input)
 {
     if (input->was_packed)
         return input->packed_id;
-    uint64_t halves[2] = {input->size, input->size};
-    const char *origin = input->is_from_memory ? input->name : input->real_path;
-    if (origin)
-        hash_into(halves, origin, strlen(origin));
+    uint64_t halves[2];
+    hash_size_and_origin(input, halves);
     if (input->size <= HASH_WHOLE_BYTES) {
         hash_into(halves, input->bytes, input->size);
         return id_of(halves);
@@ -294,6 +301,21 @@ res_run_id res_input_run_id(const res_input *input)
         ssize_t size = pread(input->fd, piece, sizeof piece, (off_t)offset);
         uint64_t hash = res_hash_bytes(piece, size > 0 ? (size_t)size : 0, 0);
         hash_into(halves, &(uint64_t){htole64(hash)}, sizeof hash);
+    }
+    return id_of(halves);
+}
+
+res_run_id res_input_spot_run_id(const res_input *input)
+{
+    if (input->was_packed || input->size <= HASH_WHOLE_BYTES)
+        return res_input_run_id(input);
+    uint64_t halves[2];
+    hash_size_and_origin(input, halves);
+    uint8_t window[HASH_WINDOW_BYTES];
+    for (size_t i = 0; i < HASH_WINDOW_COUNT; i++) {
+        size_t offset = (input->size - sizeof window) * i / (HASH_WINDOW_COUNT - 1);
+        ssize_t size = pread(input->fd, window, sizeof window, (off_t)offset);
+        hash_into(halves, window, size > 0 ? (size_t)size : 0);
     }
     return id_of(halves);
 }

@@ -50,6 +50,10 @@ bool res_input_seeks_symbols(const res_input *input);
  * it is from memory. */
 res_run_id res_input_run_id(const res_input *input);
 
+/* The same from evenly spread windows of a large input, which spares a pass over it. Only for
+ * recordings, which differ everywhere if they differ at all, since their records carry times. */
+res_run_id res_input_spot_run_id(const res_input *input);
+
 /* The id of the run that follows another in the same input. */
 res_run_id res_input_next_run_id(res_run_id previous);
 

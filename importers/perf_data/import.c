@@ -121,7 +121,7 @@ static res_status begin_run(import *job, res_error *err)
 {
     res_perf_recording *recording = &job->recording;
     res_run_info info = recording->info;
-    info.id = res_input_run_id(recording->input);
+    info.id = res_input_spot_run_id(recording->input);
     info.origin_ns = job->reader.earliest_ns;
     if (recording->clock_unix_ns && info.origin_ns)
         info.start_unix_ns =

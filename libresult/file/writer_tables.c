@@ -4,7 +4,7 @@
 
 #include "support/text.h"
 
-static res_status tables_of(res_writer *writer, res_tables **tables, res_error *err)
+static inline res_status tables_of(res_writer *writer, res_tables **tables, res_error *err)
 {
     if (writer->is_finished)
         return res_fail(err, RES_E_INVALID, "the writer has finished");

@@ -13,6 +13,7 @@ from xml.dom import minidom
 import pytest
 
 from harness import CORPUS, fails, hotspots, need_shared, run, table
+from perf_files import USER_CONTEXT, PerfFile
 from scene import scene
 
 FOLDED = b"main;parse 30\nmain;solve 70\n"
@@ -86,6 +87,18 @@ def test_large_inputs_that_differ_in_one_byte_are_two_runs():
         content[content.index(b"\n", 16 << 10) - 1] = weight
         Path("large.folded").write_bytes(content)
         ids.append(table("runs", "large.folded")[0]["run"])
+    assert ids[0] == ids[2] != ids[1]
+
+
+def test_large_recordings_of_one_size_and_path_are_told_apart_by_their_times():
+    ids = []
+    for start in (10, 20, 10):
+        file = PerfFile()
+        chain = file.chain(USER_CONTEXT, *[0x1000] * 120)
+        for time in range(start, start + 9000):
+            file.sample(time, 0x1000, chain)
+        assert os.path.getsize(file.write("perf.data")) > 8 << 20
+        ids.append(table("runs", "perf.data")[0]["run"])
     assert ids[0] == ids[2] != ids[1]
 
 
