@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from browsers import browser, visitor  # noqa: F401
 from harness import absent
 
 

@@ -1,91 +1,15 @@
-"""The pages in headless Chromium. Any message on the console fails a test."""
-
-import os
-from pathlib import Path
+"""The pages in headless browsers."""
 
 import pytest
 
+from browsers import SELECTED, Keys
 from comparing import PROGRAM, noisy, table
-from harness import BUILD, absent, need_program, run
+from harness import BUILD, run
 from pages import HOSTILE, diff_page, hostile, large, report_page, runs, staircase
 from scene import scene
 from tables import save
 
-try:
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-    from selenium.webdriver.common.keys import Keys
-    from selenium.webdriver.support.wait import WebDriverWait
-except ImportError:
-    webdriver = None
-
 pytestmark = pytest.mark.browser
-
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update", "--window-size=1280,900"]
-SELECTED = "tr[aria-selected=true] td"
-
-
-class Visitor:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, path):
-        self.driver.get(path.as_uri())
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def texts(self, selector):
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
-
-    def text(self, selector):
-        return self.texts(selector)[0]
-
-    def wait_for(self, view):
-        WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.texts(f"main[data-view={view}]"))
-        self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-
-    def follow(self, link, view):
-        self.driver.find_element("link text", link).click()
-        self.wait_for(view)
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
-
-    def tour(self):
-        """The text of every view."""
-        texts = {}
-        for tab in self.driver.find_elements("css selector", "nav a"):
-            view = tab.get_attribute("data-view")
-            tab.click()
-            self.wait_for(view)
-            texts[view] = self.text("main")
-            assert not self.texts("body img, main script, main b:not(.interval b)")
-            assert "NaN" not in texts[view] and "undefined" not in texts[view]
-        return texts
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not webdriver:
-        absent("python3-selenium is not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = need_program("chromium")
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('chromium')}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(need_program("chromedriver")), options=options) as driver:
-        yield driver
-
-
-@pytest.fixture
-def visitor(browser):
-    yield Visitor(browser)
-    assert browser.get_log("browser") == []
 
 
 def test_clicks_lead_from_the_summary_to_the_inner_loop(visitor, perf_event):
@@ -127,7 +51,7 @@ def test_the_flame_graph_by_keyboard_and_mouse(visitor):
     assert visitor.find(".toolbar button").is_enabled()
     # Zoomed in, the middle of the graph is no longer `solve`.
     canvas = visitor.find("canvas")
-    webdriver.ActionChains(visitor.driver).move_to_element_with_offset(
+    visitor.actions().move_to_element_with_offset(
         canvas, 0, canvas.size["height"] // 2 - 10).click().perform()
     assert visitor.text(".status strong") == "parse"
     visitor.press(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.DOWN, "o")
@@ -147,7 +71,7 @@ def test_grids_by_keyboard_and_the_choice_of_event(visitor):
     assert visitor.texts("tr[id] td:first-child") == ["load", "main", "parse", "solve", "work"]
     visitor.follow("Runs", "runs")
     visitor.find("select").send_keys("faults")
-    WebDriverWait(visitor.driver, 60, 0.02).until(lambda _: "touch" in visitor.text("main"))
+    visitor.wait_until(lambda: "touch" in visitor.text("main"))
     assert visitor.texts("[aria-label^=Self] td") == ["touch", "8", "±2.48", "7", "8", "9"]
 
 
@@ -179,7 +103,7 @@ def test_the_time_line_by_keyboard(visitor):
 def test_views_say_what_is_lacking(visitor):
     visitor.open(report_page(runs()))
     texts = visitor.tour()
-    assert "No histogram" in texts["summary"] and "no time line" in texts["timeline"]
+    assert "CPU utilization" not in texts["summary"] and "no time line" in texts["timeline"]
     assert "--embed-source" in texts["source"]
     visitor.open(report_page(save("1000,,cycles,500,100.00,,\n"), "--from", "perfstat"))
     assert "counted, not sampled" in visitor.tour()["flame"]
@@ -218,16 +142,26 @@ def test_a_series_has_a_chart_in_each_row(visitor):
     assert visitor.text(".group-chart.slower .named") == "<b>3: 151.0 ms"
 
 
-def test_themes_follow_the_system_and_the_button(visitor):
-    Path("in").write_text("main 1\n")
-    visitor.open(report_page("in"))
-    light = visitor.find("body").value_of_css_property("background-color")
+def test_the_theme_follows_the_button_and_survives_a_reload(visitor):
+    visitor.open(report_page(save("main 1\n")))
+    light = visitor.background()
     visitor.find("header button").click()
-    dark = visitor.find("body").value_of_css_property("background-color")
+    dark = visitor.background()
+    visitor.driver.refresh()
+    assert visitor.background() == dark != light
+    visitor.find("header button").click()
+    visitor.driver.refresh()
+    assert visitor.background() == light
+
+
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+def test_the_theme_follows_the_system(visitor):
+    """Only Chromium's driver can pretend that the system's theme has changed."""
+    visitor.open(report_page(save("main 1\n")))
+    light = visitor.background()
     visitor.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
         "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
-    visitor.driver.refresh()
-    assert visitor.find("body").value_of_css_property("background-color") == dark != light
+    visitor.wait_until(lambda: visitor.background() != light)
     visitor.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
 

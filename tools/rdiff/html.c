@@ -196,12 +196,31 @@ static void add_groups(page *p, const diff *d)
     page_close_object(p);
 }
 
+/* "" unless all of the side's runs have the same. */
+static const char *command_of(const diff *d, res_side side)
+{
+    const char *shared = NULL;
+    for (uint32_t i = 0; i < d->sides.count; i++) {
+        if (d->sides.items[i] != side)
+            continue;
+        const char *command = res_run_value(res_result_run(d->result, i), "command");
+        if (!command || (shared && !res_text_equals(shared, command)))
+            return "";
+        shared = command;
+    }
+    return shared ? shared : "";
+}
+
 res_status diff_print_html(const diff *d, FILE *out, res_error *err)
 {
     RES_SCOPED(page_deinit) page p = {0};
     RES_TRY(page_init(&p, err));
     page_add_text(&p, "baseName", d->names[RES_SIDE_BASE]);
     page_add_text(&p, "newName", d->names[RES_SIDE_NEW]);
+    page_open_array(&p, "commands");
+    page_add_text(&p, NULL, command_of(d, RES_SIDE_BASE));
+    page_add_text(&p, NULL, command_of(d, RES_SIDE_NEW));
+    page_close_array(&p);
     if (diff_has_groups(d))
         add_groups(&p, d);
     page_add_text(&p, "key", grouping_name(&d->by));

@@ -120,6 +120,7 @@ res_status report_html(const report *r, res_error *err)
     page_add_text(&p, "name", res_base_name(res_result_name(r->result)));
     page_add_flag(&p, "sumsRuns", r->sums_runs);
     page_add_flag(&p, "isFiltered", r->picks_samples || r->picks_threads);
+    page_add_flag(&p, "mixesSides", report_mixes_sides(r));
     page_add_flag(&p, "readsSource", r->reads_source);
     RES_TRY(add_facts(&p, r, &f, err));
     add_histogram(&p, r, f.histogram);

@@ -1,6 +1,7 @@
 /* The page's data for one event: its runs, its functions and its call trees. */
 #include "rreport/html.h"
 
+#include "rreport/outliers.h"
 #include "support/event_choice.h"
 #include "support/handles.h"
 
@@ -112,6 +113,29 @@ static void add_runs(page *p, const page_event *s)
     page_close_array(p);
 }
 
+/* Of all runs, also those that are not listed. */
+static res_status add_outliers(page *p, const page_event *s, res_error *err)
+{
+    RES_SCOPED(outliers_deinit) outliers found = {0};
+    RES_TRY(outliers_find(s->r, s->index, res_table_whole(s->table), &found, err));
+    page_open_object(p, "outliers");
+    page_add_count(p, "judged", found.judged);
+    page_add_count(p, "fewest", OUTLIERS_FEWEST_RUNS);
+    page_open_array(p, "runs");
+    for (size_t i = 0; i < found.runs.count; i++) {
+        outlier one = found.runs.items[i];
+        const char *host = res_run_value(res_result_run(s->r->result, one.run), "host");
+        page_open_object(p, NULL);
+        page_add_count(p, "number", one.run + 1);
+        page_add_text(p, "host", host ? host : "");
+        page_add_real(p, "percent", one.percent);
+        page_close_object(p);
+    }
+    page_close_array(p);
+    page_close_object(p);
+    return RES_OK;
+}
+
 /* ---- Trees ---- */
 
 static res_status add_tree(page *p, const page_event *s, const char *key, uint32_t flags,
@@ -215,6 +239,7 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
     add_interval(p, &s, "ci", whole->self_ci95, s.event->run_count);
     page_add_real(p, "samples", report_has_counts(s.event) ? (double)whole->samples : NAN);
     add_runs(p, &s);
+    RES_TRY(add_outliers(p, &s, err));
     RES_TRY(add_trees(p, &s, err));
     RES_TRY(add_functions(p, &s, err));
     page_open_array(p, "series");

@@ -273,24 +273,12 @@ static res_status check_source_dirs(const report *r, res_error *err)
     return RES_OK;
 }
 
-static bool has_side(const report *r, const char *side)
-{
-    const res_run *run;
-    for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
-        const char *value = res_run_value(run, RES_LABEL_SIDE);
-        if (value && res_text_equals(value, side) && res_catalog_uses_run(r->catalog, i))
-            return true;
-    }
-    return false;
-}
-
-/* The mean of two programs describes neither. */
 static void warn_of_mixed_sides(const request *job, const report *r)
 {
     bool keeps_runs_apart =
         job->view->show == report_runs || r->by.by == RES_BY_RUN ||
         (r->by.by == RES_BY_LABEL && res_text_equals(r->by.label, RES_LABEL_SIDE));
-    if (!keeps_runs_apart && has_side(r, "base") && has_side(r, "new"))
+    if (!keeps_runs_apart && report_mixes_sides(r))
         cli_remark("warning: the figures mix side=base and side=new; --where side=new picks one, "
                    "and rdiff compares them");
 }

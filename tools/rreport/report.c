@@ -3,6 +3,7 @@
 #include "common/units.h"
 #include "support/formatting.h"
 #include "support/handles.h"
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -58,6 +59,22 @@ int64_t report_first_start(const report *r)
             first_ns = start_ns;
     }
     return first_ns;
+}
+
+static bool has_side(const report *r, const char *side)
+{
+    const res_run *run;
+    for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
+        const char *value = res_run_value(run, RES_LABEL_SIDE);
+        if (value && res_text_equals(value, side) && res_catalog_uses_run(r->catalog, i))
+            return true;
+    }
+    return false;
+}
+
+bool report_mixes_sides(const report *r)
+{
+    return has_side(r, "base") && has_side(r, "new");
 }
 
 /* ---- Printing ---- */

@@ -82,6 +82,9 @@ RES_MUST_USE res_status report_split_time(const res_table *table, res_usage_spli
 /* When the earliest run in use started, in Unix nanoseconds; 0 if unknown. */
 int64_t report_first_start(const report *r);
 
+/* Whether runs of side=base and of side=new are in use. Their mean describes neither program. */
+bool report_mixes_sides(const report *r);
+
 /* ---- Printing ---- */
 
 /* Prints a grid in the report's format. */

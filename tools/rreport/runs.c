@@ -3,6 +3,7 @@
 
 #include "common/grouping.h"
 #include "common/units.h"
+#include "rreport/outliers.h"
 #include "support/csv.h"
 #include "support/event_choice.h"
 #include "support/handles.h"
@@ -12,13 +13,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* An outlier has a modified z-score (Iglewicz and Hoaglin) above 3.5. Since a few steady runs have
- * hardly any spread, it must also be a tenth off the median. */
-#define OUTLIER_SCORE 3.5
-#define DEVIATIONS_PER_SIGMA 0.6745
-#define OUTLIER_SHARE 0.1
-
-enum { FEWEST_RUNS = 4, TEXT_EVENTS = 6, WIDEST_TITLE = 20 };
+enum { TEXT_EVENTS = 6, WIDEST_TITLE = 20 };
 enum { SPARE_HOST = 1, SPARE_LABELS, SPARE_START, SPARE_ELAPSED, SPARE_EVENT };
 
 /* One event in one run. */
@@ -29,7 +24,7 @@ typedef struct figure {
     uint64_t samples;
     uint64_t run_count;
     bool is_outlier;
-    double median; /* of the runs' means */
+    double percent; /* by which an outlier is off the median */
 } figure;
 
 typedef struct entry {
@@ -55,51 +50,17 @@ static void run_list_deinit(run_list *all)
 
 /* ---- Figures ---- */
 
-static double mean_of(const figure *f)
-{
-    return (double)f->value / (double)f->run_count;
-}
-
 static figure *last_figure(const run_list *all, uint32_t run)
 {
     const entry *e = &all->entries[run];
     return e->figures.count ? &e->figures.items[e->figures.count - 1] : NULL;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return RES_COMPARE(*(const double *)a, *(const double *)b);
-}
-
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, by_value);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
-static res_status mark_outliers(figure *const *figures, size_t count, res_error *err)
-{
-    RES_AUTO_FREE double *values = NULL;
-    RES_TRY(res_allocate(&values, count, err));
-    for (size_t i = 0; i < count; i++)
-        values[i] = mean_of(figures[i]);
-    double median = median_of(values, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = fabs(values[i] - median);
-    double limit = fmax(OUTLIER_SCORE * median_of(values, count) / DEVIATIONS_PER_SIGMA,
-                        OUTLIER_SHARE * fabs(median));
-    for (size_t i = 0; i < count; i++) {
-        figures[i]->is_outlier = fabs(mean_of(figures[i]) - median) > limit;
-        figures[i]->median = median;
-    }
-    return RES_OK;
-}
-
 static res_status add_matched_event(run_list *all, uint32_t event, res_error *err)
 {
     const res_table_opts by_event = {RES_SIZE(res_table_opts), .by = RES_BY_EVENT};
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_AUTO_VEC RES_VEC(figure *) whole_runs = {0};
+    RES_SCOPED(outliers_deinit) outliers found = {0};
     RES_TRY(res_table_create(all->r->catalog, event, &by_event, &table, err));
     const res_row *whole = res_table_whole(table);
     for (size_t i = 0; i < whole->cell_count; i++) {
@@ -107,8 +68,6 @@ static res_status add_matched_event(run_list *all, uint32_t event, res_error *er
         entry *e = &all->entries[cell.run];
         figure f = {res_catalog_event(all->r->catalog, event), event, cell.self, cell.samples};
         RES_TRY(res_vec_push(&e->figures, f, err));
-        if (!(res_run_get_outcome(e->run)->flags & RES_RUN_PARTIAL))
-            RES_TRY(res_vec_push(&whole_runs, last_figure(all, cell.run), err));
     }
     for (res_run_sources at = {0}; res_next_run_sources(all->r->catalog, event, &at);) {
         last_figure(all, at.items->run)->run_count = at.run_count;
@@ -116,10 +75,15 @@ static res_status add_matched_event(run_list *all, uint32_t event, res_error *er
             RES_TRY(
                 res_map_put(&all->matched, res_pair_key(at.items->run, at.items[i].event), 0, err));
     }
+    RES_TRY(outliers_find(all->r, event, whole, &found, err));
+    for (size_t i = 0; i < found.runs.count; i++) {
+        figure *f = last_figure(all, found.runs.items[i].run);
+        f->is_outlier = true;
+        f->percent = found.runs.items[i].percent;
+    }
     if (event == all->r->event)
-        all->judged = whole_runs.count;
-    return whole_runs.count < FEWEST_RUNS ? RES_OK
-                                          : mark_outliers(whole_runs.items, whole_runs.count, err);
+        all->judged = found.judged;
+    return RES_OK;
 }
 
 /* What the catalog leaves out: partial runs, and the counters of events that other runs sampled. */
@@ -314,8 +278,8 @@ static void add_note(grid *g, const res_run *run, const figure *f)
     bool is_partial = res_run_get_outcome(run)->flags & RES_RUN_PARTIAL;
     if (is_partial)
         grid_add(g, state_of(run));
-    else if (f && f->is_outlier && f->median != 0)
-        grid_addf(g, "outlier %+.0f%%", 100 * (mean_of(f) - f->median) / fabs(f->median));
+    else if (f && f->is_outlier && isfinite(f->percent))
+        grid_addf(g, "outlier %+.0f%%", f->percent);
     else
         grid_add(g, f && f->is_outlier ? "outlier" : "");
     grid_decorate(g, is_partial ? STYLE_YELLOW : STYLE_RED, NULL);
@@ -345,8 +309,9 @@ static void explain(const run_list *all, const layout *l)
 {
     const report *r = all->r;
     const char *name = res_catalog_event(r->catalog, r->event)->name;
-    if (all->judged < FEWEST_RUNS)
-        report_print_line(r, STYLE_DIM, "Finding outliers takes %d whole runs.", FEWEST_RUNS);
+    if (all->judged < OUTLIERS_FEWEST_RUNS)
+        report_print_line(r, STYLE_DIM, "Finding outliers takes %d whole runs.",
+                          OUTLIERS_FEWEST_RUNS);
     else if (l->outlier_count)
         report_print_line(r, STYLE_DIM,
                           "An outlier's %s is over 3.5 robust deviations and 10%% off the median.",

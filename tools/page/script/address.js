@@ -9,7 +9,7 @@
  */
 
 // These belong to one view, and end when another is named. All others follow the user.
-const VIEW_PARAMETERS = ['search', 'sort', 'zoom', 'widths', 'run-sort'];
+const VIEW_PARAMETERS = /^(search|zoom|widths|(\w+-)?(sort|open)|\w+-path)$/;
 // Browsers refuse to change the address as fast as a key repeats.
 const ADDRESS_PAUSE_MS = 200;
 
@@ -42,7 +42,9 @@ export function indexParameter(name, count, otherwise) {
 /** @param {Change} change */
 function parametersAfter({ symbol, ...change }) {
   const next = new URLSearchParams(currentParameters);
-  if (change.view) VIEW_PARAMETERS.forEach((name) => next.delete(name));
+  for (const name of change.view ? currentParameters.keys() : []) {
+    if (VIEW_PARAMETERS.test(name)) next.delete(name);
+  }
   // A path is one call site of the function, so it cannot outlive it.
   const named = symbol === undefined ? {} : { function: symbol < 0 ? '' : symbol, path: '' };
   for (const [name, value] of Object.entries({ ...named, ...change })) {

@@ -1,4 +1,5 @@
 // Builds the page. Strings only ever become text nodes, so no name can turn into markup.
+import { parameter, record } from './address.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | undefined>} Attributes */
@@ -74,18 +75,45 @@ export function chooser(label, options, chosen, choose) {
 }
 
 /**
+ * A box whose text is kept in the address.
  * @param {string} label
- * @param {(matches: ((text: string) => boolean) | null) => void} search gets null when empty
+ * @param {(matches: ((text: string) => boolean) | null) => import('./address.js').Change | void}
+ *     search gets null when the box is empty, and may return what else it has changed
  */
 export function searchBox(label, search) {
   const input = el('input', {
     type: 'search', name: 'search', placeholder: label, 'aria-label': label, spellcheck: 'false',
+    autocomplete: 'off', value: parameter('search'),
   });
-  input.addEventListener('input', () => {
+  function apply() {
     const wanted = input.value.trim().toLowerCase();
-    search(wanted ? (text) => text.toLowerCase().includes(wanted) : null);
-  });
+    return search(wanted ? (text) => text.toLowerCase().includes(wanted) : null) ?? {};
+  }
+  let searches = 0;
+  input.addEventListener('input', () =>
+    record({ ...apply(), search: input.value }, `search ${searches}`));
+  input.addEventListener('change', () => searches++);
+  if (input.value) apply();
   return input;
+}
+
+/**
+ * The width of a table's column that has room for these texts.
+ * @param {string[]} texts
+ * @param {number} most
+ */
+export function columnWidth(texts, most) {
+  const pen = el('canvas').getContext('2d');
+  if (!pen) return most;
+  pen.font = `13px ${getComputedStyle(document.body).fontFamily}`;
+  const widest = [...new Set(texts)]
+    .reduce((width, text) => Math.max(width, pen.measureText(text).width), 0);
+  return clamp(Math.ceil(widest) + 18, 84, most);
+}
+
+/** @param {string} text */
+export function warning(text) {
+  return el('p', 'warning', `⚠ ${text}`);
 }
 
 /**

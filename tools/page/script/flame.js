@@ -1,8 +1,9 @@
 // A flame graph with its search, its mouse and keys, and the line that describes a frame.
+import { parameter, record } from './address.js';
 import { button, clamp, el, fill, keyHelp, onKeys, searchBox } from './dom.js';
 import { FlameCanvas } from './flame_canvas.js';
 import { counted, share } from './format.js';
-import { pruningNote } from './tree.js';
+import { absenceNote, frameAtPath, pathText, pruningNote } from './tree.js';
 
 /** @import { Child } from './dom.js' */
 /** @import { Frame } from './tree.js' */
@@ -14,8 +15,7 @@ import { pruningNote } from './tree.js';
  * @property {(frame: Frame) => import('./flame_canvas.js').Paint} paintOf
  * @property {(frame: Frame) => string} describe its figures
  * @property {Child[]} tools
- * @property {Named} [wanted] the function to select at first
- * @property {(frame: Frame) => void} onSelect
+ * @property {Named} [wanted] the function to select, if the address names no frame
  * @property {{title: string, open: (frame: Frame) => void}} next where a function leads
  */
 
@@ -23,7 +23,7 @@ export class Flame {
   /** @param {FlameOptions} options */
   constructor(options) {
     this.options = options;
-    this.graph = new FlameCanvas(options.frames, options.paintOf);
+    this.graph = new FlameCanvas(options.frames, options.paintOf, () => this.update());
     /** @type {((name: string) => boolean) | null} */
     this.isWanted = null;
     this.status = el('div', { class: 'status', id: 'flame-status', role: 'status' });
@@ -33,13 +33,15 @@ export class Flame {
       this.graph.element.focus();
     });
     this.next = button(options.next.title, () => this.openNext());
-    const search = searchBox('Search functions', (isWanted) => {
+    const search = searchBox('Search functions and modules', (isWanted) => {
       this.isWanted = isWanted;
       this.search();
     });
     onKeys(search, { Enter: () => this.selectNextMatch() });
+    this.absence = el('div', 'remarks');
     this.element = el('div', 'pane',
       el('div', 'toolbar', search, this.reset, this.found, el('span', 'gap'), options.tools),
+      this.absence,
       el('div', 'frame', el('div', 'status-row', this.status, this.next), this.graph.element),
       keyHelp([['↑ ↓ ← →', 'move'], ['Enter', 'or a click zooms'], ['Esc', 'zooms out'],
         ['/', 'search'], ['N', 'next match'], ['O', options.next.title.toLowerCase()]]),
@@ -48,13 +50,25 @@ export class Flame {
     this.bindKeys();
   }
 
-  /** @param {number[]} totals by frame; they give the widths */
+  /**
+   * Shows the graph as the address has it.
+   * @param {number[]} totals by frame; they give the widths
+   */
   show(totals) {
-    const { frames, wanted } = this.options;
+    const { frames, tree, wanted } = this.options;
+    /** @param {string} name */
+    const named = (name) => {
+      const frame = frameAtPath(tree, frames[0], parameter(name));
+      return frame && this.byWidth([frame]).at(0);
+    };
     this.graph.measure(totals);
+    const selected = named('path') ??
+      this.byWidth(frames.filter((frame) => frame.symbol === wanted)).at(0);
+    const zoomed = named('zoom') ?? frames[0];
+    fill(this.absence, [wanted && !selected && absenceNote(wanted, 'has no frame in this graph')]);
+    this.graph.zoom(zoomed, selected ?? zoomed);
     this.search();
-    const [widest] = this.byWidth(frames.filter((frame) => frame.symbol === wanted));
-    this.select(widest ?? this.graph.selected);
+    this.update();
   }
 
   /** @param {Frame[]} frames */
@@ -101,18 +115,34 @@ export class Flame {
   /** @param {Frame | undefined} frame */
   zoom(frame) {
     if (!frame) return;
-    this.graph.zoom(frame);
-    this.select(frame);
+    this.graph.zoom(frame, frame);
+    this.takeStep();
   }
 
   /** @param {Frame | null | undefined} frame */
   select(frame) {
     if (!frame) return;
     this.graph.select(frame);
-    this.reset.disabled = !this.graph.zoomed.depth;
-    this.next.disabled = !frame.depth;
-    this.describe(frame);
-    this.options.onSelect(frame);
+    this.takeStep('move');
+  }
+
+  /** @param {string} [gesture] */
+  takeStep(gesture) {
+    const { tree } = this.options;
+    const { selected, zoomed } = this.graph;
+    record({
+      symbol: tree.symbol[selected.index],
+      path: pathText(tree, selected),
+      zoom: pathText(tree, zoomed),
+    }, gesture);
+    this.update();
+  }
+
+  update() {
+    const { selected, zoomed } = this.graph;
+    this.reset.disabled = !zoomed.depth;
+    this.next.disabled = !selected.depth;
+    this.describe(selected);
   }
 
   /** @param {Frame} frame */
@@ -124,8 +154,8 @@ export class Flame {
 
   search() {
     const { graph, isWanted } = this;
-    const matches = graph.frames.filter((frame) =>
-      frame.depth && graph.widths[frame.index] && isWanted?.(frame.symbol.name));
+    const matches = !isWanted ? [] : graph.frames.filter(({ depth, index, symbol }) =>
+      depth && graph.widths[index] && [symbol.name, symbol.module].some(isWanted));
     graph.matches = isWanted && new Set(matches);
     graph.draw();
     // A match below another is part of that one's width.

@@ -7,6 +7,7 @@ import { pathTo } from './tree.js';
 const FLAME_ROW_HEIGHT = 20;
 const LEAST_PIXELS = 0.4;
 const LABEL_PADDING = 5;
+const CALLERS_IN_SIGHT = 2; // above a frame that was zoomed to
 
 /**
  * @typedef {object} Paint
@@ -18,8 +19,9 @@ export class FlameCanvas {
   /**
    * @param {Frame[]} frames
    * @param {(frame: Frame) => Paint} paintOf
+   * @param {() => void} onResize which may have changed the zoom
    */
-  constructor(frames, paintOf) {
+  constructor(frames, paintOf, onResize) {
     this.frames = frames;
     this.paintOf = paintOf;
     this.lefts = new Float64Array(frames.length);
@@ -38,7 +40,10 @@ export class FlameCanvas {
     }, this.sheet);
     this.element.addEventListener('scroll', () => this.draw());
     this.canvas.addEventListener('repaint', () => this.draw());
-    new ResizeObserver(() => this.select(this.selected, true)).observe(this.element);
+    new ResizeObserver(() => {
+      this.select(this.selected, true);
+      onResize();
+    }).observe(this.element);
   }
 
   /**
@@ -59,13 +64,15 @@ export class FlameCanvas {
         left += this.widths[child.index];
       }
     }
-    this.zoom(this.widths[this.zoomed.index] ? this.zoomed : this.frames[0]);
   }
 
-  /** @param {Frame} frame */
-  zoom(frame) {
+  /**
+   * @param {Frame} frame
+   * @param {Frame} selected
+   */
+  zoom(frame, selected) {
     this.zoomed = frame;
-    this.select(frame, true);
+    this.select(selected, true);
   }
 
   /**
@@ -114,6 +121,7 @@ export class FlameCanvas {
       this.rows.push(row);
     }
     this.sheet.style.height = `${this.rows.length * FLAME_ROW_HEIGHT}px`;
+    this.element.scrollTop = (this.zoomed.depth - CALLERS_IN_SIGHT) * FLAME_ROW_HEIGHT;
   }
 
   /** @param {MouseEvent} event */

@@ -27,21 +27,37 @@ function decimalsFor(number) {
 }
 
 /**
+ * The step of a ladder that suits a value in nanoseconds or bytes, and the decimals for it.
+ * @param {[string, number][]} ladder
+ * @param {number} magnitude
+ */
+function stepFor(ladder, magnitude) {
+  const [name, size] = ladder.find((step) => magnitude >= step[1]) ?? ladder[ladder.length - 1];
+  const isWhole = Math.abs(magnitude - Math.round(magnitude)) <= 1e-4;
+  const hasFraction = size > 1 || (name === 'ns' && !isWhole);
+  return { name, size, decimals: hasFraction ? decimalsFor(magnitude / size) : 0 };
+}
+
+/**
  * @param {Unit} unit
  * @param {number} value
- * @param {number} [largest] picks the unit, so that a column of figures lines up
+ * @param {number} [largest] picks the unit, so that a column of figures lines up. A value that
+ *     would keep fewer than two digits there gets a unit of its own.
  */
 export function amount(unit, value, largest = value) {
   const ladder = LADDERS[unit.dimension];
   if (!ladder) {
-    const digits = grouped(value, Number.isInteger(value) ? 0 : decimalsFor(largest * 10));
+    const decimals = decimalsFor((Math.abs(value) < 1 ? value : largest) * 10);
+    const digits = grouped(value, Number.isInteger(value) ? 0 : decimals);
     return unit.name === 'count' ? digits : `${digits} ${unit.name}`;
   }
-  const top = Math.abs(largest) * unit.size;
-  const [name, size] = ladder.find((step) => top >= step[1]) ?? ladder[ladder.length - 1];
-  const hasFraction = size > 1 || (name === 'ns' && Math.abs(top - Math.round(top)) > 1e-4);
-  const decimals = hasFraction ? decimalsFor(top / size) : 0;
-  return `${grouped(value * unit.size / size, decimals)} ${name}`;
+  const magnitude = Math.abs(value) * unit.size;
+  let step = stepFor(ladder, Math.abs(largest) * unit.size);
+  if (magnitude > 1e-4 && magnitude / step.size * 10 ** step.decimals < 10) {
+    step = stepFor(ladder, magnitude);
+    step.decimals = Math.max(0, step.decimals - 2);
+  }
+  return `${grouped(value * unit.size / step.size, step.decimals)} ${step.name}`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The frame around the views: heading, tabs, event and theme.
-import { addressOf, followAddress, go, indexParameter, parameter, record } from './address.js';
-import { button, chooser, el, fill } from './dom.js';
+import { addressOf, followAddress, go, indexParameter, parameter } from './address.js';
+import { button, chooser, el, fill, warning } from './dom.js';
 
 /**
  * What every view needs of the address. A view reads the rest with `parameter`.
@@ -18,12 +18,14 @@ import { button, chooser, el, fill } from './dom.js';
  */
 
 /**
- * Makes a function the one that other views open at.
- * @param {number} symbol
+ * @typedef {object} Heading
+ * @property {string} title
+ * @property {string} [newTitle] what the title is compared with
+ * @property {string} subtitle
+ * @property {(route: Route) => string | false} [warningOf] what a reader of the view must know
  */
-export function rememberSymbol(symbol) {
-  record({ symbol }, 'move');
-}
+
+const THEME_KEY = 'libresult-theme';
 
 /**
  * @param {PageData} page
@@ -38,18 +40,34 @@ function readRoute(page, views) {
   };
 }
 
+/** A browser may refuse its storage, as in a sandbox. A theme then lasts until the next load. */
+function themeStorage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 function themeButton() {
   const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+  const systemTheme = () => (prefersDark.matches ? 'dark' : 'light');
+  const restore = () => apply(themeStorage()?.getItem(THEME_KEY) ?? systemTheme());
   const root = document.documentElement;
-  const toggle = button('', () => apply(root.dataset.theme !== 'dark'));
-  /** @param {boolean} isDark */
-  function apply(isDark) {
-    root.dataset.theme = isDark ? 'dark' : 'light';
-    toggle.textContent = isDark ? 'Light theme' : 'Dark theme';
+  const toggle = button('', () => {
+    const theme = root.dataset.theme === 'dark' ? 'light' : 'dark';
+    apply(theme);
+    if (theme === systemTheme()) themeStorage()?.removeItem(THEME_KEY);
+    else themeStorage()?.setItem(THEME_KEY, theme);
+  });
+  /** @param {string} theme */
+  function apply(theme) {
+    root.dataset.theme = theme;
+    toggle.textContent = theme === 'dark' ? 'Light theme' : 'Dark theme';
     document.querySelector('canvas')?.dispatchEvent(new Event('repaint'));
   }
-  prefersDark.addEventListener('change', () => apply(prefersDark.matches));
-  apply(prefersDark.matches);
+  prefersDark.addEventListener('change', restore);
+  restore();
   return toggle;
 }
 
@@ -68,20 +86,24 @@ export function readData() {
 
 /**
  * @param {PageData} page
- * @param {{title: string, subtitle: string}} heading
+ * @param {Heading} heading
  * @param {View[]} views
  */
-export function startPage(page, { title, subtitle }, views) {
+export function startPage(page, { title, newTitle, subtitle, warningOf }, views) {
   const main = el('main', { tabindex: -1 });
   const events = page.events.length > 1 &&
     chooser('Event', page.events.map((event) => event.name), 0, (event) => go({ event }));
   const eventSelect = events && events.querySelector('select');
-  document.title = title;
+  const titles = newTitle ? [title, ' → ', newTitle] : [title];
+  const remarks = el('div', 'remarks');
+  document.title = titles.join('');
   document.body.prepend(el('header', {},
-    el('div', 'heading', el('h1', { title }, title), el('p', 'muted', subtitle)),
+    el('div', 'heading',
+      el('h1', { title: document.title }, titles.map((text) => el('span', {}, text))),
+      el('p', { class: 'muted', title: subtitle }, subtitle)),
     el('div', 'controls', events, themeButton()),
     el('nav', { 'aria-label': 'Views' },
-      views.map((view) => el('a', { 'data-view': view.id }, view.title)))), main);
+      views.map((view) => el('a', { 'data-view': view.id }, view.title)))), remarks, main);
 
   function updateLinks() {
     const shown = readRoute(page, views).view;
@@ -94,6 +116,8 @@ export function startPage(page, { title, subtitle }, views) {
   function draw() {
     const hadFocus = main.contains(document.activeElement);
     const route = readRoute(page, views);
+    const warningText = warningOf?.(route);
+    fill(remarks, [warningText && warning(warningText)]);
     if (eventSelect) eventSelect.selectedIndex = route.event;
     fill(main, [views.find((view) => view.id === route.view)?.render(route)]);
     main.dataset.view = route.view;

@@ -1,5 +1,5 @@
 // Call trees. Stacks can be very deep, so nothing here recurses.
-import { note } from './dom.js';
+import { el, note } from './dom.js';
 import { counted, grouped } from './format.js';
 
 /**
@@ -35,6 +35,38 @@ export function pathTo(frame) {
   const path = [frame];
   for (let above = frame.parent; above; above = above.parent) path.push(above);
   return path.reverse();
+}
+
+/**
+ * A frame's name in the address: the symbols of its path, which no other event or order changes.
+ * @param {TreeData} tree
+ * @param {Frame} frame
+ */
+export function pathText(tree, frame) {
+  return pathTo(frame).slice(1).map(({ index }) => tree.symbol[index]).join('.');
+}
+
+/**
+ * @param {TreeData} tree
+ * @param {Frame} root
+ * @param {string} text from `pathText`
+ */
+export function frameAtPath(tree, root, text) {
+  /** @type {Frame | undefined} */
+  let frame = root;
+  for (const symbol of text.split('.')) {
+    frame = frame?.children.find(({ index }) => String(tree.symbol[index]) === symbol);
+  }
+  return frame;
+}
+
+/**
+ * Says that a view has no place for the function that it was opened at.
+ * @param {Named} symbol
+ * @param {string} why goes on from the name
+ */
+export function absenceNote({ name }, why) {
+  return el('p', { class: 'absence', role: 'status' }, el('strong', {}, name), ` ${why}.`);
 }
 
 /** @param {TreeData} tree */

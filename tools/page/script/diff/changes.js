@@ -1,9 +1,9 @@
 // The changes, with their intervals and verdicts.
-import { el, note, placed, searchBox, tile } from '../dom.js';
+import { go } from '../address.js';
+import { el, note, placed, tile, warning } from '../dom.js';
 import { amount, counted, grouped, margin, peak, signed } from '../format.js';
 import { Grid } from '../grid.js';
-import { go } from '../address.js';
-import { rememberSymbol } from '../shell.js';
+import { absenceNote } from '../tree.js';
 import { groupColumns } from './groups.js';
 
 const VERDICTS = {
@@ -55,28 +55,30 @@ function changeColumns(diff, { changes, unit }) {
   /** @param {number} value */
   const figure = (value) => amount(unit, value, largest);
   const width = Math.max(100, 32 + 8 * figure(largest).length);
+  const hasGate = diff.failAbove !== null;
   /** @type {import('../grid.js').Column<ChangeData>} */
-  const interval = { title: 'with its 95% interval', width: 190, isText: true,
+  const interval = { title: 'with its 95% interval', width: 160, isText: true, isSpare: true,
     cell: (row) => whiskers(row, reach) };
   return [
     { title: diff.key[0].toUpperCase() + diff.key.slice(1), isText: true,
       cell: (row) => [labelOf(row), row.module && el('span', 'muted', ` ${row.module}`)],
       key: (row) => labelOf(row).toLowerCase() },
-    { title: groups?.baseTitle ?? 'Base', width, cell: (row) => figure(row.base),
+    { title: groups?.baseTitle ?? 'Base', width, isSpare: true, cell: (row) => figure(row.base),
       key: (row) => row.base },
-    { title: groups?.newTitle ?? 'New', width, cell: (row) => figure(row.new),
+    { title: groups?.newTitle ?? 'New', width, isSpare: true, cell: (row) => figure(row.new),
       key: (row) => row.new },
-    { title: 'Difference', width: width + 8, help: 'New less base; sorts by size',
+    { title: 'Difference', width: width + 8, isSpare: true, help: 'New less base; sorts by size',
       cell: (row) => signed(figure(row.new - row.base)),
       key: (row) => Math.abs(row.new - row.base) },
     ...(groups ? groupColumns(groups, figure) : [interval]),
-    { title: 'Change', width: 90, cell: percentOf, key: (row) => row.percent ?? Infinity },
-    { title: '95% CI', width: 90,
+    { title: 'Change', width: 84, isSpare: hasGate, cell: percentOf,
+      key: (row) => row.percent ?? Infinity },
+    { title: '95% CI', width: 90, isSpare: true,
       cell: (row) => el('span', 'muted', intervalOf(row, unit, largest)) },
-    { title: 'p', width: 70, help: 'Adjusted for the number of rows tested',
+    { title: 'p', width: 70, isSpare: true, help: 'Adjusted for the number of rows tested',
       cell: ({ p }) => p !== null && el('span', 'muted', p < 0.001 ? '<0.001' : grouped(p, 3)),
       key: (row) => -(row.p ?? 2) },
-    { title: 'Verdict', width: diff.failAbove === null ? 120 : 190, isText: true,
+    { title: 'Verdict', width: hasGate ? 190 : 112, isText: true,
       cell: (row) => el('span', `badge ${row.verdict}`, VERDICTS[row.verdict],
         row.failsGate && ', fails the gate'),
       key: (row) => Object.keys(VERDICTS).indexOf(row.verdict) },
@@ -133,6 +135,30 @@ function changeTiles(diff, event) {
 }
 
 /**
+ * Numbers the rows for the address, so that a row has one number in all events.
+ * @param {DiffData} diff
+ * @returns {(row: ChangeData) => number}
+ */
+function rowNumbers(diff) {
+  /** @param {ChangeData} row */
+  const keyOf = (row) => `${row.symbol} ${labelOf(row)}`;
+  const numbers = new Map(diff.events.flatMap((event) => event.changes)
+    .map((row, i) => [keyOf(row), i]));
+  return (row) => numbers.get(keyOf(row)) ?? -1;
+}
+
+/**
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ */
+function whyNoRow(diff, event) {
+  if (!['function', 'line'].includes(diff.key)) return `the rows are by ${diff.key}`;
+  const why = `${diff.comparesTotals ? 'it' : 'the function itself'} has no value on either side${
+    event.omittedChanges ? ', or its change is too small for this page' : ''}`;
+  return diff.comparesTotals ? why : `${why}. rdiff --total compares functions with their callees`;
+}
+
+/**
  * @param {DiffData} diff
  * @param {ComparisonData} event
  * @param {number} wanted
@@ -140,7 +166,7 @@ function changeTiles(diff, event) {
 export function changesView(diff, event, wanted) {
   // With many groups the program has a row too, for its chart.
   const rows = event.changes.slice(diff.groups ? 0 : 1);
-  const remarks = [...diff.notes.map((text) => el('p', 'warning', `⚠ ${text}`)),
+  const remarks = [...diff.notes.map(warning),
     ...(event === diff.events[0] ? diff.caveats.map((text) => note(text)) : [])];
   if (!rows.length) {
     return el('div', 'stack', measureTiles(diff), changeTiles(diff, event), remarks,
@@ -150,16 +176,19 @@ export function changesView(diff, event, wanted) {
     label: 'Changes',
     columns: changeColumns(diff, event),
     sortBy: 3,
-    onSelect: ({ symbol }) => rememberSymbol(symbol),
+    name: 'change',
+    idOf: rowNumbers(diff),
+    symbolOf: (row) => row.symbol,
     onActivate: ({ symbol }) => go({ view: 'flame', symbol }),
   });
-  grid.show(rows, rows.find((row) => row.symbol === wanted));
-  const search = searchBox('Filter rows', (isWanted) =>
-    grid.show(rows.filter((row) => isWanted?.(labelOf(row)) ?? true)));
+  const search = grid.filterBox('Filter rows', (row) => [labelOf(row), row.module]);
+  const first = wanted < 0 ? undefined : rows.find((row) => row.symbol === wanted) ?? null;
+  grid.show(rows, first);
   return el('div', 'pane', measureTiles(diff), changeTiles(diff, event), remarks,
     el('div', 'toolbar', search, note(`${diff.comparesTotals ? 'Total values, callees included'
       : 'Self values, callees left out'}${event.isNormalized ? ', scaled to the base’s total' : ''}.
       Enter or a double click finds a function in the flame graph.`)),
+    first === null && absenceNote(diff.symbols[wanted], `has no row: ${whyNoRow(diff, event)}`),
     grid.element,
     event.whyUntested ? el('p', 'note', `No row was tested: ${event.whyUntested}.`)
       : note(`Slower and faster are significant. Same: the interval lies within

@@ -1,5 +1,5 @@
 // What a comparison of many groups adds to the changes: a row's group, and its chart.
-import { el, svg } from '../dom.js';
+import { columnWidth, el, svg } from '../dom.js';
 import { grouped } from '../format.js';
 
 const LOWEST_BAR = 12;
@@ -33,10 +33,11 @@ function groupChart({ names }, { chart, group, verdict }, figure) {
  */
 export function groupColumns(groups, figure) {
   return [
-    { title: groups.chartTitle, width: 170, isText: true,
+    { title: groups.chartTitle, width: 170, isText: true, isSpare: true,
       help: 'The mean in each group; bars do not start at 0',
       cell: (row) => groupChart(groups, row, figure) },
-    { title: groups.groupTitle, width: 120, isText: true, cell: (row) => row.group,
+    { title: groups.groupTitle, width: Math.max(110, columnWidth(groups.names, 240)), isText: true,
+      isSpare: true, cell: (row) => row.group,
       key: (row) => (row.group ? groups.names.indexOf(row.group) : groups.names.length) },
   ];
 }

@@ -1,11 +1,13 @@
 // The page of `rdiff --format html`.
+import { go, parameter, record } from '../address.js';
 import { chooser, lacking, legend } from '../dom.js';
 import { Flame } from '../flame.js';
 import { amount, peak, share, signed } from '../format.js';
-import { go } from '../address.js';
-import { readData, rememberSymbol, startPage } from '../shell.js';
+import { readData, startPage } from '../shell.js';
 import { unpackTree } from '../tree.js';
 import { changesView } from './changes.js';
+
+const SIDE_NAMES = ['New', 'Base'];
 
 /**
  * @param {DiffData} diff
@@ -32,21 +34,27 @@ function differentialFlame(diff, { tree, unit, changes }, wanted) {
         : ''}`;
   }
   const sides = [tree.new, tree.base];
-  const hasVanished = wanted >= 0 && !tree.symbol.some((id, i) => id === wanted && tree.new[i]);
-  const side = Number(hasVanished || !peak(tree.new));
+  const hasVanished = tree.symbol.includes(wanted) &&
+    !tree.symbol.some((id, i) => id === wanted && tree.new[i]);
+  const named = SIDE_NAMES.indexOf(parameter('widths'));
+  const side = named >= 0 && peak(sides[named]) ? named : Number(hasVanished || !peak(tree.new));
+  /** @param {number} chosen */
+  function showSide(chosen) {
+    record({ widths: SIDE_NAMES[chosen] });
+    flame.show(sides[chosen]);
+  }
   /** @type {Flame} */
   const flame = new Flame({
     tree,
     frames: unpackTree(tree, diff.symbols),
     wanted: diff.symbols[wanted],
     tools: [legend([['grew', 'grew'], ['neutral', 'unchanged'], ['shrank', 'shrank']]),
-      chooser('Widths', ['New', 'Base'], side, (chosen) => flame.show(sides[chosen]))],
+      chooser('Widths', SIDE_NAMES, side, showSide)],
     paintOf: ({ index }) => ({
       colour: differences[index] > 0 ? 'grew' : 'shrank',
       strength: (Math.abs(differences[index]) / strongest) ** 0.7,
     }),
     describe,
-    onSelect: ({ index }) => rememberSymbol(tree.symbol[index]),
     next: {
       title: 'Open its change',
       open: ({ index }) => go({ view: 'changes', symbol: tree.symbol[index] }),
@@ -56,18 +64,28 @@ function differentialFlame(diff, { tree, unit, changes }, wanted) {
   return flame.element;
 }
 
+/**
+ * @param {DiffData} diff
+ * @returns {import('../shell.js').Heading}
+ */
+function headingOf({ groups, key, baseName, newName, commands: [base, next] }) {
+  if (groups) {
+    return {
+      title: base || baseName,
+      subtitle: `${base && `${baseName} · `}${groups.names.length} values of ${groups.key}, ${
+        groups.isSeries ? 'in order' : 'each against the rest'}, by ${key}`,
+    };
+  }
+  return base && next
+    ? { title: base, newTitle: next === base ? '' : next,
+      subtitle: `${baseName} → ${newName}, by ${key}` }
+    : { title: base || baseName, newTitle: next || newName,
+      subtitle: `Base against new, by ${key}` };
+}
+
 /** @param {DiffData} diff */
 function startDiff(diff) {
-  const { groups } = diff;
-  const heading = groups ? {
-    title: diff.baseName,
-    subtitle: `${groups.names.length} values of ${groups.key}, ${
-      groups.isSeries ? 'in order' : 'each against the rest'}, by ${diff.key}`,
-  } : {
-    title: `${diff.baseName} → ${diff.newName}`,
-    subtitle: `Base against new, by ${diff.key}`,
-  };
-  startPage(diff, heading, [
+  startPage(diff, headingOf(diff), [
     { id: 'changes', title: 'Changes',
       render: ({ event, symbol }) => changesView(diff, diff.events[event], symbol) },
     { id: 'flame', title: 'Differential flame graph',

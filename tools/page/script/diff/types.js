@@ -57,6 +57,7 @@
  * @typedef {object} DiffData
  * @property {string} baseName
  * @property {string} newName
+ * @property {[string, string]} commands of base and new; '' unless a side's runs have the same
  * @property {GroupsData} [groups] if there are more than two
  * @property {string} key what the rows are
  * @property {boolean} comparesTotals

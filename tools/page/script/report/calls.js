@@ -1,10 +1,9 @@
 // The bottom-up and top-down grids.
-import { bar, el, fill, keyHelp, legend, note, searchBox } from '../dom.js';
+import { go } from '../address.js';
+import { bar, columnWidth, el, fill, keyHelp, legend, note, warning } from '../dom.js';
 import { share } from '../format.js';
 import { Grid } from '../grid.js';
-import { go } from '../address.js';
-import { rememberSymbol } from '../shell.js';
-import { pathTo, pruningNote, unpackTree } from '../tree.js';
+import { absenceNote, pathTo, pruningNote, unpackTree } from '../tree.js';
 import { functionDetails } from './details.js';
 import { USE_GRADES } from './profile.js';
 
@@ -65,10 +64,10 @@ function valueColumns(profile, field) {
 
 /**
  * @param {Profile} profile
- * @param {string} label
+ * @param {{label: string, name?: string}} names
  * @param {CallColumn[]} figures the first sorts the rows
  */
-function callGrid(profile, label, figures) {
+function callGrid(profile, names, [first, ...figures]) {
   const { symbols } = profile.report;
   const aside = el('aside', { class: 'card', 'aria-label': 'Selected function' });
   /** @type {(title: string, field: 'name' | 'module', width?: number) => CallColumn} */
@@ -77,20 +76,30 @@ function callGrid(profile, label, figures) {
     const cell = (call) => symbols[call.symbol][field];
     return { title, width, isText: true, cell, key: (call) => cell(call).toLowerCase() };
   };
+  const modules = profile.event.functions.map((row) => symbols[row.symbol].module);
+  const spare = [...figures, textColumn('Module', 'module', columnWidth(modules, 220))];
   const grid = new Grid({
-    label,
-    columns: [textColumn('Function', 'name'), ...figures, textColumn('Module', 'module', 140)],
+    ...names,
+    columns: [textColumn('Function', 'name'), first,
+      ...spare.map((column) => ({ ...column, isSpare: true }))],
+    idOf: (call) => call.symbol,
+    symbolOf: (call) => call.symbol,
     sortBy: 1,
     childrenOf: (call) => call.children,
     leadsOn: (call) => Boolean(call.isMainPath),
-    onSelect: ({ symbol }) => {
-      rememberSymbol(symbol);
-      fill(aside, functionDetails(profile, symbol,
-        [['source', 'Open source'], ['flame', 'Find in flame graph']]));
-    },
+    onSelect: (call) => fill(aside, functionDetails(profile, call?.symbol ?? -1,
+      [['source', 'Open source'], ['flame', 'Find in flame graph']])),
     onActivate: ({ symbol }) => go({ view: 'source', symbol }),
   });
   return { grid, split: el('div', 'split', grid.element, aside) };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} symbol
+ */
+function missingRow(profile, symbol) {
+  return symbol >= 0 && absenceNote(profile.report.symbols[symbol], 'has no row here');
 }
 
 function gridKeys() {
@@ -120,7 +129,7 @@ function bottomUpColumns(profile) {
   /** @type {CallColumn} */
   const bars = {
     title: '',
-    width: 130,
+    width: 100,
     cell: (call) =>
       bar(call.row ? profile.selfParts(call.row) : [['other', call.self / profile.largestSelf]]),
   };
@@ -143,19 +152,20 @@ export function bottomUpView(profile, wanted) {
     symbol: row.symbol, self: row.self, total: row.total, row,
     children: callers.get(row.symbol) ?? [],
   }));
-  const { grid, split } = callGrid(profile, 'Functions and their callers',
-    bottomUpColumns(profile));
+  const { grid, split } = callGrid(profile,
+    { label: 'Functions and their callers', name: 'up' }, bottomUpColumns(profile));
+  const search = grid.filterBox('Filter functions and modules',
+    ({ symbol }) => [symbols[symbol].name, symbols[symbol].module]);
   const first = roots.find((call) => call.symbol === wanted);
   grid.open(first);
-  grid.show(roots, first);
-  const search = searchBox('Filter functions', (isWanted) =>
-    grid.show(roots.filter((call) => isWanted?.(symbols[call.symbol].name) ?? true)));
+  grid.show(roots, wanted < 0 ? undefined : first ?? null);
   return el('div', 'pane',
     el('div', 'toolbar', search,
       note('Self leaves callees out; Total includes them. Under a function are its callers.'),
       el('span', 'gap'), useLegend(profile)),
-    whyNoBottomUp && el('p', 'warning',
-      `⚠ Callers are missing here; Top-down and the flame graph have them. ${whyNoBottomUp}.`),
+    whyNoBottomUp && warning(
+      `Callers are missing here; Top-down and the flame graph have them. ${whyNoBottomUp}.`),
+    !first && missingRow(profile, wanted),
     split, gridKeys(), profile.omissionNote(), tree && pruningNote(tree));
 }
 
@@ -167,9 +177,9 @@ export function topDownView(profile, wanted) {
   const tree = profile.event.topDown;
   const { frames, calls } = unpackCalls(tree, profile.report.symbols,
     (i) => ({ self: tree.self[i], total: tree.total[i] }));
-  const { grid, split } = callGrid(profile, 'Functions and their callees', [
+  const { grid, split } = callGrid(profile, { label: 'Functions and their callees' }, [
     ...valueColumns(profile, 'total'),
-    { title: '', width: 130,
+    { title: '', width: 100,
       cell: (call) => bar([['accent', (call.total ?? 0) / profile.largest]]) },
     ...valueColumns(profile, 'self'),
   ]);
@@ -177,8 +187,9 @@ export function topDownView(profile, wanted) {
     .sort((a, b) => tree.total[b.index] - tree.total[a.index]);
   if (heaviest) pathTo(heaviest).forEach(({ index }) => grid.opened.add(calls[index]));
   else grid.open(calls[1]);
-  grid.show(calls[0].children, heaviest && calls[heaviest.index]);
+  grid.show(calls[0].children, wanted < 0 ? undefined : calls[heaviest?.index] ?? null);
   return el('div', 'pane',
     note('Total includes callees; Self leaves them out. Under a function is what it called.'),
+    !heaviest && missingRow(profile, wanted),
     split, gridKeys(), pruningNote(tree));
 }

@@ -53,13 +53,14 @@ function figuresOf(profile, row) {
 }
 
 /**
+ * Nothing if the function has no figures. An empty card is not shown.
  * @param {Profile} profile
  * @param {number} symbol
  * @param {[string, string][]} links a view's id and the link's text; the first stands out
  */
 export function functionDetails(profile, symbol, links) {
   const row = profile.bySymbol.get(symbol);
-  if (!row) return [note('Select a function to see its figures.')];
+  if (!row) return [];
   const { name, module, file, line } = profile.report.symbols[symbol];
   /** @type {[string, string][]} */
   const place = [['Module', module]];

@@ -1,9 +1,8 @@
 // The flame graph of a report, coloured by module.
+import { go } from '../address.js';
 import { legend } from '../dom.js';
 import { Flame } from '../flame.js';
 import { amount, share } from '../format.js';
-import { go } from '../address.js';
-import { rememberSymbol } from '../shell.js';
 import { unpackTree } from '../tree.js';
 
 const COLOURED_MODULES = 5;
@@ -55,7 +54,6 @@ export function flameView(profile, wanted) {
     describe: ({ index }) => (index
       ? `total ${spelled(tree.total[index])} · self ${spelled(tree.self[index])}`
       : [amount(unit, value), profile.basis()].filter(Boolean).join(', ')),
-    onSelect: ({ index }) => rememberSymbol(tree.symbol[index]),
     next: {
       title: 'Open source',
       open: ({ index }) => go({ view: 'source', symbol: tree.symbol[index] }),

@@ -17,7 +17,12 @@ function headingOf(report) {
   const command = fact('collection', 'command');
   const details = [command && report.name, new Profile(report, report.firstEvent).basis(),
     report.isFiltered && 'filtered samples', fact('collection', 'start')];
-  return { title: command ?? report.name, subtitle: details.filter(Boolean).join(' · ') };
+  return {
+    title: command ?? report.name,
+    subtitle: details.filter(Boolean).join(' · '),
+    warningOf: () => report.mixesSides &&
+      'The figures mix side=base and side=new. --where side=new picks one; rdiff compares them.',
+  };
 }
 
 /** @param {ReportData} report */

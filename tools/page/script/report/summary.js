@@ -1,5 +1,5 @@
 // The first view: headline figures, top hotspots, CPU utilization, and what is known of the runs.
-import { bar, card, definitions, el, lacking, legend, note, placed, tile } from '../dom.js';
+import { bar, card, definitions, el, legend, note, placed, tile } from '../dom.js';
 import { counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
 import { addressOf } from '../address.js';
 import { useLegend } from './calls.js';
@@ -67,8 +67,7 @@ function hotspots(profile) {
 
 /** @param {HistogramData} histogram */
 function utilization({ bars, basis, average }) {
-  const title = 'Effective CPU utilization';
-  if (!bars.length) return card(title, lacking('No histogram', basis));
+  if (!bars.length) return null;
   const highest = peak(bars.map(({ ns }) => ns));
   const step = roundStep(highest, 4);
   const top = step * Math.ceil(highest / step);
@@ -82,7 +81,7 @@ function utilization({ bars, basis, average }) {
       placed(el('i', grade || 'accent'), { height: ns / top }),
       cpus % labelStep === 0 && el('span', {}, String(cpus))));
   const grades = [...new Set(bars.map(({ grade }) => grade))].filter(Boolean);
-  return card(title,
+  return card('Effective CPU utilization',
     note(`Elapsed time by CPUs busy. ${basis}`),
     el('div', {
       class: 'histogram', role: 'img',

@@ -26,6 +26,13 @@
  */
 
 /**
+ * @typedef {object} OutlierData
+ * @property {number} number its run's
+ * @property {string} host
+ * @property {number | null} percent off the median
+ */
+
+/**
  * @typedef {object} FunctionData
  * @property {number} symbol
  * @property {number} self
@@ -64,6 +71,7 @@
  * @property {RunData[]} runs
  * @property {number[]} runValues
  * @property {number} omittedRuns
+ * @property {{runs: OutlierData[], judged: number, fewest: number}} outliers
  * @property {CallTree} topDown
  * @property {CallTree} [bottomUp]
  * @property {string} [whyNoBottomUp]
@@ -100,6 +108,7 @@
  * @property {string} name
  * @property {boolean} sumsRuns
  * @property {boolean} isFiltered
+ * @property {boolean} mixesSides it has runs of side=base and of side=new
  * @property {boolean} readsSource
  * @property {{key: string, title: string, items: Fact[]}[]} facts
  * @property {HistogramData} histogram
