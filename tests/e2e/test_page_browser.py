@@ -93,7 +93,7 @@ def test_a_step_away_is_not_undone_by_the_address_catching_up(visitor):
 
 
 def test_the_time_line_by_keyboard(visitor):
-    visitor.open(report_page(scene("three.res")))
+    visitor.open(report_page(scene("one.res")))
     visitor.follow("Time line", "timeline")
     assert visitor.texts(".spans span")
     visitor.find(".lanes").send_keys(Keys.DOWN, Keys.RIGHT)

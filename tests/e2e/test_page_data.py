@@ -51,18 +51,13 @@ def test_trees_run_both_ways():
         "a": 2, "a;main": 2}
 
 
-def test_time_lines_add_up_to_their_runs():
+def test_a_page_holds_samples_only_if_there_is_something_to_select():
     data = data_of(report_page(scene("three.res")))
-    assert len(data["timelines"]) == 3
-    sampled = {index: event for index, event in enumerate(data["events"]) if event["functions"]}
-    assert [event["name"] for event in sampled.values()] \
-        == ["cpu-clock", "sched:sched_wakeup", "wait"]
-    for index, event in sampled.items():
-        assert event["runValues"] == [
-            sum(sum(lane["events"][index][2::3]) for lane in timeline["lanes"])
-            for timeline in data["timelines"]]
-    assert any(lane["spans"] for lane in data["timelines"][0]["lanes"])
-    assert data_of(report_page(scene("merged.res")))["timelines"] == []
+    assert [run["hasTimeline"] for run in data["samples"]["runs"]] == [True] * 3
+    assert [len(tasks["spans"]) for tasks in data["tasks"]] == [1] * 3
+    data = data_of(report_page(scene("merged.res")))
+    assert (data["samples"]["tickCount"], data["tasks"]) == (0, [])
+    assert "samples" not in data_of(report_page(hostile()))
 
 
 def test_source_is_read_from_disk_only_on_request():

@@ -148,13 +148,41 @@ void page_add_event_names(page *p, const res_event *event)
     page_close_object(p);
 }
 
-void page_add_symbol(page *p, const char *key, const res_symbol *symbol)
+uint32_t page_symbol_id(page *p, const res_symbol *symbol)
 {
     uint32_t id = (uint32_t)p->symbols.count;
-    if (symbol && !res_map_get(&p->symbol_ids, (uintptr_t)symbol, &id))
+    if (!res_map_get(&p->symbol_ids, (uintptr_t)symbol, &id))
         p->json.lacked_memory |= res_vec_push(&p->symbols, symbol, NULL) != RES_OK ||
                                  res_map_put(&p->symbol_ids, (uintptr_t)symbol, id, NULL) != RES_OK;
-    page_add_real(p, key, symbol ? (double)id : -1);
+    return id;
+}
+
+void page_add_symbol(page *p, const char *key, const res_symbol *symbol)
+{
+    page_add_real(p, key, symbol ? (double)page_symbol_id(p, symbol) : -1);
+}
+
+static size_t text_bytes(const char *text)
+{
+    size_t length = strnlen(text, MAX_TEXT_BYTES);
+    size_t bytes = length;
+    for (size_t i = 0; i < length; i++)
+        bytes += text[i] == '<' ? strlen("u003c") : 0;
+    return bytes;
+}
+
+size_t page_symbol_bytes(const res_symbol *symbol)
+{
+    return sizeof "{'name':'','module':'','file':'','line':1000}" + text_bytes(symbol->name) +
+           text_bytes(symbol->module) + text_bytes(symbol->file);
+}
+
+size_t page_bytes(const page *p)
+{
+    size_t bytes = (size_t)ftell(p->json.out);
+    for (size_t i = 0; i < p->symbols.count; i++)
+        bytes += page_symbol_bytes(p->symbols.items[i]);
+    return bytes;
 }
 
 bool page_has_symbol(const page *p, const res_symbol *symbol)

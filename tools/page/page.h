@@ -56,6 +56,13 @@ void page_add_event_names(page *p, const res_event *event);
 void page_add_symbol(page *p, const char *key, const res_symbol *symbol);
 bool page_has_symbol(const page *p, const res_symbol *symbol);
 
+/* That index, for data that is not JSON's own. */
+uint32_t page_symbol_id(page *p, const res_symbol *symbol);
+
+/* About how much room a symbol takes, and how much the data so far does. */
+size_t page_symbol_bytes(const res_symbol *symbol);
+size_t page_bytes(const page *p);
+
 /* How many nodes of a tree, or lines of source, each of the catalog's events may have. */
 size_t page_budget(const res_catalog *catalog);
 

@@ -92,8 +92,7 @@ static void add_histogram(page *p, const report *r, const res_cpu_histogram *h)
     page_close_object(p);
 }
 
-static res_status add_events(page *p, const report *r, const facts *f, html_series *series,
-                             res_error *err)
+static res_status add_events(page *p, const report *r, const facts *f, res_error *err)
 {
     page_add_count(p, "firstEvent", r->event);
     page_open_array(p, "events");
@@ -102,7 +101,6 @@ static res_status add_events(page *p, const report *r, const facts *f, html_seri
         if (i != r->event)
             RES_TRY(res_table_create(r->catalog, i, NULL, &own, err));
         const res_table *table = own ? own : f->hotspots;
-        series[i] = html_choose_series(table);
         RES_TRY(html_add_event(p, r, i, table, err));
     }
     page_close_array(p);
@@ -113,8 +111,6 @@ res_status report_html(const report *r, res_error *err)
 {
     RES_SCOPED(facts_deinit) facts f = {0};
     RES_SCOPED(page_deinit) page p = {0};
-    RES_AUTO_FREE html_series *series = NULL;
-    RES_TRY(res_allocate(&series, res_catalog_event_count(r->catalog), err));
     RES_TRY(facts_gather(&f, r, err));
     RES_TRY(page_init(&p, err));
     page_add_text(&p, "name", res_base_name(res_result_name(r->result)));
@@ -124,7 +120,8 @@ res_status report_html(const report *r, res_error *err)
     page_add_flag(&p, "readsSource", r->reads_source);
     RES_TRY(add_facts(&p, r, &f, err));
     add_histogram(&p, r, f.histogram);
-    RES_TRY(add_events(&p, r, &f, series, err));
-    RES_TRY(html_add_timelines(&p, r, series, err));
+    RES_TRY(add_events(&p, r, &f, err));
+    RES_TRY(html_add_spans(&p, r, err));
+    RES_TRY(html_add_samples(&p, r, err));
     return page_write(&p, page_report_template, r->out, err);
 }

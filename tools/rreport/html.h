@@ -5,15 +5,8 @@
 #include "page/page.h"
 #include "rreport/report.h"
 
-enum { HTML_SERIES = 5 };
-
-/* The functions that have a colour of their own on an event's time line. */
-typedef struct html_series {
-    uint32_t symbols[HTML_SERIES];
-    uint32_t count;
-} html_series;
-
-html_series html_choose_series(const res_table *table);
+/* Adds the members of a RunData for this run, which stands for `run_count` of them. */
+void html_add_run(page *p, const report *r, uint32_t index, uint64_t run_count, double elapsed_ns);
 
 /* Adds an EventData, from the event's table by function. */
 RES_MUST_USE res_status html_add_event(page *p, const report *r, uint32_t event,
@@ -23,8 +16,11 @@ RES_MUST_USE res_status html_add_event(page *p, const report *r, uint32_t event,
 RES_MUST_USE res_status html_add_listings(page *p, const report *r, uint32_t event,
                                           const res_table *table, res_error *err);
 
-/* `series` has an entry for each of the catalog's events. */
-RES_MUST_USE res_status html_add_timelines(page *p, const report *r, const html_series *series,
-                                           res_error *err);
+/* Adds the longest tasks of the first runs. */
+RES_MUST_USE res_status html_add_spans(page *p, const report *r, res_error *err);
+
+/* Adds a SamplesData, if there is anything to select. It takes the room that is left, so it comes
+ * last. */
+RES_MUST_USE res_status html_add_samples(page *p, const report *r, res_error *err);
 
 #endif

@@ -28,16 +28,6 @@ typedef struct page_event {
     size_t omitted_runs;
 } page_event;
 
-html_series html_choose_series(const res_table *table)
-{
-    html_series series = {0};
-    const res_row *row;
-    while (series.count < HTML_SERIES && (row = res_table_row(table, series.count)) &&
-           row->self > 0)
-        series.symbols[series.count++] = row->symbol;
-    return series;
-}
-
 static void add_figure(page *p, const page_event *s, const char *key, int64_t sum)
 {
     page_add_value(p, key, s->event, sum, report_divisor(s->r, s->event->run_count));
@@ -78,19 +68,17 @@ static void add_by_run(page *p, const page_event *s, const char *key, const res_
     page_close_array(p);
 }
 
-static void add_run(page *p, const page_event *s, listed_run listed)
+void html_add_run(page *p, const report *r, uint32_t index, uint64_t run_count, double elapsed_ns)
 {
-    const res_run *run = res_result_run(s->r->result, listed.index);
+    const res_run *run = res_result_run(r->result, index);
     const res_run_info *info = res_run_get_info(run);
     const char *host = res_run_value(run, "host");
     char id[RES_RUN_ID_TEXT_SIZE];
-    page_open_object(p, NULL);
-    page_add_count(p, "number", listed.index + 1);
-    page_add_count(p, "runCount", listed.run_count);
+    page_add_count(p, "number", index + 1);
+    page_add_count(p, "runCount", run_count);
     page_add_text(p, "id", res_run_id_format(&info->id, id));
     page_add_text(p, "host", host ? host : "");
-    page_add_real(p, "elapsed",
-                  (double)res_run_get_outcome(run)->elapsed_ns / (double)res_run_weight(run));
+    page_add_real(p, "elapsed", elapsed_ns);
     page_open_array(p, "labels");
     for (size_t i = 0; i < info->label_count; i++) {
         page_open_array(p, NULL);
@@ -99,6 +87,14 @@ static void add_run(page *p, const page_event *s, listed_run listed)
         page_close_array(p);
     }
     page_close_array(p);
+}
+
+static void add_run(page *p, const page_event *s, listed_run listed)
+{
+    const res_run *run = res_result_run(s->r->result, listed.index);
+    page_open_object(p, NULL);
+    html_add_run(p, s->r, listed.index, listed.run_count,
+                 (double)res_run_get_outcome(run)->elapsed_ns / (double)res_run_weight(run));
     page_close_object(p);
 }
 
@@ -230,7 +226,6 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
 {
     page_event s = {r, event, res_catalog_event(r->catalog, event), table, page_budget(r->catalog)};
     const res_row *whole = res_table_whole(table);
-    html_series series = html_choose_series(table);
     list_runs(&s);
     page_open_object(p, NULL);
     page_add_event_names(p, s.event);
@@ -242,10 +237,6 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
     RES_TRY(add_outliers(p, &s, err));
     RES_TRY(add_trees(p, &s, err));
     RES_TRY(add_functions(p, &s, err));
-    page_open_array(p, "series");
-    for (uint32_t i = 0; i < series.count; i++)
-        page_add_symbol(p, NULL, res_catalog_symbol(r->catalog, series.symbols[i]));
-    page_close_array(p);
     RES_TRY(html_add_listings(p, r, event, table, err));
     page_close_object(p);
     return RES_OK;

@@ -88,8 +88,9 @@ export function readData() {
  * @param {PageData} page
  * @param {Heading} heading
  * @param {View[]} views
+ * @param {{opener: HTMLElement, bar: HTMLElement}} [selector] beside the tabs, and below them
  */
-export function startPage(page, { title, newTitle, subtitle, warningOf }, views) {
+export function startPage(page, { title, newTitle, subtitle, warningOf }, views, selector) {
   const main = el('main', { tabindex: -1 });
   const events = page.events.length > 1 &&
     chooser('Event', page.events.map((event) => event.name), 0, (event) => go({ event }));
@@ -103,7 +104,8 @@ export function startPage(page, { title, newTitle, subtitle, warningOf }, views)
       el('p', { class: 'muted', title: subtitle }, subtitle)),
     el('div', 'controls', events, themeButton()),
     el('nav', { 'aria-label': 'Views' },
-      views.map((view) => el('a', { 'data-view': view.id }, view.title)))), remarks, main);
+      views.map((view) => el('a', { 'data-view': view.id }, view.title)),
+      selector?.opener)), selector?.bar ?? '', remarks, main);
 
   function updateLinks() {
     const shown = readRoute(page, views).view;

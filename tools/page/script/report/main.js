@@ -2,13 +2,22 @@
 import { readData, startPage } from '../shell.js';
 import { bottomUpView, topDownView } from './calls.js';
 import { flameView } from './flame_view.js';
-import { Profile } from './profile.js';
+import { Profile, samplesOf, selectedNow } from './profile.js';
 import { runsView } from './runs.js';
+import { runValue } from './selection.js';
+import { SelectionControls } from './selection_bar.js';
 import { sourceView } from './source.js';
 import { factsOf, summaryView } from './summary.js';
 import { timelineView } from './timeline.js';
 
 /** @typedef {(profile: Profile, symbol: number) => HTMLElement} ProfileView */
+
+/** @param {ReportData} report */
+function mixesSides(report) {
+  const selection = selectedNow(report)?.selection;
+  return report.mixesSides && ['base', 'new'].every((side) => selection?.samples.data.runs
+    .some((run, i) => selection.hasRun[i] && runValue(run, 'side') === side) ?? true);
+}
 
 /** @param {ReportData} report */
 function headingOf(report) {
@@ -20,16 +29,20 @@ function headingOf(report) {
   return {
     title: command ?? report.name,
     subtitle: details.filter(Boolean).join(' · '),
-    warningOf: () => report.mixesSides &&
+    warningOf: () => mixesSides(report) &&
       'The figures mix side=base and side=new. --where side=new picks one; rdiff compares them.',
   };
 }
 
 /** @param {ReportData} report */
 function startReport(report) {
+  const controls = new SelectionControls();
   /** @type {(id: string, title: string, show: ProfileView) => import('../shell.js').View} */
-  const view = (id, title, show) =>
-    ({ id, title, render: ({ event, symbol }) => show(new Profile(report, event), symbol) });
+  const view = (id, title, show) => ({ id, title, render: ({ event, symbol }) => {
+    const profile = new Profile(report, event);
+    controls.show(profile);
+    return show(profile, symbol);
+  } });
   /** @type {(show: ProfileView) => ProfileView} */
   const ifSampled = (show) => (profile, symbol) => profile.excuse() ?? show(profile, symbol);
   const isMerged = report.events.some((event) => event.runCount > 1);
@@ -41,7 +54,8 @@ function startReport(report) {
     view('timeline', 'Time line', timelineView),
     view('source', 'Source', ifSampled(sourceView)),
     ...(isMerged ? [view('runs', 'Runs', runsView)] : []),
-  ]);
+  ], controls);
+  samplesOf(report)?.unpackWhenIdle();
 }
 
 startReport(readData());

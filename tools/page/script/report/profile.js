@@ -1,7 +1,33 @@
-// One event of a report, with what the views look up in it.
+// One event of a report, as far as it is selected, with what the views look up in it.
 import { el, lacking, note } from '../dom.js';
 import { amount, counted, peak } from '../format.js';
-import { addressOf } from '../address.js';
+import { addressOf, parameter } from '../address.js';
+import { Samples } from './samples.js';
+import { selectedEvent } from './selected_event.js';
+import { NO_SELECTION, Selection } from './selection.js';
+
+/** @type {Samples | undefined} */
+let pageSamples;
+/** @type {{address: string, selection: Selection, events: EventData[]} | undefined} */
+let lastSelected;
+
+/** @param {ReportData} report */
+export function samplesOf({ samples, symbols }) {
+  return samples && (pageSamples ??= new Samples(samples, symbols.length));
+}
+
+/**
+ * The selection in the address. It is added up once, for all views.
+ * @param {ReportData} report
+ */
+export function selectedNow(report) {
+  const samples = samplesOf(report);
+  const address = JSON.stringify(Object.keys(NO_SELECTION).map(parameter));
+  if (samples && address !== lastSelected?.address) {
+    lastSelected = { address, selection: new Selection(samples), events: [] };
+  }
+  return lastSelected;
+}
 
 export class Profile {
   /**
@@ -9,9 +35,16 @@ export class Profile {
    * @param {number} index
    */
   constructor(report, index) {
+    const selected = selectedNow(report);
     this.report = report;
     this.index = index;
-    this.event = report.events[index];
+    /** Absent if the page has nothing to select among. */
+    this.selection = selected?.selection;
+    /** Whether `event` is only a part of `whole`. */
+    this.isSelection = this.selection?.isEmpty === false;
+    this.whole = report.events[index];
+    this.event = selected && this.isSelection
+      ? selected.events[index] ??= selectedEvent(report, selected.selection, index) : this.whole;
     this.bySymbol = new Map(this.event.functions.map((row) => [row.symbol, row]));
     this.largestSelf = peak(this.event.functions.map((row) => row.self));
     this.largest = Math.max(this.largestSelf, peak(this.event.functions.map((row) => row.total)));
@@ -25,6 +58,15 @@ export class Profile {
    */
   figure(value) {
     return amount(this.event.unit, value, this.largestSelf || this.largest);
+  }
+
+  /**
+   * A sum of the selected samples' values, as a value of the event.
+   * @param {number} sum
+   */
+  valueOfSum(sum) {
+    const steps = 10 ** (this.report.samples?.scales[this.index] ?? 0);
+    return sum / steps / (this.report.sumsRuns ? 1 : this.event.runCount || 1);
   }
 
   /** @param {number | null} halfWidth */
@@ -51,6 +93,10 @@ export class Profile {
   /** Says why the event has no functions to show, if it has none. */
   excuse() {
     if (this.event.functions.length) return null;
+    if (this.whole.functions.length) {
+      return lacking(`The selection has no samples of ${this.event.name}`,
+        'Select more, or clear the selection.');
+    }
     return this.event.isCountedOnly
       ? lacking(`${this.event.name} was counted, not sampled`,
         'A counter has a total but no functions. `rcollect -e EVENT` without `--count` samples it.')

@@ -16,8 +16,9 @@ function offMedian({ percent }) {
   return percent === null ? '' : ` ${signed(`${grouped(percent)}%`)}`;
 }
 
-/** @param {EventData} event */
-function outlierNote({ name, outliers: { runs, judged, fewest } }) {
+/** @param {Profile} profile */
+function outlierNote({ isSelection, event: { name, outliers: { runs, judged, fewest } } }) {
+  if (isSelection) return note('Outliers are marked when nothing is selected.');
   if (judged < fewest) return note(`Finding outliers takes ${fewest} whole runs.`);
   if (!runs.length) return el('p', 'note', `No run is an outlier in ${name}.`);
   const named = runs.slice(0, NAMED_OUTLIERS).map((run) =>
@@ -68,7 +69,7 @@ function runTable(profile) {
     idOf: (run) => run.number });
   grid.element.style.flex = `0 0 ${46 + 28 * Math.min(runs.length, 6.5)}px`;
   grid.show(runs);
-  return [grid.element, outlierNote(profile.event), omittedRuns > 0 && note(`These are the first ${
+  return [grid.element, outlierNote(profile), omittedRuns > 0 && note(`These are the first ${
     runs.length} runs; the means cover ${omittedRuns} more. \`rreport runs\` lists all.`)];
 }
 

@@ -3,11 +3,14 @@ import { bar, card, definitions, el, legend, note, placed, tile } from '../dom.j
 import { counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
 import { addressOf } from '../address.js';
 import { useLegend } from './calls.js';
+import { selectedShares, selectedTiles } from './selected_summary.js';
 
 /** @import { Profile } from './profile.js' */
 
 const TOP_HOTSPOTS = 10;
 const TILED_FACTS = ['elapsed_time', 'cpu_time', 'busy_cpus', 'threads', 'runs'];
+// Beside a selection, these would be taken for its own.
+const FIGURED_GROUPS = ['events', 'waits', 'idle_waits'];
 // A fact is a figure, perhaps with a unit of time or size, and then its explanation.
 const FIGURE_AND_REST = /^(-?[\d.,]*\d(?: (?:[mun]?s|(?:[KMGT]i)?B)\b)?)[,; ]*(.*)$/;
 
@@ -99,10 +102,21 @@ function factList(facts) {
 
 /** @param {Profile} profile */
 export function summaryView(profile) {
-  const { report } = profile;
+  const { report, selection } = profile;
   const groups = report.facts.filter(({ key, items }) =>
     key !== 'overview' && items.length > (key === 'events' ? 1 : 0));
-  return el('div', 'stack', tiles(profile),
-    el('div', 'columns', hotspots(profile), utilization(report.histogram)),
-    el('div', 'sections', groups.map(({ title, items }) => card(title, factList(items)))));
+  /** @param {typeof groups} shown */
+  const sections = (shown) =>
+    el('div', 'sections', shown.map(({ title, items }) => card(title, factList(items))));
+  if (!selection || !profile.isSelection) {
+    return el('div', 'stack', tiles(profile),
+      el('div', 'columns', hotspots(profile), utilization(report.histogram)), sections(groups));
+  }
+  const options = selection.commandLine();
+  return el('div', 'stack', selectedTiles(profile, selection),
+    el('div', 'columns', hotspots(profile), selectedShares(profile, selection)),
+    options && el('p', 'note', 'For the selection’s CPU utilization and its other figures, add ',
+      el('code', {}, options), ' to the options of ', el('code', {}, 'rreport'), '.'),
+    el('h2', {}, 'The whole result'),
+    sections(groups.filter(({ key }) => !FIGURED_GROUPS.includes(key))));
 }

@@ -1,185 +1,335 @@
-// What each thread did over time, in bins, and its tasks.
+// What each thread did over time. Here the user selects a stretch, threads and processes.
+import { addressOf, go, parameter } from '../address.js';
 import {
-  chooser, clamp, el, fill, keyHelp, lacking, legend, note, onKeys, placed, svg,
+  button, chooser, clamp, el, fill, keyHelp, lacking, legend, note, onKeys, placed,
 } from '../dom.js';
-import { amount, counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
+import { amount, duration, grouped, share } from '../format.js';
+import { LaneChart } from './lane_chart.js';
+import {
+  allLanes, binsFor, fewerLanes, leafValues, selectedTasks, THREAD_STATES,
+} from './lanes.js';
+import { runName } from './profile.js';
+import { NO_SELECTION } from './selection.js';
 
+/** @import { Lane } from './lanes.js' */
 /** @import { Profile } from './profile.js' */
+/** @import { Stretch } from './samples.js' */
+/** @import { Selection } from './selection.js' */
 
-const SPAN_DEPTHS = 4;
+const DRAG_PIXELS = 4;
+const FUNCTIONS_OF_A_BIN = 5;
+const FUNCTIONS_BESIDE = 12;
+const CHOOSABLE_RUNS = 200;
+
+/** Each step draws the view anew, and the user's place in it stays. */
+const timelinePlace = { lane: 0, tick: 0, isShown: false, anchor: NaN, scrollTop: 0 };
 
 class Timeline {
   /**
    * @param {Profile} profile
-   * @param {TimelineData} data
+   * @param {Selection} selection
+   * @param {'thread' | 'process'} kind
    */
-  constructor(profile, data) {
+  constructor(profile, selection, kind) {
+    const { samples } = selection;
+    const { firstTick, tickCount } = samples.data;
     this.profile = profile;
-    this.data = data;
-    this.length = data.binCount * data.binNs;
-    this.seriesNames = [
-      ...profile.event.series.map((symbol) => profile.report.symbols[symbol].name),
-      'other functions'];
-    /** The values by lane, bin and series. */
-    this.values = data.lanes.map((lane) => this.unpack(lane.events[profile.index]));
-    this.sums = this.values.map((bins) =>
-      bins.map((parts) => parts.reduce((sum, part) => sum + part, 0)));
-    this.lane = 0;
-    this.bin = 0;
+    this.selection = selection;
+    this.kind = kind;
+    this.tasks = selectedTasks(profile.report, selection);
+    this.zoom = selection.readStretch('zoom');
+    this.lanes = fewerLanes(allLanes(selection, profile.index, kind, this.tasks),
+      (lane) => this.isPicked(lane), kind === 'thread' ? 'threads' : 'processes');
+    this.bins =
+      binsFor(samples, this.lanes, this.zoom ?? { from: firstTick, to: firstTick + tickCount });
+    this.chart = new LaneChart(profile, samples, this.lanes, this.bins);
     this.cursor = el('div', 'cursor');
     this.status = el('div', { class: 'status', role: 'status' });
-    const top = peak(this.sums.filter((_, i) => !data.lanes[i].isRest).map(peak));
-    this.tracks = data.lanes.map((lane, i) =>
-      this.drawTrack(i, lane.isRest ? Math.max(top, peak(this.sums[i])) : top));
-    this.lanes = el('div', {
+    this.tracks = this.lanes.map((lane, i) => el('div', 'track',
+      this.chart.drawBars(i), this.chart.drawSpans(lane.spans, this.tasks?.names ?? [])));
+    this.axis = el('div', 'track', this.chart.drawAxis());
+    const isAnyPicked = selection.of(kind).length > 0;
+    this.element = el('div', {
       class: 'lanes', tabindex: 0, role: 'application', 'aria-label': 'Time line', 'data-focus': '',
-    }, this.drawAxis(), this.tracks.map((track, i) => el('div', 'lane', this.label(i), track)));
-    onKeys(this.lanes, {
-      ArrowLeft: () => this.move(0, -1),
-      ArrowRight: () => this.move(0, 1),
-      PageUp: () => this.move(0, -10),
-      PageDown: () => this.move(0, 10),
-      Home: () => this.move(0, -data.binCount),
-      End: () => this.move(0, data.binCount),
-      ArrowUp: () => this.move(-1, 0),
-      ArrowDown: () => this.move(1, 0),
-    });
-    fill(this.status, [el('strong', {}, `${profile.event.name} in bins of ${duration(data.binNs)}`),
-      el('span', 'muted', `A full bar is ${amount(profile.event.unit, top)}. Point at one, or use
-        the arrow keys, for its functions.`)]);
+    }, el('div', 'lane axis', el('div'), this.axis), this.lanes.map((lane, i) =>
+      el('div', isAnyPicked && !this.isPicked(lane) ? 'lane left-out' : 'lane',
+        this.label(i), this.tracks[i])));
+    this.element.style.setProperty('--lanes', String(this.lanes.length));
+    this.shade(selection.stretch);
+    this.listenToPointer();
+    this.listenToKeys();
+    this.restorePlace();
   }
 
-  /** @param {number[]} cells */
-  unpack(cells) {
-    const bins = Array.from({ length: this.data.binCount }, () => this.seriesNames.map(() => 0));
-    for (let i = 0; i < cells.length; i += 3) bins[cells[i]][cells[i + 1]] = cells[i + 2];
-    return bins;
+  /** @param {Lane} lane */
+  isPicked({ condition, tracks }) {
+    const picks = this.selection.of(this.kind);
+    return condition !== null && picks.length > 0 && (this.selection.has(condition) ||
+      tracks.some((track) => this.selection.allows(track, picks)));
   }
 
-  /** @param {number} series */
-  colourOf(series) {
-    return series === this.seriesNames.length - 1 ? 'other' : `series${series}`;
+  /** @param {number} sum */
+  spell(sum) {
+    return amount(this.profile.event.unit, this.profile.valueOfSum(sum));
   }
 
-  legend() {
-    return legend(this.seriesNames.map((name, series) => [this.colourOf(series), name]));
-  }
-
-  drawAxis() {
-    const step = roundStep(this.length, 10);
-    const ticks = Array.from({ length: Math.ceil(this.length / step) }, (_, i) => placed(
-      el('span', {}, tick(i * step, this.length)),
-      { left: i * step / this.length }));
-    return el('div', 'lane axis', el('div'), el('div', 'track', ticks));
+  /**
+   * @param {Lane} lane
+   * @param {Stretch | null} stretch
+   */
+  tracksOf({ tracks }, stretch) {
+    return stretch ? tracks.map((track) => this.selection.samples.cut(track, stretch)) : tracks;
   }
 
   /** @param {number} index */
   label(index) {
-    const { name, tid, isRest } = this.data.lanes[index];
-    const value = this.sums[index].reduce((sum, part) => sum + part, 0);
-    const detail = [!isRest && tid >= 0 && `tid ${tid}`, amount(this.profile.event.unit, value)];
-    return el('div', 'status', el('strong', { title: name }, name || 'unnamed'),
-      el('span', 'muted', detail.filter(Boolean).join(' · ')));
+    const lane = this.lanes[index];
+    const { name, condition } = lane;
+    const id = condition && condition.value !== name &&
+      `${this.kind === 'thread' ? 'tid' : 'pid'} ${condition.value}`;
+    const sum = this.selection.samples.sum(this.tracksOf(lane, this.selection.stretch));
+    const texts = el('span', 'status', el('strong', { title: name }, name || 'unnamed'),
+      el('span', 'muted', [id, this.spell(sum)].filter(Boolean).join(' · ')));
+    if (!condition) return texts;
+    const box = el('input', { type: 'checkbox', tabindex: -1 });
+    box.checked = this.isPicked(lane);
+    box.addEventListener('change', () => this.pick(index));
+    return el('label', {}, box, texts);
+  }
+
+  restorePlace() {
+    const { top, showsStates, tickNs } = this.chart;
+    const { name } = this.profile.event;
+    const isFinest = this.bins.ticks === 1 ? ', the shortest that this page keeps' : '';
+    fill(this.status, [
+      el('strong', {}, `${name} in bins of ${duration(this.bins.ticks * tickNs)}${isFinest}`),
+      el('span', 'muted', `Drag to select a stretch, and tick a ${this.kind} to pick it.${
+        showsStates ? '' : ` A full bar is ${this.spell(top)}.`}`)]);
+    if (timelinePlace.isShown) this.point(timelinePlace.lane, this.bin());
+    queueMicrotask(() => this.element.scrollTo(0, timelinePlace.scrollTop));
+  }
+
+  /** The bin under the cursor. */
+  bin() {
+    const { from, ticks, count } = this.bins;
+    return clamp(Math.floor((timelinePlace.tick - from) / ticks), 0, count - 1);
+  }
+
+  /**
+   * From one bin to another, with both.
+   * @param {number} one
+   * @param {number} other
+   */
+  stretchOf(one, other) {
+    const { from, ticks } = this.bins;
+    const [first, last] = [Math.min(one, other), Math.max(one, other)];
+    return { from: from + first * ticks, to: from + (last + 1) * ticks };
+  }
+
+  /** @param {Stretch | null} stretch what lies outside it is dimmed */
+  shade(stretch) {
+    const { left, width } = this.chart.placeOf(stretch ?? this.bins);
+    this.element.classList.toggle('has-stretch', stretch !== null);
+    this.element.style.setProperty('--from', `${100 * left}%`);
+    this.element.style.setProperty('--to', `${100 * (left + width)}%`);
+  }
+
+  /**
+   * @param {import('../address.js').Change} change
+   * @param {string} [gesture]
+   */
+  step(change, gesture) {
+    timelinePlace.scrollTop = this.element.scrollTop;
+    this.element.focus({ preventScroll: true });
+    go(change, gesture);
+  }
+
+  /** @param {number} index */
+  pick(index) {
+    const lane = this.lanes[index];
+    if (!lane?.condition) return;
+    timelinePlace.lane = index;
+    // It may have been picked by its name, and not by its id.
+    const [own = lane.condition] = this.selection.of(this.kind).filter((condition) =>
+      lane.tracks.some((track) => this.selection.allows(track, [condition])));
+    this.step(this.selection.toggling(own));
+  }
+
+  listenToPointer() {
+    /** @type {{bin: number, x: number, hasMoved: boolean} | null} */
+    let drag = null;
+    /** @param {PointerEvent} event */
+    const binAt = ({ clientX }) => {
+      const { left, width } = this.axis.getBoundingClientRect();
+      return clamp(Math.floor((clientX - left) / width * this.bins.count), 0, this.bins.count - 1);
+    };
+    [this.axis, ...this.tracks].forEach((track, i) => {
+      track.addEventListener('pointerdown', (event) => {
+        if (event.button !== 0) return;
+        drag = { bin: binAt(event), x: event.clientX, hasMoved: false };
+        track.setPointerCapture(event.pointerId);
+        this.point(i - 1, drag.bin);
+      });
+      track.addEventListener('pointermove', (event) => {
+        if (drag) drag.hasMoved ||= Math.abs(event.clientX - drag.x) >= DRAG_PIXELS;
+        if (!drag?.hasMoved) return this.point(i - 1, binAt(event));
+        const stretch = this.stretchOf(drag.bin, binAt(event));
+        this.shade(stretch);
+        return fill(this.status, [el('strong', {}, this.selection.describe(stretch))]);
+      });
+      track.addEventListener('pointerup', (event) => {
+        const stretch = drag?.hasMoved && this.stretchOf(drag.bin, binAt(event));
+        drag = null;
+        if (stretch) this.step({ time: this.selection.spell(stretch) });
+      });
+      // The browser has taken a touch for scrolling.
+      track.addEventListener('pointercancel', () => {
+        drag = null;
+        this.shade(this.selection.stretch);
+      });
+    });
+    this.element.addEventListener('pointerleave', () => (timelinePlace.isShown = false));
+  }
+
+  listenToKeys() {
+    let extendsStretch = false;
+    /** @type {(lanes: number, bins: number) => () => void} */
+    const move = (lanes, bins) => () => {
+      const isExtending = extendsStretch && bins !== 0;
+      const isNew = Number.isNaN(timelinePlace.anchor);
+      timelinePlace.anchor = !isExtending ? NaN : isNew ? this.bin() : timelinePlace.anchor;
+      this.point(timelinePlace.lane + lanes, this.bin() + bins);
+      this.cursor.scrollIntoView({ block: 'nearest' });
+      if (!isExtending) return;
+      const stretch = this.stretchOf(timelinePlace.anchor, this.bin());
+      this.step({ time: this.selection.spell(stretch) }, `stretch ${timelinePlace.anchor}`);
+    };
+    const pick = () => this.pick(timelinePlace.lane);
+    /** @type {(change: import('../address.js').Change) => () => void} */
+    const leave = (change) => () => {
+      timelinePlace.anchor = NaN;
+      this.step(change);
+    };
+    this.element.addEventListener('keydown', (event) => (extendsStretch = event.shiftKey));
+    onKeys(this.element, {
+      ArrowLeft: move(0, -1),
+      ArrowRight: move(0, 1),
+      PageUp: move(0, -10),
+      PageDown: move(0, 10),
+      Home: move(0, -this.bins.count),
+      End: move(0, this.bins.count),
+      ArrowUp: move(-1, 0),
+      ArrowDown: move(1, 0),
+      ' ': pick,
+      Enter: pick,
+      '+': leave({ zoom: parameter('time') || parameter('zoom') }),
+      '-': leave({ zoom: '' }),
+      Escape: leave({ ...NO_SELECTION, where: parameter('where') }),
+    });
   }
 
   /**
    * @param {number} index
-   * @param {number} top the value of a full bar
+   * @param {number} wanted a bin
    */
-  drawTrack(index, top) {
-    const { binCount } = this.data;
-    const outlines = this.seriesNames.map(() => '');
-    this.values[index].forEach((parts, bin) => {
-      let floor = 1;
-      parts.forEach((part, series) => {
-        if (part <= 0 || !top) return;
-        outlines[series] += `M${bin} ${floor}h1v${-part / top}h-1z`;
-        floor -= part / top;
-      });
-    });
-    const track = el('div', 'track',
-      svg('svg', { viewBox: `0 0 ${binCount} 1`, preserveAspectRatio: 'none' },
-        outlines.map((d, series) => d && svg('path', { d, class: this.colourOf(series) }))),
-      this.drawSpans(this.data.lanes[index].spans));
-    track.addEventListener('mousemove', (event) => {
-      const { left, width } = track.getBoundingClientRect();
-      this.point(index, Math.floor((event.clientX - left) / width * binCount));
-    });
-    return track;
-  }
-
-  /** @param {SpanData[]} spans */
-  drawSpans(spans) {
-    const rows = Array.from({ length: SPAN_DEPTHS }, () => el('div', 'spans'));
-    for (const [start, length, depth, task] of spans) {
-      const name = this.data.tasks[task];
-      const width = length / this.length;
-      rows[Math.min(depth, SPAN_DEPTHS - 1)].append(placed(el('span', {
-        class: `fill${task % 5}`, title: `${name}: ${duration(length)}`,
-      }, width > 0.025 && name), { left: start / this.length, width }));
-    }
-    return rows.filter((row) => row.hasChildNodes());
-  }
-
-  /**
-   * @param {number} lanes
-   * @param {number} bins
-   */
-  move(lanes, bins) {
-    this.point(this.lane + lanes, this.bin + bins);
-    this.cursor.scrollIntoView({ block: 'nearest' });
-  }
-
-  /**
-   * @param {number} lane
-   * @param {number} bin
-   */
-  point(lane, bin) {
-    const { binCount, binNs, lanes, tasks } = this.data;
-    this.lane = clamp(lane, 0, lanes.length - 1);
-    this.bin = clamp(bin, 0, binCount - 1);
-    this.tracks[this.lane].append(
-      placed(this.cursor, { left: this.bin / binCount, width: 1 / binCount }));
-    const from = this.bin * binNs;
-    const sum = this.sums[this.lane][this.bin];
-    const functions = this.values[this.lane][this.bin].flatMap((part, series) =>
-      (part ? `${share(part, sum)} ${this.seriesNames[series]}` : []));
-    const running = new Set(lanes[this.lane].spans
-      .filter(([start, length]) => start < from + binNs && start + length > from)
-      .map((span) => tasks[span[3]]));
+  point(index, wanted) {
+    if (!this.lanes.length) return;
+    const bin = clamp(wanted, 0, this.bins.count - 1);
+    const stretch = this.stretchOf(bin, bin);
+    Object.assign(timelinePlace,
+      { lane: clamp(index, 0, this.lanes.length - 1), tick: stretch.from, isShown: true });
+    const lane = this.lanes[timelinePlace.lane];
+    this.tracks[timelinePlace.lane].append(placed(this.cursor, this.chart.placeOf(stretch)));
+    const sum = this.chart.sumAt(timelinePlace.lane, bin);
+    const parts = this.chart.showsStates
+      ? THREAD_STATES.map((state, i) => [state, this.chart.partsAt(timelinePlace.lane, bin)[i]])
+      : leafValues(this.selection.samples, this.tracksOf(lane, stretch))
+        .slice(0, FUNCTIONS_OF_A_BIN)
+        .map(([symbol, value]) => [this.profile.report.symbols[symbol].name, value]);
+    const { tickNs } = this.chart;
+    const tasks = new Set(lane.spans
+      .filter(([start, ns]) => start < stretch.to * tickNs && start + ns > stretch.from * tickNs)
+      .map((span) => this.tasks?.names[span[3]]));
     fill(this.status, [
-      el('strong', {}, `${lanes[this.lane].name || 'unnamed'}, ${duration(from, this.length)} to ${
-        duration(from + binNs, this.length)}: ${amount(this.profile.event.unit, sum)}${
-        running.size ? `, in ${[...running].join(', ')}` : ''}`),
-      el('span', 'muted', functions.join(' · ') || 'no samples')]);
+      el('strong', {}, `${lane.name || 'unnamed'}, ${this.selection.describe(stretch)}${
+        this.chart.showsStates ? '' : `: ${this.spell(sum)}`}${
+        tasks.size ? `, in ${[...tasks].join(', ')}` : ''}`),
+      el('span', 'muted', parts.flatMap(([name, value]) =>
+        (value ? `${share(Number(value), sum)} ${name}` : [])).join(' · ') || 'no samples')]);
   }
+
+  zoomButtons() {
+    const { stretch } = this.selection;
+    const zoomIn = button('Zoom to the stretch', () => this.step({ zoom: parameter('time') }));
+    const zoomOut = button('Zoom out', () => this.step({ zoom: '' }));
+    zoomIn.disabled = !stretch || parameter('time') === parameter('zoom');
+    zoomOut.disabled = !this.zoom;
+    return [zoomIn, zoomOut];
+  }
+}
+
+/**
+ * @param {Profile} profile
+ * @param {LaneChart} chart
+ */
+function hottestCard(profile, { symbols }) {
+  const { functions, value } = profile.event;
+  const rows = functions.slice(0, FUNCTIONS_BESIDE).filter((row) => row.self);
+  return el('aside', 'card',
+    el('h2', {}, profile.isSelection ? 'Hottest in the selection' : 'Hottest functions'),
+    !rows.length ? note('No samples.') : el('div', 'hottest-functions', rows.flatMap((row) => [
+      el('i', symbols.includes(row.symbol) ? `series${symbols.indexOf(row.symbol)}`
+        : symbols.length ? 'other' : ''),
+      profile.link(row.symbol, 'bottom-up'),
+      el('span', 'figure', profile.figure(row.self)),
+      el('span', 'figure muted', share(row.self, value))])),
+    el('div', 'toolbar',
+      el('a', { class: 'button primary', href: addressOf({ view: 'flame', symbol: -1 }) },
+        'Show its flame graph')));
+}
+
+/** @param {Selection} selection */
+function runChooser(selection) {
+  const { runs, isPooled } = selection.samples.data;
+  const timed = runs.filter((run) => run.hasTimeline).slice(0, CHOOSABLE_RUNS);
+  if (runs.length < 2 || isPooled) return null;
+  const shown = selection.usesIds ? timed.indexOf(runs[selection.meetsWhere.indexOf(true)]) : -1;
+  const others = selection.of('where').filter(({ key }) => key !== 'run');
+  return chooser('Run', ['All, by name', ...timed.map(runName)], shown + 1, (index) => go({
+    ...selection.replacing('where', index ? [selection.namingRun(timed[index - 1])] : others),
+    thread: '', process: '',
+  }));
 }
 
 /** @param {Profile} profile */
 export function timelineView(profile) {
-  const { timelines, omittedTimelines } = profile.report;
-  if (!timelines.length) {
+  const { selection, report } = profile;
+  if (report.isTooLargeToSelect) {
+    return lacking('This result has too many threads or runs for a time line',
+      '`rreport html` picks some with `--where`, `--process` or `--thread`.');
+  }
+  if (!selection?.samples.data.tickCount) {
     return lacking('This result has no time line', `Its samples are stored as sums: pprof and CSV
       files have no times, and \`rmerge\` drops them. \`rcollect\` keeps them, also with
       \`--repeat\`.`);
   }
-  const frame = el('div', 'frame');
-  const colours = el('div');
-  const remarks = el('div');
-  /** @param {number} index */
-  function show(index) {
-    const data = timelines[index];
-    const timeline = new Timeline(profile, data);
-    fill(frame, [el('div', 'status-row', timeline.status), timeline.lanes]);
-    fill(colours, [timeline.legend()]);
-    fill(remarks, [
-      data.omittedSpans > 0 && note(`The longest tasks are drawn, which leaves out ${
-        grouped(data.omittedSpans)}. \`rreport tasks\` counts all.`),
-      omittedTimelines > 0 && note(`This page leaves out ${counted(omittedTimelines, 'run')}.`)]);
-  }
-  show(0);
+  const byProcess = parameter('lanes') === 'process';
+  const timeline = new Timeline(profile, selection, byProcess ? 'process' : 'thread');
+  const { chart, tasks } = timeline;
   return el('div', 'pane',
-    el('div', 'toolbar', timelines.length > 1 &&
-      chooser('Run', timelines.map((data) => `Run ${data.number}`), 0, show), colours),
-    frame, keyHelp([['← →', 'move in time'], ['↑ ↓', 'change thread']]), remarks);
+    el('div', 'toolbar', runChooser(selection),
+      chooser('Lanes', ['Threads', 'Processes'], Number(byProcess),
+        (index) => go({ lanes: index ? 'process' : '' })),
+      timeline.zoomButtons(), el('span', 'gap'),
+      chart.showsStates && legend(THREAD_STATES.map((state) => [state, state]))),
+    el('div', 'split',
+      el('div', 'frame', el('div', 'status-row', timeline.status), timeline.element),
+      hottestCard(profile, chart)),
+    keyHelp([['← → ↑ ↓', 'move'], ['Shift ← →', 'select a stretch'], ['Space', 'pick the lane'],
+      ['+ −', 'zoom'], ['Esc', 'clear']]),
+    chart.showsStates && selection.stretch && note(`A wait counts in the stretch in which it ends,
+      as with \`--time\`. A long one is cut into parts of about 0.1 s.`),
+    !selection.usesIds && report.tasks.length > 0 && note('Choose a run to see its tasks.'),
+    Boolean(tasks?.omitted) && note(`The longest tasks are drawn, which leaves out ${
+      grouped(tasks?.omitted ?? 0)}. \`rreport tasks\` counts all.`));
 }

@@ -77,30 +77,55 @@
  * @property {string} [whyNoBottomUp]
  * @property {FunctionData[]} functions by falling self
  * @property {number} omittedFunctions
- * @property {number[]} series the functions that time lines tell apart
+ * @property {FunctionData} [gap] in a selection: the frame that stands for those left out
  * @property {ListingData[]} listings
  * @property {number[]} unlisted functions that have lines, but no room for them
  */
 
-/** @typedef {[startNs: number, ns: number, depth: number, task: number]} SpanData */
-
 /**
- * @typedef {object} LaneData
- * @property {string} name
- * @property {number} tid -1 if unknown
- * @property {boolean} isRest it adds up the threads that have no lane
- * @property {number[][]} events for each, triples of a bin, a series and a value
- * @property {SpanData[]} spans
+ * `task`, `thread` and `process` are indexes into the names of its TasksData.
+ * @typedef {[startNs: number, ns: number, depth: number, task: number, tid: number, thread: number,
+ *     pid: number, process: number]} SpanData
  */
 
 /**
- * @typedef {object} TimelineData
+ * @typedef {object} TasksData
  * @property {number} number its run's
- * @property {number} binNs
- * @property {number} binCount
- * @property {LaneData[]} lanes
- * @property {string[]} tasks
- * @property {number} omittedSpans
+ * @property {SpanData[]} spans the longest
+ * @property {number} omitted
+ * @property {string[]} names
+ */
+
+/**
+ * stacks.js unpacks it.
+ * @typedef {object} StacksData
+ * @property {number} count
+ * @property {string} links for each stack: how far back its parent is, and its location
+ * @property {number} locationCount
+ * @property {string} locations for each: a number of frames, and their symbols, files and lines
+ * @property {string[]} files
+ * @property {number} gap the symbol that stands for frames that are left out
+ */
+
+/**
+ * What selections are added up from. samples.js unpacks it. Its values are integers, and sums.
+ * @typedef {object} SamplesData
+ * @property {(RunData & {hasTimeline: boolean})[]} runs
+ * @property {boolean} isPooled each of `runs` adds up all that have its host and labels
+ * @property {number[][]} weights by event and run: for how many runs it counts
+ * @property {number[]} scales by event: how many of a value's digits are decimals
+ * @property {boolean} hasIndependentRows a row's mean is over the runs that have it
+ * @property {number} budget of a tree's nodes
+ * @property {number} tickNs
+ * @property {number} firstTick
+ * @property {number} tickCount 0 without a time line
+ * @property {string[]} labelKeys
+ * @property {string[]} texts
+ * @property {number} trackCount
+ * @property {string} tracks
+ * @property {number} cellCount
+ * @property {string} cells
+ * @property {StacksData} stacks
  */
 
 /**
@@ -114,7 +139,8 @@
  * @property {HistogramData} histogram
  * @property {EventData[]} events
  * @property {number} firstEvent
- * @property {TimelineData[]} timelines
- * @property {number} omittedTimelines
+ * @property {TasksData[]} tasks
+ * @property {SamplesData} [samples]
+ * @property {boolean} [isTooLargeToSelect]
  * @property {Named[]} symbols
  */
