@@ -43,74 +43,80 @@ static const char style[] =
     "@media(prefers-color-scheme:dark){"
     ".paper{fill:#14171c}text{fill:#9aa5b1}.heading{fill:#e8ecf1}g:hover rect{stroke:#fff}}";
 
-typedef struct box {
+typedef struct frame {
+    res_branch node;
     double left;
     double width;
-    double next_left; /* where its next child goes */
-} box;
+} frame;
 
 typedef struct flame_graph {
     res_catalog *catalog;
-    res_tree *tree;
     xmlTextWriter *xml;
     bool has_failed;
     const res_event *event;
     uint64_t divisor;
-    const res_node *nodes;
-    size_t node_count;
-    box *boxes; /* one for each node */
+    RES_VEC(frame) frames; /* depth first, from the root */
+    int64_t total;
     double least_width;
-    size_t drawn_count;
-    uint32_t depth; /* of the deepest frame that is drawn */
+    size_t node_count; /* drawn or not */
+    uint32_t depth;    /* of the deepest frame */
     RES_VEC(char) text;
 } flame_graph;
 
 static void flame_graph_deinit(flame_graph *p)
 {
     xmlFreeTextWriter(p->xml);
-    res_tree_destroy(p->tree);
     res_catalog_destroy(p->catalog);
-    free(p->boxes);
+    res_vec_deinit(&p->frames);
     res_vec_deinit(&p->text);
 }
 
 /* ---- Layout ---- */
 
-static bool is_drawn(const flame_graph *p, size_t node)
+static void drop_narrowest_frames(flame_graph *p)
 {
-    return p->boxes[node].width >= p->least_width && p->nodes[node].depth <= MAX_DEPTH;
+    size_t kept = 0;
+    p->least_width *= 2;
+    for (size_t i = 0; i < p->frames.count; i++) {
+        if (p->frames.items[i].width >= p->least_width)
+            p->frames.items[kept++] = p->frames.items[i];
+    }
+    p->frames.count = kept;
 }
 
-static void count_drawn(flame_graph *p)
+static res_status keep_frame(flame_graph *p, frame next, res_error *err)
 {
-    p->drawn_count = p->depth = 0;
-    for (size_t i = 0; i < p->node_count; i++) {
-        if (!is_drawn(p, i))
-            continue;
-        p->drawn_count++;
-        if (p->nodes[i].depth > p->depth)
-            p->depth = p->nodes[i].depth;
-    }
+    if (next.width >= p->least_width)
+        RES_TRY(res_vec_push(&p->frames, next, err));
+    while (p->frames.count > MAX_FRAMES)
+        drop_narrowest_frames(p);
+    return RES_OK;
 }
 
-/* Widths add up magnitudes, so that negative values do not cancel their neighbours. */
-static res_status lay_out(flame_graph *p, res_error *err)
+/* Widths follow weights, so that negative values do not cancel their neighbours. */
+static res_status lay_out(flame_graph *p, uint32_t event, res_error *err)
 {
-    RES_TRY(res_allocate(&p->boxes, p->node_count, err));
-    for (size_t i = p->node_count; i-- > 1;) {
-        p->boxes[i].width += fabs((double)p->nodes[i].self);
-        p->boxes[p->nodes[i].parent].width += p->boxes[i].width;
-    }
-    double scale = p->boxes[0].width > 0 ? GRAPH_WIDTH / p->boxes[0].width : 0;
-    p->boxes[0] = (box){MARGIN, GRAPH_WIDTH, MARGIN};
-    for (size_t i = 1; i < p->node_count; i++) {
-        box *parent = &p->boxes[p->nodes[i].parent];
-        p->boxes[i] = (box){parent->next_left, p->boxes[i].width * scale, parent->next_left};
-        parent->next_left += p->boxes[i].width;
-    }
+    RES_SCOPED(res_tree_iterator_destroy_scoped) res_tree_iterator *tree = NULL;
+    double next_left[MAX_DEPTH + 2] = {MARGIN}; /* by depth */
+    const res_branch *node;
+    RES_TRY(res_tree_iterator_create(p->catalog, event, NULL, &tree, err));
+    RES_TRY(res_tree_iterator_next(tree, &node, err));
+    double scale = node->weight ? GRAPH_WIDTH / (double)node->weight : 0;
+    p->total = node->total;
     p->least_width = LEAST_WIDTH;
-    for (count_drawn(p); p->drawn_count > MAX_FRAMES; count_drawn(p))
-        p->least_width *= 2;
+    for (; node; p->node_count++) {
+        if (node->depth <= MAX_DEPTH) {
+            double width = node->depth ? (double)node->weight * scale : GRAPH_WIDTH;
+            double left = next_left[node->depth + 1] = next_left[node->depth];
+            next_left[node->depth] += width;
+            RES_TRY(keep_frame(p, (frame){*node, left, width}, err));
+        }
+        RES_TRY(res_tree_iterator_next(tree, &node, err));
+    }
+    for (size_t i = 0; i < p->frames.count; i++) {
+        if (p->frames.items[i].node.depth > p->depth)
+            p->depth = p->frames.items[i].node.depth;
+    }
     return RES_OK;
 }
 
@@ -199,7 +205,7 @@ static void open_text(flame_graph *p, double x, double y)
 
 /* ---- Drawing ---- */
 
-static const char *colour_class(const res_node *node, const res_symbol *symbol)
+static const char *colour_class(const res_branch *node, const res_symbol *symbol)
 {
     static const char *const user[] = {"user0", "user1", "user2", "user3"};
     if (node->total < 0)
@@ -211,7 +217,7 @@ static const char *colour_class(const res_node *node, const res_symbol *symbol)
     return user[res_hash_bytes(symbol->name, strlen(symbol->name), 0) % RES_COUNT_OF(user)];
 }
 
-static void write_tooltip(flame_graph *p, const res_node *node, const res_symbol *symbol)
+static void write_tooltip(flame_graph *p, const res_branch *node, const res_symbol *symbol)
 {
     char total[RES_DECIMAL_SIZE];
     char self[RES_DECIMAL_SIZE];
@@ -222,18 +228,17 @@ static void write_tooltip(flame_graph *p, const res_node *node, const res_symbol
         write_text(p, " (%s)", symbol->module);
     write_text(p, ": total %s %s",
                res_decimal_format(node->total, p->event->scale, p->divisor, total), p->event->unit);
-    double basis_points = 1e4 * (double)node->total / (double)p->nodes[0].total;
+    double basis_points = 1e4 * (double)node->total / (double)p->total;
     if (fabs(basis_points) < 1e15)
         write_text(p, " (%s%%)", res_decimal_format(llround(basis_points), 2, 1, share));
     write_text(p, ", self %s", res_decimal_format(node->self, p->event->scale, p->divisor, self));
     close_element(p);
 }
 
-static void draw_frame(flame_graph *p, size_t index)
+static void draw_frame(flame_graph *p, frame place)
 {
-    const res_node *node = &p->nodes[index];
+    const res_branch *node = &place.node;
     const res_symbol *symbol = res_catalog_symbol(p->catalog, node->symbol);
-    box place = p->boxes[index];
     double top = HEADING_HEIGHT + (double)node->depth * ROW_HEIGHT;
     int letters = (int)((place.width - 2 * LABEL_PADDING) / LETTER_WIDTH);
     open_element(p, "g");
@@ -264,8 +269,7 @@ static void draw_heading(flame_graph *p)
     close_element(p);
     open_text(p, MARGIN, 47);
     write_text(p, "%s: %s %s", p->event->name,
-               res_decimal_format(p->nodes[0].total, p->event->scale, p->divisor, total),
-               p->event->unit);
+               res_decimal_format(p->total, p->event->scale, p->divisor, total), p->event->unit);
     if (p->event->run_count > 1)
         write_text(p, ", the %s of %" PRIu64 " runs", p->divisor > 1 ? "mean" : "sum",
                    p->event->run_count);
@@ -279,9 +283,9 @@ static void draw_footer(flame_graph *p, double height)
                p->node_count > 1 ? "Callers are above their callees; a frame's width is "
                                    "its total, callees included."
                                  : "This event has no samples.");
-    if (p->drawn_count < p->node_count)
+    if (p->frames.count < p->node_count)
         write_text(p, " Left out: %zu of %zu frames, too narrow or more than %d deep.",
-                   p->node_count - p->drawn_count, p->node_count, MAX_DEPTH);
+                   p->node_count - p->frames.count, p->node_count, MAX_DEPTH);
     close_element(p);
 }
 
@@ -303,10 +307,8 @@ static void draw(flame_graph *p)
     set_attribute(p, "height", "100%");
     close_element(p);
     draw_heading(p);
-    for (size_t i = 0; i < p->node_count; i++) {
-        if (is_drawn(p, i))
-            draw_frame(p, i);
-    }
+    for (size_t i = 0; i < p->frames.count; i++)
+        draw_frame(p, p->frames.items[i]);
     draw_footer(p, height);
     p->has_failed |= xmlTextWriterEndDocument(p->xml) < 0;
 }
@@ -342,9 +344,7 @@ res_status res_svg_export(const res_result *result, const res_export_opts *opts,
         return res_fail(err, RES_E_UNSUPPORTED, "%s: %s was only counted, so it has no flame graph",
                         name, p.event->name);
     p.divisor = opts->flags & RES_EXPORT_SUM || !p.event->run_count ? 1 : p.event->run_count;
-    RES_TRY(res_tree_create(p.catalog, event, NULL, &p.tree, err));
-    p.nodes = res_tree_nodes(p.tree, &p.node_count);
-    RES_TRY(lay_out(&p, err));
+    RES_TRY(lay_out(&p, event, err));
     RES_TRY(write_svg(&p, out, err));
     if (!opts->event && res_catalog_event_count(p.catalog) > 1)
         res_remark(&opts->listener, "%s: the flame graph shows %s, one of %u events", name,

@@ -15,6 +15,7 @@ RES_DEFINE_SCOPED(res_sum_iterator, res_sum_iterator_destroy)
 RES_DEFINE_SCOPED(res_table, res_table_destroy)
 RES_DEFINE_SCOPED(res_task_table, res_task_table_destroy)
 RES_DEFINE_SCOPED(res_tree, res_tree_destroy)
+RES_DEFINE_SCOPED(res_tree_iterator, res_tree_iterator_destroy)
 RES_DEFINE_SCOPED(res_comparison, res_comparison_destroy)
 
 #endif

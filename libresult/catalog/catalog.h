@@ -65,6 +65,13 @@ static inline bool res_catalog_includes(const res_catalog *catalog, const res_ru
     return !(catalog->leaves_partial_runs_out && (run->outcome.flags & RES_RUN_PARTIAL));
 }
 
+/* The frames of a stack's leaf location, innermost first. */
+static inline res_range res_stack_chain(const res_catalog *catalog, uint32_t stack)
+{
+    return stack ? catalog->chains[catalog->result->tables.stacks.items[stack].location]
+                 : (res_range){RES_UNKNOWN_FRAME, 1};
+}
+
 static inline const res_event_data *res_source_data(const res_catalog *catalog,
                                                     res_event_source source)
 {

@@ -1,5 +1,6 @@
 """The top-down and bottom-up views."""
 
+import json
 import random
 from collections import Counter
 
@@ -85,3 +86,11 @@ def test_means_sums_and_inlining():
 def test_a_flat_profile_is_said_to_have_no_callers():
     assert "no call stacks" in text("bottom-up", save("function,samples\nparse,3\n"))
     assert "no call stacks" not in text("bottom-up", save(STACKS))
+
+
+def test_a_tree_that_is_printed_in_parts_is_one_table():
+    path = save("".join(f"{';'.join(f'f{i}' for i in range(end))} 1\n" for end in range(1, 521)))
+    rows = table("bottom-up", path)
+    assert [int(row["id"]) for row in rows] == list(range(1, 520 * 521 // 2 + 1))
+    shown = run("rreport", "bottom-up", path, "--format", "json").stdout
+    assert len(json.loads(shown)) == len(rows)

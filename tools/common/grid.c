@@ -288,7 +288,7 @@ res_status grid_print_csv(const grid *g, FILE *out, res_error *err)
     bool is_terminal = isatty(fileno(out));
     if (g->has_failed)
         return res_fail_memory(err);
-    for (size_t line = 0; line <= grid_row_count(g); line++) {
+    for (size_t line = g->follows_part; line <= grid_row_count(g); line++) {
         for (size_t c = 0; c < g->columns.count; c++) {
             if (line && g->columns.items[c].type == GRID_FIGURE)
                 fputs(cell_at(g, line, c).text, out);
@@ -348,10 +348,10 @@ res_status grid_print_json(const grid *g, FILE *out, res_error *err)
     if (g->has_failed)
         return res_fail_memory(err);
     bool is_terminal = isatty(fileno(out));
-    putc('[', out);
+    fputs(g->follows_part ? "" : "[", out);
     for (size_t line = 1; line <= grid_row_count(g); line++) {
         res_json row = {out};
-        fputs(line > 1 ? ",\n" : "\n", out);
+        fputs(line > 1 || g->follows_part ? ",\n" : "\n", out);
         res_json_open(&row, NULL, '{');
         for (size_t c = 0; c < g->columns.count; c++)
             print_json_member(&row, g->columns.items[c], cell_at(g, line, c).text, is_terminal);
@@ -359,6 +359,6 @@ res_status grid_print_json(const grid *g, FILE *out, res_error *err)
         if (row.lacked_memory)
             return res_fail_memory(err);
     }
-    fputs("\n]\n", out);
+    fputs(g->precedes_part ? "" : "\n]\n", out);
     return RES_OK;
 }

@@ -34,6 +34,9 @@ typedef struct grid {
     res_arena texts;
     bool has_failed;
     bool hides_empty_columns; /* in text, unless they have no title and so serve as a margin */
+    /* A long table of CSV or JSON is printed in parts, each from a grid of its own. */
+    bool follows_part;
+    bool precedes_part;
 } grid;
 
 void grid_deinit(grid *g);

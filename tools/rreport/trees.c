@@ -1,4 +1,5 @@
-/* The top-down and bottom-up views. */
+/* The top-down and bottom-up views. A tree can be far larger than its result, so its nodes are
+ * printed in parts as they come. */
 #include "rreport/report.h"
 
 #include "common/grouping.h"
@@ -13,144 +14,170 @@
 
 enum { FEWEST_LEVELS = 4, MOST_LEVELS = 32, COLUMNS_BESIDE_BRANCHES = 40, SPARE_SECOND_FIGURE = 1 };
 
-typedef struct node_state {
+enum { PART_BYTES = 128 << 20, BYTES_BESIDE_NAMES = 1 << 10 /* of a line, generously */ };
+
+/* The present node, or one of its ancestors. */
+typedef struct ancestor {
+    uint64_t id;       /* among the nodes shown, from 1 */
     uint32_t children; /* that are shown */
     uint32_t drawn;    /* of those, so far */
     uint32_t level;    /* how far its children are indented */
-    uint32_t id;       /* among the nodes shown, from 1; 0 if it is hidden */
-} node_state;
+} ancestor;
 
-/* One event's tree, cut down to what is shown. */
-typedef struct pruned {
+/* A walk through what is shown of one event's tree. */
+typedef struct walk {
     const report *r;
     const res_event *event;
     bool is_bottom_up;
-    res_tree *tree;
-    res_table *table;
-    const res_node *nodes;
-    size_t count;
-    node_state *states;
-    int64_t *totals; /* by symbol */
     double threshold_percent;
-    size_t too_small;
-    size_t too_deep;
-} pruned;
+    res_table *table;
+    int64_t *totals; /* by symbol, for a bottom-up tree */
+    res_tree_iterator *iterator;
+    res_branch root;
+    const res_branch *node; /* NULL at the end */
+    RES_VEC(ancestor) path; /* by depth */
+    uint64_t count;
+    uint64_t name_bytes;
+    uint64_t part_bytes;
+    uint64_t too_small;
+    uint64_t too_deep;
+} walk;
 
-static void pruned_deinit(pruned *p)
+static void walk_deinit(walk *w)
 {
-    res_tree_destroy(p->tree);
-    res_table_destroy(p->table);
-    free(p->states);
-    free(p->totals);
-}
-
-static void prune(pruned *p)
-{
-    /* The difference of two profiles has values of both signs, which must not cancel out. */
-    double whole = 0;
-    for (size_t i = 1; i < p->count; i++)
-        whole += fabs((double)p->nodes[i].self);
-    uint32_t shown = 0;
-    for (size_t i = 1; i < p->count;) {
-        const res_node *node = &p->nodes[i];
-        bool is_small = 100 * fabs((double)node->total) < p->threshold_percent * whole;
-        if (is_small || (p->r->depth_limit && node->depth > p->r->depth_limit)) {
-            ++*(is_small ? &p->too_small : &p->too_deep);
-            i = node->end;
-            continue;
-        }
-        p->states[node->parent].children++;
-        p->states[i++].id = ++shown;
-    }
+    res_tree_iterator_destroy(w->iterator);
+    res_table_destroy(w->table);
+    free(w->totals);
+    res_vec_deinit(&w->path);
 }
 
 /* Every line holds its name, so one long name that recurs would take gigabytes. */
-static res_status check_names(const pruned *p, res_error *err)
+static res_status count_names(walk *w, res_error *err)
 {
     enum { FREE_BYTES = 64 << 20, MAX_MEAN_BYTES = 16 << 10 };
-    size_t bytes = 0;
-    for (size_t i = 1; i < p->count; i++) {
-        const res_symbol *symbol = res_catalog_symbol(p->r->catalog, p->nodes[i].symbol);
-        bytes += p->states[i].id ? strlen(symbol->name) + strlen(symbol->module) : 0;
-        if (bytes > FREE_BYTES + MAX_MEAN_BYTES * p->count)
-            return res_fail(err, RES_E_LIMIT,
-                            "%s: the names in its tree average more than the limit of %d bytes",
-                            res_result_name(p->r->result), MAX_MEAN_BYTES);
-    }
+    const res_symbol *symbol = res_catalog_symbol(w->r->catalog, w->node->symbol);
+    size_t bytes = symbol ? strlen(symbol->name) + strlen(symbol->module) : 0;
+    w->name_bytes += bytes;
+    w->part_bytes += bytes + BYTES_BESIDE_NAMES;
+    if (w->name_bytes > FREE_BYTES + MAX_MEAN_BYTES * w->count)
+        return res_fail(err, RES_E_LIMIT,
+                        "%s: the names in its tree average more than the limit of %d bytes",
+                        res_result_name(w->r->result), MAX_MEAN_BYTES);
     return RES_OK;
 }
 
-static res_status grow(pruned *p, uint32_t event, res_error *err)
+static res_status walk_on(walk *w, res_error *err)
 {
-    const report *r = p->r;
-    const res_table_opts by = {RES_SIZE(res_table_opts),
-                               .by = p->is_bottom_up ? RES_BY_FUNCTION : RES_BY_EVENT};
-    const res_tree_opts opts = {RES_SIZE(res_tree_opts), p->is_bottom_up ? RES_TREE_BOTTOM_UP : 0};
-    p->event = res_catalog_event(r->catalog, event);
-    p->threshold_percent = r->threshold_percent >= 0  ? r->threshold_percent
-                           : r->format == FORMAT_TEXT ? TEXT_THRESHOLD_PERCENT
-                                                      : 0;
-    RES_TRY(res_table_create(r->catalog, event, &by, &p->table, err));
-    RES_TRY(res_tree_create(r->catalog, event, &opts, &p->tree, err));
-    p->nodes = res_tree_nodes(p->tree, &p->count);
-    RES_TRY(res_allocate(&p->states, p->count, err));
-    RES_TRY(res_allocate(&p->totals, res_catalog_symbol_count(r->catalog), err));
-    const res_row *row;
-    for (size_t i = 0; p->is_bottom_up && (row = res_table_row(p->table, i)); i++)
-        p->totals[row->symbol] = row->total;
-    prune(p);
-    return check_names(p, err);
+    RES_TRY(res_tree_iterator_next(w->iterator, &w->node, err));
+    if (!w->node)
+        return RES_OK;
+    if (w->node->depth == 0)
+        w->root = *w->node;
+    w->too_small += w->node->light_count;
+    w->too_deep += w->node->deep_count;
+    w->path.count = w->node->depth;
+    RES_TRY(res_vec_push(&w->path, ((ancestor){w->count++, w->node->child_count}), err));
+    return count_names(w, err);
 }
 
-static uint64_t run_count(const pruned *p)
+/* Leaves the walk at the first node below the root. */
+static res_status walk_start(walk *w, uint32_t event, res_error *err)
 {
-    return res_table_whole(p->table)->run_count;
+    const report *r = w->r;
+    w->event = res_catalog_event(r->catalog, event);
+    w->threshold_percent = r->threshold_percent >= 0  ? r->threshold_percent
+                           : r->format == FORMAT_TEXT ? TEXT_THRESHOLD_PERCENT
+                                                      : 0;
+    const res_table_opts by = {RES_SIZE(res_table_opts),
+                               .by = w->is_bottom_up ? RES_BY_FUNCTION : RES_BY_EVENT};
+    const res_tree_opts opts = {RES_SIZE(res_tree_opts), w->is_bottom_up ? RES_TREE_BOTTOM_UP : 0,
+                                w->threshold_percent, r->depth_limit};
+    RES_TRY(res_table_create(r->catalog, event, &by, &w->table, err));
+    RES_TRY(res_allocate(&w->totals, res_catalog_symbol_count(r->catalog), err));
+    const res_row *row;
+    for (size_t i = 0; w->is_bottom_up && (row = res_table_row(w->table, i)); i++)
+        w->totals[row->symbol] = row->total;
+    RES_TRY(res_tree_iterator_create(r->catalog, event, &opts, &w->iterator, err));
+    RES_TRY(walk_on(w, err));
+    return walk_on(w, err);
+}
+
+static bool fills_part(walk *w)
+{
+    bool is_full = w->part_bytes >= PART_BYTES;
+    w->part_bytes = is_full ? 0 : w->part_bytes;
+    return is_full;
+}
+
+static uint64_t run_count(const walk *w)
+{
+    return res_table_whole(w->table)->run_count;
 }
 
 /* ---- For programs ---- */
 
-static void add_exact_node(const pruned *p, grid *g, size_t index)
-{
-    const res_node *node = &p->nodes[index];
-    const res_symbol *symbol = res_catalog_symbol(p->r->catalog, node->symbol);
-    uint64_t divisor = report_divisor(p->r, run_count(p));
-    grid_add(g, p->event->name);
-    grid_add(g, p->event->unit);
-    grid_addf(g, "%u", p->states[index].id);
-    if (node->parent)
-        grid_addf(g, "%u", p->states[node->parent].id);
-    else
-        grid_add(g, "");
-    grid_addf(g, "%u", node->depth);
-    grid_add(g, symbol->name);
-    grid_add(g, symbol->module);
-    grid_addf(g, "%" PRIu64, run_count(p));
-    report_add_samples(g, p->event, node->samples);
-    report_add_exact(g, p->event, p->is_bottom_up ? node->total : node->self, divisor);
-    if (p->is_bottom_up && node->parent)
-        grid_add(g, "");
-    else
-        report_add_exact(g, p->event, p->is_bottom_up ? p->totals[node->symbol] : node->total,
-                         divisor);
-}
-
-static res_status print_exact(const report *r, bool is_bottom_up, res_error *err)
+static void add_exact_columns(grid *g)
 {
     static const grid_column columns[] = {
         {"event", GRID_TEXT},    {"unit", GRID_TEXT},    {"id", GRID_FIGURE},
         {"parent", GRID_FIGURE}, {"depth", GRID_FIGURE}, {"function", GRID_TEXT},
         {"module", GRID_TEXT},   {"runs", GRID_FIGURE},  {"samples", GRID_FIGURE},
         {"self", GRID_FIGURE},   {"total", GRID_FIGURE}};
+    grid_add_columns(g, columns, RES_COUNT_OF(columns));
+}
+
+static void add_exact_node(const walk *w, grid *g)
+{
+    const res_branch *node = w->node;
+    const res_symbol *symbol = res_catalog_symbol(w->r->catalog, node->symbol);
+    uint64_t divisor = report_divisor(w->r, run_count(w));
+    grid_add(g, w->event->name);
+    grid_add(g, w->event->unit);
+    grid_addf(g, "%" PRIu64, w->path.items[node->depth].id);
+    if (node->depth > 1)
+        grid_addf(g, "%" PRIu64, w->path.items[node->depth - 1].id);
+    else
+        grid_add(g, "");
+    grid_addf(g, "%u", node->depth);
+    grid_add(g, symbol->name);
+    grid_add(g, symbol->module);
+    grid_addf(g, "%" PRIu64, run_count(w));
+    report_add_samples(g, w->event, node->samples);
+    report_add_exact(g, w->event, w->is_bottom_up ? node->total : node->self, divisor);
+    if (w->is_bottom_up && node->depth > 1)
+        grid_add(g, "");
+    else
+        report_add_exact(g, w->event, w->is_bottom_up ? w->totals[node->symbol] : node->total,
+                         divisor);
+}
+
+static res_status print_exact_part(const report *r, grid *g, res_error *err)
+{
+    g->precedes_part = true;
+    RES_TRY(report_print(r, g, err));
+    grid_deinit(g);
+    *g = (grid){.follows_part = true};
+    add_exact_columns(g);
+    return RES_OK;
+}
+
+static res_status print_exact(const report *r, bool is_bottom_up, res_error *err)
+{
     RES_SCOPED(grid_deinit) grid g = {0};
-    grid_add_columns(&g, columns, RES_COUNT_OF(columns));
+    uint64_t part_bytes = 0;
+    add_exact_columns(&g);
     for (uint32_t event = 0; event < res_catalog_event_count(r->catalog); event++) {
-        RES_SCOPED(pruned_deinit) pruned p = {r, .is_bottom_up = is_bottom_up};
+        RES_SCOPED(walk_deinit) walk w = {r, .is_bottom_up = is_bottom_up,
+                                          .part_bytes = part_bytes};
         if (report_shows_event(r, event))
-            RES_TRY(grow(&p, event, err));
-        for (size_t i = 1; i < p.count; i++) {
-            if (p.states[i].id)
-                add_exact_node(&p, &g, i);
+            RES_TRY(walk_start(&w, event, err));
+        while (w.node) {
+            add_exact_node(&w, &g);
+            if (fills_part(&w))
+                RES_TRY(print_exact_part(r, &g, err));
+            RES_TRY(walk_on(&w, err));
         }
+        part_bytes = w.part_bytes;
     }
     return report_print(r, &g, err);
 }
@@ -160,11 +187,21 @@ static res_status print_exact(const report *r, bool is_bottom_up, res_error *err
  * Only a fork indents, so a long chain of calls stays at the margin. After `levels` forks the
  * drawing returns to the margin too, which keeps every line short however deep the tree is. */
 
+/* A node, together with its repetitions. */
+typedef struct line {
+    const char *prefix;
+    int64_t figure;
+    int64_t second_figure;
+    uint32_t symbol;
+    bool is_outermost;
+} line;
+
 typedef struct drawing {
-    grid g;
+    RES_VEC(line) lines; /* that wait to be printed */
+    res_arena prefixes;
     RES_VEC(bool) has_more; /* by level: the fork there has further branches below */
     size_t levels;
-    double largest;
+    double largest; /* figure, whose unit all take */
     bool has_chain;
     bool has_recursion;
     bool has_returned;
@@ -176,19 +213,19 @@ typedef struct branches {
 
 static void drawing_deinit(drawing *d)
 {
-    grid_deinit(&d->g);
+    res_vec_deinit(&d->lines);
+    res_arena_deinit(&d->prefixes);
     res_vec_deinit(&d->has_more);
 }
 
-static res_status draw_branches(const pruned *p, drawing *d, size_t index, branches *out,
-                                res_error *err)
+static res_status draw_branches(const walk *w, drawing *d, branches *out, res_error *err)
 {
-    node_state *parent = &p->states[p->nodes[index].parent];
+    ancestor *parent = &w->path.items[w->node->depth - 1];
     size_t level = parent->level;
     size_t skipped = level - level % d->levels;
     char *end = out->text;
     *end = '\0';
-    if (!p->nodes[index].parent)
+    if (w->node->depth == 1)
         return RES_OK;
     if (skipped)
         end += sprintf(end, "+%zu ", skipped);
@@ -198,74 +235,82 @@ static res_status draw_branches(const pruned *p, drawing *d, size_t index, branc
     RES_TRY(res_vec_extend(&d->has_more, level + 1, err));
     d->has_more.items[level] = ++parent->drawn < parent->children;
     stpcpy(end, !is_fork ? "\u21b3 " : d->has_more.items[level] ? "\u251c " : "\u2514 ");
-    p->states[index].level = parent->level + is_fork;
+    w->path.items[w->node->depth].level = parent->level + is_fork;
     d->has_chain |= !is_fork;
     d->has_returned |= skipped > 0;
     return RES_OK;
 }
 
-/* The node's only child, if that is the same function again; else 0. */
-static size_t repetition(const pruned *p, size_t index)
+/* Draws the present node and those of its only children that are the same function again, and
+ * leaves the walk behind them. */
+static res_status draw_line(walk *w, drawing *d, res_error *err)
 {
-    if (p->states[index].children != 1)
-        return 0;
-    size_t child = index + 1;
-    while (!p->states[child].id)
-        child = p->nodes[child].end;
-    return p->nodes[child].symbol == p->nodes[index].symbol ? child : 0;
-}
-
-static void add_figure(const pruned *p, drawing *d, int64_t sum)
-{
-    double value = report_shown(p->r, (double)sum, run_count(p));
-    grid_add(&d->g, sum ? units_value_like(p->event, value, d->largest).text : "");
-}
-
-/* Draws the node at *index together with its repetitions, and leaves *index at the last. */
-static res_status draw_node(const pruned *p, drawing *d, size_t *index, res_error *err)
-{
-    const res_node *node = &p->nodes[*index];
-    const res_symbol *symbol = res_catalog_symbol(p->r->catalog, node->symbol);
+    res_branch first = *w->node;
     branches prefix;
-    RES_TRY(draw_branches(p, d, *index, &prefix, err));
-    int64_t self = node->self;
-    size_t times = 1;
-    for (size_t next; (next = repetition(p, *index)); *index = next, times++) {
-        p->states[next].level = p->states[*index].level;
-        self += p->nodes[next].self;
+    RES_TRY(draw_branches(w, d, &prefix, err));
+    uint32_t level = w->path.items[first.depth].level;
+    int64_t self = 0;
+    size_t times = 0;
+    for (bool repeats = true; repeats; times++) {
+        bool has_one_child = w->node->child_count == 1;
+        w->path.items[w->node->depth].level = level;
+        self += w->node->self;
+        RES_TRY(walk_on(w, err));
+        repeats = has_one_child && w->node && w->node->symbol == first.symbol;
     }
     if (times > 1)
         sprintf(strchr(prefix.text, '\0'), "%zu\u00d7 ", times);
     d->has_recursion |= times > 1;
-    add_figure(p, d, node->total);
-    grid_add(&d->g, units_share((double)node->total, (double)p->nodes[0].total).text);
-    add_figure(p, d, !p->is_bottom_up ? self : node->parent ? 0 : p->totals[node->symbol]);
-    grid_add(&d->g, symbol->name);
-    grid_decorate(&d->g, node->parent ? STYLE_PLAIN : STYLE_BOLD, prefix.text);
-    grouping_add_readable_module(&d->g, symbol->module);
+    line drawn = {res_arena_copy(&d->prefixes, prefix.text, strlen(prefix.text)), first.total, self,
+                  first.symbol, first.depth == 1};
+    if (w->is_bottom_up)
+        drawn.second_figure = drawn.is_outermost ? w->totals[first.symbol] : 0;
+    double most = fmax(fabs((double)drawn.figure), fabs((double)drawn.second_figure));
+    d->largest = fmax(d->largest, report_shown(w->r, most, run_count(w)));
+    return drawn.prefix ? res_vec_push(&d->lines, drawn, err) : res_fail_memory(err);
+}
+
+static void add_figure(const walk *w, const drawing *d, grid *g, int64_t sum)
+{
+    double value = report_shown(w->r, (double)sum, run_count(w));
+    grid_add(g, sum ? units_value_like(w->event, value, d->largest).text : "");
+}
+
+static res_status print_lines(const walk *w, drawing *d, res_error *err)
+{
+    RES_SCOPED(grid_deinit) grid g = {.hides_empty_columns = true};
+    grid_add_column(&g, w->is_bottom_up ? "Self" : "Total", GRID_FIGURE);
+    grid_add_column(&g, "%", GRID_FIGURE);
+    grid_add_spare_column(&g, w->is_bottom_up ? "Total" : "Self", GRID_FIGURE, SPARE_SECOND_FIGURE);
+    grid_add_column(&g, w->is_bottom_up ? "Function and its callers" : "Function and its callees",
+                    GRID_NAME);
+    grid_add_spare_column(&g, "Module", GRID_NAME, GROUPING_SPARE_MODULE);
+    for (size_t i = 0; i < d->lines.count; i++) {
+        const line *drawn = &d->lines.items[i];
+        const res_symbol *symbol = res_catalog_symbol(w->r->catalog, drawn->symbol);
+        add_figure(w, d, &g, drawn->figure);
+        grid_add(&g, units_share((double)drawn->figure, (double)w->root.total).text);
+        add_figure(w, d, &g, drawn->second_figure);
+        grid_add(&g, symbol->name);
+        grid_decorate(&g, drawn->is_outermost ? STYLE_BOLD : STYLE_PLAIN, drawn->prefix);
+        grouping_add_readable_module(&g, symbol->module);
+    }
+    d->lines.count = 0;
+    res_arena_deinit(&d->prefixes);
+    RES_TRY(report_print(w->r, &g, err));
+    putc('\n', w->r->out);
     return RES_OK;
 }
 
-static res_status draw(const pruned *p, drawing *d, res_error *err)
+static res_status draw(walk *w, drawing *d, res_error *err)
 {
-    size_t columns = terminal_columns(p->r->out);
+    size_t columns = terminal_columns(w->r->out);
     double room = columns ? ((double)columns - COLUMNS_BESIDE_BRANCHES) / 4 : MOST_LEVELS;
     d->levels = (size_t)fmin(fmax(room, FEWEST_LEVELS), MOST_LEVELS);
-    for (size_t i = 1; i < p->count; i = p->nodes[i].end) {
-        double most = fmax(fabs((double)p->nodes[i].total), (double)p->totals[p->nodes[i].symbol]);
-        d->largest = fmax(d->largest, report_shown(p->r, most, run_count(p)));
-    }
-    grid_add_column(&d->g, p->is_bottom_up ? "Self" : "Total", GRID_FIGURE);
-    grid_add_column(&d->g, "%", GRID_FIGURE);
-    grid_add_spare_column(&d->g, p->is_bottom_up ? "Total" : "Self", GRID_FIGURE,
-                          SPARE_SECOND_FIGURE);
-    grid_add_column(&d->g,
-                    p->is_bottom_up ? "Function and its callers" : "Function and its callees",
-                    GRID_NAME);
-    grid_add_spare_column(&d->g, "Module", GRID_NAME, GROUPING_SPARE_MODULE);
-    for (size_t i = 1; i < p->count; i++) {
-        if (p->states[i].id)
-            RES_TRY(draw_node(p, d, &i, err));
+    while (w->node) {
+        RES_TRY(draw_line(w, d, err));
+        if (!w->node || fills_part(w))
+            RES_TRY(print_lines(w, d, err));
     }
     return RES_OK;
 }
@@ -280,31 +325,31 @@ static bool has_callers(const res_result *result)
     return false;
 }
 
-static void explain(const pruned *p, const drawing *d)
+static void explain(const walk *w, const drawing *d)
 {
-    const report *r = p->r;
+    const report *r = w->r;
     if (!has_callers(r->result))
         report_print_line(r, STYLE_YELLOW,
                           "The result has no call stacks, so callers are not known.");
     report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");
-    if (p->is_bottom_up)
+    if (w->is_bottom_up)
         report_print_line(r, STYLE_DIM,
                           "A caller shows the part of the function's Self that came through it.");
     if (d->has_chain)
         report_print_line(r, STYLE_DIM, "\u21b3 marks the one %s shown for the line above.",
-                          p->is_bottom_up ? "caller" : "callee");
+                          w->is_bottom_up ? "caller" : "callee");
     if (d->has_recursion)
         report_print_line(r, STYLE_DIM, "N\u00d7 stands for N levels of recursion.");
     if (d->has_returned)
         report_print_line(r, STYLE_DIM, "+N stands for N levels of indentation.");
-    if (p->too_small)
+    if (w->too_small)
         report_print_line(r, STYLE_DIM, "%s branch%s hidden by --threshold %g.",
-                          units_count((double)p->too_small).text,
-                          p->too_small == 1 ? " is" : "es are", p->threshold_percent);
-    if (p->too_deep)
+                          units_count((double)w->too_small).text,
+                          w->too_small == 1 ? " is" : "es are", w->threshold_percent);
+    if (w->too_deep)
         report_print_line(r, STYLE_DIM, "%s branch%s hidden by --depth %" PRIu64 ".",
-                          units_count((double)p->too_deep).text,
-                          p->too_deep == 1 ? " is" : "es are", r->depth_limit);
+                          units_count((double)w->too_deep).text,
+                          w->too_deep == 1 ? " is" : "es are", r->depth_limit);
     report_print_other_events(r);
 }
 
@@ -312,19 +357,17 @@ static res_status show(const report *r, bool is_bottom_up, res_error *err)
 {
     if (r->format != FORMAT_TEXT)
         return print_exact(r, is_bottom_up, err);
-    RES_SCOPED(pruned_deinit) pruned p = {r, .is_bottom_up = is_bottom_up};
-    RES_SCOPED(drawing_deinit) drawing d = {.g.hides_empty_columns = true};
-    RES_TRY(grow(&p, r->event, err));
-    report_print_heading(r, p.event, res_table_whole(p.table));
+    RES_SCOPED(walk_deinit) walk w = {r, .is_bottom_up = is_bottom_up};
+    RES_SCOPED(drawing_deinit) drawing d = {0};
+    RES_TRY(walk_start(&w, r->event, err));
+    report_print_heading(r, w.event, res_table_whole(w.table));
     putc('\n', r->out);
-    if (p.count == 1) {
+    if (!w.node && !w.too_small) {
         report_print_no_samples(r);
         return RES_OK;
     }
-    RES_TRY(draw(&p, &d, err));
-    RES_TRY(report_print(r, &d.g, err));
-    putc('\n', r->out);
-    explain(&p, &d);
+    RES_TRY(draw(&w, &d, err));
+    explain(&w, &d);
     return RES_OK;
 }
 
