@@ -29,6 +29,25 @@ FIREFOX_PREFERENCES = {
 # Firefox's toolbars keep its window wider than a phone.
 FIREFOX_STYLE = ":root { min-width: 0 !important; } #navigator-toolbox { display: none; }"
 
+READABLE = """
+    const isShown = (text, at) => {
+        const range = new Range();
+        range.setStart(text, at);
+        range.setEnd(text, at + 1);
+        const box = range.getBoundingClientRect();
+        const found = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+        return box.width > 0 && found === text.parentElement;
+    };
+    return [...document.querySelectorAll(arguments[0])].filter((element) => {
+        const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        while (walker.nextNode()) {
+            const text = walker.currentNode;
+            const ends = [text.data.search(/\\S/), text.data.trimEnd().length - 1];
+            if (ends[0] >= 0 && !ends.every((at) => isShown(text, at))) return false;
+        }
+        return true;
+    }).map((element) => element.textContent);"""
+
 
 class Chromium:
     def __init__(self, folder):
@@ -91,11 +110,28 @@ class Visitor:
         self.driver.get(path.as_uri() + address)
         self.settle()
 
+    def reopen(self):
+        """Loads the address afresh, as someone would who was sent it."""
+        address = self.driver.current_url
+        self.driver.get("about:blank")
+        self.driver.get(address)
+        self.settle()
+
+    def travel(self, steps):
+        """Goes back or forward in the history."""
+        self.driver.execute_async_script("""
+            addEventListener('hashchange', () => arguments[1](), {once: true});
+            history.go(arguments[0]);""", steps)
+        self.settle()
+
     def script(self, text, *arguments):
         return self.driver.execute_script(text, *arguments)
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
+
+    def find_all(self, selector):
+        return self.driver.find_elements("css selector", selector)
 
     def texts(self, selector):
         return self.script(
@@ -103,6 +139,10 @@ class Visitor:
 
     def text(self, selector):
         return self.texts(selector)[0]
+
+    def readable(self, selector):
+        """The texts that are on the screen from their first letter to their last."""
+        return self.script(READABLE, selector)
 
     def background(self):
         return self.find("body").value_of_css_property("background-color")
@@ -118,6 +158,10 @@ class Visitor:
         self.wait_until(lambda: self.texts(f"main[data-view={view}]"))
         self.settle()
 
+    def click(self, selector, text):
+        self.find_all(selector)[self.texts(selector).index(text)].click()
+        self.settle()
+
     def follow(self, link, view):
         self.driver.find_element("link text", link).click()
         self.wait_for(view)
@@ -130,7 +174,7 @@ class Visitor:
 
     def views(self):
         """Goes to each view in turn."""
-        for tab in self.driver.find_elements("css selector", "nav a"):
+        for tab in self.find_all("nav a"):
             view = tab.get_attribute("data-view")
             tab.click()
             self.wait_for(view)

@@ -59,6 +59,27 @@ def large(width=40_000, depth=5_000):
                 "large.folded")
 
 
+def deep(depth=90):
+    """Two long chains of calls with leaves all along. Both end in `shared`."""
+    lines = []
+    for chain, weight in ("left", 9), ("right", 2):
+        path = ["main"]
+        for level in range(depth):
+            path.append(f"{chain}{level}")
+            lines.append(f"{';'.join(path)};leaf{level} {weight}\n")
+        lines.append(f"{';'.join(path)};shared {500 * weight}\n")
+    return save("".join(lines), "deep.folded")
+
+
+def heap():
+    """Two events that rank their functions in opposite orders, with values of every size."""
+    sizes = [30 << 30, 2 << 20, 512, *range(100, 0, -1)]
+    return save("event,unit,stack,module,value\n" + "".join(
+        f"space,bytes,main;example.com/some/long/path/to/a/package/pool.Get{i},app,{size}\n"
+        f"objects,count,main;example.com/some/long/path/to/a/package/pool.Get{i},app,{i + 1}\n"
+        for i, size in enumerate(sizes)), "heap.csv")
+
+
 def staircase(depth=10_000):
     """A recursion with a sample at every depth, which is past the limit of a bottom-up tree."""
     run(library_client("write_staircase.c"), "stairs.res", depth)

@@ -1,5 +1,6 @@
 // Builds the page. Strings only ever become text nodes, so no name can turn into markup.
 import { parameter, record } from './address.js';
+import { splitFolders } from './format.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | undefined>} Attributes */
@@ -109,6 +110,17 @@ export function columnWidth(texts, most) {
   const widest = [...new Set(texts)]
     .reduce((width, text) => Math.max(width, pen.measureText(text).width), 0);
   return clamp(Math.ceil(widest) + 18, 84, most);
+}
+
+/**
+ * A name for a table's cell, which keeps its most telling part when room is short.
+ * @param {string} name
+ * @param {string} [module]
+ */
+export function nameLabel(name, module) {
+  const [folders, rest] = splitFolders(name);
+  return el('span', 'name', folders && el('span', 'folders', folders), el('span', {}, rest),
+    module && el('span', 'muted', ` ${module}`));
 }
 
 /** @param {string} text */

@@ -1,5 +1,6 @@
 // Draws the part of a flame graph that is in sight, callers above their callees.
 import { el } from './dom.js';
+import { splitFolders } from './format.js';
 import { pathTo } from './tree.js';
 
 /** @import { Frame } from './tree.js' */
@@ -191,6 +192,8 @@ function fitted(pen, name, room) {
   let text = name.slice(0, room / 2);
   let width = pen.measureText(text).width;
   if (text === name && width <= room) return name;
+  const [folders, rest] = splitFolders(name);
+  if (folders) return fitted(pen, `…${rest}`, room);
   let letters = [...text];
   do {
     letters = letters.slice(0, Math.min(letters.length - 1, letters.length * room / width));

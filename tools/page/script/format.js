@@ -51,6 +51,7 @@ export function amount(unit, value, largest = value) {
     const digits = grouped(value, Number.isInteger(value) ? 0 : decimals);
     return unit.name === 'count' ? digits : `${digits} ${unit.name}`;
   }
+  if (value === 0) return '0';
   const magnitude = Math.abs(value) * unit.size;
   let step = stepFor(ladder, Math.abs(largest) * unit.size);
   if (magnitude > 1e-4 && magnitude / step.size * 10 ** step.decimals < 10) {
@@ -83,6 +84,16 @@ export function margin(unit, halfWidth, largest) {
  */
 export function share(part, whole) {
   return whole ? `${grouped(100 * part / whole, 1)}%` : '';
+}
+
+/**
+ * Parts a name from the path of its package or file, as in `net/http.Get`. Where a name must be
+ * cut, the path goes first.
+ * @param {string} name
+ */
+export function splitFolders(name) {
+  const folders = /^[\w.@~/-]*\/(?=\w)/.exec(name)?.[0] ?? '';
+  return [folders, name.slice(folders.length)];
 }
 
 /** @param {string} figure */

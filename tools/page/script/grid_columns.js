@@ -3,6 +3,7 @@ import { button, clamp, el, fill } from './dom.js';
 
 const LEAST_NAME_WIDTH = 120;
 const USUAL_NAME_WIDTH = 240;
+const AMPLE_NAME_WIDTH = 340;
 
 /**
  * @template T
@@ -10,6 +11,7 @@ const USUAL_NAME_WIDTH = 240;
  * @property {string} title
  * @property {string} [help]
  * @property {number} [width] in pixels; the column without one takes the rest
+ * @property {number} [leastWidth] if it gives way to the one that takes the rest
  * @property {boolean} [isText] left-aligned, and sorted upwards first
  * @property {boolean} [isSpare] where the grid must scroll sideways, it comes after the others
  * @property {(item: T) => import('./dom.js').Child | import('./dom.js').Child[]} cell
@@ -43,10 +45,8 @@ export class GridColumns {
       this.sort(column, column === this.sortBy ? !this.isRising : Boolean(column.isText));
       onSort();
     };
-    const cell = el('th', { class: column.isText ? 'text' : 'figure', title: column.help },
+    return el('th', { class: column.isText ? 'text' : 'figure', title: column.help },
       column.key ? button(column.title, sort) : column.title);
-    if (column.width) cell.style.width = `${column.width}px`;
-    return cell;
   }
 
   /**
@@ -88,8 +88,16 @@ export class GridColumns {
    * @returns {number} the width that they need
    */
   fit(room) {
+    const widths = new Map(this.all.map((column) => [column, column.width ?? 0]));
     /** @param {Column<T>[]} columns */
-    const widthOf = (columns) => columns.reduce((sum, { width = 0 }) => sum + width, 0);
+    const widthOf = (columns) => columns.reduce((sum, one) => sum + (widths.get(one) ?? 0), 0);
+    for (const column of this.all) {
+      const { width, leastWidth = width ?? 0 } = column;
+      if (!width) continue;
+      const given = clamp(width + room - widthOf(this.all) - AMPLE_NAME_WIDTH, leastWidth, width);
+      widths.set(column, given);
+      this.headers.get(column)?.style.setProperty('width', `${given}px`);
+    }
     const needed = this.all.filter((column) => !column.isSpare);
     const rest = room - widthOf(this.all);
     const fits = rest >= USUAL_NAME_WIDTH;

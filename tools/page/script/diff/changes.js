@@ -1,6 +1,6 @@
 // The changes, with their intervals and verdicts.
 import { go } from '../address.js';
-import { el, note, placed, tile, warning } from '../dom.js';
+import { el, nameLabel, note, placed, tile, warning } from '../dom.js';
 import { amount, counted, grouped, margin, peak, signed } from '../format.js';
 import { Grid } from '../grid.js';
 import { absenceNote } from '../tree.js';
@@ -61,7 +61,7 @@ function changeColumns(diff, { changes, unit }) {
     cell: (row) => whiskers(row, reach) };
   return [
     { title: diff.key[0].toUpperCase() + diff.key.slice(1), isText: true,
-      cell: (row) => [labelOf(row), row.module && el('span', 'muted', ` ${row.module}`)],
+      cell: (row) => nameLabel(labelOf(row), row.module),
       key: (row) => labelOf(row).toLowerCase() },
     { title: groups?.baseTitle ?? 'Base', width, isSpare: true, cell: (row) => figure(row.base),
       key: (row) => row.base },
@@ -85,53 +85,49 @@ function changeColumns(diff, { changes, unit }) {
   ];
 }
 
-/**
- * @param {string} label
- * @param {ComparisonData} event
- * @param {string} [means] a line above the verdict
- */
-function programTile(label, { changes: [whole], unit }, means = '') {
+/** @param {ComparisonData} event */
+function programTile({ name, isMeasure, changes: [whole], unit }) {
+  const means = [whole.base, whole.new]
+    .map((value) => amount(unit, value, peak([whole.base, whole.new])));
   const verdict = [intervalOf(whole, unit, whole.base), VERDICTS[whole.verdict],
     whole.group && `at ${whole.group}`, whole.failsGate && 'fails the gate']
     .filter(Boolean).join(' · ');
-  const made = tile(label, percentOf(whole), means + verdict);
+  const made = tile(`${name}, ${isMeasure ? 'measured exactly' : 'whole program'}`,
+    percentOf(whole), `${means.join(' → ')}\n${verdict}`);
   made.classList.add(whole.verdict);
   return made;
 }
 
-/** @param {DiffData} diff */
-function measureTiles(diff) {
-  const tiles = diff.events.filter((event) => event.isMeasure).map((event) => {
-    const [{ base, new: next }] = event.changes;
-    const means = [base, next].map((value) => amount(event.unit, value, peak([base, next])));
-    return programTile(`${event.name}, measured exactly`, event, `${means.join(' → ')}\n`);
-  });
-  return tiles.length > 0 && el('div', 'tiles', tiles);
+/**
+ * The gate and the shown event come first, so that a small screen has them in sight.
+ * @param {DiffData} diff
+ * @param {ComparisonData} event
+ */
+function verdictTiles(diff, event) {
+  const rows = event.changes.slice(1);
+  /** @param {string} verdict */
+  const count = (verdict) => grouped(rows.filter((row) => row.verdict === verdict).length);
+  const failures = diff.failedRows;
+  return el('div', 'tiles',
+    diff.failAbove !== null && tile(`Gate at ${diff.failAbove}%`, failures ? 'Failed' : 'Passed',
+      failures ? `by ${counted(failures, 'row')}` : diff.doubtfulRows > 0 &&
+        `but noise could hide more in ${counted(diff.doubtfulRows, 'row')}`),
+    programTile(event),
+    rows.some((row) => row.p !== null) &&
+      tile(`By ${diff.key}`, `${count('slower')} slower`,
+        `${count('faster')} faster, ${count('inconclusive')} inconclusive`),
+    diff.events.filter((other) => other.isMeasure && other !== event).map(programTile));
 }
 
 /**
  * @param {DiffData} diff
  * @param {ComparisonData} event
  */
-function changeTiles(diff, event) {
-  const { changes, unit, name, baseRuns, newRuns } = event;
-  const [whole, ...rows] = changes;
-  /** @param {string} verdict */
-  const count = (verdict) => grouped(rows.filter((row) => row.verdict === verdict).length);
+function basisNote({ groups }, { baseRuns, newRuns }) {
   /** @param {number} runs */
   const basis = (runs) => (runs > 1 ? `mean of ${counted(runs, 'run')}` : 'one run');
-  const failures = diff.failedRows;
-  return el('div', 'tiles',
-    tile(`${diff.groups?.baseTitle ?? 'Base'} ${name}`, amount(unit, whole.base), basis(baseRuns)),
-    tile(`${diff.groups?.newTitle ?? 'New'} ${name}`,
-      amount(unit, whole.new, whole.base || whole.new), basis(newRuns)),
-    programTile('Whole program', event),
-    rows.some((row) => row.p !== null) &&
-      tile(`By ${diff.key}`, `${count('slower')} slower`,
-        `${count('faster')} faster, ${count('inconclusive')} inconclusive`),
-    diff.failAbove !== null && tile(`Gate at ${diff.failAbove}%`, failures ? 'Failed' : 'Passed',
-      failures ? `by ${counted(failures, 'row')}` : diff.doubtfulRows > 0 &&
-        `but noise could hide more in ${counted(diff.doubtfulRows, 'row')}`));
+  return el('p', 'note', `${groups?.baseTitle ?? 'Base'}: ${basis(baseRuns)}. ${
+    groups?.newTitle ?? 'New'}: ${basis(newRuns)}.`);
 }
 
 /**
@@ -166,10 +162,10 @@ function whyNoRow(diff, event) {
 export function changesView(diff, event, wanted) {
   // With many groups the program has a row too, for its chart.
   const rows = event.changes.slice(diff.groups ? 0 : 1);
-  const remarks = [...diff.notes.map(warning),
-    ...(event === diff.events[0] ? diff.caveats.map((text) => note(text)) : [])];
+  const remarks = [...diff.notes.map(warning), el('div', 'sentences', basisNote(diff, event),
+    event === diff.events[0] && diff.caveats.map((text) => note(text)))];
   if (!rows.length) {
-    return el('div', 'stack', measureTiles(diff), changeTiles(diff, event), remarks,
+    return el('div', 'stack', verdictTiles(diff, event), remarks,
       note('This event has only its total to compare.'));
   }
   const grid = new Grid({
@@ -184,10 +180,12 @@ export function changesView(diff, event, wanted) {
   const search = grid.filterBox('Filter rows', (row) => [labelOf(row), row.module]);
   const first = wanted < 0 ? undefined : rows.find((row) => row.symbol === wanted) ?? null;
   grid.show(rows, first);
-  return el('div', 'pane', measureTiles(diff), changeTiles(diff, event), remarks,
-    el('div', 'toolbar', search, note(`${diff.comparesTotals ? 'Total values, callees included'
-      : 'Self values, callees left out'}${event.isNormalized ? ', scaled to the base’s total' : ''}.
-      Enter or a double click finds a function in the flame graph.`)),
+  const values =
+    diff.comparesTotals ? 'Total values, callees included' : 'Self values, callees left out';
+  return el('div', 'pane', verdictTiles(diff, event), remarks,
+    el('div', 'toolbar', search,
+      note(`${values}${event.isNormalized ? ', scaled to the base’s total' : ''}.`),
+      el('p', 'note optional', 'Enter or a double click finds a function in the flame graph.')),
     first === null && absenceNote(diff.symbols[wanted], `has no row: ${whyNoRow(diff, event)}`),
     grid.element,
     event.whyUntested ? el('p', 'note', `No row was tested: ${event.whyUntested}.`)

@@ -1,6 +1,6 @@
 // The bottom-up and top-down grids.
 import { go } from '../address.js';
-import { bar, columnWidth, el, fill, keyHelp, legend, note, warning } from '../dom.js';
+import { bar, columnWidth, el, fill, keyHelp, legend, nameLabel, note, warning } from '../dom.js';
 import { share } from '../format.js';
 import { Grid } from '../grid.js';
 import { absenceNote, pathTo, pruningNote, unpackTree } from '../tree.js';
@@ -70,18 +70,20 @@ function valueColumns(profile, field) {
 function callGrid(profile, names, [first, ...figures]) {
   const { symbols } = profile.report;
   const aside = el('aside', { class: 'card', 'aria-label': 'Selected function' });
-  /** @type {(title: string, field: 'name' | 'module', width?: number) => CallColumn} */
-  const textColumn = (title, field, width) => {
-    /** @param {Call} call */
-    const cell = (call) => symbols[call.symbol][field];
-    return { title, width, isText: true, cell, key: (call) => cell(call).toLowerCase() };
-  };
   const modules = profile.event.functions.map((row) => symbols[row.symbol].module);
-  const spare = [...figures, textColumn('Module', 'module', columnWidth(modules, 220))];
+  /** @type {CallColumn[]} */
+  const spare = [...figures, {
+    title: 'Module', isText: true, width: columnWidth(modules, 400),
+    leastWidth: columnWidth(modules.slice(0, 10), 150),
+    cell: (call) => symbols[call.symbol].module,
+    key: (call) => symbols[call.symbol].module.toLowerCase(),
+  }];
   const grid = new Grid({
     ...names,
-    columns: [textColumn('Function', 'name'), first,
-      ...spare.map((column) => ({ ...column, isSpare: true }))],
+    columns: [
+      { title: 'Function', isText: true, cell: (call) => nameLabel(symbols[call.symbol].name),
+        key: (call) => symbols[call.symbol].name.toLowerCase() },
+      first, ...spare.map((column) => ({ ...column, isSpare: true }))],
     idOf: (call) => call.symbol,
     symbolOf: (call) => call.symbol,
     sortBy: 1,

@@ -1,5 +1,5 @@
 // One event of a report, as far as it is selected, with what the views look up in it.
-import { el, lacking, note } from '../dom.js';
+import { el, lacking, nameLabel, note } from '../dom.js';
 import { amount, counted, peak } from '../format.js';
 import { addressOf, parameter } from '../address.js';
 import { Samples } from './samples.js';
@@ -87,7 +87,7 @@ export class Profile {
    */
   link(symbol, view) {
     const { name } = this.report.symbols[symbol];
-    return el('a', { href: addressOf({ view, symbol }), title: name }, name);
+    return el('a', { href: addressOf({ view, symbol }), title: name }, nameLabel(name));
   }
 
   /** Says why the event has no functions to show, if it has none. */

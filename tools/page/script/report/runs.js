@@ -1,6 +1,6 @@
 // Each run's values beside their mean.
 import { go } from '../address.js';
-import { bar, columnWidth, el, lacking, note, warning } from '../dom.js';
+import { bar, columnWidth, el, lacking, nameLabel, note, warning } from '../dom.js';
 import { amount, counted, duration, grouped, peak, share, signed } from '../format.js';
 import { Grid } from '../grid.js';
 import { runName } from './profile.js';
@@ -81,7 +81,7 @@ function functionColumns(profile) {
   const { symbols, sumsRuns } = profile.report;
   const width = Math.max(92, 24 + 8 * profile.figure(profile.largest).length);
   return [
-    { title: 'Function', isText: true, cell: (row) => symbols[row.symbol].name,
+    { title: 'Function', isText: true, cell: (row) => nameLabel(symbols[row.symbol].name),
       key: (row) => symbols[row.symbol].name.toLowerCase() },
     { title: sumsRuns ? 'Sum' : 'Mean', width, key: (row) => row.self,
       cell: (row) => el('strong', {}, profile.figure(row.self)) },

@@ -18,10 +18,10 @@ function lineRows(profile, { lines, strays, hottest, obstacle }) {
   const whole = all.reduce((sum, [, self]) => sum + self, 0);
   /** @type {(line: LineData, code: import('../dom.js').Child[]) => HTMLElement} */
   const row = ([number, self, total], code) => el('tr', {},
-    el('td', 'figure muted', total !== 0 && profile.figure(total)),
+    el('td', 'figure muted optional', total !== 0 && profile.figure(total)),
     el('td', 'figure', self !== 0 && profile.figure(self)),
-    el('td', 'figure muted', self !== 0 && share(self, whole)),
-    el('td', 'figure', self !== 0 && bar([['series0', self / largest]])),
+    el('td', 'figure muted optional', self !== 0 && share(self, whole)),
+    el('td', 'figure optional', self !== 0 && bar([['series0', self / largest]])),
     el('td', 'figure muted', number > 0 && String(number)),
     el('td', 'code', code));
   /** @param {string} text */
@@ -50,7 +50,8 @@ function listingFrame(profile, listing) {
     ? '`rreport html --source-dir DIR` finds a source tree that has moved.'
     : `To see the text here, record with \`rcollect --embed-source\`, or write the page with
       \`rreport html --embed-source\` or \`--source-dir DIR\`.`;
-  const titles = ['Total', 'Self', '%', '', 'Line'].map((title) => el('th', 'figure', title));
+  const titles = ['Total', 'Self', '%', '', 'Line'].map((title) =>
+    el('th', ['Self', 'Line'].includes(title) ? 'figure' : 'figure optional', title));
   return el('div', 'frame', el('div', {
     class: 'listing', tabindex: 0, role: 'region', 'aria-label': 'Source', 'data-focus': '',
   },

@@ -1,5 +1,5 @@
 // The first view: headline figures, top hotspots, CPU utilization, and what is known of the runs.
-import { bar, card, definitions, el, legend, note, placed, tile } from '../dom.js';
+import { bar, card, columnWidth, definitions, el, legend, note, placed, tile } from '../dom.js';
 import { counted, duration, grouped, peak, roundStep, share, tick } from '../format.js';
 import { addressOf } from '../address.js';
 import { useLegend } from './calls.js';
@@ -48,7 +48,9 @@ function hotspots(profile) {
     return cell;
   };
   const width = Math.max(76, 20 + 8 * profile.figure(profile.largest).length);
-  const rows = event.functions.filter((row) => row.self).slice(0, TOP_HOTSPOTS).map((row) =>
+  const top = event.functions.filter((row) => row.self).slice(0, TOP_HOTSPOTS);
+  const moduleWidth = columnWidth(top.map((row) => report.symbols[row.symbol].module), 180);
+  const rows = top.map((row) =>
     el('tr', {},
       el('td', {}, profile.link(row.symbol, 'bottom-up')),
       el('td', 'muted optional', report.symbols[row.symbol].module),
@@ -58,9 +60,10 @@ function hotspots(profile) {
       el('td', 'optional', bar(profile.selfParts(row)))));
   return card(`Top hotspots by ${event.name}`, profile.excuse() ?? [
     el('table', {},
-      el('thead', {}, el('tr', {}, header('Function', 0, ''), header('Module', 145, 'optional'),
+      el('thead', {}, el('tr', {}, header('Function', 0, ''),
+        header('Module', moduleWidth, 'optional'),
         header('Self', width), profile.hasIntervals && header('95% CI', width, 'figure optional'),
-        header('%', 58), header('', 120, 'optional'))),
+        header('%', 58), header('', 90, 'optional'))),
       el('tbody', {}, rows)),
     el('div', 'toolbar',
       el('a', { href: addressOf({ view: 'bottom-up', symbol: -1 }) },
