@@ -82,7 +82,7 @@ def test_another_event_opens_at_its_own_hotspots_unless_a_row_was_selected(visit
     assert visitor.text(SELECTED).endswith("Get0")
     visitor.click("header option", "objects")
     assert visitor.text(SELECTED).endswith("Get102") and grid_state(visitor)[2] == "2"
-    visitor.find("tr[aria-rowindex='3']").click()
+    visitor.find("tr[aria-rowindex='3'] td").click()
     visitor.click("header option", "space")
     assert visitor.text(SELECTED).endswith("Get101") and "2 B" in visitor.readable(SELECTED)
 

@@ -193,7 +193,7 @@ function fitted(pen, name, room) {
   let width = pen.measureText(text).width;
   if (text === name && width <= room) return name;
   const [folders, rest] = splitFolders(name);
-  if (folders) return fitted(pen, `…${rest}`, room);
+  if (folders) return fitted(pen, rest, room);
   let letters = [...text];
   do {
     letters = letters.slice(0, Math.min(letters.length - 1, letters.length * room / width));
