@@ -12,8 +12,7 @@ void res_keys_deinit(res_keys *keys)
     res_pool_deinit(&keys->ids);
     res_pool_deinit(&keys->texts);
     res_vec_deinit(&keys->frame_keys);
-    free(keys->new_ranges);
-    res_vec_deinit(&keys->new_keys);
+    free(keys->own_keys);
     res_vec_deinit(&keys->known);
 }
 
@@ -71,55 +70,42 @@ static res_status key_frames(res_keys *keys, res_error *err)
     return RES_OK;
 }
 
-static res_status enter_stack(res_keys *keys, uint32_t stack, bool *is_on_path, res_error *err)
+/* A stack's self value goes with its last call, apart from calls of a function to itself. */
+static res_status key_last_calls(res_keys *keys, res_error *err)
 {
     const res_catalog *catalog = keys->catalog;
-    res_range chain = catalog->chains[catalog->result->tables.stacks.items[stack].location];
-    RES_TRY(res_tables_check_room(keys->new_keys.count, chain.count, err));
-    RES_TRY(res_vec_reserve(&keys->new_keys, chain.count, err));
-    res_range *range = &keys->new_ranges[stack];
-    range->first = (uint32_t)keys->new_keys.count;
-    for (uint32_t f = chain.first; f < chain.first + chain.count; f++) {
-        uint32_t key = keys->frame_keys.items[f];
-        if (!is_on_path[key])
-            keys->new_keys.items[range->first + range->count++] = key;
-        is_on_path[key] = true;
+    const res_tables *tables = &catalog->result->tables;
+    const res_frame *frames = catalog->frames.items;
+    RES_TRY(res_allocate(&keys->own_keys, tables->stacks.count, err));
+    keys->own_keys[0] = RES_NOT_FOUND;
+    for (uint32_t id = 1; id < tables->stacks.count; id++) {
+        RES_TRY(res_cancel_check_at(&catalog->cancel, id, err));
+        uint32_t parent = tables->stacks.items[id].parent;
+        uint32_t caller = parent ? res_stack_chain(catalog, parent).first : RES_NOT_FOUND;
+        res_range chain = res_stack_chain(catalog, id);
+        keys->own_keys[id] = keys->own_keys[parent];
+        for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame) {
+            if (caller != RES_NOT_FOUND && frames[caller].function != frames[frame].function)
+                keys->own_keys[id] = res_keys_of_call(keys, caller, frame);
+        }
     }
-    keys->new_keys.count += range->count;
     return RES_OK;
 }
 
-/* Walks the stack tree once. A total then counts each stack's subtree only for the keys that are
- * new there, so recursion counts once, at a cost that does not grow with depth. */
-static res_status find_new_keys(res_keys *keys, res_error *err)
+static bool is_code(uint32_t by)
 {
-    const res_tables *tables = &keys->catalog->result->tables;
-    RES_AUTO_FREE struct link {
-        uint32_t child;
-        uint32_t sibling;
-    } *links = NULL;
-    RES_AUTO_FREE bool *is_on_path = NULL;
-    RES_TRY(res_allocate(&keys->new_ranges, tables->stacks.count, err));
-    RES_TRY(res_allocate(&links, tables->stacks.count, err));
-    RES_TRY(res_allocate(&is_on_path, keys->rows.count, err));
-    for (uint32_t id = (uint32_t)tables->stacks.count - 1; id > 0; id--) {
-        struct link *parent = &links[tables->stacks.items[id].parent];
-        links[id].sibling = parent->child;
-        parent->child = id;
-    }
-    for (uint32_t id = 0; id || links[0].child;) {
-        uint32_t child = links[id].child;
-        if (child) {
-            links[id].child = links[child].sibling;
-            RES_TRY(enter_stack(keys, child, is_on_path, err));
-            id = child;
-            continue;
-        }
-        res_range range = keys->new_ranges[id];
-        for (uint32_t i = 0; i < range.count; i++)
-            is_on_path[keys->new_keys.items[range.first + i]] = false;
-        id = tables->stacks.items[id].parent;
-    }
+    return by == RES_BY_FUNCTION || by == RES_BY_MODULE || by == RES_BY_LINE;
+}
+
+static res_status check_calls(const res_keys *keys, res_error *err)
+{
+    const res_table_opts *opts = &keys->opts;
+    if (opts->calls > RES_CALLS_FROM)
+        return res_fail(err, RES_E_TOO_NEW, "calls of kind %u need a later libresult", opts->calls);
+    if (opts->calls && !is_code(opts->by))
+        return res_fail(err, RES_E_INVALID, "calls are grouped by function, module or line");
+    if (opts->calls && opts->symbol >= keys->catalog->symbols.count)
+        return res_fail(err, RES_E_INVALID, "the catalog has no symbol %u", opts->symbol);
     return RES_OK;
 }
 
@@ -134,14 +120,15 @@ res_status res_keys_init(res_keys *keys, const res_catalog *catalog, const res_t
         return res_fail(err, RES_E_TOO_NEW, "key %u needs a later libresult", by);
     if (by == RES_BY_LABEL && !keys->opts.label)
         return res_fail(err, RES_E_INVALID, "grouping by label needs the label's key");
+    RES_TRY(check_calls(keys, err));
     if (keys->opts.label)
         RES_TRY(res_pool_intern_text(&keys->texts, &keys->opts.label, err));
     keys->is_label_of_runs =
         by == RES_BY_LABEL && res_is_run_label(catalog->result, keys->opts.label);
-    if (by != RES_BY_FUNCTION && by != RES_BY_MODULE && by != RES_BY_LINE)
+    if (!is_code(by))
         return RES_OK;
     RES_TRY(key_frames(keys, err));
-    return find_new_keys(keys, err);
+    return keys->opts.calls ? key_last_calls(keys, err) : RES_OK;
 }
 
 static res_status find_named_row(res_keys *keys, const char *name, int64_t number, uint32_t *key,
@@ -210,10 +197,7 @@ res_status res_keys_of_sum(res_keys *keys, const res_run *run, const res_sum *su
                            res_error *err)
 {
     if (res_keys_follow_stacks(keys)) {
-        const res_catalog *catalog = keys->catalog;
-        uint32_t location = catalog->result->tables.stacks.items[sum->stack].location;
-        *key = keys->frame_keys
-                   .items[sum->stack ? catalog->chains[location].first : RES_UNKNOWN_FRAME];
+        *key = res_keys_of_stack(keys, sum->stack);
         return RES_OK;
     }
     bool is_label = keys->opts.by == RES_BY_LABEL;

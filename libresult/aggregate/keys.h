@@ -19,9 +19,8 @@ typedef struct res_keys {
     res_pool texts;
 
     /* For keys that come from the frames of stacks. */
-    res_ids frame_keys;    /* beside the catalog's frames */
-    res_range *new_ranges; /* by stack: its keys that none of its callers has */
-    res_ids new_keys;
+    res_ids frame_keys; /* beside the catalog's frames */
+    uint32_t *own_keys; /* by stack, in a table of calls: the row of its self value */
 
     /* For other keys: by thread or label set in the present run, plus one. */
     res_ids known;
@@ -33,7 +32,31 @@ void res_keys_deinit(res_keys *keys);
 
 static inline bool res_keys_follow_stacks(const res_keys *keys)
 {
-    return keys->new_ranges != NULL;
+    return keys->frame_keys.count > 0;
+}
+
+/* The row whose total a frame adds to, or RES_NOT_FOUND. `caller` is the frame above it, or
+ * RES_NOT_FOUND. */
+static inline uint32_t res_keys_of_call(const res_keys *keys, uint32_t caller, uint32_t frame)
+{
+    if (keys->opts.calls == RES_CALLS_ALL)
+        return keys->frame_keys.items[frame];
+    if (caller == RES_NOT_FOUND)
+        return RES_NOT_FOUND;
+    bool wants_callers = keys->opts.calls == RES_CALLS_TO;
+    uint32_t near = wants_callers ? frame : caller;
+    uint32_t far = wants_callers ? caller : frame;
+    const res_frame *frames = keys->catalog->frames.items;
+    return frames[near].function == keys->opts.symbol && frames[far].function != keys->opts.symbol
+               ? keys->frame_keys.items[far]
+               : RES_NOT_FOUND;
+}
+
+/* The row whose self value a stack adds to, or RES_NOT_FOUND. */
+static inline uint32_t res_keys_of_stack(const res_keys *keys, uint32_t stack)
+{
+    return keys->own_keys ? keys->own_keys[stack]
+                          : keys->frame_keys.items[res_stack_chain(keys->catalog, stack).first];
 }
 
 /* Whether all of a run goes to one row. */
@@ -47,7 +70,7 @@ static inline bool res_keys_follow_runs(const res_keys *keys)
 RES_MUST_USE res_status res_keys_enter_run(res_keys *keys, const res_run *run, uint32_t *key,
                                            res_error *err);
 
-/* The row whose self value a sum adds to, unless keys follow runs. */
+/* The row whose self value a sum adds to, or RES_NOT_FOUND. Not for keys that follow runs. */
 RES_MUST_USE res_status res_keys_of_sum(res_keys *keys, const res_run *run, const res_sum *sum,
                                         uint32_t *key, res_error *err);
 

@@ -1,7 +1,7 @@
 /* Adds sums up into rows, run by run. res_catalog_check_event has ruled out overflow. */
 #include "aggregate/table.h"
 
-#include "aggregate/keys.h"
+#include "aggregate/key_sums.h"
 #include "catalog/sum_iterator.h"
 #include "statistics/student.h"
 #include "support/handles.h"
@@ -28,21 +28,6 @@ struct res_table {
     res_row whole;
 };
 
-/* The stacks that one run reaches, so that a run costs by its own size and not by the result's. */
-typedef struct used_stacks {
-    struct stack_state {
-        int64_t subtree;
-        bool is_reached;
-    } * states;
-    res_ids stacks; /* callers before their callees */
-} used_stacks;
-
-static void used_stacks_deinit(used_stacks *r)
-{
-    free(r->states);
-    res_vec_deinit(&r->stacks);
-}
-
 void res_table_destroy(res_table *table)
 {
     if (!table)
@@ -66,62 +51,25 @@ static res_status add_to(tally *t, res_cell cell, res_error *err)
     return RES_OK;
 }
 
-static res_status reach_stack(used_stacks *r, const res_stack *stacks, const res_sum *sum,
-                              int64_t value, res_error *err)
-{
-    size_t first = r->stacks.count;
-    r->states[sum->stack].subtree += value;
-    for (uint32_t id = sum->stack; id && !r->states[id].is_reached; id = stacks[id].parent) {
-        r->states[id].is_reached = true;
-        RES_TRY(res_vec_push(&r->stacks, id, err));
-    }
-    for (size_t low = first, high = r->stacks.count; low + 1 < high; low++, high--) {
-        uint32_t leafward = r->stacks.items[low];
-        r->stacks.items[low] = r->stacks.items[high - 1];
-        r->stacks.items[high - 1] = leafward;
-    }
-    return RES_OK;
-}
-
-static res_status add_totals(res_table *table, used_stacks *r, uint32_t run, res_error *err)
-{
-    const res_keys *keys = &table->keys;
-    const res_stack *stacks = keys->catalog->result->tables.stacks.items;
-    while (r->stacks.count) {
-        uint32_t id = r->stacks.items[--r->stacks.count];
-        res_cell cell = {.total = r->states[id].subtree, .run = run};
-        r->states[id] = (struct stack_state){0};
-        r->states[stacks[id].parent].subtree += cell.total;
-        res_range range = keys->new_ranges[id];
-        for (uint32_t i = 0; i < range.count; i++)
-            RES_TRY(
-                add_to(&table->tallies.items[keys->new_keys.items[range.first + i]], cell, err));
-    }
-    r->states[0].subtree = 0;
-    return RES_OK;
-}
-
-static res_status add_sums(res_table *table, used_stacks *r, res_event_source source,
+static res_status add_sums(res_table *table, res_key_sums *by_key, res_event_source source,
                            res_error *err)
 {
-    res_keys *keys = &table->keys;
-    const res_result *result = keys->catalog->result;
-    res_sum_iterator sums = res_sums_of(keys->catalog, &source, 1);
+    const res_catalog *catalog = table->keys.catalog;
+    res_sum_iterator sums = res_sums_of(catalog, &source, 1);
     sums.skips_fillers |= table->has_independent_rows;
     uint64_t step = 0;
     for (const res_sum *sum; (sum = res_sums_next(&sums));) {
-        int64_t value = sum->value;
-        bool has_callers = res_keys_follow_stacks(keys) && sum->stack;
-        RES_TRY(res_cancel_check_at(&keys->catalog->cancel, step++, err));
-        uint32_t key;
-        RES_TRY(res_keys_of_sum(keys, result->runs.items[source.run], sum, &key, err));
-        RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
-        res_cell cell = {value, has_callers ? 0 : value, sum->count, source.run};
-        RES_TRY(add_to(&table->tallies.items[key], cell, err));
-        if (has_callers)
-            RES_TRY(reach_stack(r, result->tables.stacks.items, sum, value, err));
+        RES_TRY(res_cancel_check_at(&catalog->cancel, step++, err));
+        RES_TRY(res_key_sums_add(by_key, catalog->result->runs.items[source.run], sum, err));
     }
-    return res_keys_follow_stacks(keys) ? add_totals(table, r, source.run, err) : RES_OK;
+    RES_TRY(res_key_sums_finish(by_key, err));
+    RES_TRY(res_vec_extend(&table->tallies, table->keys.rows.count, err));
+    uint32_t key;
+    for (res_cell cell; res_key_sums_take(by_key, &key, &cell);) {
+        cell.run = source.run;
+        RES_TRY(add_to(&table->tallies.items[key], cell, err));
+    }
+    return RES_OK;
 }
 
 static int64_t sampled_total(const res_catalog *catalog, res_event_source source)
@@ -150,7 +98,7 @@ static res_status add_whole_run(const res_table *table, tally *t, res_event_sour
     return add_to(t, (res_cell){value, value, data->total.count, source.run}, err);
 }
 
-static res_status add_source(res_table *table, used_stacks *r, res_event_source source,
+static res_status add_source(res_table *table, res_key_sums *by_key, res_event_source source,
                              res_error *err)
 {
     res_keys *keys = &table->keys;
@@ -161,7 +109,7 @@ static res_status add_source(res_table *table, used_stacks *r, res_event_source 
     table->whole_tally.has_collapsed_run |= run->members.count > 1;
     RES_TRY(res_keys_enter_run(keys, run, &key, err));
     if (!res_keys_follow_runs(keys))
-        return add_sums(table, r, source, err);
+        return add_sums(table, by_key, source, err);
     RES_TRY(res_vec_extend(&table->tallies, keys->rows.count, err));
     table->tallies.items[key].has_collapsed_run |= run->members.count > 1;
     return add_whole_run(table, &table->tallies.items[key], source, err);
@@ -285,16 +233,15 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
                             res_table **out, res_error *err)
 {
     RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
-    RES_SCOPED(used_stacks_deinit) used_stacks r = {0};
     RES_TRY(res_catalog_check_event(catalog, event, err));
     RES_TRY(res_allocate(&table, 1, err));
     table->event = event;
     RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
     table->has_independent_rows = res_rows_are_independent(catalog->result, table->keys.opts.by);
-    RES_TRY(res_allocate(&r.states, catalog->result->tables.stacks.count, err));
+    RES_SCOPED(res_key_sums_deinit) res_key_sums by_key = {&table->keys};
     const res_sources *sources = &catalog->events.items[event].sources;
     for (size_t i = 0; i < sources->count; i++)
-        RES_TRY(add_source(table, &r, sources->items[i], err));
+        RES_TRY(add_source(table, &by_key, sources->items[i], err));
     if (table->has_independent_rows)
         RES_TRY(count_own_runs(table, err));
     finish_rows(table);

@@ -42,6 +42,7 @@ typedef struct splitter {
     RES_VEC(phase) phases;
     size_t last_phase;
     RES_VEC(res_sample) waiting; /* samples that the switches have not reached yet */
+    res_ids waiting_keys;
 } splitter;
 
 void res_usage_split_destroy(res_usage_split *split)
@@ -61,6 +62,7 @@ static void splitter_deinit(splitter *s)
     res_map_deinit(&s->running);
     res_vec_deinit(&s->phases);
     res_vec_deinit(&s->waiting);
+    res_vec_deinit(&s->waiting_keys);
 }
 
 /* ---- One run's time line ---- */
@@ -93,33 +95,43 @@ static res_usage usage_at(splitter *s, uint64_t time_ns)
     return phases[low].usage;
 }
 
-/* By function, the usual case, a key is a symbol. That saves setting up the keys of all stacks. */
-static uint32_t leaf_symbol(const res_catalog *catalog, uint32_t stack)
+/* In the usual table, a key is a symbol. That saves setting up the keys of all frames. */
+static bool has_symbol_keys(const splitter *s)
 {
-    uint32_t location = catalog->result->tables.stacks.items[stack].location;
-    return stack ? catalog->frames.items[catalog->chains[location].first].function
-                 : catalog->unknown_symbol;
+    return s->opts.by == RES_BY_FUNCTION && s->opts.calls == RES_CALLS_ALL;
 }
 
-static res_status place_sample(splitter *s, const res_sample *sample, res_error *err)
+static res_status find_key(splitter *s, const res_sample *sample, uint32_t *key, res_error *err)
 {
     res_sum sum = {.thread = sample->thread, .stack = sample->stack, .labels = sample->labels};
-    uint32_t key = s->run_key;
+    if (has_symbol_keys(s))
+        *key = s->catalog->frames.items[res_stack_chain(s->catalog, sample->stack).first].function;
+    else if (res_keys_follow_runs(&s->keys))
+        *key = s->run_key;
+    else
+        RES_TRY(res_keys_of_sum(&s->keys, s->run, &sum, key, err));
+    return RES_OK;
+}
+
+static res_status place_sample(splitter *s, const res_sample *sample, uint32_t key, res_error *err)
+{
     int64_t value = sample->value;
-    if (s->opts.by == RES_BY_FUNCTION)
-        key = leaf_symbol(s->catalog, sample->stack);
-    else if (!res_keys_follow_runs(&s->keys))
-        RES_TRY(res_keys_of_sum(&s->keys, s->run, &sum, &key, err));
+    if (key == RES_NOT_FOUND)
+        return RES_OK;
     RES_TRY(res_vec_extend(&s->by_key, (size_t)key + 1, err));
     RES_TRY(res_multiply_checked(&value, s->source.factor, err));
     return res_add_checked(&s->by_key.items[key].self[usage_at(s, sample->time_ns)], value, err);
 }
 
+/* Keys are found in a loop of their own, in which their cache misses overlap. */
 static res_status place_waiting(splitter *s, uint64_t known_ns, res_error *err)
 {
     size_t done = 0;
+    RES_TRY(res_vec_extend(&s->waiting_keys, s->waiting.count, err));
     for (; done < s->waiting.count && s->waiting.items[done].time_ns <= known_ns; done++)
-        RES_TRY(place_sample(s, &s->waiting.items[done], err));
+        RES_TRY(find_key(s, &s->waiting.items[done], &s->waiting_keys.items[done], err));
+    for (size_t i = 0; i < done; i++)
+        RES_TRY(place_sample(s, &s->waiting.items[i], s->waiting_keys.items[i], err));
     s->waiting.count -= done;
     if (done)
         memmove(s->waiting.items, s->waiting.items + done, s->waiting.count * sizeof(res_sample));
@@ -188,7 +200,7 @@ static res_status split_run(splitter *s, res_event_source source, res_error *err
     s->run = s->catalog->result->runs.items[source.run];
     s->phases.count = s->last_phase = 0;
     res_map_deinit(&s->running);
-    if (s->opts.by != RES_BY_FUNCTION && !s->keys.catalog)
+    if (!has_symbol_keys(s) && !s->keys.catalog)
         RES_TRY(res_keys_init(&s->keys, s->catalog, &s->opts, err));
     if (s->keys.catalog)
         RES_TRY(res_keys_enter_run(&s->keys, s->run, &s->run_key, err));
@@ -322,7 +334,7 @@ res_status res_usage_split_create(const res_table *table, res_usage_split **out,
         if (s.steady[sources->items[i].run] == RES_USAGE_IDLE)
             RES_TRY(split_run(&s, sources->items[i], err));
     }
-    if (s.opts.by == RES_BY_FUNCTION)
+    if (has_symbol_keys(&s))
         move_symbols_to_rows(&s);
     else
         RES_TRY(move_keys_to_rows(&s, err));

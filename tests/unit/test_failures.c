@@ -59,6 +59,11 @@ static res_status add_up(const res_result *result, int64_t *digest, res_error *e
         for (size_t i = 0; i < res_table_row_count(table); i++)
             *digest += res_table_row(table, i)->total * (int64_t)(i + by + 1);
     }
+    AUTO_TABLE res_table *callers = NULL;
+    res_table_opts calls = {RES_SIZE(res_table_opts), .calls = RES_CALLS_TO,
+                            .symbol = res_catalog_symbol_count(catalog) - 1};
+    RES_TRY(res_table_create(catalog, 0, &calls, &callers, err));
+    *digest += (int64_t)res_table_row_count(callers);
     size_t node_count;
     res_tree_opts opts = {RES_SIZE(res_tree_opts), RES_TREE_BOTTOM_UP};
     RES_TRY(res_tree_create(catalog, 0, &opts, &tree, err));

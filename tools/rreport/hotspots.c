@@ -1,5 +1,5 @@
 /* The hotspots view: one table per event. */
-#include "rreport/report.h"
+#include "rreport/hotspots.h"
 
 #include "common/grouping.h"
 #include "common/units.h"
@@ -20,6 +20,25 @@ enum { BAR_CELLS = 8, COLUMNS_FOR_BARS = 72, COLUMNS_FOR_PERCENTAGES = 110 };
 enum { SPARE_TOTAL = 2, SPARE_INTERVAL = 3, SPARE_TOTAL_SHARE = 6 };
 
 static const char *const shades[RES_USAGE_COUNT] = {"", "\u2591", "\u2592", "\u2588"};
+
+static int by_total(const void *left, const void *right, void *table)
+{
+    uint32_t first = *(const uint32_t *)left;
+    uint32_t second = *(const uint32_t *)right;
+    const res_row *a = res_table_row(table, first);
+    const res_row *b = res_table_row(table, second);
+    int order = RES_COMPARE((__int128)b->total * a->run_count, (__int128)a->total * b->run_count);
+    return order ? order : RES_COMPARE(first, second);
+}
+
+static res_status list_rows(const report *r, const res_table *table, res_ids *rows, res_error *err)
+{
+    while (rows->count < res_table_row_count(table))
+        RES_TRY(res_vec_push(rows, (uint32_t)rows->count, err));
+    if (rows->count && r->sorts_by_total)
+        qsort_r(rows->items, rows->count, sizeof *rows->items, by_total, (void *)table);
+    return RES_OK;
+}
 
 /* ---- For programs ---- */
 
@@ -97,16 +116,17 @@ static res_status add_exact_rows(const report *r, grid *g, uint32_t index, res_e
         return RES_OK;
     }
     RES_TRY(report_split_time(table, &split, err));
-    const res_row *row;
-    for (size_t i = 0; (!r->row_limit || i < r->row_limit) && (row = res_table_row(table, i));
-         i++) {
+    RES_AUTO_VEC res_ids rows = {0};
+    RES_TRY(list_rows(r, table, &rows, err));
+    for (size_t i = 0; i < rows.count && (!r->row_limit || i < r->row_limit); i++) {
+        const res_row *row = res_table_row(table, rows.items[i]);
         add_exact_row(r, g, event, row);
-        add_exact_shares(g, event, split, i, report_divisor(r, row->run_count));
+        add_exact_shares(g, event, split, rows.items[i], report_divisor(r, row->run_count));
     }
     return RES_OK;
 }
 
-static res_status print_exact(const report *r, res_error *err)
+res_status hotspots_print_exact(const report *r, res_error *err)
 {
     RES_SCOPED(grid_deinit) grid g = {0};
     add_exact_columns(r, &g);
@@ -236,16 +256,19 @@ static res_status choose_rows(const report *r, const res_table *table, res_ids *
                               res_error *err)
 {
     double notable = NOTABLE_SHARE * fabs((double)res_table_whole(table)->self);
-    bool shows_all =
-        r->row_limit || !grouping_is_code(&r->by) || res_rows_are_independent(r->result, r->by.by);
+    bool shows_all = r->row_limit || !grouping_is_code(&r->by) || r->by.calls ||
+                     res_rows_are_independent(r->result, r->by.by);
     size_t limit = r->row_limit ? r->row_limit : TEXT_ROWS;
-    const res_row *row;
-    for (uint32_t i = 0; (row = res_table_row(table, i)); i++) {
+    RES_AUTO_VEC res_ids all = {0};
+    RES_TRY(list_rows(r, table, &all, err));
+    for (size_t i = 0; i < all.count; i++) {
+        const res_row *row = res_table_row(table, all.items[i]);
         double most = fmax(fabs((double)row->self), fabs((double)row->total));
-        if (shows_all || most >= notable || (i < FIRST_ROWS && row->self))
-            RES_TRY(res_vec_push(rows, i, err));
+        if (shows_all || most >= notable ||
+            (i < FIRST_ROWS && (r->sorts_by_total ? row->total : row->self)))
+            RES_TRY(res_vec_push(rows, all.items[i], err));
     }
-    if (rows->count && grouping_is_code(&r->by))
+    if (rows->count && grouping_is_code(&r->by) && !r->sorts_by_total)
         qsort_r(rows->items, rows->count, sizeof *rows->items, by_self_then_total, (void *)table);
     rows->count = rows->count < limit ? rows->count : limit;
     return RES_OK;
@@ -317,27 +340,20 @@ static void explain_missing_key(const report *r, const res_table *table)
                       grouping_name(&r->by));
 }
 
-static res_status print_table(const report *r, res_error *err)
+res_status hotspots_print_table(const report *r, const res_table *table, const char *legend,
+                                res_error *err)
 {
-    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
     RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
-    RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
     if (has_room(r, COLUMNS_FOR_BARS))
         RES_TRY(report_split_time(table, &split, err));
     RES_AUTO_VEC res_ids rows = {0};
     RES_TRY(choose_rows(r, table, &rows, err));
     size_t hidden = res_table_row_count(table) - rows.count;
-    report_print_heading(r, res_catalog_event(r->catalog, r->event), res_table_whole(table));
-    putc('\n', r->out);
-    if (rows.count + hidden == 0) {
-        report_print_no_samples(r);
-        return RES_OK;
-    }
     RES_TRY(report_print_rows(r, table, split, &rows, false, err));
     putc('\n', r->out);
     explain_missing_key(r, table);
-    if (grouping_is_code(&r->by))
-        report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");
+    if (legend)
+        report_print_line(r, STYLE_DIM, "%s", legend);
     if (split)
         explain_split(r, split);
     if (hidden)
@@ -345,6 +361,20 @@ static res_status print_table(const report *r, res_error *err)
                           units_count((double)hidden).text, res_plural(hidden));
     report_print_other_events(r);
     return RES_OK;
+}
+
+static res_status print_table(const report *r, res_error *err)
+{
+    RES_SCOPED(res_table_destroy_scoped) res_table *table = NULL;
+    RES_TRY(res_table_create(r->catalog, r->event, &r->by, &table, err));
+    report_print_heading(r, res_catalog_event(r->catalog, r->event), res_table_whole(table));
+    putc('\n', r->out);
+    if (!res_table_row_count(table)) {
+        report_print_no_samples(r);
+        return RES_OK;
+    }
+    const char *legend = "Self leaves callees out; Total includes them.";
+    return hotspots_print_table(r, table, grouping_is_code(&r->by) ? legend : NULL, err);
 }
 
 static res_status add_event_row(const report *r, grid *g, uint32_t index, res_error *err)
@@ -386,6 +416,6 @@ static res_status print_events(const report *r, res_error *err)
 res_status report_hotspots(const report *r, res_error *err)
 {
     if (r->format != FORMAT_TEXT)
-        return print_exact(r, err);
+        return hotspots_print_exact(r, err);
     return r->by.by == RES_BY_EVENT ? print_events(r, err) : print_table(r, err);
 }

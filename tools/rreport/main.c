@@ -27,8 +27,10 @@ enum {
     TAKES_FILTERS = 1 << 8,
     TAKES_SYMBOLS = 1 << 9,
     TAKES_ANALYSIS = 1 << 10,
+    TAKES_SORT = 1 << 11,
     TAKES_INPUT = TAKES_EVENT | TAKES_FILTERS | TAKES_SYMBOLS,
-    TAKES_COMMON = TAKES_INPUT | TAKES_SUM | TAKES_NO_INLINE
+    TAKES_COMMON = TAKES_INPUT | TAKES_SUM | TAKES_NO_INLINE,
+    TAKES_ROWS = TAKES_COMMON | TAKES_BY | TAKES_TOP | TAKES_SORT
 };
 
 typedef struct view {
@@ -42,9 +44,11 @@ typedef struct view {
 /* The first is the default. */
 static const view views[] = {
     {"summary", report_summary, TABLE_FORMATS | 1U << FORMAT_XML, TAKES_COMMON | TAKES_TOP, true},
-    {"hotspots", report_hotspots, TABLE_FORMATS, TAKES_COMMON | TAKES_BY | TAKES_TOP, true},
+    {"hotspots", report_hotspots, TABLE_FORMATS, TAKES_ROWS, true},
     {"top-down", report_top_down, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"bottom-up", report_bottom_up, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
+    {"callers", report_callers, TABLE_FORMATS, TAKES_ROWS, true},
+    {"callees", report_callees, TABLE_FORMATS, TAKES_ROWS, true},
     {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR},
     {"metrics", report_metrics, TABLE_FORMATS,
      (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP | TAKES_ANALYSIS},
@@ -63,6 +67,8 @@ static const char description[] =
     "  hotspots    where the time goes, by function or another key\n"
     "  top-down    the call tree: each function above its callees\n"
     "  bottom-up   each function's self time, split among its callers\n"
+    "  callers     who calls --function NAME, over all its call sites\n"
+    "  callees     what --function NAME calls, over all its call sites\n"
     "  source      the time of each line of --function NAME, or of the hottest one\n"
     "  metrics     IPC, top-down shares, cache misses and more, from counters\n"
     "  tasks       counts and durations of the tasks that the program marked\n"
@@ -81,6 +87,7 @@ static const char epilogue[] =
     "a damaged or unfinished input.";
 
 static const char *const format_names[] = {"text", "csv", "json", "xml", NULL};
+static const char *const sort_names[] = {"self", "total", NULL};
 
 typedef struct request {
     report report;
@@ -90,6 +97,7 @@ typedef struct request {
     const char *output;
     char *page_path; /* the output, if we chose it */
     const char *event;
+    cli_choice sort;
     bool folds_inlines;
     bool embeds_source;
 } request;
@@ -156,6 +164,7 @@ static void refuse_unused_options(request *job)
                    {job->folds_inlines, TAKES_NO_INLINE, "--no-inline"},
                    {r->by.struct_size, TAKES_BY, "--by"},
                    {r->row_limit, TAKES_TOP, "--top"},
+                   {job->sort.is_given, TAKES_SORT, "--sort"},
                    {r->threshold_percent >= 0, TAKES_PRUNING, "--threshold"},
                    {r->depth_limit, TAKES_PRUNING, "--depth"},
                    {r->source_dirs.count, TAKES_SOURCE_DIR, "--source-dir"},
@@ -189,7 +198,14 @@ static void settle_options(request *job, cli_choice format)
         cli_usage_error("--threshold takes a percentage up to 100");
     if (job->view->show == report_tasks && r->by.by != RES_BY_THREAD && r->by.struct_size)
         cli_usage_error("tasks takes only --by thread");
-    if (job->view->show == report_source)
+    bool shows_calls = job->view->show == report_callers || job->view->show == report_callees;
+    if (shows_calls && !grouping_is_code(&r->by))
+        cli_usage_error("%s takes only --by function, module or line", job->view->name);
+    if (job->sort.is_given && r->by.by == RES_BY_EVENT)
+        cli_usage_error("--by event has no use for --sort");
+    r->sorts_by_total =
+        job->sort.is_given ? res_text_equals(sort_names[job->sort.chosen], "total") : shows_calls;
+    if (job->view->show == report_source || shows_calls)
         r->function = RES_TAKE(filter->function);
     r->by.struct_size = sizeof r->by;
     r->reads_source =
@@ -216,9 +232,12 @@ static void parse_arguments(request *job, int argc, char **argv)
         {0, "by", "KEY", grouping_parse, &r->by,
          "hotspots, metrics: function (the default), module,\n"
          "line, thread, process, program, run, host, event,\n"
-         "task or label:KEY; tasks: thread"},
+         "task or label:KEY; callers, callees: the first\n"
+         "three; tasks: thread"},
         {'n', "top", "N", cli_count, &r->row_limit,
-         "summary, hotspots, metrics, tasks: show N rows"},
+         "summary, hotspots, callers, callees, metrics,\ntasks: show N rows"},
+        {0, "sort", "FIGURE", cli_choose, &job->sort,
+         "hotspots, callers, callees: self or total\n(default: self for hotspots, else total)"},
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
@@ -320,7 +339,7 @@ static res_status run(request *job, res_error *err)
 
 int main(int argc, char **argv)
 {
-    request job = {.report.threshold_percent = -1};
+    request job = {.report.threshold_percent = -1, .sort = {sort_names}};
     res_error err;
     parse_arguments(&job, argc, argv);
     res_status status = run(&job, &err);

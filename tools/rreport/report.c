@@ -49,6 +49,16 @@ res_status report_split_time(const res_table *table, res_usage_split **split, re
     return res_usage_split_create(table, split, err);
 }
 
+bool report_has_stacks(const report *r)
+{
+    const res_stack *stacks = res_result_stacks(r->result);
+    for (uint32_t id = 1; id < res_result_stack_count(r->result); id++) {
+        if (stacks[id].parent)
+            return true;
+    }
+    return false;
+}
+
 int64_t report_first_start(const report *r)
 {
     int64_t first_ns = 0;

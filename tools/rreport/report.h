@@ -24,8 +24,9 @@ typedef struct report {
     uint64_t row_limit;       /* 0 for the view's own default */
     uint64_t depth_limit;     /* 0 for none */
     double threshold_percent; /* negative for the view's own default */
-    const char *function;     /* whose source to show; NULL for the hottest */
-    bool reads_source;        /* source files may be read from disk */
+    bool sorts_by_total;
+    const char *function; /* the one that the view is about; NULL for the hottest */
+    bool reads_source;    /* source files may be read from disk */
     cli_words source_dirs;
     const char *analysis; /* NULL for the one that suits the input, and so for the variant */
     const char *variant;
@@ -36,6 +37,8 @@ typedef res_status report_view(const report *r, res_error *err);
 
 report_view report_summary;
 report_view report_hotspots;
+report_view report_callers;
+report_view report_callees;
 report_view report_top_down;
 report_view report_bottom_up;
 report_view report_source;
@@ -78,6 +81,9 @@ RES_MUST_USE res_status report_event_total(const report *r, uint32_t event, repo
 /* Splits a table by CPU utilization. *split stays NULL unless its event is CPU time or cycles. */
 RES_MUST_USE res_status report_split_time(const res_table *table, res_usage_split **split,
                                           res_error *err);
+
+/* Whether any stack has a caller. */
+bool report_has_stacks(const report *r);
 
 /* When the earliest run in use started, in Unix nanoseconds; 0 if unknown. */
 int64_t report_first_start(const report *r);

@@ -315,20 +315,10 @@ static res_status draw(walk *w, drawing *d, res_error *err)
     return RES_OK;
 }
 
-static bool has_callers(const res_result *result)
-{
-    const res_stack *stacks = res_result_stacks(result);
-    for (uint32_t id = 1; id < res_result_stack_count(result); id++) {
-        if (stacks[id].parent)
-            return true;
-    }
-    return false;
-}
-
 static void explain(const walk *w, const drawing *d)
 {
     const report *r = w->r;
-    if (!has_callers(r->result))
+    if (!report_has_stacks(r))
         report_print_line(r, STYLE_YELLOW,
                           "The result has no call stacks, so callers are not known.");
     report_print_line(r, STYLE_DIM, "Self leaves callees out; Total includes them.");

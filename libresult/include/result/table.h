@@ -21,10 +21,22 @@ typedef enum res_table_key {
     RES_BY_PROGRAM = 9   /* name: all processes of that name, summed. Since 1.1 */
 } res_table_key;
 
+/* Narrows a table by function, module or line to the direct calls of one function. A row's `total`
+ * is then the value of the stacks that hold its call, each counted once, and its `self` is the part
+ * that the called function spent itself. Calls of a function to itself belong to the call that
+ * entered it. Since 1.1. */
+typedef enum res_table_calls {
+    RES_CALLS_ALL = 0,
+    RES_CALLS_TO = 1,  /* rows are the function's callers */
+    RES_CALLS_FROM = 2 /* rows are its callees */
+} res_table_calls;
+
 typedef struct res_table_opts {
     uint32_t struct_size;
     uint32_t by;       /* a res_table_key */
     const char *label; /* for RES_BY_LABEL */
+    uint32_t calls;    /* a res_table_calls. Since 1.1 */
+    uint32_t symbol;   /* the function of `calls`. Since 1.1 */
 } res_table_opts;
 
 /* A row's figures in one run. */

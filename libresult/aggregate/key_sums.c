@@ -1,0 +1,208 @@
+/* Totals come from one depth-first walk over the run's stacks, which keeps a running sum of their
+ * values. A key gets what that sum gains while the key is on the path. So recursion counts once, at
+ * a cost that does not grow with depth. */
+#include "aggregate/key_sums.h"
+
+#define LAST_SIBLING UINT32_MAX
+
+enum { BATCH_VISITS = 256 };
+
+typedef struct res_reached_stack {
+    uint32_t own_sum;
+    uint32_t child;   /* the first */
+    uint32_t sibling; /* 0 unless the stack was reached */
+} res_reached_stack;
+
+typedef struct visit {
+    uint32_t stack;
+    uint32_t depth; /* 0 for an outermost frame */
+    uint32_t own_index;
+    res_range chain;
+    res_own_sum own;
+} visit;
+
+/* A stack on the path. */
+typedef struct level {
+    uint32_t leaf_frame;
+    size_t outer_key_count;
+} level;
+
+typedef struct walk {
+    res_key_sums *s;
+    res_ids next_stacks; /* by depth */
+    visit batch[BATCH_VISITS];
+    size_t batch_count;
+    int64_t running_sum;
+    RES_VEC(level) levels;
+    res_ids keys; /* on the path, outermost first */
+} walk;
+
+void res_key_sums_deinit(res_key_sums *s)
+{
+    res_vec_deinit(&s->sums);
+    res_vec_deinit(&s->marks);
+    res_vec_deinit(&s->reached);
+    free(s->stacks);
+    res_vec_deinit(&s->own_sums);
+}
+
+static void walk_deinit(walk *w)
+{
+    res_vec_deinit(&w->next_stacks);
+    res_vec_deinit(&w->levels);
+    res_vec_deinit(&w->keys);
+}
+
+static res_status cover_keys(res_key_sums *s, res_error *err)
+{
+    RES_TRY(res_vec_extend(&s->sums, s->keys->rows.count, err));
+    return res_vec_extend(&s->marks, s->keys->rows.count, err);
+}
+
+static res_status reach_key(res_key_sums *s, uint32_t key, res_error *err)
+{
+    if (s->marks.items[key].is_reached)
+        return RES_OK;
+    s->marks.items[key].is_reached = true;
+    return res_vec_push(&s->reached, key, err);
+}
+
+static res_status add_self(res_key_sums *s, uint32_t key, res_own_sum own, res_error *err)
+{
+    s->sums.items[key].self += own.value;
+    s->sums.items[key].samples += own.samples;
+    return reach_key(s, key, err);
+}
+
+static res_status reach_stack(res_key_sums *s, const res_sum *sum, res_error *err)
+{
+    const res_tables *tables = &s->keys->catalog->result->tables;
+    if (!s->stacks)
+        RES_TRY(res_allocate(&s->stacks, tables->stacks.count, err));
+    uint32_t *index = &s->stacks[sum->stack].own_sum;
+    if (!*index) {
+        *index = s->own_sums.count ? (uint32_t)s->own_sums.count : 1;
+        RES_TRY(res_vec_extend(&s->own_sums, (size_t)*index + 1, err));
+    }
+    s->own_sums.items[*index].value += sum->value;
+    s->own_sums.items[*index].samples += sum->count;
+    for (uint32_t id = sum->stack; id && !s->stacks[id].sibling;) {
+        uint32_t parent = tables->stacks.items[id].parent;
+        s->stacks[id].sibling = s->stacks[parent].child ? s->stacks[parent].child : LAST_SIBLING;
+        s->stacks[parent].child = id;
+        id = parent;
+    }
+    return RES_OK;
+}
+
+res_status res_key_sums_add(res_key_sums *s, const res_run *run, const res_sum *sum, res_error *err)
+{
+    if (res_keys_follow_stacks(s->keys) && sum->stack)
+        return reach_stack(s, sum, err);
+    uint32_t key;
+    RES_TRY(res_keys_of_sum(s->keys, run, sum, &key, err));
+    if (key == RES_NOT_FOUND)
+        return RES_OK;
+    RES_TRY(cover_keys(s, err));
+    s->sums.items[key].total += sum->value;
+    return add_self(s, key, (res_own_sum){sum->value, sum->count}, err);
+}
+
+/* ---- The walk ---- */
+
+/* Lists the next stacks, and clears their links for the next run. */
+static res_status fill_batch(walk *w, res_error *err)
+{
+    res_reached_stack *stacks = w->s->stacks;
+    for (w->batch_count = 0; w->next_stacks.count && w->batch_count < BATCH_VISITS;) {
+        uint32_t depth = (uint32_t)w->next_stacks.count - 1;
+        uint32_t id = w->next_stacks.items[depth];
+        if (!id || id == LAST_SIBLING) {
+            w->next_stacks.count--;
+            continue;
+        }
+        res_reached_stack links = stacks[id];
+        stacks[id] = (res_reached_stack){0};
+        w->next_stacks.items[depth] = links.sibling;
+        w->batch[w->batch_count++] = (visit){id, depth, links.own_sum};
+        RES_TRY(res_vec_push(&w->next_stacks, links.child, err));
+    }
+    return RES_OK;
+}
+
+/* In a large profile, each of these loads misses the cache. In loops of their own, they overlap. */
+static void load_batch(walk *w)
+{
+    const res_key_sums *s = w->s;
+    for (visit *v = w->batch; v < w->batch + w->batch_count; v++) {
+        v->chain = res_stack_chain(s->keys->catalog, v->stack);
+        v->own = s->own_sums.items[v->own_index];
+    }
+    for (const visit *v = w->batch; v < w->batch + w->batch_count; v++)
+        __builtin_prefetch(&s->sums.items[s->keys->frame_keys.items[v->chain.first]]);
+}
+
+static void leave_levels(walk *w, uint32_t depth)
+{
+    if (w->levels.count <= depth)
+        return;
+    while (w->keys.count > w->levels.items[depth].outer_key_count) {
+        uint32_t key = w->keys.items[--w->keys.count];
+        w->s->marks.items[key].is_on_path = false;
+        w->s->sums.items[key].total += w->running_sum;
+    }
+    w->levels.count = depth;
+}
+
+static res_status enter(walk *w, const visit *v, res_error *err)
+{
+    res_key_sums *s = w->s;
+    res_range chain = v->chain;
+    leave_levels(w, v->depth);
+    uint32_t caller = v->depth ? w->levels.items[v->depth - 1].leaf_frame : RES_NOT_FOUND;
+    RES_TRY(res_vec_push(&w->levels, ((level){chain.first, w->keys.count}), err));
+    for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame) {
+        uint32_t key = res_keys_of_call(s->keys, caller, frame);
+        if (key == RES_NOT_FOUND || s->marks.items[key].is_on_path)
+            continue;
+        RES_TRY(reach_key(s, key, err));
+        RES_TRY(res_vec_push(&w->keys, key, err));
+        s->marks.items[key].is_on_path = true;
+        s->sums.items[key].total -= w->running_sum;
+    }
+    w->running_sum += v->own.value;
+    uint32_t key = v->own_index ? res_keys_of_stack(s->keys, v->stack) : RES_NOT_FOUND;
+    return key == RES_NOT_FOUND ? RES_OK : add_self(s, key, v->own, err);
+}
+
+res_status res_key_sums_finish(res_key_sums *s, res_error *err)
+{
+    if (!s->own_sums.count)
+        return RES_OK;
+    RES_SCOPED(walk_deinit) walk w = {s};
+    RES_TRY(cover_keys(s, err));
+    RES_TRY(res_vec_push(&w.next_stacks, s->stacks[0].child, err));
+    s->stacks[0].child = 0;
+    while (w.next_stacks.count) {
+        RES_TRY(res_cancel_check(&s->keys->catalog->cancel, err));
+        RES_TRY(fill_batch(&w, err));
+        load_batch(&w);
+        for (size_t i = 0; i < w.batch_count; i++)
+            RES_TRY(enter(&w, &w.batch[i], err));
+    }
+    leave_levels(&w, 0);
+    s->own_sums.count = 0;
+    return RES_OK;
+}
+
+bool res_key_sums_take(res_key_sums *s, uint32_t *key, res_cell *cell)
+{
+    if (!s->reached.count)
+        return false;
+    *key = s->reached.items[--s->reached.count];
+    res_key_sum *sum = &s->sums.items[*key];
+    *cell = (res_cell){sum->self, sum->total, sum->samples};
+    *sum = (res_key_sum){0};
+    s->marks.items[*key].is_reached = false;
+    return true;
+}
