@@ -1,5 +1,7 @@
 """The pages in headless browsers."""
 
+import re
+
 import pytest
 
 from browsers import SELECTED, Keys
@@ -113,16 +115,16 @@ def test_a_large_result_says_that_it_is_pruned(visitor):
     visitor.open(report_page(large()))
     visitor.follow("Flame graph", "flame")
     visitor.press("/", "level999", Keys.ENTER)
-    assert "15,002 call paths" in visitor.text("main")
+    assert re.search(r"leaves out 2\d,\d+ call paths", visitor.text("main"))
     visitor.follow("Top-down", "top-down")
     assert visitor.text(SELECTED) == "level999" and visitor.find(SELECTED).is_displayed()
     assert len(visitor.texts("tr")) < 100
 
 
-def test_without_a_bottom_up_tree_every_view_still_works(visitor):
+def test_with_a_very_deep_recursion_every_view_still_works(visitor):
     visitor.open(report_page(staircase()))
     texts = visitor.tour()
-    assert "Callers are missing" in texts["bottom-up"]
+    assert "deeper than 1,000 frames" in texts["bottom-up"]
     assert all("descend" in texts[view] for view in ("summary", "bottom-up", "top-down"))
 
 

@@ -87,7 +87,10 @@ def test_names_cannot_leave_the_data_and_nothing_is_fetched(write):
 def test_a_large_result_is_pruned_and_keeps_its_totals():
     event, = data_of(report_page(large()))["events"]
     tree = event["topDown"]
-    assert (len(tree["depth"]), tree["omitted"], max(tree["depth"])) == (30_000, 15_002, 1000)
+    # The root, the deep stack, `main` and the light functions; one branch is too deep.
+    light_count = len(tree["depth"]) - 1002
+    assert light_count > 10_000 and max(tree["depth"]) == 1000
+    assert tree["omitted"] == 40_000 - light_count + 1
     assert tree["total"][:2] == [80_000, 40_000]
     assert len(event["functions"]) + event["omittedFunctions"] == 45_001
 
@@ -116,12 +119,23 @@ def test_changes_and_frames_agree_with_rdiff(options):
             assert abs(frame - Decimal(row[column])) < ROUNDING
 
 
-def test_stacks_too_deep_to_invert_cost_only_the_callers():
+def test_stacks_too_deep_to_invert_cost_only_the_farthest_callers():
     assert "limit" in run("rreport", "bottom-up", staircase(), status=1).stderr
-    done = run("rreport", "stairs.res", "-o", "report.html")
-    event, = data_of(Path("report.html"))["events"]
-    assert "bottomUp" not in event and event["whyNoBottomUp"] in done.stderr
+    event, = data_of(report_page("stairs.res"))["events"]
+    assert event["bottomUp"]["total"] == [10_000, *range(10_000, 9_000, -1)]
     assert event["topDown"]["total"][0] == event["functions"][0]["self"] == 10_000
+
+
+def test_a_tree_far_larger_than_the_page_keeps_its_heavy_branches():
+    """The bottom-up tree has 3,000 chains of 100 callers, and every thirtieth is heavy."""
+    callers = ";".join(f"c{i}" for i in range(100))
+    Path("in").write_text("".join(f"{callers};f{i} {1 if i % 30 else 500}\n" for i in range(3000)))
+    data = data_of(report_page("in"))
+    tree = data["events"][0]["bottomUp"]
+    totals = paths_of(data, tree, "total")
+    chain = ";".join(reversed(callers.split(";")))
+    assert all(totals[f"f{i};{chain}"] == 500 for i in range(0, 3000, 30))
+    assert tree["omitted"] == 2900 and tree["total"][0] == 52_900
 
 
 def test_changes_without_a_key_have_a_name_and_no_line():

@@ -5,7 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_TEXT_BYTES = 2000, MAX_DEPTH = 1000, BUDGET_OF_ALL_EVENTS = 30000, LEAST_BUDGET = 300 };
+enum { MAX_TEXT_BYTES = 2000, BUDGET_OF_ALL_EVENTS = 30000, LEAST_BUDGET = 300 };
+
+/* A function takes far more room than a node, for its names and its row of figures. So a tree's
+ * new functions have a budget too, in bytes for each node of the tree's. */
+enum { FUNCTION_BYTES_FOR_A_NODE = 80, ROW_BYTES = 110 };
 
 static const char data_mark[] = "{{data}}";
 
@@ -202,15 +206,10 @@ size_t page_budget(const res_catalog *catalog)
     return budget > LEAST_BUDGET ? budget : LEAST_BUDGET;
 }
 
-typedef struct ranking {
-    const res_node *nodes;
-    const double *weights;
-} ranking;
-
 /* In this order a parent always comes before its children, so any first part of it is a tree. */
 static int by_falling_weight(const void *left, const void *right, void *context)
 {
-    const ranking *r = context;
+    const page_tree *r = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
     int order = RES_COMPARE(r->weights[b], r->weights[a]);
@@ -223,25 +222,44 @@ static int by_index(const void *left, const void *right)
     return RES_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-res_status page_add_tree(page *p, const res_catalog *catalog, const res_tree *tree, double *weights,
-                         res_ids *kept, res_error *err)
+/* Cuts a ranking where one of the budgets ends. */
+static void keep_affordable(page *p, const res_catalog *catalog, const res_node *nodes,
+                            res_ids *ranked)
 {
-    size_t count;
-    const res_node *nodes = res_tree_nodes(tree, &count);
-    for (size_t i = count; i-- > 1;)
-        weights[nodes[i].parent] = fmax(weights[nodes[i].parent], weights[i]);
-    for (uint32_t i = 0; i < count; i++) {
-        if (nodes[i].depth <= MAX_DEPTH)
+    size_t budget = page_budget(catalog);
+    size_t bytes = 0;
+    size_t count = 1;
+    for (; count < ranked->count && count < budget && bytes < budget * FUNCTION_BYTES_FOR_A_NODE;
+         count++) {
+        const res_symbol *symbol = res_catalog_symbol(catalog, nodes[ranked->items[count]].symbol);
+        bytes += page_has_symbol(p, symbol) ? 0 : page_symbol_bytes(symbol) + ROW_BYTES;
+        page_symbol_id(p, symbol);
+    }
+    ranked->count = count;
+}
+
+res_status page_add_tree(page *p, const res_catalog *catalog, page_tree tree, res_ids *kept,
+                         res_error *err)
+{
+    const res_node *nodes = tree.nodes;
+    RES_AUTO_FREE uint32_t *child_counts = NULL;
+    RES_TRY(res_allocate(&child_counts, tree.count, err));
+    for (size_t i = tree.count; i-- > 1;) {
+        tree.weights[nodes[i].parent] = fmax(tree.weights[nodes[i].parent], tree.weights[i]);
+        child_counts[nodes[i].parent]++;
+    }
+    for (uint32_t i = 0; i < tree.count; i++) {
+        if (nodes[i].depth <= PAGE_MAX_DEPTH)
             RES_TRY(res_vec_push(kept, i, err));
     }
-    if (kept->count > page_budget(catalog)) {
-        qsort_r(kept->items, kept->count, sizeof *kept->items, by_falling_weight,
-                &(ranking){nodes, weights});
-        kept->count = page_budget(catalog);
-        res_vec_sort(kept, by_index);
-    }
-    page_add_count(p, "omitted", count - kept->count);
-    page_add_count(p, "maxDepth", MAX_DEPTH);
+    qsort_r(kept->items, kept->count, sizeof *kept->items, by_falling_weight, &tree);
+    keep_affordable(p, catalog, nodes, kept);
+    res_vec_sort(kept, by_index);
+    uint64_t child_count = 0;
+    for (const uint32_t *id = kept->items; id < kept->items + kept->count; id++)
+        child_count += (tree.child_counts ? tree.child_counts : child_counts)[*id];
+    page_add_count(p, "omitted", child_count - (kept->count - 1));
+    page_add_count(p, "maxDepth", PAGE_MAX_DEPTH);
     page_open_array(p, "depth");
     for (size_t i = 0; i < kept->count; i++)
         page_add_count(p, NULL, nodes[kept->items[i]].depth);

@@ -66,10 +66,19 @@ size_t page_bytes(const page *p);
 /* How many nodes of a tree, or lines of source, each of the catalog's events may have. */
 size_t page_budget(const res_catalog *catalog);
 
+enum { PAGE_MAX_DEPTH = 1000 };
+
+/* Each array has an entry for each node. */
+typedef struct page_tree {
+    const res_node *nodes; /* depth first, from the root; `end` is not needed */
+    size_t count;
+    double *weights;              /* they are overwritten */
+    const uint32_t *child_counts; /* in the whole tree; NULL if this is the whole */
+} page_tree;
+
 /* Keeps the nodes of the greatest weight with their ancestors, adds a TreeData's members for them,
- * and lists them in `kept`, so that the caller can add a column for each of its figures.
- * `weights` has an entry for each node, and is overwritten. */
-RES_MUST_USE res_status page_add_tree(page *p, const res_catalog *catalog, const res_tree *tree,
-                                      double *weights, res_ids *kept, res_error *err);
+ * and lists them in `kept`, so that the caller can add a column for each of its figures. */
+RES_MUST_USE res_status page_add_tree(page *p, const res_catalog *catalog, page_tree tree,
+                                      res_ids *kept, res_error *err);
 
 #endif

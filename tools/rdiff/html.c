@@ -73,12 +73,12 @@ static res_status add_tree(page *p, const diff_event *of, res_error *err)
     RES_AUTO_VEC res_ids kept = {0};
     size_t count;
     RES_TRY(split_tree(&t, of, err));
-    res_tree_nodes(t.tree, &count);
+    const res_node *nodes = res_tree_nodes(t.tree, &count);
     RES_TRY(res_allocate(&weights, count, err));
     for (size_t i = 0; i < count; i++)
         weights[i] = fmax(fabs(t.means[i][0]), fabs(t.means[i][1]));
     page_open_object(p, "tree");
-    RES_TRY(page_add_tree(p, of->catalog, t.tree, weights, &kept, err));
+    RES_TRY(page_add_tree(p, of->catalog, (page_tree){nodes, count, weights}, &kept, err));
     for (size_t side = 0; side < 2; side++) {
         page_open_array(p, side == RES_SIDE_BASE ? "base" : "new");
         for (size_t i = 0; i < kept.count; i++)

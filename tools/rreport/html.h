@@ -12,6 +12,10 @@ void html_add_run(page *p, const report *r, uint32_t index, uint64_t run_count, 
 RES_MUST_USE res_status html_add_event(page *p, const report *r, uint32_t event,
                                        const res_table *table, res_error *err);
 
+/* Adds a CallTree. `flags` are those of res_tree_opts. */
+RES_MUST_USE res_status html_add_tree(page *p, const report *r, uint32_t event, const char *key,
+                                      uint32_t flags, res_error *err);
+
 /* Adds the source listings of the table's functions that are on the page. */
 RES_MUST_USE res_status html_add_listings(page *p, const report *r, uint32_t event,
                                           const res_table *table, res_error *err);

@@ -132,47 +132,6 @@ static res_status add_outliers(page *p, const page_event *s, res_error *err)
     return RES_OK;
 }
 
-/* ---- Trees ---- */
-
-static res_status add_tree(page *p, const page_event *s, const char *key, uint32_t flags,
-                           res_error *err)
-{
-    RES_SCOPED(res_tree_destroy_scoped) res_tree *tree = NULL;
-    RES_AUTO_FREE double *weights = NULL;
-    RES_AUTO_VEC res_ids kept = {0};
-    const res_tree_opts opts = {RES_SIZE(res_tree_opts), .flags = flags};
-    size_t count;
-    RES_TRY(res_tree_create(s->r->catalog, s->index, &opts, &tree, err));
-    const res_node *nodes = res_tree_nodes(tree, &count);
-    RES_TRY(res_allocate(&weights, count, err));
-    for (size_t i = 0; i < count; i++)
-        weights[i] = fabs((double)nodes[i].total);
-    page_open_object(p, key);
-    RES_TRY(page_add_tree(p, s->r->catalog, tree, weights, &kept, err));
-    page_open_array(p, "total");
-    for (size_t i = 0; i < kept.count; i++)
-        add_figure(p, s, NULL, nodes[kept.items[i]].total);
-    page_close_array(p);
-    page_open_array(p, "self");
-    for (size_t i = 0; i < kept.count && !(flags & RES_TREE_BOTTOM_UP); i++)
-        add_figure(p, s, NULL, nodes[kept.items[i]].self);
-    page_close_array(p);
-    page_close_object(p);
-    return RES_OK;
-}
-
-/* Deep stacks can put the bottom-up tree past its limit. Every other view does without it. */
-static res_status add_trees(page *p, const page_event *s, res_error *err)
-{
-    RES_TRY(add_tree(p, s, "topDown", 0, err));
-    res_status status = add_tree(p, s, "bottomUp", RES_TREE_BOTTOM_UP, err);
-    if (status != RES_E_LIMIT)
-        return status;
-    cli_remark("%s, so the page does not list the callers of its functions", err->message);
-    page_add_text(p, "whyNoBottomUp", err->message);
-    return RES_OK;
-}
-
 /* ---- Functions ---- */
 
 static void add_function(page *p, const page_event *s, const res_row *row,
@@ -235,7 +194,8 @@ res_status html_add_event(page *p, const report *r, uint32_t event, const res_ta
     page_add_real(p, "samples", report_has_counts(s.event) ? (double)whole->samples : NAN);
     add_runs(p, &s);
     RES_TRY(add_outliers(p, &s, err));
-    RES_TRY(add_trees(p, &s, err));
+    RES_TRY(html_add_tree(p, r, event, "topDown", 0, err));
+    RES_TRY(html_add_tree(p, r, event, "bottomUp", RES_TREE_BOTTOM_UP, err));
     RES_TRY(add_functions(p, &s, err));
     RES_TRY(html_add_listings(p, r, event, table, err));
     page_close_object(p);

@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum {
-    LINES_BEFORE = 2, /* the declaration */
+    LINES_FOR_A_LISTING = 10, /* the budget of listings, from that of lines */
+    LINES_BEFORE = 2,         /* the declaration */
     LINES_AROUND = 12,
     LINES_AFTER = 6 /* the last figure */
 };
@@ -128,9 +129,11 @@ res_status html_add_listings(page *p, const report *r, uint32_t event, const res
             RES_TRY(res_vec_push(&rows, row, err));
     }
     res_vec_sort(&rows, by_falling_total);
+    size_t budget = page_budget(r->catalog);
     size_t next = 0;
     page_open_array(p, "listings");
-    for (; next < rows.count && l.line_count < page_budget(r->catalog); next++)
+    for (; next < rows.count && l.line_count < budget && next < budget / LINES_FOR_A_LISTING;
+         next++)
         RES_TRY(add_listing(&l, rows.items[next]->symbol, err));
     page_close_array(p);
     page_open_array(p, "unlisted");

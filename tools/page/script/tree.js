@@ -72,6 +72,6 @@ export function absenceNote({ name }, why) {
 /** @param {TreeData} tree */
 export function pruningNote(tree) {
   return tree.omitted > 0 && note(`To stay small, this page leaves out ${
-    counted(tree.omitted, 'call path')}: the lightest, and any deeper than ${
+    counted(tree.omitted, 'call path')} and what lies beyond: the lightest, and any deeper than ${
     grouped(tree.maxDepth)} frames. The figures that are shown still include them.`);
 }

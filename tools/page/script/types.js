@@ -21,7 +21,7 @@
  * @typedef {object} TreeData
  * @property {number[]} depth
  * @property {number[]} symbol -1 for the root
- * @property {number} omitted nodes that were pruned
+ * @property {number} omitted the branches that were pruned
  * @property {number} maxDepth
  */
 

@@ -1,6 +1,6 @@
 // The bottom-up and top-down grids.
 import { go } from '../address.js';
-import { bar, columnWidth, el, fill, keyHelp, legend, nameLabel, note, warning } from '../dom.js';
+import { bar, columnWidth, el, fill, keyHelp, legend, nameLabel, note } from '../dom.js';
 import { share } from '../format.js';
 import { Grid } from '../grid.js';
 import { absenceNote, pathTo, pruningNote, unpackTree } from '../tree.js';
@@ -145,10 +145,10 @@ function bottomUpColumns(profile) {
  */
 export function bottomUpView(profile, wanted) {
   const { symbols } = profile.report;
-  const { bottomUp: tree, whyNoBottomUp } = profile.event;
-  const leaves = tree &&
+  const tree = profile.event.bottomUp;
+  const leaves =
     unpackCalls(tree, symbols, (i) => ({ self: tree.total[i], total: null })).calls[0].children;
-  const callers = new Map(leaves?.map((leaf) => [leaf.symbol, leaf.children]));
+  const callers = new Map(leaves.map((leaf) => [leaf.symbol, leaf.children]));
   /** @type {Call[]} */
   const roots = profile.event.functions.map((row) => ({
     symbol: row.symbol, self: row.self, total: row.total, row,
@@ -165,10 +165,8 @@ export function bottomUpView(profile, wanted) {
     el('div', 'toolbar', search,
       note('Self leaves callees out; Total includes them. Under a function are its callers.'),
       el('span', 'gap'), useLegend(profile)),
-    whyNoBottomUp && warning(
-      `Callers are missing here; Top-down and the flame graph have them. ${whyNoBottomUp}.`),
     !first && missingRow(profile, wanted),
-    split, gridKeys(), profile.omissionNote(), tree && pruningNote(tree));
+    split, gridKeys(), profile.omissionNote(), pruningNote(tree));
 }
 
 /**

@@ -92,7 +92,7 @@ export function selectedEvent(report, selection, index) {
   const byPath = once(() => sumsByPath(samples, measured));
   const byStack = once(() => samples.byStack(measured));
   const topDown = once(() => selectedTopDown(samples.paths(), byPath(), rules));
-  const bottomUp = once(() => whole.bottomUp && selectedBottomUp(samples.paths(), byPath(), rules));
+  const bottomUp = once(() => selectedBottomUp(samples.paths(), byPath(), rules));
   const listings = once(() => whole.listings.map((listing) => selectedListing(listing,
     () => selectedLines(samples.stacks(), byStack(), listing.symbol), divisor)));
   const unlisted = once(() => {

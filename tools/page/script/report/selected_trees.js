@@ -57,7 +57,6 @@ class BudQueue {
  */
 
 /**
- * `omitted` counts only the first node of each branch that is left out.
  * @param {Bud} root
  * @param {(bud: Bud) => Bud[]} childrenOf
  * @param {TreeRules} rules
@@ -102,26 +101,23 @@ export function selectedTopDown({ parents, symbols }, { self, isLeaf }, rules) {
   const totals = withDescendants(parents, self);
   const firstChild = new Int32Array(parents.length);
   const nextSibling = new Int32Array(parents.length);
-  let count = 1;
   for (let path = parents.length - 1; path > 0; path--) {
     if (!isLeaf[path] && !firstChild[path]) continue;
     nextSibling[path] = firstChild[parents[path]];
     firstChild[parents[path]] = path;
-    count++;
   }
   /** @type {(path: number, depth: number) => Bud} */
   const budOf = (path, depth) => ({
     symbol: symbols[path], depth, total: totals[path], self: self[path], source: path,
     children: null,
   });
-  const tree = growTree(budOf(0, 0), ({ source, depth }) => {
+  return growTree(budOf(0, 0), ({ source, depth }) => {
     const children = [];
     for (let path = firstChild[source]; path; path = nextSibling[path]) {
       children.push(budOf(path, depth + 1));
     }
     return children;
   }, rules);
-  return { ...tree, omitted: count - tree.depth.length };
 }
 
 /**

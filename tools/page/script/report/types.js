@@ -73,8 +73,7 @@
  * @property {number} omittedRuns
  * @property {{runs: OutlierData[], judged: number, fewest: number}} outliers
  * @property {CallTree} topDown
- * @property {CallTree} [bottomUp]
- * @property {string} [whyNoBottomUp]
+ * @property {CallTree} bottomUp
  * @property {FunctionData[]} functions by falling self
  * @property {number} omittedFunctions
  * @property {FunctionData} [gap] in a selection: the frame that stands for those left out
