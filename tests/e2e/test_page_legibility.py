@@ -64,10 +64,10 @@ def test_no_card_is_empty(visitor):
 
 
 def test_outliers_are_marked_as_on_the_command_line(visitor):
-    path = table("runs.csv", noisy(PROGRAM, 5, 1) + noisy(PROGRAM | {"solve": 2000}, 1, 2))
+    path = table("runs.csv", noisy(PROGRAM, 11, 1) + noisy(PROGRAM | {"solve": 2000}, 1, 2))
     marks = re.findall(r"outlier \+\d+%", run("rreport", "runs", path).stdout)
     visitor.open(report_page(path), "#view=runs")
-    assert len(marks) == 1 and visitor.readable("tr[id]:has(.badge) td")[0] == f"Run 6 {marks[0]}"
+    assert len(marks) == 1 and visitor.readable("td:has(.badge)") == [f"Run 12 {marks[0]}"]
 
 
 def test_every_view_warns_of_mixed_sides(visitor):

@@ -1,6 +1,6 @@
 // A flame graph with its search, its mouse and keys, and the line that describes a frame.
 import { parameter, record } from './address.js';
-import { button, clamp, el, fill, keyHelp, onKeys, searchBox } from './dom.js';
+import { button, clamp, el, fill, keyHelp, nameLabel, onKeys, searchBox } from './dom.js';
 import { FlameCanvas } from './flame_canvas.js';
 import { counted, share } from './format.js';
 import { absenceNote, frameAtPath, pathText, pruningNote } from './tree.js';
@@ -148,7 +148,7 @@ export class Flame {
   /** @param {Frame} frame */
   describe(frame) {
     const { name, module } = frame.symbol;
-    fill(this.status, [el('strong', { title: name }, name),
+    fill(this.status, [el('strong', { title: name }, nameLabel(name)),
       el('span', 'muted', [module, this.options.describe(frame)].filter(Boolean).join(' · '))]);
   }
 

@@ -66,7 +66,8 @@ export function frameAtPath(tree, root, text) {
  * @param {string} why goes on from the name
  */
 export function absenceNote({ name }, why) {
-  return el('p', { class: 'absence', role: 'status' }, el('strong', {}, name), ` ${why}.`);
+  return el('p', { class: 'absence', role: 'status', 'data-reveal': '' },
+    el('strong', {}, name), ` ${why}.`);
 }
 
 /** @param {TreeData} tree */

@@ -3,6 +3,7 @@ import { go } from '../address.js';
 import { bar, columnWidth, el, lacking, nameLabel, note, warning } from '../dom.js';
 import { amount, counted, duration, grouped, peak, share, signed } from '../format.js';
 import { Grid } from '../grid.js';
+import { absenceNote } from '../tree.js';
 import { runName } from './profile.js';
 
 /** @import { Profile } from './profile.js' */
@@ -22,7 +23,7 @@ function outlierNote({ isSelection, event: { name, outliers: { runs, judged, few
   if (judged < fewest) return note(`Finding outliers takes ${fewest} whole runs.`);
   if (!runs.length) return el('p', 'note', `No run is an outlier in ${name}.`);
   const named = runs.slice(0, NAMED_OUTLIERS).map((run) =>
-    `run ${run.number}${run.host && ` on ${run.host}`}${offMedian(run)}`);
+    `run ${run.number}${run.host && ` (${run.host})`}${offMedian(run)}`);
   if (runs.length > named.length) named.push(`and ${grouped(runs.length - named.length)} more`);
   return warning(`${counted(runs.length, 'outlier')} among all ${counted(judged, 'run')}: ${
     named.join(', ')}. An outlier’s ${name} is over 3.5 robust deviations and 10% off the median.`);
@@ -50,6 +51,9 @@ function runTable(profile) {
     const outlier = outliers.get(number);
     return outlier && el('span', 'badge slower', `outlier${offMedian(outlier)}`);
   };
+  /** @type {RunColumn} */
+  const elapsed = { title: 'Elapsed', width: 100, isSpare: true,
+    cell: (run) => (run.elapsed ? duration(run.elapsed) : ''), key: (run) => run.elapsed };
   /** @type {RunColumn[]} */
   const columns = [
     { title: 'Run', width: outliers.size ? 200 : 90, isText: true,
@@ -59,16 +63,15 @@ function runTable(profile) {
     { title: 'From mean', width: 100, isSpare: true,
       cell: (run) => signed(share(run.value - mean, mean)) },
     { title: '', width: 130, isSpare: true, cell: (run) => bar([['accent', run.value / largest]]) },
-    { title: 'Elapsed', width: 100, isSpare: true,
-      cell: (run) => (run.elapsed ? duration(run.elapsed) : ''), key: (run) => run.elapsed },
-    text('Host', (run) => run.host),
+    ...(runs.some((run) => run.elapsed) ? [elapsed] : []),
+    ...(runs.some((run) => run.host) ? [text('Host', (run) => run.host)] : []),
     text('Id', (run) => run.id.slice(0, 8)),
     { ...text('Labels', labelsOf), width: undefined },
   ];
   const grid = new Grid({ label: 'Runs', name: 'runs', columns, sortBy: 0,
     idOf: (run) => run.number });
   grid.element.style.flex = `0 0 ${46 + 28 * Math.min(runs.length, 6.5)}px`;
-  grid.show(runs);
+  grid.show(runs, runs.find((run) => outliers.has(run.number)));
   return [grid.element, outlierNote(profile), omittedRuns > 0 && note(`These are the first ${
     runs.length} runs; the means cover ${omittedRuns} more. \`rreport runs\` lists all.`)];
 }
@@ -120,9 +123,11 @@ export function runsView(profile, wanted) {
   const { symbols } = profile.report;
   const search = grid.filterBox('Filter functions and modules',
     ({ symbol }) => [symbols[symbol].name, symbols[symbol].module]);
-  grid.show(rows, wanted < 0 ? undefined : rows.find((row) => row.symbol === wanted) ?? null);
+  const first = wanted < 0 ? undefined : rows.find((row) => row.symbol === wanted) ?? null;
+  grid.show(rows, first);
   return el('div', 'pane', runTable(profile), profile.excuse() ?? [
     el('div', 'toolbar', search, note(`Self, callees left out, of the ${
       counted(rows.length, 'heaviest function')} in each run.`)),
+    first === null && absenceNote(symbols[wanted], 'has no row here'),
     grid.element]);
 }
