@@ -2,4 +2,4 @@
 result_sources(sources .)
 add_library(result-capture STATIC ${sources})
 target_link_libraries(result-capture PUBLIC result result-support PkgConfig::result_convert_needs
-                                     PRIVATE ${RESULT_IBERTY})
+                                     PRIVATE result-code-schema ${RESULT_IBERTY})

@@ -8,7 +8,7 @@ install(FILES cmake/result-config.cmake ${PROJECT_BINARY_DIR}/result-config-vers
         DESTINATION ${package_folder})
 
 set(data_folder ${CMAKE_INSTALL_DATADIR}/libresult)
-install(FILES proto/result.proto DESTINATION ${data_folder})
+install(FILES proto/result.proto proto/code.proto DESTINATION ${data_folder})
 if(RESULT_TOOLS)
   install(DIRECTORY analyses spark DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
           PATTERN __pycache__ EXCLUDE)

@@ -30,6 +30,7 @@ if(RESULT_TOOLS)
   # librsync's tool has the same name as ours.
   set(CPACK_DEBIAN_PACKAGE_CONFLICTS rdiff)
 endif()
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-runtime)
 # What completion, --debuginfod and static linking need.
 set(suggested bash-completion libdebuginfod1 libbz2-dev libcsv-dev libdeflate-dev libdw-dev
               libjson-c-dev libpcre2-dev libprotobuf-c-dev libsqlite3-dev libxml2-dev libyajl-dev

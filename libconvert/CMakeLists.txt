@@ -4,5 +4,6 @@ result_add_library(result-convert ALIAS convert
   DESCRIPTION "Imports and exports profiles of perf, pprof and other tools"
   SOURCES ${sources}
   BASE result
-  HELPERS result-capture result-pprof-schema result-support-text result-support ${RESULT_IBERTY}
+  HELPERS result-capture result-pprof-schema result-code-schema result-support-text result-support
+          ${RESULT_IBERTY}
   NEEDS result_convert_needs)

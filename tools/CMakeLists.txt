@@ -1,7 +1,7 @@
 result_sources(common_sources common)
 add_library(tools-common STATIC ${common_sources})
 target_include_directories(tools-common PUBLIC .)
-target_link_libraries(tools-common PUBLIC result-convert result-support-text)
+target_link_libraries(tools-common PUBLIC result-convert result-support-text result-code-schema)
 
 # Reads analyses and works out their metrics. The files of analyses/ are compiled in.
 result_sources(analysis_sources analysis)

@@ -441,13 +441,9 @@ static int compare_by_samples(const void *left, const void *right)
 
 static const char *reason_for_no_names(const res_module_cache *cache, const res_cached_module *code)
 {
-    static const char *const reasons[] = {[RES_BINARY_ABSENT] = "not found",
-                                          [RES_BINARY_DIFFERENT] = "the file is another build",
-                                          [RES_BINARY_UNPROVEN] = "no build id to check it by",
-                                          [RES_BINARY_UNREADABLE] = "the file cannot be read"};
     if (code->kind == RES_CODE_KERNEL && !has_kernel_table(cache, code))
         return cache->opts->is_live ? "its addresses are hidden" : "no symbol table";
-    return code->kind == RES_CODE_FILE ? reasons[code->miss] : NULL;
+    return code->kind == RES_CODE_FILE ? res_binary_miss_text(code->miss) : NULL;
 }
 
 res_status res_module_cache_describe_misses(res_module_cache *cache, char **out, res_error *err)

@@ -305,6 +305,18 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
     return RES_OK;
 }
 
+const res_binary *res_pipeline_next_binary(const res_pipeline *pipeline, const res_module *module,
+                                           size_t *position)
+{
+    while (*position < pipeline->module_cache.all.count) {
+        const res_cached_module *code = pipeline->module_cache.all.items[(*position)++];
+        if (code->binary && code->module_id && strcmp(code->module.path, module->path) == 0 &&
+            strcmp(code->module.build_id, module->build_id) == 0)
+            return code->binary;
+    }
+    return NULL;
+}
+
 res_status res_pipeline_take_survey(const res_pipeline *pipeline, res_pipeline_survey *survey,
                                     res_error *err)
 {

@@ -194,6 +194,11 @@ RES_MUST_USE res_status res_pipeline_note(res_pipeline *pipeline, const char *te
 RES_MUST_USE res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
                                             res_error *err);
 
+/* Lists the binaries that it holds open for a module of its result; NULL after the last. *position
+ * starts at 0. */
+const res_binary *res_pipeline_next_binary(const res_pipeline *pipeline, const res_module *module,
+                                           size_t *position);
+
 /* What the records of a live run showed beyond what the result holds. */
 typedef struct res_pipeline_survey {
     uint64_t user_ns; /* the samples of the first clock event, by mode */

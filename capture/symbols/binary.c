@@ -173,6 +173,15 @@ static res_status read_debuglink(res_binary *binary, const res_elf_view *view, r
     return RES_OK;
 }
 
+const char *res_binary_miss_text(res_binary_miss miss)
+{
+    static const char *const reasons[] = {[RES_BINARY_ABSENT] = "not found",
+                                          [RES_BINARY_DIFFERENT] = "the file is another build",
+                                          [RES_BINARY_UNPROVEN] = "no build id to check it by",
+                                          [RES_BINARY_UNREADABLE] = "the file cannot be read"};
+    return reasons[miss];
+}
+
 size_t res_map_path_length(const char *path)
 {
     static const char deleted[] = " (deleted)";

@@ -34,6 +34,9 @@ typedef enum res_binary_miss {
     RES_BINARY_UNREADABLE /* it is the one, but cannot be mapped, or has just been cut short */
 } res_binary_miss;
 
+/* As a phrase; NULL for one that was found. */
+const char *res_binary_miss_text(res_binary_miss miss);
+
 /* The length of a map's path without the kernel's mark on a file that has been deleted. */
 size_t res_map_path_length(const char *path);
 

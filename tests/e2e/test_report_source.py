@@ -145,3 +145,16 @@ def test_unclear_names_are_refused(wanted, parts):
 def test_no_line_numbers():
     assert "no line numbers" in fails("rreport", "source", phases(), "--function", "leaf")
     assert "no function has line numbers" in fails("rreport", "source", save("main;work 3\n"))
+
+
+def test_events_and_metrics_stand_side_by_side():
+    plant("app.c")
+    path = save("function,file,line,cycles,instructions\n"
+                "solve,app.c,8,400,1000\nsolve,app.c,9,600,300\nsolve,app.c,11,0,77\n")
+    shown = text("source", path)
+    assert re.search(r"Self +% +instructions +IPC .*Line", shown)
+    assert re.search(r"400 +40.0% +1,000 +2.50 .* 8 +for", shown)
+    assert re.search(r"600 +60.0% +300 +0.50 .*> 9 ", shown)
+    assert re.search(r"\n +77 .* 11 +leaf", shown)
+    alone = text("source", path, "--event", "cycles")
+    assert "instructions" not in alone and "IPC" in alone

@@ -74,9 +74,9 @@ static res_status prepare(collector_state *collector, res_error *err)
     RES_TRY(options->rotation_ns
                 ? result_folder_open(&collector->folder, options, &collector->file, err)
                 : result_file_init(&collector->file, options->output, err));
-    if (options->embeds_source && collector->file.is_stream)
-        return res_fail(err, RES_E_INVALID, "%s: --embed-source needs a regular file as the output",
-                        options->output);
+    if ((options->embeds_source || options->embeds_code) && collector->file.is_stream)
+        return res_fail(err, RES_E_INVALID, "%s: --embed-%s needs a regular file as the output",
+                        options->output, options->embeds_source ? "source" : "code");
     collector->setting.signals = &collector->signals;
     collector->setting.yields_output = collector->file.is_standard_output;
     collector->setting.is_detached = options->together_cpus;
@@ -131,6 +131,8 @@ static res_status finish_result(collector_state *collector, res_error *err)
 {
     if (collector->options->rotation_ns)
         return result_folder_publish(&collector->folder, &collector->file, err);
+    if (collector->options->embeds_code)
+        RES_TRY(collector_embed_code(collector, err));
     if (collector->options->embeds_source)
         RES_TRY(collector_embed_source(collector, err));
     return res_writer_finish(collector->file.writer, err);

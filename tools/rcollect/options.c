@@ -119,11 +119,11 @@ static void choose_scope(collect_options *options, bool has_command, bool is_sys
 static void check_combinations(const collect_options *options, bool has_stack_method)
 {
     refuse_both(options->frequency_hz, "-F", options->period, "-c");
-    refuse_both(options->only_counts,
-                options->analysis.only_counts ? "an analysis that counts" : "--count",
-                options->frequency_hz || options->period || has_stack_method ||
-                    options->stack_bytes || options->embeds_source,
-                "-F, -c, --stacks, --stack-size or --embed-source, as it takes no samples");
+    refuse_both(
+        options->only_counts, options->analysis.only_counts ? "an analysis that counts" : "--count",
+        options->frequency_hz || options->period || has_stack_method || options->stack_bytes ||
+            options->embeds_source || options->embeds_code,
+        "-F, -c, --stacks, --stack-size, --embed-source or --embed-code, as it takes no samples");
     refuse_both(options->stack_bytes, "--stack-size", options->stacks != STACKS_DWARF,
                 "--stacks fp or none");
     refuse_both(options->starts_paused, "--start-paused", options->scope != SCOPE_COMMAND,
@@ -169,8 +169,9 @@ static void check_rotation(const collect_options *options)
         cli_usage_error("--keep needs --rotate");
     if (options->rotation_ns && (!options->output || res_text_equals(options->output, "-")))
         cli_usage_error("--rotate needs -o FOLDER");
-    refuse_both(options->rotation_ns, "--rotate", options->repeat || options->embeds_source,
-                "--repeat or --embed-source");
+    refuse_both(options->rotation_ns, "--rotate",
+                options->repeat || options->embeds_source || options->embeds_code,
+                "--repeat, --embed-source or --embed-code");
 }
 
 static void open_analysis(collect_options *options, const char *name)
@@ -245,6 +246,8 @@ void options_parse(collect_options *options, int argc, char **argv)
         {0, "label", "KEY=VALUE", cli_pair, &o->labels, "label the runs; may be repeated"},
         {0, "embed-source", NULL, cli_flag, &o->embeds_source,
          "store the source files of hot functions"},
+        {0, "embed-code", NULL, cli_flag, &o->embeds_code,
+         "store the machine code of hot functions"},
         {'q', "quiet", NULL, cli_flag, &o->is_quiet, "print no summary"},
         {0}};
     const cli_section sections[] = {{"What to record", what},

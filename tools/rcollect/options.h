@@ -53,6 +53,7 @@ typedef struct collect_options {
     const char *versus;
     uint64_t together_cpus; /* on which the two commands take turns; 0 without --together */
     bool embeds_source;
+    bool embeds_code;
     bool is_quiet;
     frame_options frames; /* of the summary */
 } collect_options;

@@ -1,4 +1,5 @@
 /* rconvert: turns a profile into another format. */
+#include "common/code_store.h"
 #include "common/input.h"
 #include "common/outputs.h"
 #include "common/terminal.h"
@@ -22,6 +23,7 @@ typedef struct conversion {
     const char *event;
     bool sums_runs;
     bool folds_inlines;
+    bool embeds_code;
 } conversion;
 
 static void parse_arguments(conversion *job, int argc, char **argv)
@@ -36,6 +38,8 @@ static void parse_arguments(conversion *job, int argc, char **argv)
         {0, "event", "NAME", cli_text, &job->event, "the event, for formats that hold only one"},
         {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
          "charge inlined code to the function that holds it"},
+        {0, "embed-code", NULL, cli_flag, &job->embeds_code,
+         "res: store the machine code of hot functions"},
         {0}};
     const cli_section sections[] = {{"Output", options},
                                     input_section(&job->source),
@@ -68,6 +72,19 @@ static res_status stream_to_res(conversion *job, res_error *err)
     RES_TRY(res_writer_create(job->output, NULL, &writer, err));
     RES_TRY(res_import_into(writer, job->input, &opts, err));
     job->source.has_met_partial_input = res_writer_has_partial_run(writer);
+    return res_writer_finish(writer, err);
+}
+
+static res_status copy_with_code(conversion *job, res_error *err)
+{
+    RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
+    RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
+    const res_import_opts opts = input_import_opts(&job->source, true);
+    const res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .listener = opts.listener};
+    RES_TRY(input_open(&job->source, job->input, true, &result, err));
+    RES_TRY(res_writer_create(job->output, NULL, &writer, err));
+    RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
+    RES_TRY(code_embed(writer, result, &(code_origin){&opts}, &opts.listener, err));
     return res_writer_finish(writer, err);
 }
 
@@ -105,6 +122,8 @@ static res_status export_to_terminal(const res_result *result, const char *forma
 
 static res_status convert(conversion *job, const res_format *format, res_error *err)
 {
+    if (job->embeds_code)
+        return copy_with_code(job, err);
     if (res_text_equals(format->name, "res") && !input_filter(&job->source))
         return stream_to_res(job, err);
 
@@ -180,6 +199,9 @@ static const res_format *choose_format(const conversion *job)
         (job->sums_runs || job->event || job->folds_inlines))
         cli_usage_error("a .res file keeps every run, event and frame, so --sum, --event and "
                         "--no-inline need another format");
+    if (!res_text_equals(format->name, "res") && job->embeds_code)
+        cli_usage_error("only a .res file holds code, so --embed-code does not go with %s",
+                        format->name);
     if (res_text_equals(format->name, "csv") && job->event)
         cli_usage_error("the table keeps every event, so --event needs another format");
     return format;

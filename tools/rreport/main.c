@@ -28,6 +28,7 @@ enum {
     TAKES_SYMBOLS = 1 << 9,
     TAKES_ANALYSIS = 1 << 10,
     TAKES_SORT = 1 << 11,
+    TAKES_TOTAL = 1 << 12,
     TAKES_INPUT = TAKES_EVENT | TAKES_FILTERS | TAKES_SYMBOLS,
     TAKES_COMMON = TAKES_INPUT | TAKES_SUM | TAKES_NO_INLINE,
     TAKES_ROWS = TAKES_COMMON | TAKES_BY | TAKES_TOP | TAKES_SORT
@@ -49,9 +50,10 @@ static const view views[] = {
     {"bottom-up", report_bottom_up, TABLE_FORMATS, TAKES_COMMON | TAKES_PRUNING},
     {"callers", report_callers, TABLE_FORMATS, TAKES_ROWS, true},
     {"callees", report_callees, TABLE_FORMATS, TAKES_ROWS, true},
-    {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR},
+    {"source", report_source, TABLE_FORMATS, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_ANALYSIS},
+    {"assembly", report_assembly, TABLE_FORMATS, TAKES_COMMON},
     {"metrics", report_metrics, TABLE_FORMATS,
-     (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP | TAKES_ANALYSIS},
+     (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP | TAKES_ANALYSIS | TAKES_TOTAL},
     {"tasks", report_tasks, TABLE_FORMATS, TAKES_FILTERS | TAKES_SUM | TAKES_BY | TAKES_TOP},
     {"runs", report_runs, TABLE_FORMATS, TAKES_INPUT | TAKES_SUM},
     {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
@@ -70,6 +72,7 @@ static const char description[] =
     "  callers     who calls --function NAME, over all its call sites\n"
     "  callees     what --function NAME calls, over all its call sites\n"
     "  source      the time of each line of --function NAME, or of the hottest one\n"
+    "  assembly    the same for each of its instructions\n"
     "  metrics     IPC, top-down shares, cache misses and more, from counters\n"
     "  tasks       counts and durations of the tasks that the program marked\n"
     "  runs        the runs of a merged result, with outliers marked\n"
@@ -98,7 +101,6 @@ typedef struct request {
     char *page_path; /* the output, if we chose it */
     const char *event;
     cli_choice sort;
-    bool folds_inlines;
     bool embeds_source;
 } request;
 
@@ -161,7 +163,7 @@ static void refuse_unused_options(request *job)
         const char *name;
     } options[] = {{job->event, TAKES_EVENT, "--event"},
                    {r->sums_runs, TAKES_SUM, "--sum"},
-                   {job->folds_inlines, TAKES_NO_INLINE, "--no-inline"},
+                   {r->folds_inlines, TAKES_NO_INLINE, "--no-inline"},
                    {r->by.struct_size, TAKES_BY, "--by"},
                    {r->row_limit, TAKES_TOP, "--top"},
                    {job->sort.is_given, TAKES_SORT, "--sort"},
@@ -171,7 +173,7 @@ static void refuse_unused_options(request *job)
                    {job->embeds_source, TAKES_EMBED_SOURCE, "--embed-source"},
                    {r->analysis, TAKES_ANALYSIS, "--analysis"},
                    {r->variant, TAKES_ANALYSIS, "--variant"},
-                   {r->includes_callees, TAKES_ANALYSIS, "--total"},
+                   {r->includes_callees, TAKES_TOTAL, "--total"},
                    {input_filter(&job->source), TAKES_FILTERS, "a filter"},
                    {source->symfs, TAKES_SYMBOLS, "--symfs"},
                    {source->kallsyms, TAKES_SYMBOLS, "--kallsyms"},
@@ -205,7 +207,7 @@ static void settle_options(request *job, cli_choice format)
         cli_usage_error("--by event has no use for --sort");
     r->sorts_by_total =
         job->sort.is_given ? res_text_equals(sort_names[job->sort.chosen], "total") : shows_calls;
-    if (job->view->show == report_source || shows_calls)
+    if (job->view->show == report_source || job->view->show == report_assembly || shows_calls)
         r->function = RES_TAKE(filter->function);
     r->by.struct_size = sizeof r->by;
     r->reads_source =
@@ -222,7 +224,7 @@ static void parse_arguments(request *job, int argc, char **argv)
     const cli_option options[] = {
         {0, "event", "NAME", cli_text, &job->event, "show this event"},
         {0, "sum", NULL, cli_flag, &r->sums_runs, "show the sum of the runs, not their mean"},
-        {0, "no-inline", NULL, cli_flag, &job->folds_inlines,
+        {0, "no-inline", NULL, cli_flag, &r->folds_inlines,
          "charge inlined code to the function that holds it"},
         {0, "format", "FORMAT", cli_choose, &format,
          "text, csv, json; for summary, xml\n(default: by the output's ending, else text)"},
@@ -242,8 +244,9 @@ static void parse_arguments(request *job, int argc, char **argv)
          "trees: hide what holds less than this share\n(default: 0.5 in text, else 0)"},
         {0, "depth", "N", cli_count, &r->depth_limit, "trees: show N levels"},
         {0, "analysis", "NAME", cli_text, &r->analysis,
-         "metrics: hotspots, snapshot, uarch, memory or\nFILE.xml"},
-        {0, "variant", "NAME", cli_text, &r->variant, "metrics: the formulas of this kind of CPU"},
+         "metrics, source: hotspots, snapshot, uarch, memory\nor FILE.xml"},
+        {0, "variant", "NAME", cli_text, &r->variant,
+         "metrics, source: the formulas of this kind of CPU"},
         {0, "total", NULL, cli_flag, &r->includes_callees, "metrics: include each row's callees"},
         {0, "source-dir", "DIR", cli_word, &r->source_dirs,
          "source, html: look for moved source files in DIR"},
@@ -307,7 +310,7 @@ static res_status show_view(request *job, res_error *err)
     RES_SCOPED(res_result_close_scoped) res_result *result = NULL;
     RES_SCOPED(res_catalog_destroy_scoped) res_catalog *catalog = NULL;
     res_catalog_opts opts = {RES_SIZE(res_catalog_opts),
-                             .flags = (job->folds_inlines ? RES_CATALOG_NO_INLINE : 0) |
+                             .flags = (job->report.folds_inlines ? RES_CATALOG_NO_INLINE : 0) |
                                       (job->report.sums_runs ? RES_CATALOG_NO_FILLERS : 0),
                              .listener = cli_listener()};
     report r = job->report;
@@ -318,6 +321,7 @@ static res_status show_view(request *job, res_error *err)
     cli_clear_progress();
     r.result = result;
     r.catalog = catalog;
+    r.input = &job->source;
     warn_of_mixed_sides(job, &r);
     return job->view->show(&r, err);
 }

@@ -8,8 +8,7 @@
 
 #include <math.h>
 
-/* A count of N samples is uncertain by about its root: 10% at 100. */
-enum { ENOUGH_SAMPLES = 100, TEXT_ROWS = 20 };
+enum { TEXT_ROWS = 20 };
 
 #define SHARE_TOLERANCE 0.005
 
@@ -32,13 +31,6 @@ static void view_deinit(metrics_view *v)
     choice_deinit(&v->choice);
 }
 
-static double metric_value(const metrics_view *v, const metric_reading *reading, size_t index)
-{
-    metric_unit unit = v->variant->metrics.items[index].unit;
-    return reading->values[VALUE_METRICS + index] *
-           (unit == UNIT_PERCENT || unit == UNIT_SHARE ? 100 : 1);
-}
-
 static double coverage(const metrics_view *v, size_t event)
 {
     double counted = v->counted.counts[event];
@@ -46,11 +38,6 @@ static double coverage(const metrics_view *v, size_t event)
 }
 
 /* ---- Doubts ---- */
-
-static bool has_few_samples(const metric_reading *reading)
-{
-    return reading->samples < ENOUGH_SAMPLES;
-}
 
 /* Why a row's shares do not add up to 100%; empty if they do. */
 static name_text explain_shares(const metrics_view *v, const metric_reading *reading)
@@ -69,7 +56,7 @@ static name_text explain_shares(const metrics_view *v, const metric_reading *rea
         has_any |= !isnan(share);
         has_negative |= share < -SHARE_TOLERANCE;
     }
-    const char *cause = has_few_samples(reading)
+    const char *cause = metric_has_few_samples(reading)
                             ? "there are too few samples"
                             : "the events overlap, or were not counted at the same instants";
     name_text note = {""};
@@ -158,7 +145,7 @@ static void add_exact(const metrics_view *v, grid *g, const exact_line *line, co
     grid_add(g, unit);
     grid_add_real(g, value);
     grid_add_real(g, line->samples);
-    grid_add(g, isnan(line->samples) ? "" : line->samples < ENOUGH_SAMPLES ? "0" : "1");
+    grid_add(g, isnan(line->samples) ? "" : line->samples < METRIC_ENOUGH_SAMPLES ? "0" : "1");
     grid_add(g, line->note);
 }
 
@@ -187,7 +174,7 @@ static void add_exact_reading(const metrics_view *v, grid *g, const char *scope,
         if (binding_shows(v->binding, i))
             add_exact(v, g, &line, "metric", metric->name,
                       metric_unit_names[metric->unit == UNIT_SHARE ? UNIT_PERCENT : metric->unit],
-                      metric_value(v, reading, i));
+                      metric_value(v->variant, reading, i));
     }
     line.note = "";
     for (size_t i = 0; i < v->variant->events.count; i++) {
@@ -233,22 +220,10 @@ static res_status print_exact(const metrics_view *v, res_error *err)
 
 /* ---- For people ---- */
 
-static void add_figure(grid *g, metric_unit unit, double value)
-{
-    if (isnan(value))
-        grid_add(g, "");
-    else if (unit == UNIT_COUNT || unit == UNIT_NANOSECONDS)
-        grid_add(g, (unit == UNIT_COUNT ? units_count : units_duration)(value).text);
-    else if (unit == UNIT_RATIO)
-        grid_addf(g, "%.2f", value);
-    else
-        grid_addf(g, "%.1f%%", value);
-}
-
 static void add_count(const metrics_view *v, grid *g, size_t event, const metric_reading *reading)
 {
-    add_figure(g, is_time(recorded_event(v, event)) ? UNIT_NANOSECONDS : UNIT_COUNT,
-               reading->counts[event]);
+    metric_add_cell(g, is_time(recorded_event(v, event)) ? UNIT_NANOSECONDS : UNIT_COUNT,
+                    reading->counts[event]);
 }
 
 static void print_heading(const metrics_view *v)
@@ -282,8 +257,8 @@ static res_status print_whole(const metrics_view *v, res_error *err)
         if (!binding_shows(v->binding, i))
             continue;
         grid_add(&g, metric->title);
-        add_figure(&g, metric->unit, metric_value(v, &v->counted, i));
-        add_figure(&g, metric->unit, metric_value(v, &v->sampled, i));
+        metric_add_cell(&g, metric->unit, metric_value(v->variant, &v->counted, i));
+        metric_add_cell(&g, metric->unit, metric_value(v->variant, &v->sampled, i));
         grid_add(&g, "");
     }
     for (size_t i = 0; i < v->variant->events.count; i++) {
@@ -293,7 +268,7 @@ static res_status print_whole(const metrics_view *v, res_error *err)
         grid_decorate(&g, STYLE_DIM, "  ");
         add_count(v, &g, i, &v->counted);
         add_count(v, &g, i, &v->sampled);
-        add_figure(&g, UNIT_PERCENT, coverage(v, i));
+        metric_add_cell(&g, UNIT_PERCENT, coverage(v, i));
     }
     putc('\n', v->r->out);
     return report_print(v->r, &g, err);
@@ -321,13 +296,14 @@ static res_status add_readable_row(const metrics_view *v, grid *g, size_t row, f
 {
     metric_reading reading;
     joined_rows_read(&v->joined, row, v->rows_use_counters, &reading);
-    bool is_unreliable = has_few_samples(&reading);
+    bool is_unreliable = metric_has_few_samples(&reading);
     notes->has_unreliable |= is_unreliable;
     add_count(v, g, v->binding->inputs.items[0].event, &reading);
     for (size_t i = 0; i < v->variant->metrics.count; i++) {
         if (!binding_shows(v->binding, i))
             continue;
-        add_figure(g, v->variant->metrics.items[i].unit, metric_value(v, &reading, i));
+        metric_add_cell(g, v->variant->metrics.items[i].unit,
+                        metric_value(v->variant, &reading, i));
         grid_decorate(g, is_unreliable ? STYLE_DIM : STYLE_PLAIN, NULL);
     }
     if (isnan(reading.samples))
@@ -373,7 +349,7 @@ static void explain_whole(const metrics_view *v)
         remark(r, STYLE_YELLOW, "Counted: %s.", counted.text);
     if (*sampled.text)
         remark(r, STYLE_YELLOW, "Sampled: %s.", sampled.text);
-    if (has_few_samples(&v->sampled))
+    if (metric_has_few_samples(&v->sampled))
         remark(r, STYLE_YELLOW, "The sampled figures rest on %s samples, and are unreliable.",
                units_count(v->sampled.samples).text);
     if (v->is_sampled && isnan(v->sampled.samples))
@@ -398,7 +374,7 @@ static res_status print_readable(const metrics_view *v, res_error *err)
         remark(r, STYLE_YELLOW, "(%zu) %s", i + 1, notes.texts.entries.items[i]);
     if (notes.has_unreliable)
         remark(r, STYLE_DIM, "? marks unreliable rows, with fewer than %d samples.",
-               ENOUGH_SAMPLES);
+               METRIC_ENOUGH_SAMPLES);
     if (v->joined.rows.count && grouping_is_code(&r->by))
         remark(r, STYLE_DIM,
                r->includes_callees ? "Rows include their callees."

@@ -1,9 +1,34 @@
 #include "rreport/metrics_rows.h"
 
 #include "common/grouping.h"
+#include "common/units.h"
 #include "support/handles.h"
 
 #include <math.h>
+
+double metric_value(const analysis_variant *variant, const metric_reading *reading, size_t index)
+{
+    metric_unit unit = variant->metrics.items[index].unit;
+    return reading->values[VALUE_METRICS + index] *
+           (unit == UNIT_PERCENT || unit == UNIT_SHARE ? 100 : 1);
+}
+
+bool metric_has_few_samples(const metric_reading *reading)
+{
+    return reading->samples < METRIC_ENOUGH_SAMPLES;
+}
+
+void metric_add_cell(grid *g, metric_unit unit, double value)
+{
+    if (isnan(value))
+        grid_add(g, "");
+    else if (unit == UNIT_COUNT || unit == UNIT_NANOSECONDS)
+        grid_add(g, (unit == UNIT_COUNT ? units_count : units_duration)(value).text);
+    else if (unit == UNIT_RATIO)
+        grid_addf(g, "%.2f", value);
+    else
+        grid_addf(g, "%.1f%%", value);
+}
 
 static res_status add_table(joined_rows *joined, uint32_t event, res_error *err)
 {

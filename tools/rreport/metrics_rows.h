@@ -6,6 +6,17 @@
 #include "rreport/report.h"
 #include "support/pool.h"
 
+/* A count of N samples is uncertain by about its root: 10% at 100. */
+enum { METRIC_ENOUGH_SAMPLES = 100 };
+
+/* As people read it: a percentage counts to 100. */
+double metric_value(const analysis_variant *variant, const metric_reading *reading, size_t index);
+
+bool metric_has_few_samples(const metric_reading *reading);
+
+/* Adds a cell with such a value; an empty one for NaN. */
+void metric_add_cell(grid *g, metric_unit unit, double value);
+
 typedef struct joined_row {
     const res_row *key;
     const res_row **of_table; /* NULL where a table lacks the row */

@@ -13,12 +13,14 @@ typedef enum report_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON, FORMAT_XML } 
 typedef struct report {
     const res_result *result;
     const res_catalog *catalog;
+    const input_options *input; /* says where binaries are */
     FILE *out;
     report_format format;
     res_table_opts by;
     uint32_t event;     /* the one that was asked for, else the one to show first */
     bool has_one_event; /* it was asked for */
     bool sums_runs;
+    bool folds_inlines;
     bool picks_samples;       /* a filter left only some samples of each run */
     bool picks_threads;       /* and only some of its threads */
     uint64_t row_limit;       /* 0 for the view's own default */
@@ -42,6 +44,7 @@ report_view report_callees;
 report_view report_top_down;
 report_view report_bottom_up;
 report_view report_source;
+report_view report_assembly;
 report_view report_tasks;
 report_view report_metrics;
 report_view report_runs;

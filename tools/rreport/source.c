@@ -1,5 +1,7 @@
 /* The source view: one function's text, with the figures of each line. */
 #include "rreport/find_function.h"
+#include "rreport/metrics_rows.h"
+#include "rreport/row_figures.h"
 #include "rreport/source_lines.h"
 
 #include "common/units.h"
@@ -19,7 +21,7 @@ enum {
     MOST_ATTEMPTS = 256 /* functions whose file is sought when none was named */
 };
 
-enum { SPARE_TOTAL = 1, SPARE_SHARE = 2 };
+enum { SPARE_TOTAL = 1, SPARE_SHARE = 2, SPARE_METRICS = 3, SPARE_EVENTS = 3 + ANALYSIS_MAX_ITEMS };
 
 /* One function under one event. */
 typedef struct listing {
@@ -45,6 +47,7 @@ static res_status add_up(listing *l, uint32_t event, res_error *err)
 {
     l->event = res_catalog_event(l->r->catalog, event);
     RES_TRY(res_table_create(l->r->catalog, event, NULL, &l->table, err));
+    l->all.has_lines_of_other_events = l->r->format == FORMAT_TEXT && !l->r->has_one_event;
     return source_lines_gather(&l->all, l->r->catalog, event, err);
 }
 
@@ -221,11 +224,16 @@ typedef struct page {
     grid g;
     double largest;
     bool has_calls; /* some total differs from its self */
+    row_figures events;
+    row_metrics metrics;
+    bool has_doubtful_metrics;
 } page;
 
 static void page_deinit(page *p)
 {
     grid_deinit(&p->g);
+    row_figures_deinit(&p->events);
+    row_metrics_deinit(&p->metrics);
 }
 
 static res_status add_code(grid *g, const char *text, terminal_style style, res_error *err)
@@ -257,20 +265,30 @@ static void add_figure(const listing *l, page *p, int64_t sum, terminal_style st
     grid_decorate(&p->g, style, NULL);
 }
 
-static void add_figures(const listing *l, page *p, const source_line *line, terminal_style style)
+/* `row` is RES_NOT_FOUND for one without figures. */
+static void add_figures(const listing *l, page *p, size_t row, terminal_style style)
 {
+    const source_line *line = row < l->rows.count ? &l->rows.items[row] : &(source_line){0};
     add_figure(l, p, line->self, style);
     grid_add(&p->g,
              line->self ? units_share((double)line->self, (double)l->function->self).text : "");
     grid_decorate(&p->g, style, NULL);
     if (p->has_calls)
         add_figure(l, p, line->total, style);
+    row_figures_add_cells(&p->events, &p->g, row, NULL);
+    for (size_t i = 0; i < p->metrics.shown.count; i++) {
+        double value = row < l->rows.count ? row_metrics_value(&p->metrics, row, i) : NAN;
+        metric_add_cell(&p->g, row_metrics_metric(&p->metrics, i)->unit, value);
+        if (!isnan(value) && p->metrics.is_doubtful[row]) {
+            grid_decorate(&p->g, STYLE_DIM, "? ");
+            p->has_doubtful_metrics = true;
+        }
+    }
 }
 
-static void add_row_without_code(const listing *l, page *p, const source_line *figures,
-                                 const char *text)
+static void add_row_without_code(const listing *l, page *p, size_t row, const char *text)
 {
-    add_figures(l, p, figures, STYLE_PLAIN);
+    add_figures(l, p, row, STYLE_PLAIN);
     grid_add(&p->g, "");
     grid_add(&p->g, text);
     grid_decorate(&p->g, STYLE_DIM, NULL);
@@ -283,19 +301,21 @@ static res_status add_row(const listing *l, page *p, size_t row, res_error *err)
         char place[WIDEST_LINE] = "(code without a line number)";
         if (line->number)
             snprintf(place, sizeof place, "(%s:%u)", res_base_name(line->file), line->number);
-        add_row_without_code(l, p, line, place);
+        add_row_without_code(l, p, row, place);
         return RES_OK;
     }
     bool is_marked = is_hottest(l, row);
-    add_figures(l, p, line, is_marked ? STYLE_RED : STYLE_PLAIN);
+    add_figures(l, p, row, is_marked ? STYLE_RED : STYLE_PLAIN);
     grid_addf(&p->g, "%s%u", is_marked ? "> " : "", line->number);
     grid_decorate(&p->g, is_marked ? STYLE_RED : STYLE_DIM, NULL);
     return add_code(&p->g, text_of(l, line->number), is_marked ? STYLE_BOLD : STYLE_PLAIN, err);
 }
 
-static bool is_cold(const listing *l, size_t row)
+static bool is_cold(const listing *l, const page *p, size_t row)
 {
     const source_line *line = &l->rows.items[row];
+    if (row_figures_has_any(&p->events, row))
+        return false;
     return !is_stray(l, row) && !line->self && !line->total && !line->samples;
 }
 
@@ -303,14 +323,14 @@ static bool is_cold(const listing *l, size_t row)
 static res_status add_rows(const listing *l, page *p, res_error *err)
 {
     for (size_t first = 0, end; first < l->rows.count; first = end) {
-        for (end = first + 1; end < l->rows.count && is_cold(l, first) && is_cold(l, end);)
+        for (end = first + 1; end < l->rows.count && is_cold(l, p, first) && is_cold(l, p, end);)
             end++;
         for (size_t row = first; row < end; row++) {
             if (row == first + CONTEXT_LINES && end - first > LONGEST_COLD_STRETCH) {
                 char text[64];
                 snprintf(text, sizeof text, "(%zu lines without samples)",
                          end - CONTEXT_LINES - row);
-                add_row_without_code(l, p, &(source_line){0}, text);
+                add_row_without_code(l, p, RES_NOT_FOUND, text);
                 row = end - CONTEXT_LINES;
             }
             RES_TRY(add_row(l, p, row, err));
@@ -347,9 +367,19 @@ static void print_heading(const listing *l, const res_row *row, const char *name
     putc('\n', r->out);
 }
 
+static res_status add_other_events(const listing *l, page *p, res_error *err)
+{
+    RES_AUTO_FREE uint32_t *rows = NULL;
+    RES_TRY(
+        source_lines_locate(l->r->catalog, l->symbol, l->rows.items, l->rows.count, &rows, err));
+    RES_TRY(row_figures_gather(&p->events, l->r, rows, l->rows.count, true, err));
+    return row_metrics_init(&p->metrics, &p->events, err);
+}
+
 static res_status print_text(const listing *l, const res_row *row, res_error *err)
 {
     RES_SCOPED(page_deinit) page p = {0};
+    RES_TRY(add_other_events(l, &p, err));
     for (size_t i = 0; i < l->rows.count; i++) {
         const source_line *line = &l->rows.items[i];
         p.has_calls |= line->total != line->self;
@@ -362,6 +392,10 @@ static res_status print_text(const listing *l, const res_row *row, res_error *er
     if (p.has_calls)
         grid_add_spare_column(&p.g, "Total", GRID_FIGURE,
                               l->function->self > row->total / 2 ? SPARE_TOTAL : 0);
+    row_figures_add_columns(&p.events, &p.g, SPARE_EVENTS);
+    for (unsigned i = 0; i < p.metrics.shown.count; i++)
+        grid_add_spare_column(&p.g, row_metrics_metric(&p.metrics, i)->title, GRID_FIGURE,
+                              SPARE_METRICS + i);
     grid_add_column(&p.g, "Line", GRID_FIGURE);
     grid_add_column(&p.g, l->text.obstacle ? "" : "Source", GRID_PROSE);
     RES_TRY(add_rows(l, &p, err));
@@ -375,7 +409,10 @@ static res_status print_text(const listing *l, const res_row *row, res_error *er
     putc('\n', l->r->out);
     report_print_line(l->r, STYLE_DIM,
                       "> marks the hottest line. Self includes inlined code, but not callees.");
-    report_print_other_events(l->r);
+    if (p.has_doubtful_metrics)
+        report_print_line(l->r, STYLE_DIM, "? marks metrics of fewer than %d samples.",
+                          METRIC_ENOUGH_SAMPLES);
+    row_figures_explain(&p.events);
     return RES_OK;
 }
 

@@ -12,6 +12,7 @@ typedef struct line_collector {
     struct leaf {
         int64_t self;
         uint64_t samples;
+        bool is_of_other_event;
     } * leaves; /* by location */
     struct mark {
         uint32_t location_plus_one; /* the last that was charged to it */
@@ -82,6 +83,16 @@ static res_status add_leaves(line_collector *g, uint32_t event, res_error *err)
     return RES_OK;
 }
 
+static res_status mark_leaves(line_collector *g, uint32_t event, res_error *err)
+{
+    const res_stack *stacks = res_result_stacks(res_catalog_result(g->catalog));
+    RES_SCOPED(res_sum_iterator_destroy_scoped) res_sum_iterator *sums = NULL;
+    RES_TRY(res_sum_iterator_create(g->catalog, event, &sums, err));
+    for (const res_sum *sum; (sum = res_sum_iterator_next(sums, NULL));)
+        g->leaves[stacks[sum->stack].location].is_of_other_event |= sum->stack && sum->value;
+    return RES_OK;
+}
+
 /* Every function of the inline chain gets the location's own value, at its own line. */
 static res_status charge_location(line_collector *g, uint32_t location, res_error *err)
 {
@@ -99,7 +110,7 @@ static res_status charge_location(line_collector *g, uint32_t location, res_erro
         if (*build_id && mark->build_id && !res_text_equals(mark->build_id, build_id))
             g->all->functions[frames[i].function].has_several_builds = true;
         mark->build_id = *build_id ? build_id : mark->build_id;
-        if (!leaf.self && !leaf.samples)
+        if (!leaf.self && !leaf.samples && !leaf.is_of_other_event)
             continue;
         source_line *line;
         RES_TRY(find_line(g, frames[i], &line, err));
@@ -180,6 +191,9 @@ res_status source_lines_gather(source_lines *all, const res_catalog *catalog, ui
     RES_TRY(res_allocate(&g.leaves, location_count, err));
     RES_TRY(add_totals(&g, event, err));
     RES_TRY(add_leaves(&g, event, err));
+    for (uint32_t i = 0; all->has_lines_of_other_events && i < res_catalog_event_count(catalog);
+         i++)
+        RES_TRY(i == event ? RES_OK : mark_leaves(&g, i, err));
     for (uint32_t location = 0; location < location_count; location++)
         RES_TRY(charge_location(&g, location, err));
     for (uint32_t symbol = 0; symbol < symbol_count; symbol++)
@@ -194,6 +208,41 @@ res_status source_lines_gather(source_lines *all, const res_catalog *catalog, ui
             end++;
         describe_function(&all->functions[symbol], res_catalog_symbol(catalog, symbol),
                           lines + first, end - first);
+    }
+    return RES_OK;
+}
+
+static res_status key_of_line(res_pool *files, const char *file, uint32_t number, uint64_t *key,
+                              res_error *err)
+{
+    const char *base_name = res_base_name(file);
+    RES_TRY(res_pool_intern_text(files, &base_name, err));
+    *key = res_pair_key(res_pool_entry_id(base_name), number);
+    return RES_OK;
+}
+
+res_status source_lines_locate(const res_catalog *catalog, uint32_t symbol,
+                               const source_line *lines, size_t count, uint32_t **positions,
+                               res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool files = {0};
+    RES_SCOPED(res_map_deinit) res_map by_line = {0};
+    uint32_t location_count = res_result_location_count(res_catalog_result(catalog));
+    uint64_t key;
+    RES_TRY(res_allocate(positions, location_count, err));
+    for (size_t i = 0; i < count; i++) {
+        RES_TRY(key_of_line(&files, lines[i].file, lines[i].number, &key, err));
+        RES_TRY(res_map_put(&by_line, key, (uint32_t)i + 1, err));
+    }
+    for (uint32_t location = 0; location < location_count; location++) {
+        size_t depth;
+        const res_frame *frame = res_catalog_frames(catalog, location, &depth);
+        for (; depth && frame->function != symbol; depth--)
+            frame++;
+        if (!depth)
+            continue;
+        RES_TRY(key_of_line(&files, frame->file, frame->line, &key, err));
+        res_map_get(&by_line, key, &(*positions)[location]);
     }
     return RES_OK;
 }

@@ -31,14 +31,21 @@ typedef struct source_function {
 /* The lines of all functions, added up in one pass. A zeroed one is empty. */
 typedef struct source_lines {
     RES_VEC(source_line) lines;
-    source_function *functions; /* by symbol */
-    uint64_t run_count;         /* means divide by it */
+    source_function *functions;     /* by symbol */
+    uint64_t run_count;             /* means divide by it */
+    bool has_lines_of_other_events; /* set it before gathering, to list those without figures */
 } source_lines;
 
 void source_lines_deinit(source_lines *all);
 
 RES_MUST_USE res_status source_lines_gather(source_lines *all, const res_catalog *catalog,
                                             uint32_t event, res_error *err);
+
+/* Gives each location of the symbol the position, plus one, of its line among `lines`, and any
+ * other 0. The caller frees *positions. */
+RES_MUST_USE res_status source_lines_locate(const res_catalog *catalog, uint32_t symbol,
+                                            const source_line *lines, size_t count,
+                                            uint32_t **positions, res_error *err);
 
 /* ---- Text ---- */
 

@@ -60,6 +60,14 @@ RES_API RES_MUST_USE res_status res_import_memory_into(res_writer *writer, const
                                                        const void *bytes, size_t size,
                                                        const res_import_opts *opts, res_error *err);
 
+/* Stores the machine code of the functions that hold these offsets of `module`, with their lines,
+ * as attachments of the kind RES_ATTACHMENT_CODE. The binary is found and checked as it is for
+ * names. An offset in no function is skipped. RES_E_UNSUPPORTED: some or all of the code is not to
+ * be had; the rest is stored, and the writer stays usable. Since 1.1. */
+RES_API RES_MUST_USE res_status res_import_code(res_writer *writer, const res_module *module,
+                                                const uint64_t *file_offsets, size_t count,
+                                                const res_import_opts *opts, res_error *err);
+
 /* Whether `path` is a folder that holds one recording, rather than a folder of files. */
 RES_API bool res_import_is_recording_folder(const char *path);
 

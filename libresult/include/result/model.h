@@ -69,6 +69,7 @@ typedef struct res_label {
 
 #define RES_ATTACHMENT_SOURCE 1U   /* a source file, named by its recorded path */
 #define RES_ATTACHMENT_ANALYSIS 2U /* the definition of an analysis */
+#define RES_ATTACHMENT_CODE 3U     /* a function's machine code: see code.proto. Since 1.1 */
 
 typedef struct res_attachment {
     uint32_t struct_size;

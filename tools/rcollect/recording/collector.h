@@ -50,6 +50,9 @@ RES_MUST_USE res_status collector_record_together(collector_state *collector, re
 /* Stores the source files of the hot functions of all runs. */
 RES_MUST_USE res_status collector_embed_source(collector_state *collector, res_error *err);
 
+/* Stores the machine code of those that are hot by themselves. */
+RES_MUST_USE res_status collector_embed_code(collector_state *collector, res_error *err);
+
 /* Tells what the finished result holds, and what it lacks. */
 RES_MUST_USE res_status collector_print_summary(const collector_state *collector, res_error *err);
 
