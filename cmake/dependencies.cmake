@@ -31,6 +31,6 @@ if(RESULT_CONVERT)
   cmake_path(GET RESULT_CSV PARENT_PATH csv_folder)
   result_find(result_convert_needs
               MODULES libdw libelf libxml-2.0 json-c libprotobuf-c libzstd libdeflate liblzma zlib
-                      libpcre2-8 sqlite3 yajl
+                      libpcre2-8 libtraceevent sqlite3 yajl
               FLAGS -L${csv_folder} -lcsv -ldl -lm -pthread)
 endif()

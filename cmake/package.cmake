@@ -33,7 +33,7 @@ endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-runtime)
 # What completion, --debuginfod and static linking need.
 set(suggested bash-completion libdebuginfod1 libbz2-dev libcsv-dev libdeflate-dev libdw-dev
-              libjson-c-dev libpcre2-dev libprotobuf-c-dev libsqlite3-dev libxml2-dev libyajl-dev
-              libzstd-dev)
+              libjson-c-dev libpcre2-dev libprotobuf-c-dev libsqlite3-dev libtraceevent-dev
+              libxml2-dev libyajl-dev libzstd-dev)
 list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 include(CPack)

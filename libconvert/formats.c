@@ -123,10 +123,20 @@ static res_status import(const format_row *row, res_input *input, res_writer *wr
     return status;
 }
 
+static void remark_on_fields(const format_row *row, const res_input *input)
+{
+    if ((input->opts.fields || input->opts.weight) && row->import != res_perf_import)
+        res_remark(&input->opts.listener,
+                   "%s: fields are picked only from perf.data or while recording, so it is read "
+                   "as it is",
+                   input->name);
+}
+
 static res_status import_into(res_writer *writer, res_input *input, res_error *err)
 {
     const format_row *row;
     RES_TRY(choose_importer(input, &row, err));
+    remark_on_fields(row, input);
     return import(row, input, writer, err);
 }
 
@@ -134,6 +144,7 @@ static res_status import_open(res_input *input, res_result **out, res_error *err
 {
     const format_row *row;
     RES_TRY(choose_importer(input, &row, err));
+    remark_on_fields(row, input);
     if (row == result_file && !res_input_seeks_symbols(input))
         return res_result_file_open(input, out, err);
 

@@ -5,6 +5,7 @@
 
 #define RES_ADVICE_MERGE "to join profiles, merge them"
 #define RES_ADVICE_RECORD "record it first"
+#define RES_ADVICE_NAME_FIELDS "those that are named can be kept"
 #define RES_ADVICE_PICK_EVENT "another event can be picked"
 #define RES_ADVICE_TABLE_BY_EVENT "a table by event shows them"
 

@@ -137,6 +137,27 @@ static res_status add_deferred_sample(res_pipeline *pipeline, const res_record *
     return chain->has_come ? release_waiting(pipeline, chain, err) : RES_OK;
 }
 
+static res_status add_or_defer(res_pipeline *pipeline, const res_record *record,
+                               const res_sample *sample, bool is_cut, res_error *err)
+{
+    if (record->sample.is_deferred)
+        return add_deferred_sample(pipeline, record, sample, err);
+    return res_pipeline_add_sample(pipeline, sample, is_cut, err);
+}
+
+static res_status add_with_payload(res_pipeline *pipeline, const res_record *record,
+                                   res_sample sample, bool is_cut, res_error *err)
+{
+    res_sample weight;
+    RES_TRY(res_payload_read(&pipeline->payloads, &pipeline->opts,
+                             &pipeline->decoder.attrs.items[record->attr], record, &sample, &weight,
+                             err));
+    RES_TRY(add_or_defer(pipeline, record, &sample, is_cut, err));
+    return weight.event == RES_PIPELINE_NO_EVENT
+               ? RES_OK
+               : add_or_defer(pipeline, record, &weight, is_cut, err);
+}
+
 static res_status add_sample(res_pipeline *pipeline, const res_record *record, res_sample sample,
                              uint32_t attr, uint64_t value, bool is_cut, res_error *err)
 {
@@ -148,9 +169,9 @@ static res_status add_sample(res_pipeline *pipeline, const res_record *record, r
     sample.value = (int64_t)value;
     if (pipeline->opts.is_live && is_first_clock(pipeline, attr))
         pipeline->clock_ns[res_record_mode(record) == PERF_RECORD_MISC_KERNEL] += value;
-    if (record->sample.is_deferred)
-        return add_deferred_sample(pipeline, record, &sample, err);
-    return res_pipeline_add_sample(pipeline, &sample, is_cut, err);
+    if (pipeline->decoder.attrs.items[attr].payload && attr == record->attr)
+        return add_with_payload(pipeline, record, sample, is_cut, err);
+    return add_or_defer(pipeline, record, &sample, is_cut, err);
 }
 
 /* What a counter has gained since it was last read. An inherited one counts for each thread. */

@@ -52,7 +52,8 @@ res_status res_decoder_add_attr(res_decoder *decoder, const res_pipeline_attr *a
         id_position(&decoder->attrs.items[0].attr, true) != id_position(&attr->attr, true))
         return res_fail(err, RES_E_CORRUPT, "the events' samples cannot be told apart");
     uint32_t index = (uint32_t)decoder->attrs.count;
-    RES_TRY(res_vec_push(&decoder->attrs, ((res_decoder_attr){attr->attr, attr->event}), err));
+    const res_decoder_attr kept = {attr->attr, attr->event, attr->payload, attr->weight_event};
+    RES_TRY(res_vec_push(&decoder->attrs, kept, err));
     for (size_t i = 0; i < attr->id_count; i++)
         RES_TRY(res_map_put(&decoder->attr_by_id, attr->ids[i], index, err));
     return RES_OK;
@@ -209,6 +210,18 @@ static uint64_t decode_cgroup(res_perf_cursor *in, const struct perf_event_attr 
     return res_perf_u64(in);
 }
 
+/* `tail` is what follows the user stack. */
+static void keep_payload(res_decoder *decoder, res_perf_cursor raw, res_perf_cursor tail,
+                         uint64_t type, res_sample_record *sample)
+{
+    sample->weight = type & PERF_SAMPLE_WEIGHT_TYPE ? res_perf_u64(&tail) : 0;
+    sample->data_source = type & PERF_SAMPLE_DATA_SRC ? res_perf_u64(&tail) : 0;
+    sample->raw_size = (uint32_t)raw.left;
+    if (raw.left)
+        memcpy(decoder->words.items + decoder->words.count, raw.at, raw.left);
+    decoder->words.count += (raw.left + 7) / 8;
+}
+
 static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
                           const struct perf_event_attr *attr, res_record *record)
 {
@@ -224,8 +237,9 @@ static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
         sample->reading_count = decode_readings(decoder, in, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->chain_count = add_words(decoder, in, res_perf_u64(in));
+    res_perf_cursor raw = {0};
     if (type & PERF_SAMPLE_RAW)
-        res_perf_take(in, res_perf_u32(in), 1);
+        raw = res_perf_part(in, res_perf_u32(in));
     if (type & PERF_SAMPLE_BRANCH_STACK)
         decode_branches(decoder, in, attr->branch_sample_type, sample);
     read_markers(decoder->words.items + decoder->words.count - sample->chain_count, sample);
@@ -235,6 +249,8 @@ static void decode_sample(res_decoder *decoder, res_perf_cursor *in,
         add_words(decoder, in, bit_count(attr->sample_regs_user));
     if (type & PERF_SAMPLE_STACK_USER)
         decode_stack(in, record);
+    if (decoder->attrs.items[record->attr].payload)
+        keep_payload(decoder, raw, *in, type, sample);
     if (type & PERF_SAMPLE_CGROUP)
         sample->cgroup_id = decode_cgroup(in, attr);
 }

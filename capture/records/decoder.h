@@ -27,12 +27,15 @@ typedef enum res_record_kind {
     RES_RECORD_USER_DATA
 } res_record_kind;
 
-/* Its words are the counter readings as (id, value), the call chain, and the user registers.
- * Its bytes are the used part of the stack copy. */
+/* Its words are the counter readings as (id, value), the call chain, the user registers and,
+ * if its event has a payload, the raw data. Its bytes are the used part of the stack copy. */
 typedef struct res_sample_record {
     uint64_t ip;
     uint64_t period;
     uint64_t cgroup_id; /* 0 if it has none */
+    uint64_t weight;    /* these three only if its event has a payload */
+    uint64_t data_source;
+    uint32_t raw_size;
     uint32_t reading_count;
     uint32_t chain_count;
     uint32_t labels;
@@ -85,6 +88,8 @@ typedef struct res_record {
 typedef struct res_decoder_attr {
     struct perf_event_attr attr;
     uint32_t event;
+    const struct res_payload *payload;
+    uint32_t weight_event;
 } res_decoder_attr;
 
 /* A zeroed decoder reads our own byte order, and knows no events yet. */
@@ -121,6 +126,12 @@ static inline const uint64_t *res_record_chain(const res_record *record)
 static inline const uint64_t *res_record_registers(const res_record *record)
 {
     return res_record_chain(record) + record->sample.chain_count;
+}
+
+static inline const uint8_t *res_record_raw(const res_record *record)
+{
+    return (const uint8_t *)(record->words + record->word_count -
+                             (record->sample.raw_size + 7) / 8);
 }
 
 #endif

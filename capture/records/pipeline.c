@@ -50,6 +50,7 @@ static void forget_run(res_pipeline *pipeline)
 {
     res_vec_deinit(&pipeline->last_readings);
     res_pool_deinit(&pipeline->counters);
+    res_payload_reader_deinit(&pipeline->payloads);
     res_deferred_chains_deinit(&pipeline->deferred);
     res_cgroups_deinit(&pipeline->cgroups);
     res_stack_builder_deinit(&pipeline->stacks);
@@ -104,6 +105,7 @@ res_status res_pipeline_rotate(res_pipeline *pipeline, res_writer *writer, uint3
     res_pipeline old = *pipeline;
     RES_SCOPED(res_pool_deinit) res_pool counters = old.counters;
     RES_AUTO_FREE uint64_t *readings = old.last_readings.items;
+    res_payload_reader_deinit(&old.payloads);
     res_deferred_chains_deinit(&old.deferred);
     res_stack_builder_deinit(&old.stacks);
     res_address_space_deinit(&old.kernel_space);
@@ -289,6 +291,7 @@ res_status res_pipeline_finish(res_pipeline *pipeline, res_run_outcome *outcome,
                                   &pipeline->opts.cancel, err));
     pipeline->gaps.samples_without_cgroup = pipeline->cgroups.unknown_samples;
     RES_TRY(res_note_gaps(&pipeline->module_cache, &pipeline->gaps, err));
+    RES_TRY(res_payload_reader_note(&pipeline->payloads, &pipeline->opts, err));
 
     /* perf ends a file with each event's own count of what the rings have already reported. */
     uint64_t lost = pipeline->lost_in_rings > pipeline->lost_by_final_count

@@ -22,6 +22,9 @@ typedef struct res_pipeline_attr {
     const uint64_t *ids;
     size_t id_count;
     uint32_t event; /* its index in the run, or RES_PIPELINE_NO_EVENT if it only tracks */
+    /* What else is kept of its samples; NULL for nothing. It must outlive the run. */
+    const struct res_payload *payload;
+    uint32_t weight_event; /* the index of the payload's weight, if it has one */
 } res_pipeline_attr;
 
 /* In place of a label set: the sample fell in a pause, and is left out with all that it read. */

@@ -5,6 +5,7 @@
 #include "capture/records/cgroups.h"
 #include "capture/records/deferred_chains.h"
 #include "capture/records/ordered_queue.h"
+#include "capture/records/payload_reader.h"
 #include "capture/records/run_notes.h"
 #include "capture/records/stack_builder.h"
 
@@ -21,6 +22,7 @@ struct res_pipeline {
     res_stack_builder stacks;
     res_cgroups cgroups;
     res_deferred_chains deferred;
+    res_payload_reader payloads;
     bool must_map_kernel;
     bool keeps_arrival_order; /* some records carry no time */
 

@@ -2,19 +2,25 @@
 
 #include "capture/records/generic_events.h"
 #include "importers/perf_data/counts.h"
+#include "importers/perf_data/fields.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 /* ---- Tracepoints ---- */
 
-void res_perf_name_tracepoint(res_perf_recording *recording, uint64_t id, const char *name)
+void res_perf_name_tracepoint(res_perf_recording *recording, uint64_t id, const char *name,
+                              const char *format)
 {
     for (size_t i = 0; i < recording->events.count; i++) {
         res_perf_event *event = &recording->events.items[i];
         const struct perf_event_attr *attr = &event->layout.attr;
-        if (!event->name && attr->type == PERF_TYPE_TRACEPOINT && attr->config == id && *name)
+        if (attr->type != PERF_TYPE_TRACEPOINT || attr->config != id)
+            continue;
+        if (!event->name && *name)
             event->name = name;
+        if (format)
+            event->format = format;
     }
 }
 
@@ -38,7 +44,7 @@ static res_status read_formats(res_perf_recording *recording, const char *system
         const char *full_name = res_arena_printf(&recording->arena, "%.255s:%s", system, name);
         if (!full_name)
             return res_fail_memory(err);
-        res_perf_name_tracepoint(recording, id, full_name);
+        res_perf_name_tracepoint(recording, id, full_name, format);
     }
     return RES_OK;
 }
@@ -88,17 +94,27 @@ static const char *make_up_name(res_arena *arena, const struct perf_event_attr *
 res_status res_perf_write_events(res_perf_recording *recording, res_writer *writer, uint32_t run,
                                  res_error *err)
 {
-    bool has_default = false;
     for (size_t i = 0; i < recording->events.count; i++) {
         res_perf_event *event = &recording->events.items[i];
         if (!event->name && !(event->name = make_up_name(&recording->arena, &event->layout.attr)))
             return res_fail_memory(err);
+    }
+    RES_TRY(res_perf_choose_payloads(recording, err));
+    res_weight_events weights = {writer, run, .wants_default = recording->fields.weight.name};
+    bool has_default = weights.wants_default;
+    for (size_t i = 0; i < recording->events.count; i++) {
+        res_perf_event *event = &recording->events.items[i];
         res_event described = res_perf_describe(&event->layout.attr, event->name, event->group);
         res_perf_describe_count(recording, event, &described);
         if (event->has_samples && !has_default)
             described.flags |= RES_EVENT_DEFAULT;
         has_default |= event->has_samples;
         RES_TRY(res_writer_add_event(writer, run, &described, &event->layout.event, err));
+    }
+    for (size_t i = 0; i < recording->events.count; i++) {
+        res_pipeline_attr *layout = &recording->events.items[i].layout;
+        RES_TRY(res_weight_events_add(&weights, layout->payload, &layout->attr,
+                                      &layout->weight_event, err));
     }
     return res_perf_write_counts(recording, writer, run, err);
 }

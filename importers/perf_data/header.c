@@ -148,7 +148,7 @@ static res_status read_event_type(res_perf_recording *recording, res_perf_cursor
     const char *name;
     uint64_t id = res_perf_u64(&in);
     RES_TRY(res_perf_keep_text(recording, in, &name, err));
-    res_perf_name_tracepoint(recording, id, name);
+    res_perf_name_tracepoint(recording, id, name, NULL);
     return RES_OK;
 }
 

@@ -8,6 +8,7 @@
 #include "importers/perf_data/events.h"
 #include "importers/perf_data/header.h"
 #include "importers/perf_data/reader.h"
+#include "support/advice.h"
 #include "support/properties.h"
 #include "support/text.h"
 
@@ -191,6 +192,11 @@ static uint64_t filled_fields(const struct perf_event_attr *attr)
         attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
                                              attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
                                              attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        fields &= ~(uint64_t)PERF_SAMPLE_RAW;
+    if (res_perf_may_sample_loads(attr) ||
+        (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY))
+        fields &= ~(uint64_t)(PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE);
     if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         fields &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
     if (fields & PERF_SAMPLE_STACK_USER)
@@ -203,8 +209,13 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
 {
     res_perf_recording *recording = &job->recording;
     uint64_t fields = 0;
-    for (size_t i = 0; i < recording->events.count; i++)
-        fields |= filled_fields(&recording->events.items[i].layout.attr);
+    bool has_trace_fields = false;
+    for (size_t i = 0; i < recording->events.count; i++) {
+        const struct perf_event_attr *attr = &recording->events.items[i].layout.attr;
+        fields |= filled_fields(attr);
+        has_trace_fields |=
+            attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW;
+    }
     const char *architecture = recording->info.architecture;
     bool can_unwind = architecture && res_machine_find(architecture, false);
     char trailing[64];
@@ -226,6 +237,8 @@ static res_status note_undecoded(import *job, res_pipeline *pipeline, res_error 
         {fields & PERF_SAMPLE_STACK_USER && !can_unwind, "stack copies of this architecture"},
         {job->reader.ends_in_text, "the text after the last record"},
         {recording->trailing_bytes, trailing},
+        {has_trace_fields && res_field_request_is_empty(&recording->fields),
+         "the fields of tracepoints; " RES_ADVICE_NAME_FIELDS},
     };
     const char *text = NULL;
     for (size_t i = 0; i < RES_COUNT_OF(parts); i++) {

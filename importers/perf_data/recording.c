@@ -13,6 +13,7 @@ void res_perf_recording_close(res_perf_recording *recording)
     res_pool_deinit(&recording->count_sources);
     res_vec_deinit(&recording->counts);
     res_decoder_deinit(&recording->decoder);
+    res_field_request_deinit(&recording->fields);
     res_arena_deinit(&recording->arena);
 }
 

@@ -4,6 +4,7 @@
 
 #include "capture/records/cursor.h"
 #include "capture/records/decoder.h"
+#include "capture/records/payloads.h"
 #include "format_support/input.h"
 #include "support/pool.h"
 
@@ -36,7 +37,8 @@ typedef struct res_perf_count {
 
 typedef struct res_perf_event {
     res_pipeline_attr layout;
-    const char *name; /* NULL if the file has none */
+    const char *name;   /* NULL if the file has none */
+    const char *format; /* of a tracepoint; NULL likewise */
     uint32_t group;
     bool has_samples;
     res_perf_count count;
@@ -59,6 +61,7 @@ typedef struct res_perf_recording {
 
     RES_VEC(res_perf_event) events;
     res_decoder decoder;
+    res_field_request fields;
     res_run_info info;
     RES_VEC(res_pair) properties;
     RES_VEC(res_pair) build_ids; /* by path */

@@ -153,6 +153,8 @@ def test_corpus_totals_survive_the_round_trip(name):
         if row["file"] == name:
             expected[row["event"].split(":")[0], row["dso"]] += int(row["samples"])
     assert {key: modules[key] for key in expected} == expected
+    if name.startswith("memload"):  # perf's total weight, times the period
+        assert totals.pop("load-latency") == (14, 1725 * 10009)
     # Where a file stores no names, perf makes up the modifiers.
     assert sorted((event.split(":")[0], *figures) for event, figures in totals.items()) == sorted(
         (row["event"].split(":")[0], int(row["samples"]), int(row["period_sum"]))

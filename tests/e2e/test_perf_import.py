@@ -97,6 +97,8 @@ def test_corpus_file_gives_perfs_figures(file):
     if file.startswith("hybrid"):  # the efficient cores have no samples to add to the sum
         core = next(name for name in totals if name.startswith("cpu_core/"))
         assert totals.pop(core.split("/")[1]) == totals[core]
+    if file.startswith("memload"):  # perf's total weight, times the period
+        assert totals.pop("load-latency") == ("14", str(1725 * 10009))
     assert totals == {event_of(row): (row["samples"], row["period_sum"])
                       for row in expected("expected.tsv")}
     modules = {(event_of(row), row["module"]): row["samples"]

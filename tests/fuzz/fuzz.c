@@ -13,6 +13,8 @@ const fuzz_target fuzz_targets[] = {
     {"chunks", fuzz_chunks},
     RES_FORMATS(TARGET, RES_NO_FORMAT, TARGET)
     {"any", fuzz_any},
+    {"perf-fields", fuzz_perf_fields},
+    {"trace-format", fuzz_trace_format},
     {"unwind", fuzz_unwind},
     {"binary", fuzz_binary},
     {"symbol-table", fuzz_symbol_table},

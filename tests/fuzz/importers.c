@@ -66,6 +66,23 @@ static void import(res_recogniser *recognise, res_importer *importer, const uint
 
 RES_FORMATS(DEFINE_TARGET, RES_NO_FORMAT, DEFINE_TARGET)
 
+/* A file may lack the fields, which is then the caller's fault. */
+static res_status import_with_fields(const res_input *input, res_writer *writer, res_error *err)
+{
+    res_input asking = *input;
+    asking.opts.fields = "fd,buf";
+    asking.opts.weight = "count";
+    res_status status = res_perf_import(&asking, writer, err);
+    return status == RES_E_INVALID && strstr(err->message, " field ")
+               ? res_fail(err, RES_E_UNSUPPORTED, "it lacks the fields")
+               : status;
+}
+
+void fuzz_perf_fields(const uint8_t *bytes, size_t size)
+{
+    import(res_perf_recognise, import_with_fields, bytes, size);
+}
+
 /* What comes before an importer: unpacking, the signatures and every recogniser. */
 void fuzz_any(const uint8_t *bytes, size_t size)
 {

@@ -21,7 +21,7 @@ build() {
 make_seeds() {
     [[ ! -e $FOLDER/seeded ]] || return 0
     echo "fuzz: running the importers' tests, whose inputs are the seeds" >&2
-    local target tests=(tests/e2e/test_{call_chains,csv_typed,inputs,perf_import,perf_export,vtune_result}.py) all
+    local target tests=(tests/e2e/test_{call_chains,csv_typed,inputs,memory_loads,perf_import,perf_export,trace_fields,vtune_result}.py) all
     all=$("$FOLDER/tests/replay")
     for target in $all; do
         [[ ! -f tests/e2e/test_$target.py ]] || tests+=("tests/e2e/test_$target.py")

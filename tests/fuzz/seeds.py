@@ -58,6 +58,9 @@ def keep_file(path: Path, test: str) -> None:
         tested if tested in TARGETS else BY_ENDING.get(path.suffix))
     if tested == "inputs":
         keep("any", content)
+    if tested == "trace_fields" and target == "perf":
+        keep("perf-fields", content)
+        keep("trace-format", content[content.find(b"name: "):])
     if target:
         keep(target, content)
     # Some inputs are damaged on purpose.

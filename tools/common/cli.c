@@ -34,6 +34,7 @@ static const char *hint_for(const char *text)
     static const char *const hints[][2] = {
         {RES_ADVICE_MERGE, " with rmerge"},
         {RES_ADVICE_RECORD, " with rcollect"},
+        {RES_ADVICE_NAME_FIELDS, " with --fields and --weight"},
         {RES_ADVICE_PICK_EVENT, " with --event"},
         {RES_ADVICE_TABLE_BY_EVENT, " (rreport hotspots --by event)"}};
     for (size_t i = 0; i < RES_COUNT_OF(hints); i++) {
@@ -110,6 +111,13 @@ const char *cli_text(char *text, void *target)
 {
     *(const char **)target = text;
     return *text ? NULL : "a value";
+}
+
+const char *cli_once(char *text, void *target)
+{
+    if (*(const char **)target)
+        return "one value, and cannot be repeated";
+    return *text ? cli_text(text, target) : "a value";
 }
 
 const char *cli_word(char *text, void *target)

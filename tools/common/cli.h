@@ -22,6 +22,7 @@ typedef const char *cli_parser(char *text, void *target);
 
 cli_parser cli_flag;    /* bool */
 cli_parser cli_text;    /* const char * */
+cli_parser cli_once;    /* the same, but not empty, and a second must not replace the first */
 cli_parser cli_word;    /* cli_words, one more each time */
 cli_parser cli_pair;    /* cli_pairs, from KEY=VALUE */
 cli_parser cli_count;   /* uint64_t, above 0 */

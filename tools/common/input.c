@@ -72,7 +72,7 @@ static const char *parse_time_range(char *text, void *target)
 
 cli_section input_section(input_options *options)
 {
-    static cli_option kept[5];
+    static cli_option kept[7];
     static char formats[INPUT_HELP_SIZE];
     const cli_option list[RES_COUNT_OF(kept)] = {
         {0, "from", "FORMAT", input_parse_import_format, &options->format,
@@ -80,7 +80,11 @@ cli_section input_section(input_options *options)
         {0, "symfs", "DIR", cli_text, &options->symfs, "look for the recorded binaries in DIR"},
         {0, "kallsyms", "FILE", cli_text, &options->kallsyms, "the recorded kernel's symbols"},
         {0, "debuginfod", NULL, cli_flag, &options->uses_debuginfod,
-         "fetch binaries from $DEBUGINFOD_URLS"}};
+         "fetch binaries from $DEBUGINFOD_URLS"},
+        {0, "fields", "NAME,...", cli_once, &options->fields,
+         "keep these fields of perf.data's tracepoints as labels"},
+        {0, "weight", "NAME[:UNIT]", cli_once, &options->weight,
+         "add this field up as an event, as in size:bytes"}};
     return (cli_section){"Input", memcpy(kept, list, sizeof kept)};
 }
 
@@ -119,7 +123,9 @@ res_import_opts input_import_opts(const input_options *options, bool needs_timel
                              .format = options->format,
                              .symfs = options->symfs,
                              .kallsyms = options->kallsyms,
-                             .listener = cli_listener()};
+                             .listener = cli_listener(),
+                             .fields = options->fields,
+                             .weight = options->weight};
 }
 
 bool input_picks_samples(const input_options *options)

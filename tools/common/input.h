@@ -12,6 +12,8 @@ typedef struct input_options {
     const char *symfs;
     const char *kallsyms;
     bool uses_debuginfod;
+    const char *fields;
+    const char *weight;
     cli_pairs where;
     cli_pairs labels;
     frame_options frames;

@@ -85,14 +85,6 @@ static const char *parse_pids(char *text, void *target)
     return NULL;
 }
 
-/* A second target must not silently replace the first. */
-static const char *parse_once(char *text, void *target)
-{
-    if (*(const char **)target)
-        return "one value, and cannot be repeated";
-    return *text ? cli_text(text, target) : "a value";
-}
-
 static void refuse_both(bool has_first, const char *first, bool has_second, const char *second)
 {
     if (has_first && has_second)
@@ -195,12 +187,12 @@ void options_parse(collect_options *options, int argc, char **argv)
     const char *analysis_name = NULL;
     const cli_option what[] = {
         {'p', "pid", "PID,...", parse_pids, &o->pids, "attach to running processes"},
-        {0, "process", "NAME", parse_once, &o->process_name, "attach to the process of this name"},
+        {0, "process", "NAME", cli_once, &o->process_name, "attach to the process of this name"},
         {0, "children", NULL, cli_flag, &o->takes_children,
          "also attach to their descendants that already run"},
         {'a', "all", NULL, cli_flag, &is_system_wide, "record the whole machine"},
-        {0, "cgroup", "PATH", parse_once, &o->cgroup, "record a container or a systemd unit"},
-        {0, "cpu", "N,N-N,...", parse_once, &o->cpu_list, "record whatever runs on these CPUs"},
+        {0, "cgroup", "PATH", cli_once, &o->cgroup, "record a container or a systemd unit"},
+        {0, "cpu", "N,N-N,...", cli_once, &o->cpu_list, "record whatever runs on these CPUs"},
         {0, "delay", "SECONDS", cli_seconds, &o->delay_ns, "skip a warm-up"},
         {'d', "duration", "SECONDS", parse_duration, &o->duration_ns,
          "stop sampling after this time; a command runs on"},

@@ -54,6 +54,7 @@ static const view views[] = {
     {"assembly", report_assembly, TABLE_FORMATS, TAKES_COMMON},
     {"metrics", report_metrics, TABLE_FORMATS,
      (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP | TAKES_ANALYSIS | TAKES_TOTAL},
+    {"memory", report_memory, TABLE_FORMATS, (TAKES_COMMON & ~TAKES_EVENT) | TAKES_BY | TAKES_TOP},
     {"tasks", report_tasks, TABLE_FORMATS, TAKES_FILTERS | TAKES_SUM | TAKES_BY | TAKES_TOP},
     {"runs", report_runs, TABLE_FORMATS, TAKES_INPUT | TAKES_SUM},
     {"html", report_html, 0, TAKES_COMMON | TAKES_SOURCE_DIR | TAKES_EMBED_SOURCE, true},
@@ -74,6 +75,7 @@ static const char description[] =
     "  source      the time of each line of --function NAME, or of the hottest one\n"
     "  assembly    the same for each of its instructions\n"
     "  metrics     IPC, top-down shares, cache misses and more, from counters\n"
+    "  memory      the caches or memory that served loads, and how long they waited\n"
     "  tasks       counts and durations of the tasks that the program marked\n"
     "  runs        the runs of a merged result, with outliers marked\n"
     "  html        one page with all of these, for a browser\n"
@@ -176,6 +178,8 @@ static void refuse_unused_options(request *job)
                    {r->includes_callees, TAKES_TOTAL, "--total"},
                    {input_filter(&job->source), TAKES_FILTERS, "a filter"},
                    {source->symfs, TAKES_SYMBOLS, "--symfs"},
+                   {source->fields, TAKES_SYMBOLS, "--fields"},
+                   {source->weight, TAKES_SYMBOLS, "--weight"},
                    {source->kallsyms, TAKES_SYMBOLS, "--kallsyms"},
                    {source->uses_debuginfod, TAKES_SYMBOLS, "--debuginfod"}};
     for (size_t i = 0; i < RES_COUNT_OF(options); i++) {
@@ -200,6 +204,8 @@ static void settle_options(request *job, cli_choice format)
         cli_usage_error("--threshold takes a percentage up to 100");
     if (job->view->show == report_tasks && r->by.by != RES_BY_THREAD && r->by.struct_size)
         cli_usage_error("tasks takes only --by thread");
+    if (job->view->show == report_memory && !grouping_has_function(&r->by))
+        cli_usage_error("memory takes only --by function or line");
     bool shows_calls = job->view->show == report_callers || job->view->show == report_callees;
     if (shows_calls && !grouping_is_code(&r->by))
         cli_usage_error("%s takes only --by function, module or line", job->view->name);
@@ -235,9 +241,9 @@ static void parse_arguments(request *job, int argc, char **argv)
          "hotspots, metrics: function (the default), module,\n"
          "line, thread, process, program, run, host, event,\n"
          "task or label:KEY; callers, callees: the first\n"
-         "three; tasks: thread"},
+         "three; memory: function or line; tasks: thread"},
         {'n', "top", "N", cli_count, &r->row_limit,
-         "summary, hotspots, callers, callees, metrics,\ntasks: show N rows"},
+         "summary, hotspots, callers, callees, metrics,\nmemory, tasks: show N rows"},
         {0, "sort", "FIGURE", cli_choose, &job->sort,
          "hotspots, callers, callees: self or total\n(default: self for hotspots, else total)"},
         {0, "threshold", "PERCENT", cli_percent, &r->threshold_percent,

@@ -47,6 +47,7 @@ report_view report_source;
 report_view report_assembly;
 report_view report_tasks;
 report_view report_metrics;
+report_view report_memory;
 report_view report_runs;
 report_view report_html;
 

@@ -38,6 +38,11 @@ typedef struct res_import_opts {
     const char *kallsyms; /* the recorded kernel's symbol table */
     res_listener listener;
     res_cancel cancel; /* if set, it replaces the writer's own during the call. Since 1.1 */
+    /* The fields of perf.data's tracepoints and probes to keep as labels, separated by commas; and
+     * one, as "size" or "size:bytes", whose sum becomes an event. RES_E_INVALID: no tracepoint of
+     * the file has such a field. Other formats ignore both, with a remark. Since 1.1 */
+    const char *fields;
+    const char *weight;
 } res_import_opts;
 
 /* Opens a file of any importable format; "-" is standard input. The caller closes *out, whose

@@ -1,0 +1,121 @@
+"""The fields of tracepoints and probes become labels and a weight."""
+
+import pytest
+
+from harness import fails, hotspots, pprof, run
+from payload_files import Stream
+
+WRITE = [("int __syscall_nr", 8, 4, 1), ("unsigned int fd", 16, 8, 0),
+         ("const char * buf", 24, 8, 0), ("size_t count", 32, 8, 0)]
+
+
+def writes(*calls, period=None, order="<"):
+    stream = Stream(order)
+    event = stream.tracepoint("write", WRITE, period)
+    for fd, count in calls:
+        stream.hit(event, "i4xQQQ", 1, fd, 0xabc0, count)
+    return stream
+
+
+def by_label(path, key, *options, event=None):
+    rows = hotspots(path, "--by", f"label:{key}", *options)
+    return {row["label"].lstrip("'"): int(row["self"]) for row in rows
+            if row["event"] == (event or rows[0]["event"])}
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_field_groups_and_another_weighs(order):
+    writes((1, 10), (2, 300), (1, 5), (1, 0), order=order).write("a.data")
+    assert by_label("a.data", "fd", "--fields", "fd") == {"1": 3, "2": 1}
+    run("rconvert", "a.data", "--fields", "fd,buf", "--weight", "count:bytes")
+    assert by_label("a.res", "fd", event="app:write.count") == {"1": 15, "2": 300}
+    assert by_label("a.res", "buf", "--label", "fd=2") == {"0xabc0": 1}
+    assert run("rreport", "hotspots", "a.res").stdout.startswith("app:write.count: 315 B")
+    run("rreport", "verify", "a.res")
+
+
+def test_pprof_gets_the_labels_and_the_weight():
+    writes((1, 10), (2, 300)).write("a.data")
+    run("rconvert", "a.data", "--fields", "fd", "--weight", "count:bytes", "-o", "a.pb.gz")
+    assert "accounting for 300B" in pprof("-top", "-unit=B", "-tagfocus=fd=2", "a.pb.gz")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("field, layout, values, label", [
+    (("s8 f", 8, 1, 1), "b", [-3], "-3"), (("u16 f", 8, 2, 0), "H", [65535], "65535"),
+    (("long f", 8, 8, 1), "q", [-2], "-2"), (("u64 f", 8, 8, 0), "Q", [2**63], hex(2**63)),
+    (("int f", 8, 8, 0), "Q", [2**32 - 100], "-100"),  # a system call's AT_FDCWD
+    (("char f[4]", 8, 4, 0), "8s", [b"fullnext"], "full"),
+    (("__u8 f[4]", 8, 4, 0), "4B", [127, 0, 0, 1], "7f000001"),
+    (("__data_loc char[] f", 8, 4, 0), "I4s", [4 << 16 | 12, b"abc"], "abc"),
+    (("__rel_loc char[] f", 8, 4, 0), "I4s", [4 << 16, b"abc"], "abc"),
+    (("char f[300]", 8, 300, 0), "300s", [b"x" * 300], "x" * 255)], ids=lambda value: "")
+def test_types(order, field, layout, values, label):
+    stream = Stream(order)
+    stream.hit(stream.tracepoint("t", [field]), layout, *values)
+    assert by_label(stream.write("a.data"), "f", "--fields", "f") == {label: 1}
+
+
+def test_a_tracepoint_without_the_field_goes_without_it():
+    stream = writes((1, 10))
+    stream.hit(stream.tracepoint("close", WRITE[:2]), "i4xQ", 3, 9)
+    stream.write("a.data")
+    rows = hotspots("a.data", "--by", "label:fd", "--fields", "fd", "--weight", "count")
+    assert [(row["event"], row["label"], row["self"]) for row in rows] == \
+        [("app:write", "1", "1"), ("app:close", "9", "1"), ("app:write.count", "1", "10")]
+
+
+def convert(stream, *options):
+    return run("rconvert", stream.write("a.data"), *options).stderr
+
+
+def test_endless_values_meet_a_limit_and_keep_their_weight():
+    stream = writes(*[(fd, 2) for fd in range(10_050)], (0, 2))
+    said = convert(stream, "--fields=fd", "--weight=count")
+    assert "50 samples got the label fd=[other], past the limit of 10000 values" in said
+    sums = by_label("a.res", "fd", event="app:write.count")
+    assert (len(sums), sums["[other]"], sums["0"]) == (10_001, 100, 4)
+
+
+@pytest.mark.full
+def test_endless_combinations_meet_a_limit():
+    said = convert(writes(*[divmod(i, 400) for i in range(100_007)]), "--fields=fd,count")
+    assert "7 samples got [other] for every field, past the limit of 100000" in said
+    assert by_label("a.res", "fd")["[other]"] == 7
+
+
+def test_weights_that_are_estimated_negative_huge_or_absent_are_noted():
+    assert "the weights are estimates" in convert(writes((1, 10), period=7), "--weight=count")
+    assert by_label("a.res", "fd", event="app:write.count") == {"": 70}
+    stream = Stream()
+    event = stream.tracepoint("exit", [("long ret", 16, 8, 1)])
+    for value in (2**62, 2**62, -2):
+        stream.hit(event, "8xq", value)
+    stream.hit(event, "")
+    said = convert(stream, "--weight=ret")
+    for note in ("had a negative weight", "went without a weight", "ended before a field"):
+        assert f"1 sample {note}" in said
+    assert by_label("a.res", "ret", event="app:exit.ret") == {"": 2**62 - 2}
+
+
+@pytest.mark.parametrize("option, cause", [
+    ("--fields=fdd", "there is no field 'fdd'; the tracepoint has __syscall_nr, fd, buf, count"),
+    ("--weight=buf", "its field buf is a pointer"), ("--fields=fd,", "an empty name"),
+    ("--weight=fd,count", "the weight is one field"),
+    ("--fields=a,b,c,d,e,f,g,h,i", "at most 8 fields")])
+def test_refusals(option, cause):
+    said = fails("rconvert", writes((1, 1)).write("a.data"), option)
+    assert "a.data: " in said and cause in said
+
+
+def test_a_damaged_format_is_refused_only_if_it_is_needed():
+    stream = writes((1, 1))
+    stream.formats[0] = stream.formats[0].replace("offset:16", "offset:")
+    assert "the fields of tracepoints; those that are named can be kept with --fields" \
+        in convert(stream)
+    assert "app:write: its format is damaged" in fails("rconvert", "a.data", "--fields=fd")
+
+
+def test_other_formats_say_that_they_have_no_fields():
+    convert(writes((1, 1)))
+    assert "a.res: fields are picked only" in run("rreport", "a.res", "--fields=fd").stderr
