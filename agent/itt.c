@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_INTERVALS = 1024, SCOPE_HOST = 1 };
+enum { MAX_INTERVALS = 1024, MAX_EVENTS = 1024, SCOPE_HOST = 1 };
 
 #define TIMESTAMP_NONE UINT64_MAX
 
@@ -51,8 +51,12 @@ typedef struct itt_global {
     itt_string *strings;
 } itt_global;
 
-/* A frame or an overlapped task that has begun. Any thread may end it. */
+typedef enum interval_kind { OVERLAPPED_TASK, FRAME, REGION, EVENT } interval_kind;
+
+/* What has begun outside the nesting of tasks. Any thread may end it, but an event's id holds its
+ * thread. */
 typedef struct interval {
+    interval_kind kind;
     const itt_domain *domain;
     itt_id id;
     const char *name;
@@ -60,12 +64,14 @@ typedef struct interval {
 } interval;
 
 static const char frame_name[] = "[frame]";
+static const itt_domain event_domain = {.name = "[events]"};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all that follows */
 static void *domains;
 static void *strings;
 static interval intervals[MAX_INTERVALS];
 static size_t interval_count;
+static const char *_Atomic event_names[MAX_EVENTS]; /* by an event's number, less 1 */
 
 static void take_lock(void)
 {
@@ -197,38 +203,49 @@ static void count_foreign_clock(void)
     board_count(AGENT_FOREIGN_CLOCK);
 }
 
-/* ---- Frames and overlapped tasks ---- */
+static void count_ignored(void)
+{
+    board_count(AGENT_IGNORED_CALL);
+}
+
+/* ---- Frames, regions, events and overlapped tasks ---- */
 
 /* The lock must be held. */
-static interval *find_interval(const itt_domain *domain, itt_id id, bool is_frame)
+static interval *find_interval(interval_kind kind, const itt_domain *domain, itt_id id)
 {
     for (size_t i = interval_count; i--;) {
-        if (intervals[i].domain == domain && (intervals[i].name == frame_name) == is_frame &&
+        if (intervals[i].kind == kind && intervals[i].domain == domain &&
             memcmp(&intervals[i].id, &id, sizeof id) == 0)
             return &intervals[i];
     }
     return NULL;
 }
 
-/* As in ITT, beginning a frame that has begun does nothing. */
-static void begin_interval(const itt_domain *domain, itt_id id, const char *name)
+/* As in ITT, beginning a frame or a region that has begun does nothing, and an event need not end:
+ * if it starts again, it had no duration. */
+static void begin_interval(interval_kind kind, const itt_domain *domain, itt_id id,
+                           const char *name)
 {
     thread_get(); /* the cost of a first call stays outside the interval */
     take_lock();
-    if (interval_count == MAX_INTERVALS) {
+    interval *open = kind == OVERLAPPED_TASK ? NULL : find_interval(kind, domain, id);
+    if (open && kind == EVENT) {
+        tasks_add(name_of(domain), name, &open->begin, &open->begin);
+        open->begin = tasks_now();
+    } else if (!open && interval_count == MAX_INTERVALS) {
         board_count(AGENT_TOO_MANY_INTERVALS);
-    } else if (name != frame_name || !find_interval(domain, id, true)) {
-        intervals[interval_count++] = (interval){domain, id, name, tasks_now()};
+    } else if (!open) {
+        intervals[interval_count++] = (interval){kind, domain, id, name, tasks_now()};
         atomic_fetch_add(&shared_board->open_intervals, 1);
     }
     drop_lock();
 }
 
-static void end_interval(const itt_domain *domain, itt_id id, bool is_frame)
+static void end_interval(interval_kind kind, const itt_domain *domain, itt_id id)
 {
     task_moment now = tasks_now();
     take_lock();
-    interval *found = find_interval(domain, id, is_frame);
+    interval *found = find_interval(kind, domain, id);
     if (found) {
         tasks_add(name_of(domain), found->name, &found->begin, &now);
         *found = intervals[--interval_count];
@@ -241,24 +258,76 @@ static void end_interval(const itt_domain *domain, itt_id id, bool is_frame)
 
 static void begin_frame(const itt_domain *domain, const itt_id *id)
 {
-    begin_interval(domain, id ? *id : (itt_id){0}, frame_name);
+    begin_interval(FRAME, domain, id ? *id : (itt_id){0}, frame_name);
 }
 
 static void end_frame(const itt_domain *domain, const itt_id *id)
 {
-    end_interval(domain, id ? *id : (itt_id){0}, true);
+    end_interval(FRAME, domain, id ? *id : (itt_id){0});
 }
 
 static void begin_overlapped(const itt_domain *domain, itt_id id, itt_id parent,
                              const itt_string *name)
 {
     (void)parent;
-    begin_interval(domain, id, name ? name->text : NULL);
+    begin_interval(OVERLAPPED_TASK, domain, id, name ? name->text : NULL);
 }
 
 static void end_overlapped(const itt_domain *domain, itt_id id)
 {
-    end_interval(domain, id, false);
+    end_interval(OVERLAPPED_TASK, domain, id);
+}
+
+static void begin_region(const itt_domain *domain, itt_id id, itt_id parent, const itt_string *name)
+{
+    (void)parent;
+    begin_interval(REGION, domain, id, name ? name->text : NULL);
+}
+
+static void end_region(const itt_domain *domain, itt_id id)
+{
+    end_interval(REGION, domain, id);
+}
+
+/* One name, one number. 0 stands for no event. */
+static int create_event(const char *name, int length)
+{
+    char text[AGENT_NAME_BYTES];
+    snprintf(text, sizeof text, "%.*s", length, name ? name : "");
+    const itt_string *string = create_string(text);
+    for (int i = 0; string && i < MAX_EVENTS; i++) {
+        const char *known = NULL;
+        if (atomic_compare_exchange_strong(&event_names[i], &known, string->text) ||
+            known == string->text)
+            return i + 1;
+    }
+    return 0;
+}
+
+static itt_id id_of_event(int event)
+{
+    return (itt_id){{(uint64_t)event, (uintptr_t)pthread_self()}};
+}
+
+static const char *name_of_event(int event)
+{
+    return event > 0 && event <= MAX_EVENTS ? event_names[event - 1] : NULL;
+}
+
+static int start_event(int event)
+{
+    if (name_of_event(event))
+        begin_interval(EVENT, &event_domain, id_of_event(event), name_of_event(event));
+    else
+        board_count(AGENT_UNKNOWN_EVENT);
+    return 0;
+}
+
+static int end_event(int event)
+{
+    if (name_of_event(event))
+        end_interval(EVENT, &event_domain, id_of_event(event));
+    return 0;
 }
 
 static uint64_t get_timestamp(void)
@@ -317,6 +386,11 @@ static itt_function *find_function(const char *name)
                 {"__itt_frame_begin_v3", (itt_function *)begin_frame},
                 {"__itt_frame_end_v3", (itt_function *)end_frame},
                 {"__itt_frame_submit_v3", (itt_function *)submit_frame},
+                {"__itt_region_begin", (itt_function *)begin_region},
+                {"__itt_region_end", (itt_function *)end_region},
+                {"__itt_event_create", (itt_function *)create_event},
+                {"__itt_event_start", (itt_function *)start_event},
+                {"__itt_event_end", (itt_function *)end_event},
                 {"__itt_get_timestamp", (itt_function *)get_timestamp},
                 {"__itt_thread_set_name", (itt_function *)tasks_name_thread},
                 {"__itt_pause", tasks_pause},
@@ -327,6 +401,13 @@ static itt_function *find_function(const char *name)
     for (size_t i = 0; i < sizeof ours / sizeof *ours; i++) {
         if (strcmp(ours[i].name, name) == 0)
             return ours[i].function;
+    }
+    /* None of the functions that begin so returns a value. */
+    static const char *const ignored[] = {"__itt_marker", "__itt_counter_inc", "__itt_counter_dec",
+                                          "__itt_counter_set_value"};
+    for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++) {
+        if (strncmp(ignored[i], name, strlen(ignored[i])) == 0)
+            return count_ignored;
     }
     return NULL;
 }

@@ -64,6 +64,8 @@ typedef enum agent_problem {
     AGENT_OWN_FILTER,
     AGENT_INHERITED_FILTER,
     AGENT_MEMORY_LIMIT,
+    AGENT_UNKNOWN_EVENT,
+    AGENT_IGNORED_CALL,
     AGENT_MISHAPS
 } agent_problem;
 

@@ -141,6 +141,17 @@ def test_itt_domains_frames_names_and_detach(itt):
 
 
 @pytest.mark.full
+def test_itt_regions_and_events_are_tasks_and_the_rest_is_counted(itt):
+    said = run("rcollect", itt, "regions").stderr
+    rows = {(row["domain"], row["task"], row["count"]): int(row["total_ns"]) for row in tasks()}
+    assert rows.pop(("app", "phase", "1")) >= rows.pop(("[events]", "load", "1")) >= 5 * MS
+    assert rows == {("[events]", "tick", "3"): 0}
+    for note in ("never ended, and are not counted: 1", "never created or past 1,024 names: 1",
+                 "counters, which are not recorded: 2"):
+        assert note in said
+
+
+@pytest.mark.full
 def test_itt_names_outlive_the_resources_of_their_library(itt):
     run("rcollect", itt, "release")
     assert [(row["domain"], row["task"], row["count"]) for row in tasks()] \

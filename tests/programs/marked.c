@@ -192,6 +192,25 @@ static void run_release(void)
     repeat("early", 1);
 }
 
+static void run_regions(void)
+{
+    __itt_event tick = __itt_event_create("tick and more", 4);
+    __itt_event load = __itt_event_create("load", 4);
+    __itt_string_handle *name = __itt_string_handle_create("phase");
+    __itt_id id = __itt_id_make(domain, 1);
+    __itt_region_begin(domain, id, __itt_null, name);
+    (void)(__itt_event_start(load));
+    in_inner(5 * MS);
+    __itt_region_begin(domain, id, __itt_null, name);
+    for (int i = 0; i < 4; i++)
+        (void)(__itt_event_start(tick));
+    (void)(__itt_event_end((__itt_event_create("load", 4))));
+    __itt_region_end(domain, id);
+    (void)(__itt_event_start(0));
+    __itt_marker(domain, __itt_null, name, __itt_scope_global);
+    __itt_counter_inc((__itt_counter_create("count", "app")));
+}
+
 static void run_itt(void)
 {
     __itt_string_handle *early = __itt_string_handle_create("early");
@@ -221,12 +240,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"nested", run_nested},     {"flood", run_flood},       {"family", run_family},
-                 {"crash", run_crash},       {"pauses", run_pauses},     {"limits", run_limits},
-                 {"scribble", run_scribble}, {"handlers", run_handlers}, {"shares", run_shares},
-                 {"nap", run_nap},
+    } modes[] = {{"nested", run_nested},     {"flood", run_flood},
+                 {"family", run_family},     {"crash", run_crash},
+                 {"pauses", run_pauses},     {"limits", run_limits},
+                 {"scribble", run_scribble}, {"handlers", run_handlers},
+                 {"shares", run_shares},     {"nap", run_nap},
 #ifdef WITH_ITT
-                 {"itt", run_itt},           {"release", run_release}
+                 {"itt", run_itt},           {"release", run_release},
+                 {"regions", run_regions}
 #endif
     };
 #ifdef WITH_ITT

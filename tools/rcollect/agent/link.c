@@ -405,7 +405,11 @@ void agent_link_describe(agent_link *link, res_run_outcome *outcome, const res_l
         [AGENT_STRAY_END] = "ends of tasks that had no beginning",
         [AGENT_TOO_DEEP] = "tasks left out, as they were nested more than 256 deep",
         [AGENT_TOO_MANY_NAMES] = "tasks counted as [other], past 1,023 names on a thread",
-        [AGENT_TOO_MANY_INTERVALS] = "frames and overlapped tasks left out, past 1,024 at once",
+        [AGENT_TOO_MANY_INTERVALS] =
+            "frames, regions, events and overlapped tasks left out, past 1,024 at once",
+        [AGENT_UNKNOWN_EVENT] =
+            "ITT events left out, as they were never created or past 1,024 names",
+        [AGENT_IGNORED_CALL] = "ITT markers and changes of counters, which are not recorded",
         [AGENT_FOREIGN_CLOCK] = "tasks and frames left out, as they came with a clock of their own",
         [AGENT_NO_TIMER] = "threads that were not sampled, as they could not get a timer",
         [AGENT_INTERRUPTED] = "tasks left out, as they began in a signal handler during a mark",
