@@ -1,5 +1,5 @@
 // The bottom-up and top-down grids.
-import { go } from '../address.js';
+import { addressOf, go } from '../address.js';
 import { bar, columnWidth, el, fill, keyHelp, legend, nameLabel, note } from '../dom.js';
 import { share } from '../format.js';
 import { Grid } from '../grid.js';
@@ -66,8 +66,9 @@ function valueColumns(profile, field) {
  * @param {Profile} profile
  * @param {{label: string, name?: string}} names
  * @param {CallColumn[]} figures the first sorts the rows
+ * @param {(call: Call | undefined) => void} [onSelect]
  */
-function callGrid(profile, names, [first, ...figures]) {
+function callGrid(profile, names, [first, ...figures], onSelect) {
   const { symbols } = profile.report;
   const aside = el('aside', { class: 'card', 'aria-label': 'Selected function' });
   const modules = profile.event.functions.map((row) => symbols[row.symbol].module);
@@ -89,8 +90,11 @@ function callGrid(profile, names, [first, ...figures]) {
     sortBy: 1,
     childrenOf: (call) => call.children,
     leadsOn: (call) => Boolean(call.isMainPath),
-    onSelect: (call) => fill(aside, functionDetails(profile, call?.symbol ?? -1,
-      [['source', 'Open source'], ['flame', 'Find in flame graph']])),
+    onSelect: (call) => {
+      fill(aside, functionDetails(profile, call?.symbol ?? -1, [['source', 'Open source'],
+        ['calls', 'Show calls'], ['flame', 'Find in flame graph']]));
+      onSelect?.(call);
+    },
     onActivate: ({ symbol }) => go({ view: 'source', symbol }),
   });
   return { grid, split: el('div', 'split', grid.element, aside) };
@@ -171,18 +175,31 @@ export function bottomUpView(profile, wanted) {
 
 /**
  * @param {Profile} profile
+ * @param {Call} call
+ */
+function callSiteRemark(profile, { symbol, total }) {
+  const whole = profile.totalBeyond(symbol, total ?? 0);
+  if (whole === null) return ['The selected row holds all of its function’s total.'];
+  return [el('strong', {}, 'The selected row is one call site: '),
+    `${profile.figure(total ?? 0)} of the function’s ${profile.figure(whole)}. `,
+    el('a', { href: addressOf({ view: 'calls', symbol }) }, 'Add up all')];
+}
+
+/**
+ * @param {Profile} profile
  * @param {number} wanted
  */
 export function topDownView(profile, wanted) {
   const tree = profile.event.topDown;
   const { frames, calls } = unpackCalls(tree, profile.report.symbols,
     (i) => ({ self: tree.self[i], total: tree.total[i] }));
+  const site = el('p', 'note call-site');
   const { grid, split } = callGrid(profile, { label: 'Functions and their callees' }, [
     ...valueColumns(profile, 'total'),
     { title: '', width: 100,
       cell: (call) => bar([['accent', (call.total ?? 0) / profile.largest]]) },
     ...valueColumns(profile, 'self'),
-  ]);
+  ], (call) => fill(site, call ? callSiteRemark(profile, call) : []));
   const [heaviest] = frames.filter(({ index }) => index && tree.symbol[index] === wanted)
     .sort((a, b) => tree.total[b.index] - tree.total[a.index]);
   if (heaviest) pathTo(heaviest).forEach(({ index }) => grid.opened.add(calls[index]));
@@ -191,5 +208,5 @@ export function topDownView(profile, wanted) {
   return el('div', 'pane',
     note('Total includes callees; Self leaves them out. Under a function is what it called.'),
     !heaviest && missingRow(profile, wanted),
-    split, gridKeys(), pruningNote(tree));
+    site, split, gridKeys(), pruningNote(tree));
 }

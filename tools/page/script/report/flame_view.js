@@ -44,6 +44,11 @@ export function flameView(profile, wanted) {
   if (modules.length > colours.size) entries.push(['fill-other', 'other modules']);
   /** @param {number} part */
   const spelled = (part) => `${amount(unit, part)}${value ? ` (${share(part, value)})` : ''}`;
+  /** @param {number} index */
+  const siteRemark = (index) => {
+    const whole = profile.totalBeyond(tree.symbol[index], tree.total[index]);
+    return whole === null ? '' : ` · one call site of ${amount(unit, whole)} in all`;
+  };
   const flame = new Flame({
     tree,
     frames: unpackTree(tree, profile.report.symbols),
@@ -52,7 +57,8 @@ export function flameView(profile, wanted) {
     paintOf: ({ symbol }) =>
       ({ colour: colours.get(symbol.module) ?? 'fill-other', strength: shadeOf(symbol.name) }),
     describe: ({ index }) => (index
-      ? `total ${spelled(tree.total[index])} · self ${spelled(tree.self[index])}`
+      ? `total ${spelled(tree.total[index])} · self ${spelled(tree.self[index])}` +
+        siteRemark(index)
       : [amount(unit, value), profile.basis()].filter(Boolean).join(', ')),
     next: {
       title: 'Open source',

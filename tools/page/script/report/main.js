@@ -2,6 +2,7 @@
 import { readData, startPage } from '../shell.js';
 import { bottomUpView, topDownView } from './calls.js';
 import { flameView } from './flame_view.js';
+import { functionView } from './function_view.js';
 import { Profile, samplesOf, selectedNow } from './profile.js';
 import { runsView } from './runs.js';
 import { runValue } from './selection.js';
@@ -51,6 +52,7 @@ function startReport(report) {
     view('flame', 'Flame graph', ifSampled(flameView)),
     view('bottom-up', 'Bottom-up', ifSampled(bottomUpView)),
     view('top-down', 'Top-down', ifSampled(topDownView)),
+    view('calls', 'Calls', ifSampled(functionView)),
     view('timeline', 'Time line', timelineView),
     view('source', 'Source', ifSampled(sourceView)),
     ...(isMerged ? [view('runs', 'Runs', runsView)] : []),

@@ -69,6 +69,16 @@ export class Profile {
     return sum / steps / (this.report.sumsRuns ? 1 : this.event.runCount || 1);
   }
 
+  /**
+   * A function's total, or null if one call site with this total holds all of it.
+   * @param {number} symbol
+   * @param {number} siteTotal
+   */
+  totalBeyond(symbol, siteTotal) {
+    const total = this.bySymbol.get(symbol)?.total ?? siteTotal;
+    return total === siteTotal ? null : total;
+  }
+
   /** @param {number | null} halfWidth */
   interval(halfWidth) {
     return halfWidth === null ? '' : `±${this.figure(halfWidth)}`;

@@ -15,7 +15,7 @@ const LISTED_RUNS = 50;
  * @param {Samples} samples
  * @param {Track[]} tracks
  */
-function sumsByPath(samples, tracks) {
+export function sumsByPath(samples, tracks) {
   const { stacks, values, counts } = samples.cells();
   const { ofStack, parents } = samples.paths();
   const self = new Float64Array(parents.length);

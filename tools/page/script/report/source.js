@@ -97,5 +97,5 @@ export function sourceView(profile, wanted) {
         : listing && note('A line’s Self includes helpers inlined there; Total adds its calls.')),
     el('div', 'split', listing ? listingFrame(profile, listing) : missingListing(profile, symbol),
       el('aside', 'card', functionDetails(profile, symbol,
-        [['bottom-up', 'Show callers'], ['flame', 'Find in flame graph']]))));
+        [['calls', 'Show calls'], ['flame', 'Find in flame graph']]))));
 }
