@@ -1,8 +1,12 @@
 """The fields of tracepoints and probes become labels and a weight."""
 
+import os
+import re
+from collections import Counter
+
 import pytest
 
-from harness import fails, hotspots, pprof, run
+from harness import BUILD, KEPT, compile_program, fails, hotspots, pprof, run
 from payload_files import Stream
 
 WRITE = [("int __syscall_nr", 8, 4, 1), ("unsigned int fd", 16, 8, 0),
@@ -119,3 +123,70 @@ def test_a_damaged_format_is_refused_only_if_it_is_needed():
 def test_other_formats_say_that_they_have_no_fields():
     convert(writes((1, 1)))
     assert "a.res: fields are picked only" in run("rreport", "a.res", "--fields=fd").stderr
+
+
+# ---- Recording. Only the tests' own program is traced, and tracefs is mounted out of sight. ----
+
+WRITES = ("-e", "syscalls:sys_enter_write")
+
+
+def with_tracefs(*command, **options):
+    mount = "mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing"
+    return run("unshare", "--mount", "sh", "-c", f'{mount} && exec "$@"', "sh", *command, **options)
+
+
+def collect(*options, status=0):
+    return with_tracefs(BUILD / "bin" / "rcollect", "--stack-size=2K", *options, status=status)
+
+
+def need_in_tracefs(path):
+    if with_tracefs("test", "-e", f"/sys/kernel/tracing/{path}", status=None).returncode != 0:
+        pytest.skip(f"this user cannot see {path} in tracefs")
+
+
+@pytest.fixture(scope="module")
+def program():
+    need_in_tracefs("events/syscalls/sys_enter_write")
+    return compile_program("fields.c", KEPT / "fields", "-static", "-fno-builtin")
+
+
+def callers(path, event):
+    return {row["function"]: int(row["total"]) for row in hotspots(path, "--event", event)
+            if row["function"] in ("few_large", "many_small")}
+
+
+def test_recorded_sums_are_perfs(program):
+    with_tracefs("perf", "record", "-N", "-o", "a.data", *WRITES, program)
+    by_perf = Counter()
+    for fd, count in re.findall(r"fd[:=] ?(\w+).* count[:=] ?(\w+)",
+                                run("perf", "script", "-i", "a.data").stdout):
+        by_perf[str(int(fd, 0))] += int(count, 0)
+    assert by_perf == {"10": 3 * 5000, "11": sum(range(100))}
+    options, event = ("--fields=fd", "--weight=count:bytes"), "syscalls:sys_enter_write.count"
+    assert by_label("a.data", "fd", *options, event=event) == by_perf
+    for runs in ("--repeat=1", "--repeat=2"):
+        assert event in collect(*WRITES, *options, runs, program).stderr
+        assert by_label("result.res", "fd", event=event) == by_perf
+        assert callers("result.res", event) == {"few_large": 15000, "many_small": 4950}
+
+
+def test_recording_refuses_fields_that_it_cannot_have(program):
+    assert "there is no field 'size'; the tracepoint has __syscall_nr, fd" in \
+        collect(*WRITES, "--weight=size", program, status=125).stderr
+    assert "none of the events is a tracepoint" in \
+        collect("--fields=fd", program, status=125).stderr
+    assert "--fields does not go with --count" in \
+        run("rcollect", "--count", "--fields=fd", program, status=None).stderr
+
+
+@pytest.mark.full
+def test_a_probe_on_malloc_gives_bytes_by_caller(program):
+    need_in_tracefs("uprobe_events")
+    probe = f"result_test_{os.getpid()}:malloc"
+    register = "%di" if os.uname().machine == "x86_64" else "%x0"
+    with_tracefs("perf", "probe", "-x", program, f"{probe}=malloc size={register}:u64")
+    try:
+        collect("-e", probe, "--weight=size:bytes", program)
+    finally:
+        with_tracefs("perf", "probe", "-d", probe)
+    assert callers("result.res", f"{probe}.size") == {"few_large": 15000, "many_small": 4950}

@@ -116,6 +116,8 @@ static void check_combinations(const collect_options *options, bool has_stack_me
         options->frequency_hz || options->period || has_stack_method || options->stack_bytes ||
             options->embeds_source || options->embeds_code,
         "-F, -c, --stacks, --stack-size, --embed-source or --embed-code, as it takes no samples");
+    refuse_both(options->fields || options->weight, options->fields ? "--fields" : "--weight",
+                options->only_counts, "--count or an analysis that counts");
     refuse_both(options->stack_bytes, "--stack-size", options->stacks != STACKS_DWARF,
                 "--stacks fp or none");
     refuse_both(options->starts_paused, "--start-paused", options->scope != SCOPE_COMMAND,
@@ -210,6 +212,10 @@ void options_parse(collect_options *options, int argc, char **argv)
     const cli_option how[] = {
         {'e', "event", "EVENT,...", cli_word, &o->events,
          "events as perf spells them (default: cpu-clock);\n{A,B} reads B at each sample of A"},
+        {0, "fields", "NAME,...", cli_once, &o->fields,
+         "keep these fields of tracepoints as labels"},
+        {0, "weight", "NAME[:UNIT]", cli_once, &o->weight,
+         "add this field up as an event, as in size:bytes"},
         {0, "wall", NULL, cli_flag, &o->has_wall,
          "add wall-clock: where threads spend their time,\nrunning or waiting; samples at 250 Hz"},
         {0, "analysis", "NAME", cli_text, &analysis_name,

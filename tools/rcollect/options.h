@@ -32,6 +32,8 @@ typedef struct collect_options {
     bool starts_paused;
 
     cli_words events;
+    const char *fields; /* of tracepoints, as is the weight */
+    const char *weight;
     analysis analysis; /* it has no name unless one was asked for */
     bool spreads_groups;
     uint64_t frequency_hz;

@@ -134,6 +134,9 @@ static res_status make_sampler(const open_attempt *t, event_spec *spec, res_erro
     attr->exclude_idle |= t->options->scope == SCOPE_SYSTEM && res_perf_is_clock(attr);
     if (t->plan->tracker.attr.cgroup)
         attr->sample_type |= PERF_SAMPLE_CGROUP;
+    if (spec->payload)
+        attr->sample_type |=
+            spec->payload->is_load ? PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC : PERF_SAMPLE_RAW;
     ask_for_stacks(attr, t->options);
     return RES_OK;
 }
@@ -158,6 +161,11 @@ static res_status complete_attrs(const open_attempt *t, res_error *err)
         } else {
             RES_TRY(make_sampler(t, spec, err));
         }
+        if (spec->payload && !spec->attr.sample_period)
+            return res_fail(err, RES_E_INVALID,
+                            "%s: its fields are only in samples of its own; put it first in its "
+                            "group, or outside",
+                            spec->name);
     }
     return RES_OK;
 }

@@ -295,7 +295,7 @@ static res_status add_tracepoints(event_list *list, const event_parts *parts, re
     if (!matches.count)
         return res_fail(err, RES_E_INVALID, "unknown tracepoint (see rcollect --list)");
     for (size_t i = 0; i < matches.count; i++) {
-        event_spec spec = {0};
+        event_spec spec = {.tracepoint = matches.items[i]};
         RES_TRY(name_match(list, &spec, matches.items[i], parts, err));
         RES_TRY(event_find_tracepoint(list->sysfs, matches.items[i], &spec.attr, err));
         RES_TRY(add_event(list, &spec, NULL, parts, err));

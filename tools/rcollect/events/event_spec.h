@@ -14,6 +14,8 @@ typedef struct event_spec {
     uint32_t group;   /* members of a group are neighbours, and share a number above 0 */
     bool has_modes;   /* the user chose among user, kernel and hypervisor mode */
     bool wants_highest_precision;
+    const char *tracepoint;            /* as SYSTEM:NAME; NULL for any other event */
+    const struct res_payload *payload; /* what else is kept of its samples; NULL for nothing */
 } event_spec;
 
 typedef struct event_list {

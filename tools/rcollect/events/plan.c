@@ -4,6 +4,7 @@
 #include "rcollect/events/attrs.h"
 #include "rcollect/events/perf_event_open.h"
 #include "rcollect/events/plan_analysis.h"
+#include "rcollect/events/plan_payloads.h"
 #include "rcollect/events/timer_plan.h"
 #include "rcollect/system.h"
 
@@ -50,11 +51,13 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     if (options->sampler == SAMPLER_USER ||
         (options->sampler == SAMPLER_AUTO && kernel_check_access(&refusal) != RES_OK)) {
         RES_TRY(choose_events(&plan->events, options, err));
+        RES_TRY(plan_choose_fields(plan, options, err));
         return timer_plan_settle(plan, options, *refusal.message ? refusal.message : NULL, err);
     }
     if (options->analysis.name)
         RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
+    RES_TRY(plan_choose_fields(plan, options, err));
     if (options->has_wall)
         RES_TRY(choose_wall_clock(plan, err));
     RES_TRY(kernel_check_access(err));

@@ -2,6 +2,7 @@
 #ifndef RCOLLECT_EVENTS_PLAN_H
 #define RCOLLECT_EVENTS_PLAN_H
 
+#include "capture/records/payloads.h"
 #include "rcollect/events/event_spec.h"
 #include "rcollect/events/machine.h"
 #include "rcollect/notes.h"
@@ -24,6 +25,7 @@ typedef struct event_plan {
     uint32_t wall_clock;    /* the event whose samples give the stacks of its running time */
     bool was_denied_kernel; /* some event fell back to user mode */
     note_list notes;        /* where the plan falls short of the request */
+    res_field_request fields;
 } event_plan;
 
 /* Call plan_deinit after a failure too. */
@@ -35,6 +37,7 @@ static inline void plan_deinit(event_plan *plan)
     res_vec_deinit(&plan->spread);
     res_vec_deinit(&plan->cpus);
     notes_deinit(&plan->notes);
+    res_field_request_deinit(&plan->fields);
 }
 
 /* Where a run has one of `events`. */

@@ -182,7 +182,12 @@ static size_t find_stack(const ring_record *record, const struct perf_event_attr
     size_t at = 1 + (size_t)__builtin_popcountll(attr->sample_type & one_word_each);
     if (attr->sample_type & PERF_SAMPLE_READ) /* count and two times; value, id and perhaps loss */
         at += 3 + word_at(record, at) * (attr->read_format & RES_PERF_FORMAT_LOST ? 3 : 2);
-    at += 1 + word_at(record, at); /* the kernel's call chain */
+    at += 1 + word_at(record, at);             /* the kernel's call chain */
+    if (attr->sample_type & PERF_SAMPLE_RAW) { /* a size, which with the data fills whole words */
+        uint32_t size;
+        memcpy(&size, &(uint64_t){word_at(record, at)}, sizeof size);
+        at += (sizeof size + size) / WORD;
+    }
     bool has_registers = word_at(record, at) != PERF_SAMPLE_REGS_ABI_NONE;
     return at + 1 + (has_registers ? (size_t)__builtin_popcountll(attr->sample_regs_user) : 0);
 }

@@ -88,6 +88,18 @@ res_status event_list_tracepoints(const char *sysfs, const char *system_pattern,
     return RES_OK;
 }
 
+res_status event_read_format(const char *sysfs, const char *name, res_bytes *format, res_error *err)
+{
+    enum { LARGEST_FILE = 1 << 20 };
+    char folder[PATH_MAX];
+    RES_TRY(find_tracefs(sysfs, folder, err));
+    int system_length = (int)strcspn(name, ":");
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%.*s/%s/format", folder, system_length, name,
+             name + system_length + 1);
+    return system_read_whole(path, LARGEST_FILE, format, err);
+}
+
 res_status event_find_tracepoint(const char *sysfs, const char *name, struct perf_event_attr *attr,
                                  res_error *err)
 {

@@ -22,6 +22,10 @@ RES_MUST_USE res_status event_list_tracepoints(const char *sysfs, const char *sy
 RES_MUST_USE res_status event_find_tracepoint(const char *sysfs, const char *name,
                                               struct perf_event_attr *attr, res_error *err);
 
+/* Reads the format of the tracepoint "SYSTEM:NAME", which ends with a NUL. */
+RES_MUST_USE res_status event_read_format(const char *sysfs, const char *name, res_bytes *format,
+                                          res_error *err);
+
 /* Reads the file FOLDER/NAME of a PMU. `folder` may be ".". */
 bool event_read_pmu(system_text *out, const char *sysfs, const char *pmu, const char *folder,
                     const char *name);

@@ -23,7 +23,8 @@ typedef RES_VEC(uint64_t) id_list;
 
 struct run_recorder {
     recorder_job job;
-    id_list *ids; /* of each event, and then of the tracker */
+    id_list *ids;          /* of each event, and then of the tracker */
+    res_ids weight_events; /* for each event that has a weight, the index of that in the run */
     struct utsname host;
     record_queue queue;
     res_bytes
@@ -94,10 +95,17 @@ static res_status add_notes(run_recorder *recorder, const note_list *notes, res_
     return RES_OK;
 }
 
-static res_status describe_collection(run_recorder *recorder, res_error *err)
+/* A tracepoint's weight is the event to show first. */
+static res_status add_events(run_recorder *recorder, res_error *err)
 {
     const recorder_job *job = &recorder->job;
     const collect_options *options = job->options;
+    res_weight_events weights = {job->file->writer, recorder->run};
+    const event_spec *specs = job->plan->events.specs.items;
+    for (size_t i = 0; i < event_count(recorder); i++)
+        weights.wants_default |= specs[i].payload && specs[i].payload->weight.name;
+    weights.wants_default &= !options->has_wall;
+    uint32_t kept_flags = weights.wants_default ? ~RES_EVENT_DEFAULT : UINT32_MAX;
     if (job->plan->has_wall) {
         res_event event = wall_describe_event(job->plan);
         uint32_t index;
@@ -105,9 +113,22 @@ static res_status describe_collection(run_recorder *recorder, res_error *err)
     }
     for (size_t i = 0; i < event_count(recorder); i++) {
         res_event event = plan_describe_event(job->plan, i, options->only_counts);
+        event.flags &= kept_flags;
         uint32_t index;
         RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));
     }
+    RES_TRY(res_vec_extend(&recorder->weight_events, event_count(recorder), err));
+    for (size_t i = 0; i < event_count(recorder); i++)
+        RES_TRY(res_weight_events_add(&weights, specs[i].payload, &specs[i].attr,
+                                      &recorder->weight_events.items[i], err));
+    return RES_OK;
+}
+
+static res_status describe_collection(run_recorder *recorder, res_error *err)
+{
+    const recorder_job *job = &recorder->job;
+    const collect_options *options = job->options;
+    RES_TRY(add_events(recorder, err));
     if (*job->pair)
         RES_TRY(add_property(recorder, RES_PROPERTY_PAIR, job->pair, err));
     if (job->target)
@@ -175,6 +196,10 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
             .ids = recorder->ids[i].items,
             .id_count = recorder->ids[i].count,
             .event = is_tracker ? RES_PIPELINE_NO_EVENT : plan_index_in_run(job->plan, i)};
+        if (!is_tracker) {
+            attr.payload = job->plan->events.specs.items[i].payload;
+            attr.weight_event = recorder->weight_events.items[i];
+        }
         attr.attr.context_switch &= job->plan->has_switches; /* those of --wall stay behind */
         RES_TRY(res_pipeline_add_attr(recorder->pipeline, &attr, err));
     }
@@ -412,6 +437,7 @@ void recorder_destroy(run_recorder *recorder)
     for (size_t i = 0; recorder->ids && i <= event_count(recorder); i++)
         res_vec_deinit(&recorder->ids[i]);
     free(recorder->ids);
+    res_vec_deinit(&recorder->weight_events);
     wall_charges_deinit(&recorder->charges);
     agent_reader_deinit(&recorder->reader);
     queue_deinit(&recorder->queue);
