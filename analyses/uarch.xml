@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Instructions per cycle, and top-down level 1: what became of the pipeline's slots.
-     Each group leaves a counter free for the kernel's watchdog. -->
+     rcollect takes the first variant that it can record, so each CPU's best comes first. -->
 <analysis name="uarch">
   <event name="cycles" perf="cycles" base="true"
          also="cpu-cycles|CPU_CLK_UNHALTED.THREAD|Clockticks|CPU_CLK_UNHALTED.THREAD_P|ls_not_halted_cyc"/>
@@ -33,8 +33,20 @@
       <group events="cycles instructions issued retired not_delivered recovery"/>
     </variant>
 
-    <!-- Two threads share a core's slots. Counting for both takes the right to record all CPUs. -->
-    <variant name="skylake-smt" title="Intel Skylake class with SMT on" smt="true">
+    <!-- A thread has all four slots while its sibling is halted, and otherwise two on average. -->
+    <variant name="skylake-smt-thread" title="Intel Skylake class with SMT on" smt="true">
+      <cpu vendor="GenuineIntel" family="6" model="0x4e 0x55 0x5e 0x8e 0x9e 0xa5 0xa6"/>
+      <event name="alone" perf="r23c"
+             also="CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE|CPU_CLK_THREAD_UNHALTED.ONE_THREAD_ACTIVE"/>
+      <event name="awake" perf="r13c"
+             also="CPU_CLK_UNHALTED.REF_XCLK|CPU_CLK_THREAD_UNHALTED.REF_XCLK"/>
+      <group events="cycles instructions alone awake not_delivered"/>
+      <group events="cycles issued retired recovery"/>
+      <define name="slots" formula="2 * cycles * (1 + alone / awake)"/>
+    </variant>
+
+    <!-- For counts of whole cores, as from perf stat -a. It gives each thread half of the slots. -->
+    <variant name="skylake-smt" title="Intel Skylake class with SMT on, by whole cores" smt="true">
       <cpu vendor="GenuineIntel" family="6" model="0x4e 0x55 0x5e 0x8e 0x9e 0xa5 0xa6"/>
       <event name="core_cycles" perf="r20003c"
              also="CPU_CLK_UNHALTED.THREAD_ANY|CPU_CLK_UNHALTED.THREAD_P_ANY"/>
@@ -89,6 +101,91 @@
     <variant name="lunarlake" title="Intel Lunar Lake and Arrow Lake P-cores">
       <cpu vendor="GenuineIntel" family="6" model="0xbd 0xc5 0xc6"/>
       <group events="slots retired wasted starved stalled cycles instructions"/>
+    </variant>
+  </family>
+
+  <!-- The same cores by their general counters, which guests have too, and which can take samples. -->
+  <family>
+    <event name="cycles" perf="cycles" base="true"
+           also="cpu-cycles|CPU_CLK_UNHALTED.THREAD|Clockticks|CPU_CLK_UNHALTED.THREAD_P|r3c"/>
+    <event name="instructions" perf="instructions"
+           also="INST_RETIRED.ANY|Instructions Retired|INST_RETIRED.ANY_P|rc0"/>
+    <event name="slots" perf="r1a4" also="TOPDOWN.SLOTS_P"/>
+    <event name="retired" perf="r2c2" also="UOPS_RETIRED.SLOTS"/>
+    <event name="starved" perf="r19c" also="IDQ_UOPS_NOT_DELIVERED.CORE|IDQ_BUBBLES.CORE"/>
+    <event name="stalled" perf="r2a4" also="TOPDOWN.BACKEND_BOUND_SLOTS"/>
+    <define name="dropped_slots" formula="0"/>
+    <define name="cleared_slots" formula="0"/>
+    <metric name="retiring" title="Retiring" unit="share"
+            formula="retired / slots"/>
+    <metric name="front_end_bound" title="Front-End Bound" unit="share"
+            formula="(starved - dropped_slots) / slots"/>
+    <metric name="bad_speculation" title="Bad Speculation" unit="share"
+            formula="max(0, 1 - retiring - front_end_bound - (stalled + cleared_slots) / slots)"/>
+    <metric name="back_end_bound" title="Back-End Bound" unit="share"
+            formula="(stalled + cleared_slots) / slots"/>
+
+    <variant name="icelake-general" title="Intel Ice Lake class, by general counters">
+      <cpu vendor="GenuineIntel" family="6" model="0x6a 0x6c 0x7d 0x7e 0x8c 0x8d 0xa7"/>
+      <event name="dropped" perf="r100d" also="INT_MISC.UOP_DROPPING" correction="true"/>
+      <event name="clears" perf="r104010d" also="INT_MISC.CLEARS_COUNT" correction="true"/>
+      <define name="dropped_slots" formula="dropped"/>
+      <define name="cleared_slots" formula="5 * clears"/>
+    </variant>
+
+    <variant name="sapphirerapids-general" title="Intel Sapphire Rapids class, by general counters">
+      <cpu vendor="GenuineIntel" family="6" model="0x8f 0x97 0x9a 0xaa 0xac-0xae 0xb7 0xba 0xbf 0xcf"/>
+      <event name="dropped" perf="r10ad" also="INT_MISC.UOP_DROPPING" correction="true"/>
+      <define name="dropped_slots" formula="dropped"/>
+    </variant>
+
+    <variant name="lunarlake-general" title="Intel Lunar Lake class, by general counters">
+      <cpu vendor="GenuineIntel" family="6" model="0xbd 0xc5 0xc6"/>
+      <event name="starved" perf="r19c" also="IDQ_BUBBLES.CORE"/>
+    </variant>
+  </family>
+
+  <!-- Intel's E-cores count each share of the slots in a general counter. -->
+  <family>
+    <event name="cycles" perf="cycles" base="true"
+           also="cpu-cycles|CPU_CLK_UNHALTED.CORE|CPU_CLK_UNHALTED.CORE_P|CPU_CLK_UNHALTED.THREAD|r3c"/>
+    <event name="instructions" perf="instructions" also="INST_RETIRED.ANY|INST_RETIRED.ANY_P|rc0"/>
+    <event name="retired" perf="rc2" also="TOPDOWN_RETIRING.ALL|topdown-retiring"/>
+    <event name="starved" perf="r71" also="TOPDOWN_FE_BOUND.ALL|TOPDOWN_FE_BOUND.ALL_P|topdown-fe-bound"/>
+    <event name="stalled" perf="r74" also="TOPDOWN_BE_BOUND.ALL|TOPDOWN_BE_BOUND.ALL_P|topdown-be-bound"/>
+    <define name="slots" formula="5 * cycles"/>
+    <define name="wasted_slots" formula="slots - retired - starved - stalled"/>
+    <metric name="retiring" title="Retiring" unit="share"
+            formula="retired / slots"/>
+    <metric name="front_end_bound" title="Front-End Bound" unit="share"
+            formula="starved / slots"/>
+    <metric name="bad_speculation" title="Bad Speculation" unit="share"
+            formula="wasted_slots / slots"/>
+    <metric name="back_end_bound" title="Back-End Bound" unit="share"
+            formula="stalled / slots"/>
+
+    <variant name="gracemont" title="Intel Alder Lake and Raptor Lake E-cores" pmu="cpu_atom">
+      <cpu vendor="GenuineIntel" family="6" model="0x97 0x9a 0xb7 0xba 0xbf"/>
+    </variant>
+
+    <variant name="crestmont" title="Intel Meteor Lake E-cores" pmu="cpu_atom">
+      <cpu vendor="GenuineIntel" family="6" model="0xaa 0xac"/>
+      <event name="retired" perf="r72" also="TOPDOWN_RETIRING.ALL|TOPDOWN_RETIRING.ALL_P|topdown-retiring"/>
+      <event name="wasted" perf="r73"
+             also="TOPDOWN_BAD_SPECULATION.ALL|TOPDOWN_BAD_SPECULATION.ALL_P|topdown-bad-spec"/>
+      <define name="slots" formula="6 * cycles"/>
+      <define name="wasted_slots" formula="wasted"/>
+    </variant>
+
+    <!-- The four shares fill all slots, so their sum stands for the core's width. -->
+    <variant name="skymont" title="Intel Lunar Lake and Arrow Lake E-cores" pmu="cpu_atom">
+      <cpu vendor="GenuineIntel" family="6" model="0xbd 0xc5 0xc6"/>
+      <event name="retired" perf="r2c2" also="TOPDOWN_RETIRING.ALL_P|topdown-retiring"/>
+      <event name="starved" perf="r19c" also="TOPDOWN_FE_BOUND.ALL_P|topdown-fe-bound"/>
+      <event name="stalled" perf="r2a4" also="TOPDOWN_BE_BOUND.ALL_P|topdown-be-bound"/>
+      <event name="wasted" perf="r73" also="TOPDOWN_BAD_SPECULATION.ALL_P|topdown-bad-spec"/>
+      <define name="slots" formula="retired + starved + stalled + wasted"/>
+      <define name="wasted_slots" formula="wasted"/>
     </variant>
   </family>
 

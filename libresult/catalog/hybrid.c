@@ -31,6 +31,7 @@ static res_status find_plain_name(res_catalog *catalog, const char *name, const 
     const char *body = name + pmu_length + 1;
     const char *end = pmu_length ? strchr(body, '/') : NULL;
     if (!end || end == body || body[strcspn(body, "=,/")] == '=' ||
+        (*body == 'r' && body + 1 + strspn(body + 1, "0123456789abcdefABCDEFx") == end) ||
         (end[1] && name + res_event_stem_length(name) > end))
         return RES_OK;
     RES_AUTO_VEC res_bytes text = {0};
@@ -91,6 +92,10 @@ static uint64_t count_runs(const res_catalog *catalog, const part *parts, size_t
  * then by the result, for the time in which none of them ran. Otherwise it is 0. */
 static double find_stretch(const res_catalog *catalog, const part *parts, size_t count)
 {
+    /* rcollect measures the time on each kind of core, and scales a part only up to that. */
+    if (res_text_starts_with(catalog->result->runs.items[parts[0].source.run]->info.tool,
+                             "rcollect"))
+        return 0;
     res_counter longest = {0};
     double running_ns = 0;
     for (size_t i = 0; i < count; i++) {

@@ -52,6 +52,7 @@ class Machine:
     smt: bool = False
     watchdog: bool = False
     paranoid: int = -1  # from 0 on, the user has no capabilities; else the real kernel decides
+    own_instructions: int = 0  # if set, what a process that counts itself is taken to have run
 
 
 def x86_cpu(vendor, family, model):
@@ -111,7 +112,7 @@ def skylake(width):
     slots = width * GHZ
     rates = {**core_rates(INTEL_GENERICS), **LOAD_RATES, 0x2c2: 0.4 * slots, 0x19c: 0.2 * slots,
              0x10e: 0.46 * slots, 0x10d: 0.01 * slots, 0x13c: 0.025, 0x23c: 0.025 * (width / 2 - 1),
-             0x20003c: GHZ, 0x20010d: 0.02 * slots}
+             0x20003c: GHZ * width / 2, 0x20010d: 0.02 * slots}
     return Pmu("cpu", RAW, INTEL, 4, {**INTEL_FILES, **MEM_LOADS, "format/any": "config:21"},
                rates, INTEL_GENERICS, intel_masks(4), precision=3)
 
@@ -230,7 +231,8 @@ def files_of(machine):
                                        for cpu in range(last_cpu() + 1))}
     if machine.paranoid >= 0:
         files["proc/sys/kernel/perf_event_paranoid"] = machine.paranoid
-    numbers = [machine.linux, int(machine.watchdog), machine.paranoid, len(machine.pmus)]
+    numbers = [machine.linux, int(machine.watchdog), machine.paranoid, machine.own_instructions,
+               len(machine.pmus)]
     for pmu in machine.pmus:
         own = {"type": pmu.type, **pmu.files}
         if pmu.part != "all" or pmu.driver == ARM:

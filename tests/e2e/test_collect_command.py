@@ -233,7 +233,7 @@ def test_refusals_name_their_setting(ordinary_user, arguments, message):
 
 def test_an_analysis_names_the_right_cause_for_an_event_of_the_kernel(ordinary_user):
     done = run(Path.cwd() / "rcollect", "--analysis", "snapshot", "true", **ordinary_user)
-    assert "goes without context-switches: this user may not record the kernel" in done.stderr
+    assert "goes without context-switches: recording kernel mode is not permitted" in done.stderr
     assert "counts other than clocks leave the kernel out" in done.stderr
 
 

@@ -152,7 +152,7 @@ def test_other_kind_of_core_is_left_out_aloud():
     path = perf_stat({"cpu_atom/cycles/": 10, "cpu_atom/instructions/": 5000,
                       "cpu_core/cycles/": 100, "cpu_core/instructions/": 300})
     done = run("rreport", "metrics", path, "--format", "csv")
-    assert figures(read_csv(done.stdout)) == {"ipc": 3} and "cpu_atom/cycles/" in done.stderr
+    assert figures(read_csv(done.stdout)) == {"ipc": 3} and "--core cpu_atom" in done.stderr
 
 
 def test_division_by_zero_is_empty():
@@ -268,10 +268,6 @@ def has_pmu():
     return probe.returncode == 0 and b"not supported" not in probe.stderr
 
 
-def is_hybrid():
-    return len(list(Path("/sys/bus/event_source/devices").glob("*/cpus"))) > 1
-
-
 def test_says_what_this_machine_lacks(perf_event):
     done = run("rcollect", "--analysis", "uarch", "true", status=None)
     memory = run("rcollect", "--analysis", "memory", "true")
@@ -284,12 +280,9 @@ def test_says_what_this_machine_lacks(perf_event):
 
 @pytest.mark.parametrize("mode", [[], ["--count"]])
 def test_uarch_on_hardware(busy, mode):
-    if not has_pmu() or is_hybrid():
-        pytest.skip("this machine has no PMU, or more than one")
-    done = run("rcollect", "--analysis", "uarch", *mode, busy, "faults", 500, status=None)
-    if "not permitted" in done.stderr:
-        pytest.skip("this PMU counts for both threads of a core only with privilege")
-    assert done.returncode == 0, done.stderr
+    if not has_pmu():
+        pytest.skip("this machine has no PMU")
+    run("rcollect", "--analysis", "uarch", *mode, busy, "faults", 500)
     found = figures(report("result.res"))
     assert 0.05 < found["ipc"] < 10
     if "retiring" in found:

@@ -61,7 +61,7 @@ static void cpus_get_their_variants(void **state)
         machine_traits machine;
         const char *variant;
     } cases[] = {{{"GenuineIntel,6,85,4"}, "skylake"},
-                 {{"GenuineIntel,6,85,4", .has_smt = true}, "skylake-smt"},
+                 {{"GenuineIntel,6,85,4", .has_smt = true}, "skylake-smt-thread"},
                  {{"GenuineIntel,6,106,6", .has_smt = true}, "icelake"},
                  {{"GenuineIntel,6,143,8"}, "sapphirerapids"},
                  {{"GenuineIntel,6,63,2"}, "generic"},
@@ -81,22 +81,6 @@ static void cpus_get_their_variants(void **state)
                             cases[i].variant);
 }
 
-/* rcollect knows by their names which members cannot take a group's samples. */
-static void slots_lead_and_cycles_sample(void **state)
-{
-    (void)state;
-    RES_SCOPED(analysis_deinit) analysis uarch = {0};
-    const analysis_variant *variant;
-    assert_int_equal(analysis_open(&uarch, "uarch", NULL), RES_OK);
-    assert_int_equal(analysis_find_variant(&uarch, "icelake", &variant, NULL), RES_OK);
-    const char *const labels[] = {
-        "slots", "topdown-retiring", "topdown-bad-spec", "topdown-fe-bound", "topdown-be-bound",
-        "cycles"};
-    for (size_t i = 0; i < RES_COUNT_OF(labels); i++)
-        assert_string_equal(variant->events.items[variant->groups.items[0].items[i]].label,
-                            labels[i]);
-}
-
 static void machines_are_detected(void **state)
 {
     (void)state;
@@ -113,9 +97,9 @@ static void machines_are_detected(void **state)
     fixture_put_text("sys/devices/system/cpu/smt/active", "1\n");
     machine_traits intel = machine_detect(".");
     assert_string_equal(arm.cpu_id, "0x00000000411fd402");
-    assert_false(arm.has_smt || arm.is_hybrid);
+    assert_false(arm.has_smt || machine_is_hybrid(&arm));
     assert_string_equal(intel.cpu_id, "GenuineIntel,6,151,2");
-    assert_true(intel.has_smt && intel.is_hybrid);
+    assert_true(intel.has_smt && machine_is_hybrid(&intel));
 }
 
 int main(void)
@@ -124,7 +108,6 @@ int main(void)
                                        cmocka_unit_test(malformed_formulas_are_refused),
                                        cmocka_unit_test(deepest_formula_evaluates),
                                        cmocka_unit_test(cpus_get_their_variants),
-                                       cmocka_unit_test(slots_lead_and_cycles_sample),
                                        cmocka_unit_test(machines_are_detected)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

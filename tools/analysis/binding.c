@@ -14,6 +14,7 @@ typedef struct event_match {
     uint32_t rank;
     event_spelling spelling;
     bool stands_alone; /* a clock, or an event whose mode or PMU the analysis chose */
+    bool is_of_core;
     double amount;
 } event_match;
 
@@ -33,6 +34,38 @@ static double amount_of(const res_catalog *catalog, uint32_t matched)
             fabs((double)(counter ? counter->value : res_run_total(run, sources[i].event)->value));
     }
     return amount;
+}
+
+static int by_falling_amount(const void *left, const void *right)
+{
+    const struct core_entry *a = left;
+    const struct core_entry *b = right;
+    int order = RES_COMPARE(b->amount, a->amount);
+    return order ? order : strcmp(b->pmu, a->pmu);
+}
+
+core_list binding_list_cores(const res_catalog *catalog)
+{
+    core_list cores = {0};
+    const res_event *event;
+    for (uint32_t i = 0; (event = res_catalog_event(catalog, i)); i++) {
+        event_spelling spelling = spelling_of_event(event);
+        double amount = *spelling.pmu ? amount_of(catalog, i) : -1;
+        size_t at = 0;
+        while (at < cores.count && !res_text_equals(cores.items[at].pmu, spelling.pmu))
+            at++;
+        if (amount < 0 || at == RES_COUNT_OF(cores.items))
+            continue;
+        struct core_entry *core = &cores.items[at];
+        bool is_cycles = res_text_equals(spelling.stem, "cycles") ||
+                         res_text_equals(spelling.stem, "cpu_cycles");
+        if (at == cores.count || (is_cycles && !core->has_cycles) || core->amount == 0)
+            *core = (struct core_entry){.amount = amount, .has_cycles = is_cycles};
+        memcpy(core->pmu, spelling.pmu, sizeof core->pmu);
+        cores.count += at == cores.count;
+    }
+    qsort(cores.items, cores.count, sizeof *cores.items, by_falling_amount);
+    return cores;
 }
 
 static uint32_t rank_of(const analysis_event *event, const event_spelling *own,
@@ -57,7 +90,7 @@ static uint32_t rank_of(const analysis_event *event, const event_spelling *own,
 }
 
 static res_status find_matches(const analysis_variant *variant, const res_catalog *catalog,
-                               match_list *matches, res_error *err)
+                               const char *core, match_list *matches, res_error *err)
 {
     for (uint32_t e = 0; e < variant->events.count; e++) {
         event_spelling own = spelling_of(variant->events.items[e].perf);
@@ -67,6 +100,9 @@ static res_status find_matches(const analysis_variant *variant, const res_catalo
             if (res_is_hybrid_sum(catalog, i))
                 continue;
             event_match match = {e, i, .spelling = spelling_of_event(event)};
+            match.is_of_core = *match.spelling.pmu && !*own.pmu;
+            if (match.is_of_core && !res_text_equals(match.spelling.pmu, core))
+                continue;
             match.rank = rank_of(&variant->events.items[e], &own, &match.spelling);
             match.amount = match.rank == RES_NOT_FOUND ? -1 : amount_of(catalog, i);
             match.stands_alone = own.modes || *own.pmu || event->kind == RES_KIND_CPU_TIME;
@@ -77,13 +113,13 @@ static res_status find_matches(const analysis_variant *variant, const res_catalo
     return RES_OK;
 }
 
-/* The busiest match of the first event sets the mode and the kind of core for all the others. */
-static const event_match *find_anchor(const match_list *matches, bool needs_pmu)
+/* The busiest match of the first event sets the mode for all the others. */
+static const event_match *find_anchor(const match_list *matches)
 {
     const event_match *anchor = NULL;
     for (size_t i = 0; i < matches->count; i++) {
         const event_match *match = &matches->items[i];
-        if (!match->stands_alone && (!needs_pmu || *match->spelling.pmu) &&
+        if (!match->stands_alone &&
             (!anchor || (match->event == anchor->event && match->amount > anchor->amount)))
             anchor = match;
     }
@@ -112,6 +148,7 @@ static metric_input input_of(const res_catalog *catalog, const event_match *matc
         match->rank,
         own->group,
         .running_ns = running_ns,
+        .is_of_core = match->is_of_core,
         .run_count = (double)own->run_count,
         .unit = unit,
         .multiplex_scale =
@@ -140,21 +177,20 @@ static res_status add_inputs(analysis_binding *b, const res_catalog *catalog,
         last->samples += input.samples;
     }
     b->is_fed[match->event] = true;
+    b->is_clock[match->event] =
+        res_catalog_event(catalog, match->matched)->kind == RES_KIND_CPU_TIME;
     return RES_OK;
 }
 
-static res_status gather_inputs(analysis_binding *b, const res_catalog *catalog, res_error *err)
+static res_status gather_inputs(analysis_binding *b, const res_catalog *catalog, const char *core,
+                                res_error *err)
 {
     RES_AUTO_VEC match_list matches = {0};
-    RES_TRY(find_matches(b->variant, catalog, &matches, err));
-    const event_match *mode = find_anchor(&matches, false);
-    const event_match *core = find_anchor(&matches, true);
+    RES_TRY(find_matches(b->variant, catalog, core, &matches, err));
+    const event_match *mode = find_anchor(&matches);
     for (size_t i = 0; i < matches.count; i++) {
         const event_match *match = &matches.items[i];
-        const event_spelling *own = &match->spelling;
-        if (match->stands_alone ||
-            (mode && own->modes == mode->spelling.modes &&
-             (!core || !*own->pmu || res_text_equals(own->pmu, core->spelling.pmu))))
+        if (match->stands_alone || (mode && match->spelling.modes == mode->spelling.modes))
             RES_TRY(add_inputs(b, catalog, match, err));
         else if (match->amount > 0)
             name_text_add(&b->left_out, res_catalog_event(catalog, match->matched)->name);
@@ -229,7 +265,15 @@ static void measure_runs(analysis_binding *b, const res_catalog *catalog)
         uint64_t elapsed_ns = res_run_get_outcome(run)->elapsed_ns;
         b->run_count += (double)res_run_weight(run);
         b->elapsed_ns += elapsed_ns ? (double)elapsed_ns : NAN;
+        double core_ns = 0;
+        for (size_t i = first, end = run_end(b, first); i < end; i++) {
+            const metric_input *input = &b->inputs.items[i];
+            if (input->is_of_core)
+                core_ns = fmax(core_ns, (double)input->running_ns * input->multiplex_scale);
+        }
+        b->core_ns += core_ns;
     }
+    b->core_ns = b->core_ns > 0 ? b->core_ns / b->run_count : NAN;
     b->elapsed_ns = b->inputs.count ? b->elapsed_ns / b->run_count : NAN;
 }
 
@@ -248,17 +292,30 @@ static void find_values(analysis_binding *b)
     }
 }
 
+static void find_values_of_core(analysis_binding *b)
+{
+    for (size_t i = 0; i < b->inputs.count; i++)
+        b->is_of_core[b->inputs.items[i].event] |= b->inputs.items[i].is_of_core;
+    for (size_t i = 0; i < b->variant->metrics.count; i++) {
+        for (size_t used = 0; used < VALUE_METRICS + i; used++)
+            b->is_of_core[VALUE_METRICS + i] |=
+                b->is_of_core[used] && res_formula_uses(b->variant->metrics.items[i].formula, used);
+    }
+}
+
 res_status binding_init(analysis_binding *b, const analysis_variant *variant,
-                        const res_catalog *catalog, res_error *err)
+                        const res_catalog *catalog, const char *core, res_error *err)
 {
     *b = (analysis_binding){variant};
-    RES_TRY(gather_inputs(b, catalog, err));
+    RES_TRY(gather_inputs(b, catalog, core, err));
     res_vec_sort(&b->inputs, by_run);
     drop_synonyms(b);
     for (size_t first = 0; first < b->inputs.count; first = run_end(b, first))
         find_partners(b, first, run_end(b, first));
     measure_runs(b, catalog);
     find_values(b);
+    if (res_text_starts_with(core, "cpu_") || binding_list_cores(catalog).count > 1)
+        find_values_of_core(b);
     return RES_OK;
 }
 
@@ -343,6 +400,23 @@ size_t binding_find_run(const analysis_binding *b, uint64_t run)
     return low;
 }
 
+/* The counts of one kind of core cannot be set against those of all kinds. Only CPU time has a
+ * counterpart, in the counters' own time, which is `core_ns`. */
+static double evaluate(const analysis_binding *b, size_t metric, const double *values,
+                       double core_ns)
+{
+    const res_formula *formula = b->variant->metrics.items[metric].formula;
+    if (!b->is_of_core[VALUE_METRICS + metric])
+        return res_formula_evaluate(formula, values);
+    double of_core[VALUE_COUNT];
+    memcpy(of_core, values, sizeof of_core);
+    for (size_t i = 0; i < b->variant->events.count; i++) {
+        if (b->is_fed[i] && !b->is_of_core[i])
+            of_core[i] = b->is_clock[i] ? core_ns : NAN;
+    }
+    return res_formula_evaluate(formula, of_core);
+}
+
 void binding_read(const analysis_binding *b, const input_part *parts, size_t first, size_t end,
                   unsigned flags, metric_reading *reading)
 {
@@ -372,11 +446,10 @@ void binding_read(const analysis_binding *b, const input_part *parts, size_t fir
         reading->samples = fmin(reading->samples, sum->samples);
     }
     reading->values[VALUE_ELAPSED] = flags & READ_WHOLE ? b->elapsed_ns * runs : NAN;
+    double core_ns = (flags & READ_WHOLE) && !(flags & READ_SAMPLED) ? b->core_ns * runs : NAN;
     for (size_t i = 0; i < variant->metrics.count; i++)
         reading->values[VALUE_METRICS + i] =
-            b->has_value[VALUE_METRICS + i]
-                ? res_formula_evaluate(variant->metrics.items[i].formula, reading->values)
-                : NAN;
+            b->has_value[VALUE_METRICS + i] ? evaluate(b, i, reading->values, core_ns) : NAN;
 }
 
 static input_part whole_part(const metric_input *input, unsigned flags)

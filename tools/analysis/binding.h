@@ -16,6 +16,7 @@ typedef struct metric_input {
     uint32_t partner; /* the input of the base event in its group, or RES_NOT_FOUND */
     uint32_t sampler; /* the input of its group that has the most samples */
     uint64_t running_ns;
+    bool is_of_core; /* it names its kind of core, which the analysis did not */
     double run_count;
     double unit;            /* one of the catalog's values, in nanoseconds or as a count */
     double multiplex_scale; /* from the time that it had a counter to the whole time */
@@ -29,14 +30,30 @@ typedef struct analysis_binding {
     const analysis_variant *variant;
     RES_VEC(metric_input) inputs; /* by rising run */
     bool is_fed[ANALYSIS_MAX_ITEMS];
-    bool has_value[VALUE_COUNT]; /* the result holds all that it needs */
-    name_text left_out;          /* events of another mode or kind of core than the rest */
+    bool is_clock[ANALYSIS_MAX_ITEMS];
+    bool has_value[VALUE_COUNT];  /* the result holds all that it needs */
+    name_text left_out;           /* events of another mode than the rest */
+    bool is_of_core[VALUE_COUNT]; /* it rests on events of one kind of core, among several */
     double run_count;
     double elapsed_ns; /* of a run; NaN if unknown */
+    double core_ns;    /* of a run, for which the events of that kind of core stand */
 } analysis_binding;
 
+/* The kinds of core that an input's events name, the busiest first. */
+typedef struct core_list {
+    struct core_entry {
+        char pmu[48];
+        double amount; /* of its first event, or of its cycles */
+        bool has_cycles;
+    } items[8];
+    size_t count;
+} core_list;
+
+core_list binding_list_cores(const res_catalog *catalog);
+
+/* Of the events that name a kind of core, it takes those of the PMU `core`. */
 RES_MUST_USE res_status binding_init(analysis_binding *b, const analysis_variant *variant,
-                                     const res_catalog *catalog, res_error *err);
+                                     const res_catalog *catalog, const char *core, res_error *err);
 
 void binding_deinit(analysis_binding *b);
 

@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static const char *const usual_analyses[] = {"uarch", "snapshot", "memory", "hotspots"};
 
@@ -119,7 +120,7 @@ static res_status take_variant(analysis_choice *choice, const analysis_variant *
     choice->variants = choice->withheld = (name_text){""};
     choice->variant_count = 1;
     name_text_add(&choice->variants, variant->name);
-    return binding_init(&choice->binding, variant, catalog, err);
+    return binding_init(&choice->binding, variant, catalog, choice->core, err);
 }
 
 static res_status pick_variant(analysis_choice *choice, const res_catalog *catalog, size_t *best,
@@ -128,10 +129,10 @@ static res_status pick_variant(analysis_choice *choice, const res_catalog *catal
     bool knows_cpu = false;
     for (size_t i = 0; i < choice->analysis.variants.count; i++) {
         const analysis_variant *variant = &choice->analysis.variants.items[i];
-        if (!matches_runs(catalog, variant, &knows_cpu))
+        if (!matches_runs(catalog, variant, &knows_cpu) || !cpu_core_suits(choice->core, variant))
             continue;
         RES_SCOPED(binding_deinit) analysis_binding rival = {0};
-        RES_TRY(binding_init(&rival, variant, catalog, err));
+        RES_TRY(binding_init(&rival, variant, catalog, choice->core, err));
         size_t merit = variant_score(&rival);
         if (merit > *best) {
             *best = merit;
@@ -180,6 +181,10 @@ static res_status take_recorded(analysis_choice *choice, const res_catalog *cata
 {
     const char *definition = shared_property(catalog, RES_PROPERTY_ANALYSIS_DEFINITION);
     const char *recorded = shared_property(catalog, RES_PROPERTY_ANALYSIS_VARIANT);
+    char key[sizeof RES_PROPERTY_ANALYSIS_VARIANT + sizeof choice->core];
+    snprintf(key, sizeof key, RES_PROPERTY_ANALYSIS_VARIANT " %s", choice->core);
+    const char *of_core = shared_property(catalog, key);
+    recorded = of_core && !*of_core ? recorded : of_core;
     if (!definition)
         return res_fail(err, RES_E_MISMATCH,
                         "its runs were not all recorded with the same analysis; give one with "
@@ -201,6 +206,7 @@ static res_status take_usual(analysis_choice *choice, const res_catalog *catalog
     bool knows_variant = false;
     for (size_t i = 0; i < RES_COUNT_OF(usual_analyses); i++) {
         RES_SCOPED(choice_deinit) analysis_choice rival = {0};
+        memcpy(rival.core, choice->core, sizeof rival.core);
         const analysis_variant *found;
         size_t merit;
         RES_TRY(analysis_open(&rival.analysis, usual_analyses[i], err));
@@ -251,12 +257,31 @@ static res_status choose(analysis_choice *choice, const res_catalog *catalog, co
     return merit ? RES_OK : refuse_events(catalog, name, err);
 }
 
-res_status choice_init(analysis_choice *choice, const res_catalog *catalog, const char *name,
-                       const char *variant, res_error *err)
+static res_status choose_core(analysis_choice *choice, const res_catalog *catalog, const char *pmu,
+                              res_error *err)
 {
-    if (name)
-        RES_TRY(analysis_open(&choice->analysis, name, err));
-    res_status status = choose(choice, catalog, name, variant, err);
+    core_list cores = binding_list_cores(catalog);
+    name_text names = {""};
+    for (size_t i = 0; i < cores.count; i++) {
+        if (!pmu || res_text_equals(cores.items[i].pmu, pmu)) {
+            memcpy(choice->core, cores.items[i].pmu, sizeof choice->core);
+            return RES_OK;
+        }
+        name_text_add(&names, cores.items[i].pmu);
+    }
+    return pmu ? res_fail(err, RES_E_INVALID, "it has no kind of core '%s'; its events name %s",
+                          pmu, cores.count ? names.text : "none")
+               : RES_OK;
+}
+
+res_status choice_init(analysis_choice *choice, const res_catalog *catalog,
+                       const analysis_request *request, res_error *err)
+{
+    if (request->name)
+        RES_TRY(analysis_open(&choice->analysis, request->name, err));
+    res_status status = choose_core(choice, catalog, request->core, err);
+    if (status == RES_OK)
+        status = choose(choice, catalog, request->name, request->variant, err);
     if (status != RES_OK)
         res_error_prefix(err, "%s", res_result_name(res_catalog_result(catalog)));
     return status;

@@ -8,6 +8,7 @@
 typedef struct analysis_choice {
     analysis analysis;
     analysis_binding binding;
+    char core[48];      /* the PMU of the kind of core that it is for; "" if no event names one */
     bool was_named;     /* by the user or the runs, and not guessed from the events */
     const char *reason; /* why this variant */
     name_text variants; /* it, and all that fit as well */
@@ -15,10 +16,15 @@ typedef struct analysis_choice {
     name_text withheld; /* the metrics on which those disagree */
 } analysis_choice;
 
-/* Without a name, takes the analysis that the runs were recorded with, or else the shipped one
- * that makes the most of their events. Without a variant, the CPU and the events decide. */
+/* Each may be NULL. */
+typedef struct analysis_request {
+    const char *name;    /* else the recorded one, or the shipped one that makes the most metrics */
+    const char *variant; /* else the CPU and the events decide */
+    const char *core;    /* a PMU; else that of the busiest kind of core */
+} analysis_request;
+
 RES_MUST_USE res_status choice_init(analysis_choice *choice, const res_catalog *catalog,
-                                    const char *name, const char *variant, res_error *err);
+                                    const analysis_request *request, res_error *err);
 
 void choice_deinit(analysis_choice *choice);
 

@@ -61,3 +61,12 @@ bool cpu_suits(const cpu_identity *cpu, const analysis_variant *variant)
     }
     return !variant->cpus.count;
 }
+
+/* Intel's kinds of core share a model, and a variant for that model is for the large ones. */
+bool cpu_core_suits(const char *pmu, const analysis_variant *variant)
+{
+    if (*variant->pmu)
+        return res_text_equals(variant->pmu, pmu);
+    return !variant->cpus.count || !res_text_starts_with(pmu, "cpu_") ||
+           res_text_equals(pmu, "cpu_core");
+}

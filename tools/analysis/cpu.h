@@ -17,4 +17,7 @@ cpu_identity cpu_parse_id(const char *id);
 
 bool cpu_suits(const cpu_identity *cpu, const analysis_variant *variant);
 
+/* Whether the variant suits the kind of core that has this PMU, which is "" if it is not known. */
+bool cpu_core_suits(const char *pmu, const analysis_variant *variant);
+
 #endif

@@ -249,6 +249,7 @@ static res_status read_variant(reader *r, const xmlNode *node, res_error *err)
     bool is_named = is_element(node, "variant");
     variant->name = is_named ? attribute(r, node, "name") : "generic";
     variant->title = is_named ? title_of(r, node) : "any CPU";
+    variant->pmu = attribute(r, node, "pmu");
     variant->needs_smt_on = flag(node, "smt");
     variant->needs_smt_off = *raw_attribute(node, "smt") && !variant->needs_smt_on;
     for (size_t i = 0; i < VALUE_COUNT; i++)

@@ -60,6 +60,7 @@ typedef struct analysis_cpu {
 typedef struct analysis_variant {
     const char *name;
     const char *title;
+    const char *pmu; /* of the kind of core that it is for; "" if it does not say */
     bool needs_smt_on;
     bool needs_smt_off;
     RES_VEC(analysis_cpu) cpus; /* none: it suits any */

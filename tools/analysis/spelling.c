@@ -89,7 +89,7 @@ event_spelling spelling_of(const char *name)
     if (rest)
         spelling.modes = modes_of(rest);
     bool is_core = res_text_equals(head, "cpu") || res_text_starts_with(head, "cpu_") ||
-                   res_text_starts_with(head, "armv");
+                   res_text_starts_with(head, "armv") || res_text_starts_with(head, "apple_");
     if (!terms || !is_core)
         take_name(head, &spelling);
     else if (!res_text_equals(head, "cpu"))

@@ -1,4 +1,5 @@
 /* rcollect: records a command, a running process or the whole machine. */
+#include "rcollect/events/check.h"
 #include "rcollect/events/list.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/recording/collector.h"
@@ -168,11 +169,13 @@ int main(int argc, char **argv)
     RES_SCOPED(options_deinit) collect_options options;
     options_parse(&options, argc, argv);
     occupy_standard_descriptors();
-    if (!options.lists_events)
+    if (!options.lists_events && !options.checks_machine)
         return collect(&options);
     res_error err;
-    if (list_print_events(&err) == RES_OK)
-        return CLI_DONE;
+    bool has_passed = true;
+    if ((options.lists_events ? list_print_events(&err) : check_machine(&has_passed, &err)) ==
+        RES_OK)
+        return has_passed ? CLI_DONE : CLI_FAILED;
     cli_fail(&err);
     return STATUS_OWN_FAILURE;
 }

@@ -96,12 +96,15 @@ static void choose_scope(collect_options *options, bool has_command, bool is_sys
     is_system_wide |= options->cgroup || options->cpu_list;
     int attachments = (options->pids.count > 0) + (options->process_name != NULL) + is_system_wide;
     refuse_both(options->lists_events, "--list", has_command || attachments, "something to record");
+    refuse_both(options->checks_machine, "--check",
+                has_command || attachments || options->lists_events,
+                "--list or something to record");
     if (has_command && attachments)
         cli_usage_error("a command does not go with -p, --process, -a, --cgroup or --cpu; -d "
                         "limits their time");
     if (attachments > 1)
         cli_usage_error("choose one of -p, --process and -a; --cgroup and --cpu narrow -a");
-    if (!has_command && !attachments && !options->lists_events)
+    if (!has_command && !attachments && !options->lists_events && !options->checks_machine)
         cli_usage_error("nothing to record: give a command, -p, --process, -a, --cgroup or --cpu");
     if (options->takes_children && !options->pids.count && !options->process_name)
         cli_usage_error("--children needs -p or --process; a command's are always recorded");
@@ -223,6 +226,8 @@ void options_parse(collect_options *options, int argc, char **argv)
         {0, "spread", NULL, cli_flag, &o->spreads_groups,
          "with --repeat, give each run one group in turn"},
         {0, "list", NULL, cli_flag, &o->lists_events, "show the events that this machine offers"},
+        {0, "check", NULL, cli_flag, &o->checks_machine,
+         "say what can be recorded here, and test the counters"},
         {'F', "frequency", "HZ", cli_count, &o->frequency_hz, "samples a second (default: 1000)"},
         {'c', "period", "N", cli_count, &o->period, "a sample every N events or nanoseconds"},
         {0, "count", NULL, cli_flag, &o->only_counts, "take exact totals, and no samples"},

@@ -46,6 +46,7 @@ typedef struct collect_options {
     bool only_counts;
     bool omits_switches;
     bool lists_events;
+    bool checks_machine;
 
     const char *output;
     uint64_t rotation_ns; /* if set, the output is a folder */

@@ -14,6 +14,7 @@ enum { TEXT_ROWS = 20 };
 
 typedef struct metrics_view {
     const report *r;
+    bool has_several_cores;
     analysis_choice choice;
     const analysis_binding *binding;
     const analysis_variant *variant;
@@ -90,8 +91,7 @@ static void remark_on_choice(const metrics_view *v)
                "differ in %s. Name one with --variant.",
                choice->variants.text, choice->withheld.text);
     if (*v->binding->left_out.text)
-        remark(v->r, STYLE_YELLOW,
-               "Left out, as of another mode or kind of core than the rest: %s.",
+        remark(v->r, STYLE_YELLOW, "Left out, as of another mode than the rest: %s.",
                v->binding->left_out.text);
 }
 
@@ -147,6 +147,7 @@ static void add_exact(const metrics_view *v, grid *g, const exact_line *line, co
     grid_add_real(g, line->samples);
     grid_add(g, isnan(line->samples) ? "" : line->samples < METRIC_ENOUGH_SAMPLES ? "0" : "1");
     grid_add(g, line->note);
+    grid_add(g, v->choice.core);
 }
 
 /* What the first input of an event is in the catalog. The event must have one. */
@@ -197,7 +198,8 @@ static res_status print_exact(const metrics_view *v, res_error *err)
                                         {"value", GRID_FIGURE},
                                         {"samples", GRID_FIGURE},
                                         {"reliable", GRID_FIGURE},
-                                        {"note"}};
+                                        {"note"},
+                                        {"core"}};
     const report *r = v->r;
     RES_SCOPED(grid_deinit) grid g = {0};
     grid_add_columns(&g, before, RES_COUNT_OF(before));
@@ -229,6 +231,8 @@ static void add_count(const metrics_view *v, grid *g, size_t event, const metric
 static void print_heading(const metrics_view *v)
 {
     const analysis_choice *choice = &v->choice;
+    if (v->has_several_cores)
+        report_print_line(v->r, STYLE_BOLD, "On the cores of %s", choice->core);
     if (choice->analysis.variants.count == 1)
         report_print_line(v->r, STYLE_BOLD, "Analysis %s", choice->analysis.name);
     else if (choice->variant_count > 1)
@@ -391,10 +395,17 @@ static res_status print_readable(const metrics_view *v, res_error *err)
     return RES_OK;
 }
 
-res_status report_metrics(const report *r, res_error *err)
+/* With `may_lack`, an input that has no metrics for that kind of core gets a remark. */
+static res_status report_core(const report *r, const analysis_request *request,
+                              bool has_several_cores, bool may_lack, res_error *err)
 {
-    RES_SCOPED(view_deinit) metrics_view v = {r};
-    RES_TRY(choice_init(&v.choice, r->catalog, r->analysis, r->variant, err));
+    RES_SCOPED(view_deinit) metrics_view v = {r, has_several_cores};
+    res_status status = choice_init(&v.choice, r->catalog, request, err);
+    if (status == RES_E_UNSUPPORTED && may_lack) {
+        remark(r, STYLE_DIM, "The events of %s give no metrics.", request->core);
+        return RES_OK;
+    }
+    RES_TRY(status);
     v.binding = &v.choice.binding;
     v.variant = v.binding->variant;
     v.is_counted = binding_has_whole(v.binding, 0);
@@ -405,4 +416,26 @@ res_status report_metrics(const report *r, res_error *err)
     RES_TRY(binding_read_whole(v.binding, flags | READ_SAMPLED, &v.sampled, err));
     RES_TRY(joined_rows_init(&v.joined, r, v.binding, err));
     return r->format == FORMAT_TEXT ? print_readable(&v, err) : print_exact(&v, err);
+}
+
+/* Programs get one kind of core, so that a metric's name tells its row. So does a chosen variant,
+ * whose formulas suit only one. */
+res_status report_metrics(const report *r, res_error *err)
+{
+    const core_list cores = binding_list_cores(r->catalog);
+    analysis_request request = {r->analysis, r->variant, r->core};
+    RES_TRY(report_core(r, &request, cores.count > 1, false, err));
+    for (size_t i = 1; i < cores.count && !r->core; i++) {
+        request.core = cores.items[i].pmu;
+        if (r->format == FORMAT_TEXT)
+            putc('\n', r->out);
+        if (cores.items[i].amount == 0)
+            remark(r, STYLE_DIM, "Nothing was counted on the cores of %s.", request.core);
+        else if (r->format != FORMAT_TEXT || r->variant)
+            remark(r, STYLE_DIM, "These are the metrics of %s; --core %s gives those of %s.",
+                   cores.items[0].pmu, request.core, request.core);
+        else
+            RES_TRY(report_core(r, &request, true, true, err));
+    }
+    return RES_OK;
 }

@@ -32,6 +32,7 @@ typedef struct report {
     cli_words source_dirs;
     const char *analysis; /* NULL for the one that suits the input, and so for the variant */
     const char *variant;
+    const char *core;      /* NULL for each kind in text, and else for the busiest */
     bool includes_callees; /* in the rows of metrics */
 } report;
 

@@ -164,10 +164,11 @@ static void read_row(row_metrics *metrics, const row_figures *all, uint32_t row,
 res_status row_metrics_init(row_metrics *metrics, row_figures *all, res_error *err)
 {
     const report *r = all->r;
-    bool is_asked_for = r->analysis || r->variant;
+    bool is_asked_for = r->analysis || r->variant || r->core;
     if (all->events.count < 2 && !is_asked_for)
         return RES_OK;
-    res_status status = choice_init(&metrics->choice, r->catalog, r->analysis, r->variant, err);
+    const analysis_request request = {r->analysis, r->variant, r->core};
+    res_status status = choice_init(&metrics->choice, r->catalog, &request, err);
     if (status != RES_OK)
         return is_asked_for || status == RES_E_NO_MEMORY ? status : RES_OK;
 

@@ -1,4 +1,4 @@
-/* Which events the kernel opens. Each rule names its place in the source of Linux. */
+/* Which events the kernel opens. Each rule names its place in the source of Linux 6.1 or 6.12. */
 #include "machine.h"
 
 #include <errno.h>

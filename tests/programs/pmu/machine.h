@@ -43,7 +43,8 @@ typedef struct machine {
     const char *folder;
     int version; /* 601 for Linux 6.1 */
     int has_watchdog;
-    int paranoid; /* for a user without capabilities; -1 leaves it to the real kernel */
+    int paranoid;            /* for a user without capabilities; -1 leaves it to the real kernel */
+    double own_instructions; /* if set, what a process that counts itself is taken to have run */
     int is_hybrid;
     pmu pmus[MAX_PMUS];
     size_t pmu_count;

@@ -50,8 +50,8 @@ __attribute__((constructor)) static void read_description(void)
     if (!file)
         return;
     machine *m = &stand_in;
-    if (fscanf(file, "%d %d %d %zu", &m->version, &m->has_watchdog, &m->paranoid, &m->pmu_count) !=
-            4 ||
+    if (fscanf(file, "%d %d %d %lf %zu", &m->version, &m->has_watchdog, &m->paranoid,
+               &m->own_instructions, &m->pmu_count) != 5 ||
         m->pmu_count > MAX_PMUS)
         abort();
     for (pmu *p = m->pmus; p < m->pmus + m->pmu_count; p++) {

@@ -126,6 +126,11 @@ size_t translate_reading(const event *e, uint64_t *words)
         scale(&words[at++], share);
     size_t extras = !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
     if (!(format & PERF_FORMAT_GROUP)) {
+        if (e->pmu && e->pid == 0 && stand_in.own_instructions > 0) {
+            double code = fact_find(&e->pmu->generics, PERF_COUNT_HW_INSTRUCTIONS, 0);
+            double rate = fact_find(&e->pmu->rates, (uint64_t)code, 1);
+            words[0] = words[0] ? (uint64_t)(stand_in.own_instructions / rate) : 0;
+        }
         scale(&words[0], share * rate_of(e));
         return at + extras;
     }

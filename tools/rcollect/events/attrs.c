@@ -3,12 +3,16 @@
 #include "agent/protocol.h"
 #include "rcollect/events/perf_event_open.h"
 #include "rcollect/system.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 enum { SHORTEST_CLOCK_PERIOD_NS = 10000, HIGHEST_PRECISION = 3 };
+
+/* Intel's codes for slots, and for topdown-retiring and the seven after it. */
+enum { INTEL_SLOTS = 0x400, INTEL_METRICS = 0x8000, INTEL_METRIC_BITS = 0x700 };
 
 #define READ_BASICS                                                                                \
     (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
@@ -141,21 +145,74 @@ static res_status make_sampler(const open_attempt *t, event_spec *spec, res_erro
     return RES_OK;
 }
 
-/* Intel's slots event must lead the top-down events, and none of them can take samples. */
-static bool can_sample_group(const event_spec *spec)
+static bool is_intel_code(const open_attempt *t, const event_spec *spec, uint64_t code,
+                          uint64_t free_bits)
 {
-    return !strstr(spec->name, "slots") && !strstr(spec->name, "topdown-");
+    return spec->attr.type == PERF_TYPE_RAW && (spec->attr.config & ~free_bits) == code &&
+           res_text_starts_with(t->plan->machine.cpu_id, "GenuineIntel");
+}
+
+static bool is_slots(const open_attempt *t, const event_spec *spec)
+{
+    return is_intel_code(t, spec, INTEL_SLOTS, 0);
+}
+
+static bool is_share_of_slots(const open_attempt *t, const event_spec *spec)
+{
+    return is_intel_code(t, spec, INTEL_METRICS, INTEL_METRIC_BITS);
+}
+
+/* Without the counter, the kernel takes the shares for ordinary codes, which count nothing. */
+static res_status check_top_down(const open_attempt *t, const event_spec *spec, res_error *err)
+{
+    bool is_share = is_share_of_slots(t, spec);
+    if ((is_share || is_slots(t, spec)) && t->plan->machine.core_count &&
+        !t->plan->machine.has_slots)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: this machine has no slots counter, which takes Ice Lake or later and "
+                        "is hidden from most guests (see rcollect --list)",
+                        spec->name);
+    if (is_share && !is_slots(t, &t->members[0]))
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: it needs a group that slots leads, as in "
+                        "{slots,topdown-retiring,cycles}",
+                        spec->name);
+    return RES_OK;
+}
+
+/* The kernel lets neither the shares of slots take samples, nor the slots that lead them. */
+static bool can_sample(const open_attempt *t, const event_spec *spec)
+{
+    return !is_share_of_slots(t, spec) && !(is_slots(t, spec) && t->count > 1);
+}
+
+/* A group runs only where all its members can. */
+static void share_cpus(const open_attempt *t)
+{
+    const event_spec *limited = t->members;
+    while (limited + 1 < t->members + t->count && !limited->cpus)
+        limited++;
+    for (event_spec *spec = t->members; spec < t->members + t->count; spec++) {
+        if (!spec->cpus) {
+            spec->cpus = limited->cpus;
+            spec->core = limited->core;
+        }
+    }
 }
 
 static res_status complete_attrs(const open_attempt *t, res_error *err)
 {
+    share_cpus(t);
     size_t sampler = 0;
-    while (sampler + 1 < t->count && !can_sample_group(&t->members[sampler]))
+    while (sampler < t->count && !can_sample(t, &t->members[sampler]))
         sampler++;
+    bool is_read = t->reads_group && sampler < t->count;
     for (size_t i = 0; i < t->count; i++) {
         event_spec *spec = &t->members[i];
+        RES_TRY(check_top_down(t, spec, err));
         set_common(&spec->attr, t->options, i == 0);
-        if (t->options->only_counts || (t->reads_group && i != sampler)) {
+        spec->only_counts = t->options->only_counts || (!is_read && !can_sample(t, spec));
+        if (spec->only_counts || (is_read && i != sampler)) {
             spec->attr.sample_period = spec->attr.freq = 0;
             spec->attr.precise_ip = 0;
         } else {
@@ -217,6 +274,11 @@ static bool fall_back(open_attempt *t, event_spec *spec, int refusal)
         t->plan->was_denied_kernel = true;
         return true;
     }
+    if (refusal == EOPNOTSUPP && !attr->exclude_guest && !spec->has_guest_modes &&
+        kernel_counts_only_host()) {
+        attr->exclude_guest = 1;
+        return true;
+    }
     if (spec->wants_highest_precision && attr->precise_ip) {
         attr->precise_ip--;
         return true;
@@ -243,7 +305,7 @@ static res_status settle(open_attempt *t, res_error *err)
 }
 
 /* Before Linux 6.12, an event that follows new threads cannot read its group in a sample. */
-static bool can_read_groups(const event_plan *plan)
+bool attrs_can_read_groups(const event_plan *plan)
 {
     struct perf_event_attr attr = plan->tracker.attr;
     attr.sample_type |= PERF_SAMPLE_READ;
@@ -251,27 +313,71 @@ static bool can_read_groups(const event_plan *plan)
     return kernel_accepts(&attr);
 }
 
+static open_attempt attempt_for(event_plan *plan, const collect_options *options,
+                                event_spec *members, size_t count)
+{
+    return (open_attempt){plan, options, members, count,
+                          count > 1 && !options->only_counts && attrs_can_read_groups(plan)};
+}
+
+/* Says what a group that was to be sampled has lost. */
+static res_status review_group(const open_attempt *t, res_error *err)
+{
+    name_text counted = {""};
+    bool has_sampler = false;
+    for (size_t i = 0; i < t->count; i++) {
+        has_sampler |= !t->members[i].only_counts;
+        if (t->members[i].only_counts)
+            name_text_add(&counted, t->members[i].name);
+    }
+    if (!has_sampler)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s: they can be counted (--count), but take no samples; add cycles to "
+                        "their group",
+                        counted.text);
+    res_listener notes = notes_listener(&t->plan->notes);
+    if (t->count > 1 && !t->reads_group)
+        res_remark(&notes, "each event of a group took its own samples: reading a group "
+                           "across threads takes Linux 6.12, or -a");
+    if (*counted.text)
+        res_remark(&notes, "%s cannot take samples, so they have only their totals", counted.text);
+    return RES_OK;
+}
+
 res_status attrs_settle(event_plan *plan, const collect_options *options, res_error *err)
 {
-    res_listener notes = notes_listener(&plan->notes);
     for (size_t first = 0; first < plan->events.specs.count;) {
-        open_attempt t = {plan, options, &plan->events.specs.items[first],
-                          event_list_group_size(&plan->events, first)};
-        bool wants_group = t.count > 1 && !options->only_counts;
-        t.reads_group = wants_group && can_read_groups(plan);
-        if (wants_group && !t.reads_group)
-            res_remark(&notes, "each event of a group took its own samples: reading a group "
-                               "across threads takes Linux 6.12, or -a");
+        open_attempt t = attempt_for(plan, options, &plan->events.specs.items[first],
+                                     event_list_group_size(&plan->events, first));
         RES_TRY(settle(&t, err));
+        if (!options->only_counts)
+            RES_TRY(review_group(&t, err));
         first += t.count;
     }
     return RES_OK;
 }
 
-bool attrs_can_count(const char *name, record_scope scope)
+res_status attrs_try_group(const event_plan *plan, const collect_options *options,
+                           const event_spec *members, size_t count, bool *loses_samples,
+                           res_error *err)
+{
+    RES_SCOPED(plan_deinit)
+    event_plan trial = {.tracker = plan->tracker, .machine = plan->machine};
+    RES_TRY(res_vec_append(&trial.cpus, plan->cpus.items, plan->cpus.count, err));
+    RES_TRY(res_vec_append(&trial.events.specs, members, count, err));
+    open_attempt t = attempt_for(&trial, options, trial.events.specs.items, count);
+    RES_TRY(settle(&t, err));
+    *loses_samples = false;
+    for (size_t i = 0; i < count && !options->only_counts; i++)
+        *loses_samples |= t.members[i].only_counts;
+    return RES_OK;
+}
+
+bool attrs_can_count(const machine_traits *machine, const char *name, record_scope scope)
 {
     const collect_options options = {.scope = scope, .only_counts = true};
-    RES_SCOPED(plan_deinit) event_plan plan = {.events.sysfs = "/sys"};
+    RES_SCOPED(plan_deinit)
+    event_plan plan = {.events = {"/sys", machine}, .machine = *machine};
     res_error ignored;
     return system_online_cpus(&plan.cpus, &ignored) == RES_OK &&
            event_list_parse(&plan.events, name, &ignored) == RES_OK &&

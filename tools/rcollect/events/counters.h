@@ -5,6 +5,7 @@
 #include "rcollect/events/rings.h"
 
 #define COUNTERS_TRACKER UINT32_MAX
+#define COUNTERS_NO_CLOCK UINT32_MAX
 
 typedef struct counter_reading {
     uint64_t value;
@@ -17,10 +18,20 @@ typedef struct counter {
     int fd;
     uint32_t event; /* its index in the plan, or COUNTERS_TRACKER */
     uint64_t id;    /* by which its records name it */
-    uint32_t peers; /* counters, itself included, among which a thread's time is split by CPU */
+    uint32_t clock; /* the index of its clock, or COUNTERS_NO_CLOCK */
     bool leads;
+    bool may_wait; /* for a hardware counter: its own, or another of its group */
     counter_reading last;
 } counter;
+
+/* Measures how long a thread and its descendants run on one CPU, which is how long a hardware event
+ * of theirs should count there. The event's own time enabled is no measure of that: it includes
+ * some of their time on other CPUs, but not all. */
+typedef struct cpu_clock {
+    int fd;
+    uint64_t last_ns;
+    uint64_t gain_ns; /* between the last two readings */
+} cpu_clock;
 
 /* The part of the machine to which events for KERNEL_ANY are limited. The tracker never is: a
  * process may map its code elsewhere, and then move in. */
@@ -34,6 +45,7 @@ typedef struct counter_set {
     ring_set *rings; /* NULL if the events are only counted */
     RES_VEC(counter) counters;
     const machine_part *part; /* NULL for all of it */
+    RES_VEC(cpu_clock) clocks;
 } counter_set;
 
 /* Opens every event, switched off, for a thread and all that it starts from now on, or for

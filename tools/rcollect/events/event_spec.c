@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { HIGHEST_PRECISION = 3, CONFIG_BITS = 64 };
+enum { HIGHEST_PRECISION = 3, CONFIG_BITS = 64, PMU_TYPE_SHIFT = 32 };
 
 /* One event's text, taken apart: HEAD[/TERMS/][:MODIFIERS]. */
 typedef struct event_parts {
@@ -38,6 +38,18 @@ bool event_is_software(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_of_cores(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+           attr->type == PERF_TYPE_RAW;
+}
+
+res_status event_list_rename(event_list *list, event_spec *spec, const char *name, res_error *err)
+{
+    spec->name = spec->is_part ? res_arena_printf(&list->texts, "%s/%s/", spec->pmu, name) : name;
+    return spec->name ? RES_OK : res_fail_memory(err);
+}
+
 /* Copies text without the spaces around it. */
 static res_status keep(event_list *list, const char *text, size_t length, char **copy,
                        res_error *err)
@@ -66,6 +78,7 @@ static void choose_modes(event_spec *spec, const char *modifiers)
     if (strpbrk(modifiers, "GH")) {
         attr->exclude_guest = !strchr(modifiers, 'G');
         attr->exclude_host = !strchr(modifiers, 'H');
+        spec->has_guest_modes = true;
     }
 }
 
@@ -135,10 +148,8 @@ static res_status apply_term(event_list *list, event_spec *spec, const char *pmu
 {
     const char *key = strsep(&term, "=");
     uint64_t value = 1;
-    if (term && *term && res_text_equals(key, "name")) {
-        spec->name = term;
-        return RES_OK;
-    }
+    if (term && *term && res_text_equals(key, "name"))
+        return event_list_rename(list, spec, term, err);
     if (term)
         RES_TRY(parse_value(key, term, &value, err));
     system_text format;
@@ -154,8 +165,10 @@ static res_status apply_term(event_list *list, event_spec *spec, const char *pmu
     } else if (pmu && !term && res_perf_parse_raw(key, &value)) {
         spec->attr.config = value;
     } else {
-        return res_fail(err, RES_E_INVALID, "there is no term%s '%s'",
-                        pmu && !term ? " or event" : "", key);
+        return res_fail(err, RES_E_INVALID,
+                        pmu && !term ? "there is no term or event '%s' (see rcollect --list)"
+                                     : "there is no term '%s'",
+                        key);
     }
     return RES_OK;
 }
@@ -186,6 +199,41 @@ static res_status apply_alias(event_list *list, event_spec *spec, const char *pm
     return RES_OK;
 }
 
+static res_status read_scale_and_unit(event_list *list, event_spec *spec, const char *alias,
+                                      res_error *err)
+{
+    system_text file;
+    system_text text;
+    snprintf(file.text, sizeof file.text, "%s.scale", alias);
+    if (event_read_pmu(&text, list->sysfs, spec->pmu, "events", file.text))
+        spec->scale = strtod(text.text, NULL);
+    snprintf(file.text, sizeof file.text, "%s.unit", alias);
+    char *unit = NULL;
+    if (event_read_pmu(&text, list->sysfs, spec->pmu, "events", file.text) && *text.text)
+        RES_TRY(keep(list, text.text, strlen(text.text), &unit, err));
+    spec->unit = unit;
+    return RES_OK;
+}
+
+/* Takes a generic name inside a core's PMU, as in cpu_core/cycles/. Intel's kinds of core are told
+ * apart by the upper half of the config. Arm's take that only since Linux 6.6, and always go by the
+ * CPU on which the event is opened. */
+static bool apply_generic(const event_list *list, event_spec *spec, const char *term)
+{
+    struct perf_event_attr generic = {0};
+    system_text ignored;
+    if (!res_perf_generic_find(term, &generic) ||
+        (generic.type != PERF_TYPE_HARDWARE && generic.type != PERF_TYPE_HW_CACHE) ||
+        event_read_pmu(&ignored, list->sysfs, spec->pmu, "format", term) ||
+        !(res_text_equals(spec->pmu, "cpu") ||
+          event_read_pmu(&ignored, list->sysfs, spec->pmu, ".", "cpus")))
+        return false;
+    uint64_t pmu_type = res_text_starts_with(spec->pmu, "cpu_") ? spec->attr.type : 0;
+    spec->attr.type = generic.type;
+    spec->attr.config = generic.config | pmu_type << PMU_TYPE_SHIFT;
+    return true;
+}
+
 /* Aliases come first, so that the user's terms override theirs in any order. */
 static res_status apply_terms(event_list *list, event_spec *spec, const char *pmu,
                               const char *terms, res_error *err)
@@ -195,10 +243,14 @@ static res_status apply_terms(event_list *list, event_spec *spec, const char *pm
         char *term;
         RES_TRY(next_term(list, &rest, &term, err));
         system_text alias;
-        if (pmu && event_read_pmu(&alias, list->sysfs, pmu, "events", term))
+        if (pmu && event_read_pmu(&alias, list->sysfs, pmu, "events", term)) {
             RES_TRY(apply_alias(list, spec, pmu, alias.text, terms, err));
-        else if (*term)
+            RES_TRY(read_scale_and_unit(list, spec, term, err));
+        } else if (pmu && apply_generic(list, spec, term)) {
+            pmu = NULL;
+        } else if (*term) {
             RES_TRY(res_vec_push(&plain, term, err));
+        }
     }
     for (size_t i = 0; i < plain.count; i++)
         RES_TRY(apply_term(list, spec, pmu, plain.items[i], err));
@@ -245,7 +297,12 @@ static res_status choose_pmu(event_list *list, event_spec *spec, const char *pmu
 {
     system_text text;
     if (!event_read_pmu(&text, list->sysfs, pmu, ".", "type"))
-        return res_fail(err, RES_E_UNSUPPORTED, "this machine has no PMU named %s", pmu);
+        return res_fail_errno(err, "cannot read the type of the PMU %s", pmu);
+    spec->pmu = pmu;
+    for (size_t i = 0; machine_is_hybrid(list->machine) && i < list->machine->core_count; i++) {
+        if (res_text_equals(list->machine->cores[i].pmu, pmu))
+            spec->core = pmu;
+    }
     spec->attr.type = (uint32_t)strtoul(text.text, NULL, 10);
     if (event_read_pmu(&text, list->sysfs, pmu, ".", "cpus") ||
         event_read_pmu(&text, list->sysfs, pmu, ".", "cpumask")) {
@@ -270,12 +327,14 @@ static res_status add_aliases(event_list *list, const name_list *matches, const 
                               res_error *err)
 {
     for (size_t i = 0; i < matches->count; i++) {
-        event_spec spec = {.name = parts->whole};
+        event_spec spec = {.name = parts->whole, .is_part = matches->count > 1};
         if (matches->count > 1 || strpbrk(parts->head, "*?["))
             RES_TRY(name_match(list, &spec, matches->items[i], parts, err));
         char *rest;
         RES_TRY(keep(list, matches->items[i], strlen(matches->items[i]) - 1, &rest, err));
         const char *pmu = strsep(&rest, "/");
+        if (spec.is_part && list->only_core && !res_text_equals(pmu, list->only_core))
+            continue;
         event_parts of_pmu = *parts;
         of_pmu.terms =
             res_arena_printf(&list->texts, "%s,%s", rest, parts->terms ? parts->terms : "");
@@ -284,6 +343,62 @@ static res_status add_aliases(event_list *list, const name_list *matches, const 
         RES_TRY(choose_pmu(list, &spec, pmu, err));
         RES_TRY(add_event(list, &spec, pmu, &of_pmu, err));
     }
+    return RES_OK;
+}
+
+/* Adds PMU/HEAD,TERMS/ as one of the events that a name stands for. `head` may be "". */
+static res_status add_part(event_list *list, const char *pmu, const char *head,
+                           const event_parts *parts, res_error *err)
+{
+    event_parts of_pmu = *parts;
+    const char *terms = parts->terms ? parts->terms : "";
+    of_pmu.terms =
+        res_arena_printf(&list->texts, "%s%s%s", head, *head && *terms ? "," : "", terms);
+    of_pmu.whole = of_pmu.terms ? res_arena_printf(&list->texts, "%s/%s/%s", pmu, of_pmu.terms,
+                                                   parts->modifiers)
+                                : NULL;
+    if (!of_pmu.whole)
+        return res_fail_memory(err);
+    event_spec spec = {.name = of_pmu.whole, .is_part = true};
+    RES_TRY(choose_pmu(list, &spec, pmu, err));
+    return add_event(list, &spec, pmu, &of_pmu, err);
+}
+
+/* The kernel would give a plain event to one kind of core, and count nothing on the others. */
+static res_status add_for_each_core(event_list *list, const event_parts *parts, res_error *err)
+{
+    for (size_t i = 0; i < list->machine->core_count; i++) {
+        const char *pmu = list->machine->cores[i].pmu;
+        if (!list->only_core || res_text_equals(pmu, list->only_core))
+            RES_TRY(add_part(list, pmu, parts->head, parts, err));
+    }
+    return RES_OK;
+}
+
+static res_status refuse_pmu(const event_list *list, const char *pmu, res_error *err)
+{
+    name_text cores = {""};
+    for (size_t i = 0; list->machine && i < list->machine->core_count; i++)
+        name_text_add(&cores, list->machine->cores[i].pmu);
+    return res_fail(err, RES_E_UNSUPPORTED,
+                    "this machine has no PMU named %s; its cores have %s (see rcollect --list)",
+                    pmu, *cores.text ? cores.text : "none");
+}
+
+static res_status add_for_each_pmu(event_list *list, const event_parts *parts, res_error *err)
+{
+    RES_AUTO_VEC name_list pmus = {0};
+    if (*parts->head && *parts->head != '.')
+        RES_TRY(event_list_pmus(list->sysfs, parts->head, &list->texts, &pmus, err));
+    if (!pmus.count)
+        return refuse_pmu(list, parts->head, err);
+    if (res_text_equals(pmus.items[0], parts->head)) {
+        event_spec spec = {.name = parts->whole};
+        RES_TRY(choose_pmu(list, &spec, parts->head, err));
+        return add_event(list, &spec, parts->head, parts, err);
+    }
+    for (size_t i = 0; i < pmus.count; i++)
+        RES_TRY(add_part(list, pmus.items[i], "", parts, err));
     return RES_OK;
 }
 
@@ -334,7 +449,9 @@ static res_status parse_event(event_list *list, const char *text, res_error *err
     if (res_perf_generic_find(parts.head, &spec.attr)) {
         if (parts.tracepoint)
             parts.modifiers = strchr(text, ':');
-        return add_event(list, &spec, NULL, &parts, err);
+        return machine_is_hybrid(list->machine) && event_is_of_cores(&spec.attr)
+                   ? add_for_each_core(list, &parts, err)
+                   : add_event(list, &spec, NULL, &parts, err);
     }
     if (parts.tracepoint)
         return add_tracepoints(list, &parts, err);
@@ -345,8 +462,7 @@ static res_status parse_event(event_list *list, const char *text, res_error *err
         return add_aliases(list, &matches, &parts, err);
     if (!parts.terms)
         return res_fail(err, RES_E_INVALID, "unknown event (see rcollect --list)");
-    RES_TRY(choose_pmu(list, &spec, parts.head, err));
-    return add_event(list, &spec, parts.head, &parts, err);
+    return add_for_each_pmu(list, &parts, err);
 }
 
 /* ---- Lists and groups ---- */
@@ -376,6 +492,7 @@ static res_status join_group(event_list *list, event_spec *spec, const char *mod
                              res_error *err)
 {
     spec->group = list->group_count;
+    spec->turn = list->turn_count;
     RES_TRY(apply_modifiers(spec, modifiers, err));
     bool has_own =
         strchr(spec->name, '/') || (spec->attr.type == PERF_TYPE_TRACEPOINT
@@ -391,6 +508,33 @@ static res_status join_group(event_list *list, event_spec *spec, const char *mod
         has_own = true;
     }
     return RES_OK;
+}
+
+static bool shares_pmu(const event_spec *a, const event_spec *b)
+{
+    return res_text_equals(a->pmu ? a->pmu : "", b->pmu ? b->pmu : "");
+}
+
+/* A group cannot span PMUs, so one that has parts becomes a group for each, in the same order. */
+static void split_by_pmu(event_list *list, size_t first)
+{
+    event_spec *specs = list->specs.items;
+    bool has_parts = false;
+    for (size_t i = first; i < list->specs.count; i++)
+        has_parts |= specs[i].is_part;
+    for (size_t leader = first, end; has_parts && leader < list->specs.count; leader = end) {
+        list->group_count += leader > first;
+        list->has_broken_group |= !specs[leader].pmu;
+        end = leader;
+        for (size_t i = leader; i < list->specs.count; i++) {
+            event_spec member = specs[i];
+            if (!shares_pmu(&member, &specs[leader]))
+                continue;
+            member.group = list->group_count;
+            memmove(&specs[end + 1], &specs[end], (i - end) * sizeof *specs);
+            specs[end++] = member;
+        }
+    }
 }
 
 static res_status take_group(event_list *list, const char **rest, res_error *err)
@@ -410,6 +554,7 @@ static res_status take_group(event_list *list, const char **rest, res_error *err
         *rest += length;
     }
     list->group_count++;
+    list->turn_count++;
     for (size_t i = first; i < list->specs.count; i++) {
         res_status status = join_group(list, &list->specs.items[i], modifiers, err);
         if (status != RES_OK) {
@@ -417,6 +562,7 @@ static res_status take_group(event_list *list, const char **rest, res_error *err
             return status;
         }
     }
+    split_by_pmu(list, first);
     return RES_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "rcollect/events/sysfs_events.h"
 
 typedef struct listing {
+    machine_traits machine;
     grid rows;
     res_arena texts;
     name_list names;
@@ -25,15 +26,27 @@ static void add_row(listing *l, const char *name, const char *kind)
     grid_add(&l->rows, kind);
 }
 
+static bool add_if_countable(listing *l, const char *name, uint32_t type, const char *kind)
+{
+    if (!attrs_can_count(&l->machine, name, SCOPE_COMMAND))
+        return false;
+    l->has_hardware |= type != PERF_TYPE_SOFTWARE;
+    add_row(l, name, kind);
+    return true;
+}
+
 /* False if the kernel has no event of that number. */
 static bool add_generic(listing *l, uint32_t type, uint64_t config, const char *kind)
 {
     char name[RES_PERF_NAME_CAPACITY];
     if (!res_perf_generic_name(&(struct perf_event_attr){type, .config = config}, name))
         return false;
-    if (attrs_can_count(name, SCOPE_COMMAND)) {
-        l->has_hardware |= type != PERF_TYPE_SOFTWARE;
-        add_row(l, name, kind);
+    if (add_if_countable(l, name, type, kind) || !machine_is_hybrid(&l->machine))
+        return true;
+    for (size_t i = 0; i < l->machine.core_count; i++) {
+        char part[sizeof name + sizeof(core_kind) + 2];
+        snprintf(part, sizeof part, "%s/%s/", l->machine.cores[i].pmu, name);
+        add_if_countable(l, part, type, kind);
     }
     return true;
 }
@@ -74,7 +87,7 @@ static res_status add_tracepoints(listing *l, res_error *err)
 res_status list_print_events(res_error *err)
 {
     RES_TRY(kernel_check_access(err));
-    RES_SCOPED(listing_deinit) listing l = {0};
+    RES_SCOPED(listing_deinit) listing l = {machine_detect("")};
     grid_add_column(&l.rows, "Event", GRID_TEXT);
     grid_add_column(&l.rows, "Kind", GRID_TEXT);
     add_generics(&l);

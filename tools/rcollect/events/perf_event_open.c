@@ -12,6 +12,8 @@
 /* The highest values of kernel.perf_event_paranoid at which an ordinary user gets each. */
 enum { PARANOID_FOR_SYSTEM = 0, PARANOID_FOR_KERNEL = 1, PARANOID_FOR_USER = 2 };
 
+enum { INTEL_ANY_THREAD = 1 << 21 };
+
 static int open_event(const struct perf_event_attr *attr, int subject, int cpu, int group_fd,
                       unsigned long flags)
 {
@@ -88,11 +90,30 @@ res_status kernel_check_access(res_error *err)
     return res_fail_errno(err, "perf_event_open failed");
 }
 
+/* Tries another attr in the place of the event. */
+static bool opens_instead(const event_spec *spec, pid_t tid, const struct perf_event_attr *attr)
+{
+    int cpu = spec->cpus ? (int)strtol(spec->cpus, NULL, 10) : tid == KERNEL_ANY ? 0 : KERNEL_ANY;
+    int fd = kernel_open_event(attr, tid == KERNEL_ANY ? tid : KERNEL_SELF, cpu, KERNEL_NO_GROUP);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static bool is_denied_sibling(const event_spec *spec)
+{
+    struct perf_event_attr own_thread = spec->attr;
+    own_thread.config &= ~(uint64_t)INTEL_ANY_THREAD;
+    return spec->attr.type == PERF_TYPE_RAW && own_thread.config != spec->attr.config &&
+           !opens_instead(spec, KERNEL_SELF, &spec->attr) &&
+           opens_instead(spec, KERNEL_SELF, &own_thread);
+}
+
 static res_status explain_denial(const event_spec *spec, pid_t tid, res_error *err)
 {
     if (tid == KERNEL_ANY && paranoid_level() > PARANOID_FOR_SYSTEM)
         return blame_paranoid("recording the whole machine, a CPU or a cgroup", PARANOID_FOR_SYSTEM,
                               err);
+    if (is_denied_sibling(spec))
+        return blame_paranoid("counting for both threads of a core", PARANOID_FOR_SYSTEM, err);
     if (tid > 0)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "attaching to %d is not permitted: a process of another user, or one that "
@@ -103,42 +124,71 @@ static res_status explain_denial(const event_spec *spec, pid_t tid, res_error *e
     return res_fail(err, RES_E_UNSUPPORTED, "this event is not permitted without CAP_SYS_ADMIN");
 }
 
-static bool lacks_pmu(const struct perf_event_attr *attr)
+static bool counts_cycles(bool excludes_guests)
 {
     struct perf_event_attr cycles = kernel_dummy_event();
     cycles.type = PERF_TYPE_HARDWARE;
     cycles.config = PERF_COUNT_HW_CPU_CYCLES;
-    return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-            attr->type == PERF_TYPE_RAW) &&
-           !kernel_accepts(&cycles);
+    cycles.exclude_guest = excludes_guests;
+    return kernel_accepts(&cycles);
+}
+
+bool kernel_counts_only_host(void)
+{
+    return !counts_cycles(false) && counts_cycles(true);
+}
+
+const char *kernel_explain_no_pmu(void)
+{
+    return counts_cycles(false) || counts_cycles(true)
+               ? NULL
+               : "this machine has no hardware counters (no PMU), as is usual in virtual machines";
 }
 
 /* Finds the part of the request that the kernel minds by leaving each out in turn. */
 static const char *unsupported_part(const event_spec *spec, pid_t tid)
 {
     struct perf_event_attr attr = spec->attr;
-    if (lacks_pmu(&attr))
-        return "this machine has no hardware counters (no PMU), as is usual in virtual machines; "
-               "cpu-clock and page-faults work (see rcollect --list)";
-    if (spec->group && kernel_accepts(&attr))
+    if (spec->group && opens_instead(spec, tid, &attr))
         return "it does not fit in its group, which has too many events or mixes PMUs";
     attr.precise_ip = 0;
-    if (spec->attr.precise_ip && kernel_accepts(&attr))
-        return "this machine cannot sample it that precisely";
+    if (spec->attr.precise_ip && opens_instead(spec, tid, &attr))
+        return "this machine cannot sample it that precisely; :P takes the best that it can";
+    attr = spec->attr;
+    attr.exclude_idle = 0;
+    if (spec->attr.exclude_idle && opens_instead(spec, tid, &attr))
+        return "its PMU cannot leave idle time out; drop the modifier I";
+    attr.exclude_guest = 1;
+    attr.exclude_host = 0;
+    if (spec->has_guest_modes && opens_instead(spec, tid, &attr))
+        return "its PMU cannot count in guests; drop the modifier G";
     attr = (struct perf_event_attr){.type = attr.type,
                                     .config = attr.config,
                                     .config1 = attr.config1,
                                     .config2 = attr.config2,
                                     .disabled = 1,
                                     .exclude_kernel = attr.exclude_kernel};
-    if (spec->attr.sample_period && kernel_accepts(&attr))
+    if (spec->attr.sample_period && opens_instead(spec, tid, &attr))
         return "it can be counted (--count), but not sampled";
     attr.exclude_kernel = 0;
-    if (spec->has_modes && kernel_accepts(&attr))
-        return "its PMU cannot tell user mode from kernel mode";
-    if (spec->cpus && tid != KERNEL_ANY)
+    if (spec->has_modes && opens_instead(spec, tid, &attr))
+        return "its PMU cannot tell user mode from kernel mode; drop the modifier";
+    if (spec->core && spec->is_part)
+        return "this kind of core does not support it; rcollect --list shows what each kind has";
+    if (tid != KERNEL_ANY && spec->cpus && opens_instead(spec, KERNEL_ANY, &attr))
+        return "it can be counted only for the whole machine (-a --count)";
+    if (tid != KERNEL_ANY && spec->cpus && !spec->core && !event_is_of_cores(&attr))
         return "this machine does not support it, or only for the whole machine (-a --count)";
     return "this machine does not support it (see rcollect --list)";
+}
+
+static res_status explain_unsupported(const event_spec *spec, pid_t tid, res_error *err)
+{
+    const char *no_pmu = event_is_of_cores(&spec->attr) ? kernel_explain_no_pmu() : NULL;
+    if (no_pmu)
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "%s; cpu-clock and page-faults work (see rcollect --list)", no_pmu);
+    return res_fail(err, RES_E_UNSUPPORTED, "%s", unsupported_part(spec, tid));
 }
 
 static res_status explain(const event_spec *spec, pid_t tid, int refusal, res_error *err)
@@ -158,7 +208,7 @@ static res_status explain(const event_spec *spec, pid_t tid, int refusal, res_er
     case ENODEV:
     case EINVAL:
     case EOPNOTSUPP:
-        return res_fail(err, RES_E_UNSUPPORTED, "%s", unsupported_part(spec, tid));
+        return explain_unsupported(spec, tid, err);
     default:
         errno = refusal;
         return res_fail_errno(err, "cannot open the event");

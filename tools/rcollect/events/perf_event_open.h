@@ -21,6 +21,12 @@ bool kernel_accepts(const struct perf_event_attr *attr);
 /* An event that counts nothing and that every user may open, on the clock of our time lines. */
 struct perf_event_attr kernel_dummy_event(void);
 
+/* Whether the cores' PMU opens only events that leave guests out, as Apple's does. */
+bool kernel_counts_only_host(void);
+
+/* Why there are no hardware counters, or NULL if there are. */
+const char *kernel_explain_no_pmu(void);
+
 /* Fails, naming the cause, if this process may not use perf_event_open at all. */
 RES_MUST_USE res_status kernel_check_access(res_error *err);
 

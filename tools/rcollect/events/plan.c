@@ -21,7 +21,7 @@ static res_status choose_events(event_list *events, const collect_options *optio
         return RES_OK;
     RES_TRY(event_list_parse(events, usual_counts[0], err));
     for (size_t i = 1; options->only_counts && i < RES_COUNT_OF(usual_counts); i++) {
-        if (attrs_can_count(usual_counts[i], options->scope))
+        if (attrs_can_count(events->machine, usual_counts[i], options->scope))
             RES_TRY(event_list_parse(events, usual_counts[i], err));
     }
     return RES_OK;
@@ -42,7 +42,7 @@ static res_status choose_wall_clock(event_plan *plan, res_error *err)
 
 res_status plan_init(event_plan *plan, const collect_options *options, res_error *err)
 {
-    *plan = (event_plan){.events.sysfs = "/sys"};
+    *plan = (event_plan){.events = {"/sys", &plan->machine}};
     if (!AGENT_REGISTER_MASK && options->stacks == STACKS_DWARF && !options->only_counts)
         return res_fail(err, RES_E_UNSUPPORTED,
                         "--stacks dwarf takes x86-64 or AArch64; use --stacks fp");
@@ -54,6 +54,8 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
         RES_TRY(plan_choose_fields(plan, options, err));
         return timer_plan_settle(plan, options, *refusal.message ? refusal.message : NULL, err);
     }
+    RES_TRY(system_online_cpus(&plan->cpus, err));
+    attrs_choose_tracker(plan, options);
     if (options->analysis.name)
         RES_TRY(plan_add_analysis(plan, options, err));
     RES_TRY(choose_events(&plan->events, options, err));
@@ -61,27 +63,19 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     if (options->has_wall)
         RES_TRY(choose_wall_clock(plan, err));
     RES_TRY(kernel_check_access(err));
-    RES_TRY(system_online_cpus(&plan->cpus, err));
-    attrs_choose_tracker(plan, options);
     RES_TRY(attrs_settle(plan, options, err));
+    res_listener notes = notes_listener(&plan->notes);
+    if (plan->events.has_broken_group)
+        res_remark(&notes, "software events left their group, as it was split by PMU");
     /* They ride on an event, so that they start and stop with the samples. After a delay, the
      * command's exec would be taken for the start of a stretch on the CPU. */
+    size_t cover[MACHINE_MAX_CORES];
     plan->has_switches = !options->only_counts && !options->omits_switches && !plan->has_wall &&
                          !(options->scope == SCOPE_COMMAND && options->delay_ns) &&
-                         !plan->events.specs.items[0].cpus;
-    plan->events.specs.items[plan->wall_clock].attr.context_switch =
-        plan->has_switches || plan->has_wall;
-    return options->spreads_groups ? plan_spread(plan, options, err) : RES_OK;
-}
-
-res_event plan_describe_event(const event_plan *plan, size_t index, bool only_counts)
-{
-    const event_spec *spec = &plan->events.specs.items[index];
-    res_event event = res_perf_describe(&spec->attr, spec->name, spec->group);
-    event.flags |= (index == 0 && !plan->has_wall ? RES_EVENT_DEFAULT : 0) |
-                   (only_counts ? RES_EVENT_COUNTED_ONLY : 0);
-    /* A clock's counter runs in both modes; only its samples are picked by mode. */
-    if (only_counts && res_perf_is_clock(&spec->attr))
-        event.flags &= ~(RES_EVENT_NO_KERNEL | RES_EVENT_NO_USER);
-    return event;
+                         plan_cover_cpus(plan, cover);
+    plan->events.specs.items[plan->wall_clock].attr.context_switch = plan->has_wall;
+    if (options->spreads_groups)
+        RES_TRY(plan_spread(plan, options, err));
+    plan_place_switches(plan);
+    return RES_OK;
 }

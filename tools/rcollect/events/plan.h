@@ -17,7 +17,8 @@ typedef struct event_plan {
     event_spec tracker; /* reports maps, names, forks and exits, also while sampling is off */
     RES_VEC(event_spec) spread; /* all events, if `events` holds only those of one turn */
     machine_traits machine;
-    const analysis_variant *variant; /* NULL without an analysis */
+    const analysis_variant *variant;                          /* NULL without an analysis */
+    const analysis_variant *core_variants[MACHINE_MAX_CORES]; /* NULL where a kind has none */
     res_ids cpus;
     bool uses_timers;       /* the agent takes the samples, and no event is opened */
     bool has_switches;      /* in the result */
@@ -53,7 +54,14 @@ static inline uint64_t plan_period_ns(const struct perf_event_attr *clock)
     return period_ns ? period_ns : 1;
 }
 
+/* Lists events that between them are on every CPU once: one, or one for each kind of core. Gives
+ * their number, which is 0 if some kind of core has no event. */
+size_t plan_cover_cpus(const event_plan *plan, size_t cover[MACHINE_MAX_CORES]);
+
+/* Has the events that cover the CPUs report the thread switches, if the plan has them. */
+void plan_place_switches(event_plan *plan);
+
 /* The record of an event in a result. */
-res_event plan_describe_event(const event_plan *plan, size_t index, bool only_counts);
+res_event plan_describe_event(const event_plan *plan, size_t index);
 
 #endif

@@ -4,130 +4,347 @@
 #include "rcollect/events/perf_event_open.h"
 #include "support/hash.h"
 #include "support/properties.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define WHAT_WORKS "--analysis hotspots, snapshot and memory work here with software events"
 
-typedef enum event_gap { GAP_NONE, GAP_COUNTER, GAP_PRIVILEGE } event_gap;
+/* An event that the recording goes without. */
+typedef struct event_gap {
+    const char *name;
+    const char *cause;
+} event_gap;
 
 typedef struct chooser {
     event_plan *plan;
     const collect_options *options;
-    const char *obstacle; /* why no hardware event can be used; NULL if they can */
-    event_gap gaps[ANALYSIS_MAX_ITEMS];
+    const char *no_pmu; /* why there are no hardware counters; NULL if there are */
+    RES_VEC(event_gap) gaps;
+
+    size_t core;
+    size_t first_of_core; /* the index of the first event that was added for it */
+    const analysis_variant *variant;
+    uint32_t turn;
+    size_t leader;            /* of the group that is being filled */
+    size_t base;              /* the index of that group's base event, or SIZE_MAX */
+    bool group_loses_samples; /* at its last trial */
+    bool loses_samples;       /* some event of the variant could only be counted */
 } chooser;
 
-static const char *find_obstacle(const event_plan *plan, record_scope scope)
+static void chooser_deinit(chooser *c)
 {
-    if (plan->machine.is_hybrid)
-        return "this CPU has several kinds of core (hybrid), whose counters do not add up";
-    if (!attrs_can_count("cycles", scope))
-        return "this machine has no hardware counters (no PMU), as is usual in virtual machines";
-    return NULL;
+    res_vec_deinit(&c->gaps);
 }
 
-/* Every kernel has the software events. Appends the event to `scratch`. */
-static bool is_software(event_list *scratch, const char *name)
+/* ---- Groups ---- */
+
+static void begin_group(chooser *c)
 {
-    return event_list_parse(scratch, name, NULL) == RES_OK &&
-           scratch->specs.items[scratch->specs.count - 1].attr.type == PERF_TYPE_SOFTWARE;
+    c->leader = c->plan->events.specs.count;
+    c->base = SIZE_MAX;
+    c->group_loses_samples = false;
 }
 
-static res_status add_member(chooser *c, uint32_t index, res_error *err)
+static void end_group(chooser *c)
 {
-    const analysis_event *event = &c->plan->variant->events.items[index];
     event_list *events = &c->plan->events;
-    size_t first = events->specs.count;
-    bool is_missing = event->is_optional && !attrs_can_count(event->perf, c->options->scope);
-    if (!is_missing) {
-        RES_TRY(event_list_parse(events, event->perf, err));
-        if (events->specs.count != first + 1)
-            return res_fail(err, RES_E_INVALID, "%s stands for more than one event", event->perf);
-        event_spec *spec = &events->specs.items[first];
-        spec->name = event->label == event->perf ? spec->name : event->label;
-        /* An event that names its PMU is the author's own choice of core. */
-        is_missing = c->obstacle && !spec->cpus &&
-                     (spec->attr.type == PERF_TYPE_HARDWARE || spec->attr.type == PERF_TYPE_RAW ||
-                      spec->attr.type == PERF_TYPE_HW_CACHE);
+    c->loses_samples |= c->group_loses_samples;
+    events->group_count += events->specs.count > c->leader;
+    for (size_t i = c->leader; i < events->specs.count; i++) {
+        events->specs.items[i].group = events->group_count;
+        events->specs.items[i].turn = c->turn;
     }
-    if (is_missing && !event->is_optional)
-        return res_fail(err, RES_E_UNSUPPORTED, "it needs %s, but %s; " WHAT_WORKS, event->label,
-                        c->obstacle);
-    if (is_missing)
-        c->gaps[index] = is_software(events, event->perf) ? GAP_PRIVILEGE : GAP_COUNTER;
-    events->specs.count = first + !is_missing;
+}
+
+static res_status try_from(chooser *c, size_t first, res_error *err)
+{
+    const event_list *events = &c->plan->events;
+    return attrs_try_group(c->plan, c->options, &events->specs.items[first],
+                           events->specs.count - first, &c->group_loses_samples, err);
+}
+
+/* The kernel admits a group that needs every counter, but never runs it beside the watchdog. So the
+ * group is tried with one more count of cycles. */
+static bool fits_in_group(chooser *c)
+{
+    event_list *events = &c->plan->events;
+    size_t count = events->specs.count;
+    const event_spec *last = &events->specs.items[count - 1];
+    bool has_rival = c->plan->machine.has_watchdog && (last->is_part || !last->core) &&
+                     (last->core || event_is_of_cores(&last->attr));
+    res_error ignored;
+    bool fits = (!has_rival || event_list_parse(events, "cycles", &ignored) == RES_OK) &&
+                try_from(c, c->leader, &ignored) == RES_OK;
+    events->specs.count = count;
+    return fits;
+}
+
+/* Tries the last event. If its group is full, it goes into a new one, behind the base event. */
+static res_status place_last(chooser *c, res_error *err)
+{
+    event_list *events = &c->plan->events;
+    size_t last = events->specs.count - 1;
+    const event_spec member = events->specs.items[last];
+    bool has_base = c->base != SIZE_MAX;
+    if (event_is_software(&member.attr))
+        return try_from(c, last, err);
+    if (last - c->leader == has_base)
+        return try_from(c, c->leader, err);
+    if (fits_in_group(c))
+        return RES_OK;
+    if (has_base) {
+        events->specs.items[last] = events->specs.items[c->base];
+        RES_TRY(res_vec_push(&events->specs, member, err));
+    }
+    RES_TRY(try_from(c, last, err));
+    size_t count = events->specs.count;
+    events->specs.count = last;
+    end_group(c);
+    events->specs.count = count;
+    c->turn++;
+    c->leader = last;
+    c->base = has_base ? last : SIZE_MAX;
     return RES_OK;
 }
 
+/* ---- Events ---- */
+
+/* Appends it to the plan's events. */
+static res_status parse_member(chooser *c, const analysis_event *event, res_error *err)
+{
+    event_list *events = &c->plan->events;
+    size_t first = events->specs.count;
+    RES_TRY(event_list_parse(events, event->perf, err));
+    if (events->specs.count != first + 1)
+        return res_fail(err, RES_E_INVALID, "%s stands for more than one event", event->perf);
+    events->specs.items[first].source = event;
+    return event->label == event->perf
+               ? RES_OK
+               : event_list_rename(events, &events->specs.items[first], event->label, err);
+}
+
+/* Whether it was recorded or given up for another kind of core, and is the same for all. */
+static bool is_settled(const chooser *c, const char *name)
+{
+    for (size_t i = 0; i < c->first_of_core; i++) {
+        if (res_text_equals(c->plan->events.specs.items[i].name, name))
+            return true;
+    }
+    for (size_t i = 0; c->core && i < c->gaps.count; i++) {
+        if (res_text_equals(c->gaps.items[i].name, name))
+            return true;
+    }
+    return false;
+}
+
+/* A refusal without the event's name before it. */
+static const char *cause_of(const res_error *refusal, const char *name)
+{
+    const char *text = refusal->message;
+    return res_text_starts_with(text, name) && text[strlen(name)] == ':' ? text + strlen(name) + 2
+                                                                         : text;
+}
+
+static res_status go_without(chooser *c, const analysis_event *event, const char *name,
+                             const char *cause, res_error *err)
+{
+    if (!event->is_optional && !event->is_correction)
+        return res_fail(err, RES_E_UNSUPPORTED, "it needs %s, but %s%s", name, cause,
+                        cause == c->no_pmu ? "; " WHAT_WORKS : "");
+    event_gap gap = {name, res_arena_printf(&c->plan->events.texts, "%s", cause)};
+    return gap.cause ? res_vec_push(&c->gaps, gap, err) : res_fail_memory(err);
+}
+
+/* With `takes_parts`, it adds only an event that each kind of core has its own of, and otherwise
+ * only any other. Sets *is_had if the plan has the event now. */
+static res_status add_member(chooser *c, const analysis_event *event, bool takes_parts,
+                             bool *is_had, res_error *err)
+{
+    event_list *events = &c->plan->events;
+    size_t first = events->specs.count;
+    res_error refusal;
+    res_status status = parse_member(c, event, &refusal);
+    const event_spec spec =
+        status == RES_OK ? events->specs.items[first] : (event_spec){.name = event->label};
+    bool is_due = spec.is_part == takes_parts;
+    if (!is_due || is_settled(c, spec.name)) {
+        events->specs.count = first;
+        *is_had |= is_due;
+        return RES_OK;
+    }
+    bool lacks_pmu = status == RES_OK && c->no_pmu && event_is_of_cores(&spec.attr);
+    if (status == RES_OK && !lacks_pmu)
+        status = place_last(c, &refusal);
+    if (status == RES_E_NO_MEMORY)
+        return res_fail_memory(err);
+    if (status != RES_OK || lacks_pmu) {
+        events->specs.count = first;
+        return go_without(c, event, spec.name,
+                          lacks_pmu ? c->no_pmu : cause_of(&refusal, spec.name), err);
+    }
+    c->base = event->is_base ? events->specs.count - 1 : c->base;
+    *is_had = true;
+    return RES_OK;
+}
+
+/* On a hybrid CPU, software events stay out of the groups that run on one kind of core. */
 static res_status add_group(chooser *c, const res_ids *group, res_error *err)
 {
-    event_list *events = &c->plan->events;
-    size_t first = events->specs.count;
-    for (size_t i = 0; i < group->count; i++)
-        RES_TRY(add_member(c, group->items[i], err));
-    events->group_count += events->specs.count > first;
-    for (size_t i = first; i < events->specs.count; i++)
-        events->specs.items[i].group = events->group_count;
-    return RES_OK;
-}
-
-static res_status add_groups(chooser *c, res_error *err)
-{
-    const analysis_variant *variant = c->plan->variant;
-    if (!variant)
-        return res_fail(err, RES_E_UNSUPPORTED, "it has no variant for this CPU (%s, SMT %s); %s",
-                        c->plan->machine.cpu_id, c->plan->machine.has_smt ? "on" : "off",
-                        WHAT_WORKS);
-    for (size_t i = 0; i < variant->groups.count; i++)
-        RES_TRY(add_group(c, &variant->groups.items[i], err));
-    if (!c->plan->events.specs.count)
-        return res_fail(err, RES_E_UNSUPPORTED, "none of its events is to be had; " WHAT_WORKS);
-    return RES_OK;
-}
-
-static bool remark_on_gap(const chooser *c, event_gap gap, const char *cause)
-{
-    const analysis_variant *variant = c->plan->variant;
-    res_listener notes = notes_listener(&c->plan->notes);
-    name_text missing = {""};
-    for (size_t i = 0; i < variant->events.count; i++) {
-        if (c->gaps[i] == gap)
-            name_text_add(&missing, variant->events.items[i].label);
+    bool is_had = false;
+    c->turn++;
+    for (int takes_parts = 0; takes_parts <= machine_is_hybrid(&c->plan->machine); takes_parts++) {
+        begin_group(c);
+        for (size_t i = 0; i < group->count; i++)
+            RES_TRY(add_member(c, &c->variant->events.items[group->items[i]], takes_parts, &is_had,
+                               err));
+        end_group(c);
     }
-    if (*missing.text)
-        res_remark(&notes, "%s goes without %s: %s", c->options->analysis.name, missing.text,
-                   cause);
-    return *missing.text;
+    c->turn -= !is_had;
+    return RES_OK;
 }
 
-static void remark_on_gaps(const chooser *c)
+/* ---- Variants ---- */
+
+/* What the chooser had before it tried a variant. */
+typedef struct bookmark {
+    size_t gap_count;
+    uint32_t group_count;
+} bookmark;
+
+static void go_back(chooser *c, bookmark mark)
+{
+    c->plan->events.specs.count = c->first_of_core;
+    c->plan->events.group_count = mark.group_count;
+    c->gaps.count = mark.gap_count;
+    c->turn = 0;
+    c->loses_samples = false;
+}
+
+static res_status take_variant(chooser *c, const analysis_variant *variant, bookmark mark,
+                               res_error *err)
+{
+    go_back(c, mark);
+    c->variant = variant;
+    res_status status = RES_OK;
+    for (size_t i = 0; status == RES_OK && i < variant->groups.count; i++)
+        status = add_group(c, &variant->groups.items[i], err);
+    if (status != RES_OK)
+        go_back(c, mark);
+    return status;
+}
+
+/* `passed` is the first variant that suited the CPU, if another was taken. */
+static void remark_on_variant(const chooser *c, const analysis_variant *passed, const char *cause)
 {
     const analysis *a = &c->options->analysis;
-    const analysis_variant *variant = c->plan->variant;
+    const machine_traits *machine = &c->plan->machine;
     res_listener notes = notes_listener(&c->plan->notes);
-    remark_on_gap(c, GAP_PRIVILEGE, "this user may not record the kernel");
-    bool lacks_counters =
-        remark_on_gap(c, GAP_COUNTER,
-                      c->obstacle ? c->obstacle : "this machine does not offer them to this user");
-    if (!lacks_counters && a->variants.count > 1 && !variant->cpus.count)
-        res_remark(&notes, "%s does not know this CPU (%s), and took its variant for %s", a->name,
-                   c->plan->machine.cpu_id, variant->title);
+    bool is_hybrid = machine_is_hybrid(machine);
+    const char *core = is_hybrid ? machine->cores[c->core].pmu : "";
+    if (passed)
+        res_remark(&notes, "%s took its variant %s%s%s in place of %s: %s", a->name,
+                   c->variant->name, is_hybrid ? " for " : "", core, passed->name, cause);
+    else if (!c->no_pmu && a->variants.count > 1 && !c->variant->cpus.count && !*c->variant->pmu)
+        res_remark(&notes, "%s does not know this CPU (%s%s%s), and took its variant for %s",
+                   a->name, machine->cpu_id, is_hybrid ? ", " : "", core, c->variant->title);
+}
+
+/* A variant that has only totals for some events gives way to another for the same CPU, but not to
+ * one for any CPU. */
+static res_status choose_variant(chooser *c, res_error *err)
+{
+    const analysis *a = &c->options->analysis;
+    const machine_traits *machine = &c->plan->machine;
+    const bookmark mark = {c->gaps.count, c->plan->events.group_count};
+    const analysis_variant *first = NULL;
+    const analysis_variant *partial = NULL;
+    res_error cause = {.message = "its top-down events take no samples, and reading them in those "
+                                  "of cycles takes Linux 6.12, or -a"};
+    res_status status =
+        res_fail(err, RES_E_UNSUPPORTED, "it has no variant for this CPU (%s, SMT %s); " WHAT_WORKS,
+                 machine->cpu_id, machine->has_smt ? "on" : "off");
+    for (size_t i = 0; i < a->variants.count && status != RES_E_NO_MEMORY; i++) {
+        const analysis_variant *variant = &a->variants.items[i];
+        if (!machine_suits(machine, c->core, variant) || (partial && !variant->cpus.count))
+            continue;
+        status = take_variant(c, variant, mark, err);
+        if (status == RES_OK && !c->loses_samples) {
+            remark_on_variant(c, first, cause.message);
+            return RES_OK;
+        }
+        if (status != RES_OK && !first)
+            cause = *err;
+        first = first ? first : variant;
+        partial = partial || status != RES_OK ? partial : variant;
+    }
+    if (!partial || status == RES_E_NO_MEMORY)
+        return status;
+    RES_TRY(take_variant(c, partial, mark, err));
+    remark_on_variant(c, first == partial ? NULL : first, cause.message);
+    return RES_OK;
+}
+
+/* A kind of core that has no variant is left out, as long as another has one. */
+static res_status choose_for_cores(chooser *c, res_error *err)
+{
+    event_plan *plan = c->plan;
+    bool is_hybrid = machine_is_hybrid(&plan->machine);
+    for (; c->core < (is_hybrid ? plan->machine.core_count : 1); c->core++) {
+        const char *pmu = plan->machine.cores[c->core].pmu;
+        plan->events.only_core = is_hybrid ? pmu : NULL;
+        c->first_of_core = plan->events.specs.count;
+        res_status status = choose_variant(c, err);
+        if (status == RES_E_NO_MEMORY)
+            return status;
+        if (status != RES_OK) {
+            event_gap gap = {pmu, res_arena_printf(&plan->events.texts, "%s", err->message)};
+            RES_TRY(gap.cause ? res_vec_push(&c->gaps, gap, err) : res_fail_memory(err));
+            continue;
+        }
+        plan->core_variants[c->core] = c->variant;
+        plan->variant = plan->variant ? plan->variant : c->variant;
+        plan->events.turn_count =
+            c->turn > plan->events.turn_count ? c->turn : plan->events.turn_count;
+    }
+    plan->events.only_core = NULL;
+    if (!plan->variant)
+        return res_fail(err, RES_E_UNSUPPORTED, "%s", c->gaps.items[0].cause);
+    if (!plan->events.specs.count)
+        return res_fail(err, RES_E_UNSUPPORTED, "none of its events is to be had: %s; " WHAT_WORKS,
+                        c->gaps.items[0].cause);
+    return RES_OK;
+}
+
+/* One remark for each cause. A list of notes keeps each text once. */
+static void remark_on_gaps(const chooser *c)
+{
+    res_listener notes = notes_listener(&c->plan->notes);
+    for (const event_gap *gap = c->gaps.items; gap < c->gaps.items + c->gaps.count; gap++) {
+        name_text missing = {""};
+        for (size_t i = 0; i < c->gaps.count; i++) {
+            if (res_text_equals(c->gaps.items[i].cause, gap->cause))
+                name_text_add(&missing, c->gaps.items[i].name);
+        }
+        res_remark(&notes, "%s goes without %s: %s", c->options->analysis.name, missing.text,
+                   gap->cause);
+    }
 }
 
 res_status plan_add_analysis(event_plan *plan, const collect_options *options, res_error *err)
 {
     RES_TRY(kernel_check_access(err));
-    chooser c = {plan, options, find_obstacle(plan, options->scope)};
-    plan->variant = machine_pick_variant(&plan->machine, &options->analysis);
-    res_status status = add_groups(&c, err);
+    RES_SCOPED(chooser_deinit) chooser c = {plan, options, kernel_explain_no_pmu()};
+    res_status status = choose_for_cores(&c, err);
     if (status == RES_OK)
         remark_on_gaps(&c);
     else
         res_error_prefix(err, "analysis %s", options->analysis.name);
     return status;
 }
+
+/* ---- In the result ---- */
 
 res_status plan_store_analysis(const event_plan *plan, const collect_options *options,
                                res_writer *writer, uint32_t run, res_error *err)
@@ -148,13 +365,21 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
     RES_TRY(res_writer_add_attachment(writer, &definition, err));
     RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS, a->name, err));
     RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS_DEFINITION, name, err));
+    for (size_t i = 0; machine_is_hybrid(&plan->machine) && i < plan->machine.core_count; i++) {
+        snprintf(name, sizeof name, RES_PROPERTY_ANALYSIS_VARIANT " %s",
+                 plan->machine.cores[i].pmu);
+        if (plan->core_variants[i])
+            RES_TRY(res_writer_add_property(writer, run, name, plan->core_variants[i]->name, err));
+    }
     return res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS_VARIANT, plan->variant->name,
                                    err);
 }
 
+/* ---- Turns ---- */
+
 res_status plan_spread(event_plan *plan, const collect_options *options, res_error *err)
 {
-    uint32_t groups = plan->events.group_count;
+    uint32_t groups = plan->events.turn_count;
     if (!groups)
         return res_fail(err, RES_E_INVALID, "--spread takes groups, as in -e '{A,B},{A,C}'");
     if (options->repeat < groups)
@@ -172,11 +397,9 @@ void plan_take_turn(event_plan *plan, uint64_t turn)
     size_t count = 0;
     for (size_t i = 0; i < plan->spread.count; i++) {
         event_spec spec = plan->spread.items[i];
-        if (turn != PLAN_ALL_TURNS && spec.group &&
-            spec.group != turn % plan->events.group_count + 1)
-            continue;
-        spec.attr.context_switch = plan->has_switches && count == 0;
-        plan->events.specs.items[count++] = spec;
+        if (turn == PLAN_ALL_TURNS || !spec.turn || spec.turn == turn % plan->events.turn_count + 1)
+            plan->events.specs.items[count++] = spec;
     }
     plan->events.specs.count = count;
+    plan_place_switches(plan);
 }

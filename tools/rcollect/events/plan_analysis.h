@@ -6,7 +6,8 @@
 
 #include <result/writer.h>
 
-/* Picks the variant for the plan's machine, and adds those of its events that are to be had. */
+/* For each kind of core, picks the first variant that can be recorded here, and adds those of its
+ * events that are to be had. The plan must have its CPUs and its tracker. */
 RES_MUST_USE res_status plan_add_analysis(event_plan *plan, const collect_options *options,
                                           res_error *err);
 

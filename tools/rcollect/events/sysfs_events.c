@@ -55,6 +55,27 @@ res_status event_list_aliases(const char *sysfs, const char *pattern, res_arena 
     return RES_OK;
 }
 
+res_status event_list_pmus(const char *sysfs, const char *pattern, res_arena *texts,
+                           name_list *names, res_error *err)
+{
+    static const char *const affixes[][2] = {
+        {"", ""}, {"", "_[0-9]*"}, {"uncore_", ""}, {"uncore_", "_[0-9]*"}};
+    for (size_t form = 0; form < RES_COUNT_OF(affixes) && !names->count; form++) {
+        char paths[PATH_MAX];
+        snprintf(paths, sizeof paths, "%s/" PMU_FOLDER "/%s%s%s/type", sysfs, affixes[form][0],
+                 pattern, affixes[form][1]);
+        RES_SCOPED(globfree) glob_t found = {0};
+        if (glob(paths, 0, NULL, &found) == GLOB_NOSPACE)
+            return res_fail_memory(err);
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            pop_part(found.gl_pathv[i]);
+            RES_TRY(
+                add_name(names, res_arena_printf(texts, "%s", pop_part(found.gl_pathv[i])), err));
+        }
+    }
+    return RES_OK;
+}
+
 static res_status find_tracefs(const char *sysfs, char folder[PATH_MAX], res_error *err)
 {
     snprintf(folder, PATH_MAX, "%s/kernel/tracing/events", sysfs);

@@ -13,6 +13,10 @@ typedef RES_VEC(const char *) name_list;
 RES_MUST_USE res_status event_list_aliases(const char *sysfs, const char *pattern, res_arena *texts,
                                            name_list *names, res_error *err);
 
+/* The PMUs that a name stands for: itself, or else as imc and uncore_imc do for uncore_imc_0. */
+RES_MUST_USE res_status event_list_pmus(const char *sysfs, const char *pattern, res_arena *texts,
+                                        name_list *names, res_error *err);
+
 /* As "SYSTEM:NAME". RES_E_IO: tracefs cannot be read. */
 RES_MUST_USE res_status event_list_tracepoints(const char *sysfs, const char *system_pattern,
                                                const char *name_pattern, res_arena *texts,

@@ -32,11 +32,11 @@ static uint64_t observed_ns(const cpu_evidence *evidence)
 {
     if (evidence->plan->uses_timers)
         return evidence->survey->user_ns;
-    for (size_t i = 0; i < evidence->plan->events.specs.count; i++) {
-        if (evidence->totals[i].enabled_ns)
-            return evidence->totals[i].enabled_ns;
-    }
-    return 0;
+    size_t cover[MACHINE_MAX_CORES];
+    uint64_t whole_ns = 0;
+    for (size_t i = plan_cover_cpus(evidence->plan, cover); i-- > 0;)
+        whole_ns += evidence->totals[cover[i]].enabled_ns;
+    return whole_ns;
 }
 
 /* The first, as in the survey. NULL if there is none, or it cannot tell the modes apart. */

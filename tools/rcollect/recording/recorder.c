@@ -112,7 +112,7 @@ static res_status add_events(run_recorder *recorder, res_error *err)
         RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));
     }
     for (size_t i = 0; i < event_count(recorder); i++) {
-        res_event event = plan_describe_event(job->plan, i, options->only_counts);
+        res_event event = plan_describe_event(job->plan, i);
         event.flags &= kept_flags;
         uint32_t index;
         RES_TRY(res_writer_add_event(job->file->writer, recorder->run, &event, &index, err));

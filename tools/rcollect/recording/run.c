@@ -200,6 +200,24 @@ static void describe_part_of_command(const run_state *run, res_run_outcome *outc
         set_cpu_times(outcome, (cpu_times){0});
 }
 
+static void remark_on_starved_events(const event_plan *plan, const res_counter *totals,
+                                     const res_listener *notes)
+{
+    name_text starved = {""};
+    for (size_t i = 0; i < plan->events.specs.count; i++) {
+        if (totals[i].enabled_ns && !totals[i].running_ns)
+            name_text_add(&starved, plan->events.specs.items[i].name);
+    }
+    if (*starved.text)
+        res_remark(notes,
+                   "%s never got a hardware counter, so there is no count; try smaller groups or "
+                   "a longer run%s",
+                   starved.text,
+                   plan->machine.has_watchdog
+                       ? ", or free the watchdog's counter with sysctl kernel.nmi_watchdog=0"
+                       : "");
+}
+
 static void describe_ending(run_state *run, run_ending *ending, uint64_t end_ns)
 {
     const collector_state *collector = run->collector;
@@ -227,11 +245,7 @@ static void describe_ending(run_state *run, run_ending *ending, uint64_t end_ns)
             outcome,
             (cpu_times){collector->target.used.user_ns - run->target_at_begin.user_ns,
                         collector->target.used.system_ns - run->target_at_begin.system_ns});
-    for (size_t i = 0; i < collector->plan.events.specs.count; i++) {
-        if (ending->totals[i].enabled_ns && !ending->totals[i].running_ns)
-            res_remark(&notes, "%s never got a hardware counter, so it has no count",
-                       collector->plan.events.specs.items[i].name);
-    }
+    remark_on_starved_events(&collector->plan, ending->totals, &notes);
 }
 
 static void add_to_sums(const run_state *run, const run_ending *ending)

@@ -52,11 +52,14 @@ static uint32_t index_in_run(const event_plan *plan, const res_run *run, uint32_
     uint32_t group = 0;
     for (uint32_t i = 0; !group && i < res_run_event_count(run); i++)
         group = res_run_event(run, i)->group;
+    uint32_t turn = 0;
+    for (size_t i = 0; i < plan->spread.count; i++)
+        turn = plan->spread.items[i].group == group ? plan->spread.items[i].turn : turn;
     uint32_t index = 0;
     for (uint32_t i = 0; i < event; i++)
-        index += !plan->spread.items[i].group || plan->spread.items[i].group == group;
-    uint32_t own = plan->spread.items[event].group;
-    return !own || own == group ? index : RES_NOT_FOUND;
+        index += !plan->spread.items[i].turn || plan->spread.items[i].turn == turn;
+    uint32_t own = plan->spread.items[event].turn;
+    return !own || own == turn ? index : RES_NOT_FOUND;
 }
 
 static event_sums sum_event(const summary *s, uint32_t event)
@@ -192,7 +195,7 @@ static res_status print_counts(const summary *s, res_error *err)
     RES_SCOPED(grid_deinit) grid g = {0};
     add_columns(&g, columns, RES_COUNT_OF(columns));
     for (uint32_t i = 0; i < event_count(s); i++) {
-        res_event event = plan_describe_event(&s->collector->plan, i, true);
+        res_event event = plan_describe_event(&s->collector->plan, i);
         event_sums sums = sum_event(s, i);
         grid_add(&g, "");
         grid_add(&g, sums.counted_runs > 0
@@ -286,7 +289,7 @@ static res_status suggest_next_step(const summary *s, res_error *err)
 {
     RES_SCOPED(choice_deinit) analysis_choice choice = {0};
     metric_reading whole;
-    RES_TRY(choice_init(&choice, s->catalog, NULL, NULL, err));
+    RES_TRY(choice_init(&choice, s->catalog, &(analysis_request){0}, err));
     RES_TRY(binding_read_whole(&choice.binding, 0, &whole, err));
     const char *advice = binding_advise(&choice.binding, &whole);
     cli_remark("rreport metrics %s shows the metrics", s->collector->file.path);

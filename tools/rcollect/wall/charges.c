@@ -42,7 +42,7 @@ void wall_charges_deinit(wall_charges *charges)
 
 res_event wall_describe_event(const event_plan *plan)
 {
-    res_event clock = plan_describe_event(plan, plan->wall_clock, false);
+    res_event clock = plan_describe_event(plan, plan->wall_clock);
     return (res_event){RES_SIZE(res_event),       RES_EVENT_DEFAULT,
                        RES_EVENT_NAME_WALL_CLOCK, "nanoseconds",
                        .period = clock.period,    .frequency_hz = clock.frequency_hz};
