@@ -9,25 +9,12 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, by_function, compile_program, fails, library_client, run, table
-from machine_code import assemble, sampled, symbols_of
+from machine_code import assemble, build, everywhere, sampled, symbols_of
 from objdump import disassemble, meaning
 from reports import text
 from tables import save
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the judge reads x86-64")
-
-PROGRAM = """static inline __attribute__((always_inline)) unsigned mix(unsigned x)
-{
-    return (x ^ x >> 7) * %d;
-}
-unsigned churn(unsigned count)
-{
-    unsigned sum = 1;
-    while (count--)
-        sum += mix(sum);
-    return sum;
-}
-"""
 
 
 def listing(path, function, *options):
@@ -44,17 +31,6 @@ def assert_like_objdump(rows, binary, bounds, is_arm=False, but=()):
     assert list(ours) == list(theirs)
     assert {address: meaning(ours[address]) for address in ours if address not in but} \
         == {address: meaning(theirs[address]) for address in ours if address not in but}
-
-
-def build(name="churn.so", factor=77, *flags):
-    """The addresses of churn's instructions."""
-    save(PROGRAM % factor, "churn.c")
-    run("gcc", "-O2", "-g", "-shared", "-nostdlib", "-Wl,--build-id", *flags, "churn.c", "-o", name)
-    return list(disassemble(name, *symbols_of(name)["churn"]))
-
-
-def everywhere(addresses, factor=1):
-    return [(address, factor * (i + 1)) for i, address in enumerate(addresses)]
 
 
 # ---- Decoding ----

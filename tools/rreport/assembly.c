@@ -25,17 +25,14 @@ typedef struct assembly_view {
     const res_row *function;
     code_library library;
     assembly_listing listing;
-    uint32_t *row_of_location; /* plus one */
     row_figures figures;
     uint64_t *run_counts; /* by build, then by event of the figures: what means divide by */
-    bool has_shared_run;  /* a collapsed run holds several builds */
 } assembly_view;
 
 static void view_deinit(assembly_view *v)
 {
     free(v->run_counts);
     row_figures_deinit(&v->figures);
-    free(v->row_of_location);
     assembly_listing_deinit(&v->listing);
     code_library_close(&v->library);
     res_table_destroy(v->table);
@@ -113,74 +110,16 @@ static res_status choose_function(assembly_view *v, res_error *err)
 
 /* ---- Figures ---- */
 
-/* A mean of one build leaves out the runs that had only other builds. `builds` gives each stack's
- * nearest build plus one. */
-static res_status count_runs(assembly_view *v, size_t position, const uint32_t *builds,
-                             res_error *err)
-{
-    const report *r = v->r;
-    uint32_t event = v->figures.events.items[position];
-    size_t build_count = v->listing.builds.count;
-    uint64_t *counts = v->run_counts + position;
-    /* With one build, a run that never entered it counts as zero, as in every other view. */
-    if (build_count == 1) {
-        counts[0] = res_catalog_event(r->catalog, event)->run_count;
-        return RES_OK;
-    }
-    RES_AUTO_FREE uint32_t *last_run = NULL; /* by build, plus one */
-    RES_TRY(res_allocate(&last_run, build_count, err));
-    size_t source_count;
-    const res_event_source *sources = res_catalog_sources(r->catalog, event, &source_count);
-    for (size_t i = 0, met = 0; i < source_count; i++) {
-        const res_run *run = res_result_run(r->result, sources[i].run);
-        uint64_t weight = res_run_event(run, sources[i].event)->run_count;
-        size_t sum_count;
-        const res_sum *sums = res_run_sums(run, sources[i].event, &sum_count);
-        met = i && sources[i].run == sources[i - 1].run ? met : 0;
-        for (size_t k = 0; k < sum_count; k++) {
-            uint32_t build = builds[sums[k].stack];
-            if (!build-- || last_run[build] == sources[i].run + 1)
-                continue;
-            last_run[build] = sources[i].run + 1;
-            counts[build * v->figures.events.count] += weight;
-            v->has_shared_run |= ++met > 1 && weight > 1;
-        }
-    }
-    return RES_OK;
-}
-
 static res_status add_up(assembly_view *v, res_error *err)
 {
-    const report *r = v->r;
     const assembly_listing *listing = &v->listing;
-    RES_TRY(res_allocate(&v->row_of_location, res_result_location_count(r->result), err));
-    for (size_t i = 0; i < listing->charges.count; i++)
-        v->row_of_location[listing->charges.items[i].location] = listing->charges.items[i].row + 1;
     RES_TRY(
-        row_figures_gather(&v->figures, r, v->row_of_location, listing->rows.count, false, err));
-
-    RES_SCOPED(res_pool_deinit) res_pool names = {0};
-    RES_AUTO_FREE uint32_t *of_module = NULL;
-    RES_AUTO_FREE uint32_t *of_stack = NULL;
-    uint32_t id;
-    for (size_t i = 0; i < listing->builds.count; i++) {
-        const char *name = code_build_name(listing->builds.items[i].module);
-        RES_TRY(res_pool_intern(&names, name, strlen(name), &id, err));
-    }
-    RES_TRY(res_allocate(&of_module, res_result_module_count(r->result), err));
-    for (uint32_t i = 0; i < res_result_module_count(r->result); i++) {
-        const char *name = code_build_name(res_result_module(r->result, i));
-        of_module[i] = res_pool_find(&names, name, strlen(name), &id) ? id + 1 : 0;
-    }
-    const res_stack *stacks = res_result_stacks(r->result);
-    RES_TRY(res_allocate(&of_stack, res_result_stack_count(r->result), err));
-    for (uint32_t i = 1; i < res_result_stack_count(r->result); i++) {
-        uint32_t build = of_module[res_result_location(r->result, stacks[i].location)->module];
-        of_stack[i] = build ? build : of_stack[stacks[i].parent];
-    }
-    RES_TRY(res_allocate(&v->run_counts, listing->builds.count * v->figures.events.count, err));
-    for (size_t i = 0; i < v->figures.events.count; i++)
-        RES_TRY(count_runs(v, i, of_stack, err));
+        row_figures_gather(&v->figures, v->r, &listing->charges, listing->rows.count, false, err));
+    const res_ids *events = &v->figures.events;
+    RES_TRY(res_allocate(&v->run_counts, listing->builds.count * events->count, err));
+    for (size_t i = 0; i < listing->builds.count * events->count; i++)
+        v->run_counts[i] = assembly_run_count(listing, i / events->count, v->r->catalog,
+                                              events->items[i % events->count]);
     return RES_OK;
 }
 
@@ -256,32 +195,16 @@ static const char *inlined_name(const assembly_view *v, const assembly_row *row)
     return frame->caller && frame != row->own ? frame->function : "";
 }
 
-static void warn(const report *r, const char *text)
+static void print_warnings(const assembly_view *v)
 {
-    if (r->format == FORMAT_TEXT)
-        report_print_line(r, STYLE_YELLOW, "%s", text);
-    else
-        cli_remark("%s", text);
-}
-
-static void warn_of_builds(const assembly_view *v)
-{
-    const assembly_build *builds = v->listing.builds.items;
-    bool lacks_id = false;
-    size_t undecoded = 0;
-    for (size_t i = 0; i < v->listing.builds.count; i++) {
-        lacks_id |= !*builds[i].module->build_id && v->run_counts[i * v->figures.events.count] > 1;
-        undecoded += builds[i].undecoded_bytes;
+    const char *warnings[ASSEMBLY_MOST_WARNINGS + 1];
+    assembly_warnings(&v->listing, v->r, warnings);
+    for (const char **text = warnings; *text; text++) {
+        if (v->r->format == FORMAT_TEXT)
+            report_print_line(v->r, STYLE_YELLOW, "%s", *text);
+        else
+            cli_remark("%s", *text);
     }
-    if (v->listing.builds.count > 1)
-        warn(v->r, "The function ran in several builds. Each is listed apart, for its own runs.");
-    if (v->has_shared_run)
-        warn(v->r, "A collapsed run holds several of them, and each mean is over all of its runs.");
-    if (lacks_id)
-        warn(v->r, "The binary has no build id, so nothing shows that all runs had this code.");
-    if (undecoded)
-        warn(v->r, "Some bytes could not be decoded. They are shown as such, up to the next "
-                   "address that is known to begin an instruction.");
 }
 
 /* ---- For programs ---- */
@@ -343,24 +266,11 @@ static res_status print_exact(const assembly_view *v, res_error *err)
             add_exact_rows(v, &b, &g);
         }
     }
-    warn_of_builds(v);
+    print_warnings(v);
     return report_print(v->r, &g, err);
 }
 
 /* ---- For people ---- */
-
-static const char *flow_mark(const assembly_row *row)
-{
-    const instruction *code = &row->code;
-    if (code->flow == FLOW_ON)
-        return " ";
-    if (code->flow == FLOW_RETURN)
-        return "\u2190";
-    if (code->flow == FLOW_CALL || !code->has_target ||
-        code->target - row->piece->address >= row->piece->size)
-        return "\u2192";
-    return code->target > code->address ? "\u2193" : "\u2191";
-}
 
 static const char *loop_mark(const build_view *b, uint32_t row)
 {
@@ -411,7 +321,7 @@ static res_status add_row(const assembly_view *v, const build_view *b, grid *g, 
         return res_fail_memory(err);
     if (row->piece)
         terminal_cut(text, WIDEST_INSTRUCTION);
-    snprintf(marks, sizeof marks, "%s%s ", loop_mark(b, index), flow_mark(row));
+    snprintf(marks, sizeof marks, "%s%1s ", loop_mark(b, index), assembly_flow_mark(row));
     grid_add(g, text);
     grid_decorate(g,
                   row->code.is_undecoded || !row->piece ? STYLE_YELLOW
@@ -548,7 +458,7 @@ static res_status print_text(const assembly_view *v, res_error *err)
     report_print_heading(r, res_table_event(v->table), res_table_whole(v->table));
     putc('\n', r->out);
     report_print_line(r, STYLE_BOLD, "%s", name);
-    warn_of_builds(v);
+    print_warnings(v);
     for (size_t i = 0; i < v->listing.builds.count; i++)
         RES_TRY(print_build(v, i, err));
     report_print_line(r, STYLE_DIM,

@@ -1,5 +1,6 @@
 #include "rreport/assembly_listing.h"
 
+#include "support/event_choice.h"
 #include "support/handles.h"
 #include "support/text.h"
 
@@ -118,6 +119,8 @@ static int by_build_then_piece(const void *left, const void *right)
 void assembly_listing_deinit(assembly_listing *listing)
 {
     res_vec_deinit(&listing->rows);
+    for (size_t i = 0; i < listing->builds.count; i++)
+        res_vec_deinit(&listing->builds.items[i].runs);
     res_vec_deinit(&listing->builds);
     res_vec_deinit(&listing->charges);
     res_arena_deinit(&listing->texts);
@@ -212,15 +215,14 @@ static res_status add_piece(assembly_listing *listing, code_library *library, ui
         if (row_of[i] == RES_NOT_FOUND)
             continue;
         RES_TRY(res_vec_push(&listing->rows, row, err));
-        listing->builds.items[listing->builds.count - 1].undecoded_bytes +=
-            code->is_undecoded ? code->size : 0;
+        listing->builds.items[listing->builds.count - 1].has_undecoded |= code->is_undecoded;
     }
     for (size_t row = first_row; row < listing->rows.count; row++)
         renumber(&listing->rows.items[row].code, row_of, visit.code.items);
     for (size_t i = 0; i < count; i++)
-        RES_TRY(res_vec_push(
-            &listing->charges,
-            ((assembly_charge){places[i].id, row_of[index_of(&visit, &places[i])]}), err));
+        RES_TRY(res_vec_push(&listing->charges,
+                             ((row_charge){places[i].id, row_of[index_of(&visit, &places[i])]}),
+                             err));
     listing->has_code = true;
     return RES_OK;
 }
@@ -238,9 +240,57 @@ static res_status add_missing(assembly_listing *listing, const placed_location *
     listing->obstacle = places->obstacle;
     for (size_t i = 0; i < count; i++)
         RES_TRY(res_vec_push(&listing->charges,
-                             ((assembly_charge){places[i].id, (uint32_t)listing->rows.count}),
-                             err));
+                             ((row_charge){places[i].id, (uint32_t)listing->rows.count}), err));
     return res_vec_push(&listing->rows, row, err);
+}
+
+/* ---- Builds ---- */
+
+/* Gives each stack the build of its innermost frame that lies in one, plus one. */
+static res_status find_builds_of_stacks(const assembly_listing *listing, const res_result *result,
+                                        uint32_t **of_stack, res_error *err)
+{
+    RES_SCOPED(res_pool_deinit) res_pool names = {0};
+    RES_AUTO_FREE uint32_t *of_module = NULL;
+    uint32_t id;
+    for (size_t i = 0; i < listing->builds.count; i++) {
+        const char *name = code_build_name(listing->builds.items[i].module);
+        RES_TRY(res_pool_intern(&names, name, strlen(name), &id, err));
+    }
+    RES_TRY(res_allocate(&of_module, res_result_module_count(result), err));
+    for (uint32_t i = 0; i < res_result_module_count(result); i++) {
+        const char *name = code_build_name(res_result_module(result, i));
+        of_module[i] = res_pool_find(&names, name, strlen(name), &id) ? id + 1 : 0;
+    }
+    const res_stack *stacks = res_result_stacks(result);
+    RES_TRY(res_allocate(of_stack, res_result_stack_count(result), err));
+    for (uint32_t i = 1; i < res_result_stack_count(result); i++) {
+        uint32_t build = of_module[res_result_location(result, stacks[i].location)->module];
+        (*of_stack)[i] = build ? build : (*of_stack)[stacks[i].parent];
+    }
+    return RES_OK;
+}
+
+static res_status find_runs(assembly_listing *listing, const report *r, res_error *err)
+{
+    RES_AUTO_FREE uint32_t *builds = NULL;
+    RES_TRY(find_builds_of_stacks(listing, r->result, &builds, err));
+    const res_run *run;
+    for (uint32_t i = 0; (run = res_result_run(r->result, i)); i++) {
+        size_t met = 0;
+        for (uint32_t event = 0; event < res_run_event_count(run); event++) {
+            size_t count;
+            for (const res_sum *sum = res_run_sums(run, event, &count); count--; sum++) {
+                uint32_t build = builds[sum->stack];
+                res_ids *runs = build ? &listing->builds.items[build - 1].runs : NULL;
+                if (!runs || (runs->count && runs->items[runs->count - 1] == i))
+                    continue;
+                RES_TRY(res_vec_push(runs, i, err));
+                listing->has_shared_run |= ++met > 1 && res_run_weight(run) > 1;
+            }
+        }
+    }
+    return RES_OK;
 }
 
 res_status assembly_listing_init(assembly_listing *listing, code_library *library, uint32_t symbol,
@@ -264,5 +314,58 @@ res_status assembly_listing_init(assembly_listing *listing, code_library *librar
                              : add_missing(listing, place, end - first, err));
         listing->builds.items[listing->builds.count - 1].end_row = (uint32_t)listing->rows.count;
     }
-    return RES_OK;
+    return listing->builds.count > 1 ? find_runs(listing, library->r, err) : RES_OK;
+}
+
+/* ---- What the views share ---- */
+
+uint64_t assembly_run_count(const assembly_listing *listing, size_t build,
+                            const res_catalog *catalog, uint32_t event)
+{
+    if (listing->builds.count == 1)
+        return res_catalog_event(catalog, event)->run_count;
+    const res_ids *runs = &listing->builds.items[build].runs;
+    uint64_t count = 0;
+    size_t next = 0;
+    for (res_run_sources at = {0}; res_next_run_sources(catalog, event, &at);) {
+        while (next < runs->count && runs->items[next] < at.items->run)
+            next++;
+        count += next < runs->count && runs->items[next] == at.items->run ? at.run_count : 0;
+    }
+    return count;
+}
+
+void assembly_warnings(const assembly_listing *listing, const report *r,
+                       const char *warnings[ASSEMBLY_MOST_WARNINGS + 1])
+{
+    bool lacks_id = false;
+    bool has_undecoded = false;
+    for (size_t i = 0; i < listing->builds.count; i++) {
+        lacks_id |= !*listing->builds.items[i].module->build_id &&
+                    assembly_run_count(listing, i, r->catalog, r->event) > 1;
+        has_undecoded |= listing->builds.items[i].has_undecoded;
+    }
+    if (listing->builds.count > 1)
+        *warnings++ = "The function ran in several builds. Each is listed apart, for its own runs.";
+    if (listing->has_shared_run)
+        *warnings++ = "A collapsed run holds several of them, and counts in full for each.";
+    if (lacks_id)
+        *warnings++ = "The binary has no build id, so nothing shows that all runs had this code.";
+    if (has_undecoded)
+        *warnings++ = "Some bytes could not be decoded. They are shown as such, up to the next "
+                      "address that is known to begin an instruction.";
+    *warnings = NULL;
+}
+
+const char *assembly_flow_mark(const assembly_row *row)
+{
+    const instruction *code = &row->code;
+    if (code->flow == FLOW_ON)
+        return "";
+    if (code->flow == FLOW_RETURN)
+        return "\u2190";
+    if (code->flow == FLOW_CALL || !code->has_target ||
+        code->target - row->piece->address >= row->piece->size)
+        return "\u2192";
+    return code->target > code->address ? "\u2193" : "\u2191";
 }

@@ -3,7 +3,7 @@
 #define RREPORT_ASSEMBLY_LISTING_H
 
 #include "rreport/instructions.h"
-#include "rreport/report.h"
+#include "rreport/row_figures.h"
 
 /* The code that a report has at hand. Zeroed but for `r`, it is closed. */
 typedef struct code_library {
@@ -43,21 +43,18 @@ typedef struct assembly_build {
     const res_module *module;
     uint32_t first_row;
     uint32_t end_row;
-    size_t undecoded_bytes;
+    bool has_undecoded;
+    res_ids runs; /* those that had it, rising; filled only if there are several builds */
 } assembly_build;
-
-typedef struct assembly_charge {
-    uint32_t location;
-    uint32_t row;
-} assembly_charge;
 
 /* A zeroed one is empty. */
 typedef struct assembly_listing {
     RES_VEC(assembly_row) rows;
     RES_VEC(assembly_build) builds;
-    RES_VEC(assembly_charge) charges;
+    row_charges charges;
     const char *obstacle; /* why some code is missing; NULL if none is */
     bool has_code;
+    bool has_shared_run; /* a collapsed run holds several builds */
     res_arena texts;
 } assembly_listing;
 
@@ -68,6 +65,19 @@ void assembly_listing_deinit(assembly_listing *listing);
 RES_MUST_USE res_status assembly_listing_init(assembly_listing *listing, code_library *library,
                                               uint32_t symbol, const res_ids *locations,
                                               res_error *err);
+
+/* What a build's means divide by: the runs that had it or, if it is the only one, all. */
+uint64_t assembly_run_count(const assembly_listing *listing, size_t build,
+                            const res_catalog *catalog, uint32_t event);
+
+/* Why the listing must be read with care, as sentences; NULL after the last. */
+enum { ASSEMBLY_MOST_WARNINGS = 4 };
+void assembly_warnings(const assembly_listing *listing, const report *r,
+                       const char *warnings[ASSEMBLY_MOST_WARNINGS + 1]);
+
+/* Its arrow: up or down for a jump within the piece, right for one that leaves it or for a call,
+ * and left for a return. "" for any other instruction. */
+const char *assembly_flow_mark(const assembly_row *row);
 
 /* The outermost level of a chain: the function that the code was compiled into. */
 const code_frame *code_frame_outermost(const code_frame *frame);

@@ -121,6 +121,8 @@ res_status report_html(const report *r, res_error *err)
     RES_TRY(add_facts(&p, r, &f, err));
     add_histogram(&p, r, f.histogram);
     RES_TRY(add_events(&p, r, &f, err));
+    RES_TRY(html_add_line_metrics(&p, r, err));
+    RES_TRY(html_add_code(&p, r, err));
     RES_TRY(html_add_spans(&p, r, err));
     RES_TRY(html_add_samples(&p, r, err));
     return page_write(&p, page_report_template, r->out, err);

@@ -20,6 +20,12 @@ RES_MUST_USE res_status html_add_tree(page *p, const report *r, uint32_t event, 
 RES_MUST_USE res_status html_add_listings(page *p, const report *r, uint32_t event,
                                           const res_table *table, res_error *err);
 
+/* Adds a LineMetricsData, if the events give metrics. */
+RES_MUST_USE res_status html_add_line_metrics(page *p, const report *r, res_error *err);
+
+/* Adds a CodeData. */
+RES_MUST_USE res_status html_add_code(page *p, const report *r, res_error *err);
+
 /* Adds the longest tasks of the first runs. */
 RES_MUST_USE res_status html_add_spans(page *p, const report *r, res_error *err);
 

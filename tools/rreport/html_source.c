@@ -3,10 +3,12 @@
 
 #include "rreport/source_lines.h"
 #include "support/pool.h"
+#include "support/text.h"
 
 #include <math.h>
 
 enum {
+    MOST_METRIC_LINES = 2000,
     LINES_FOR_A_LISTING = 10, /* the budget of listings, from that of lines */
     LINES_BEFORE = 2,         /* the declaration */
     LINES_AROUND = 12,
@@ -140,5 +142,69 @@ res_status html_add_listings(page *p, const report *r, uint32_t event, const res
     for (; next < rows.count; next++)
         page_add_symbol(p, NULL, res_catalog_symbol(r->catalog, rows.items[next]->symbol));
     page_close_array(p);
+    return RES_OK;
+}
+
+/* ---- Metrics ---- */
+
+static int by_falling_self(const void *left, const void *right)
+{
+    const source_line *a = left;
+    const source_line *b = right;
+    int order = RES_COMPARE(fabs((double)b->self), fabs((double)a->self));
+    order = order ? order : RES_COMPARE(a->symbol, b->symbol);
+    order = order ? order : RES_COMPARE(a->number, b->number);
+    return order ? order : strcmp(a->file, b->file);
+}
+
+static void add_metric_lines(page *p, const report *r, const row_metrics *metrics,
+                             const source_line *lines, size_t count)
+{
+    page_open_array(p, "lines");
+    for (size_t row = 0; row < count; row++) {
+        const res_symbol *symbol = res_catalog_symbol(r->catalog, lines[row].symbol);
+        if (!lines[row].number || !page_has_symbol(p, symbol))
+            continue;
+        page_open_array(p, NULL);
+        page_add_symbol(p, NULL, symbol);
+        page_add_text(p, NULL, res_base_name(lines[row].file));
+        page_add_count(p, NULL, lines[row].number);
+        page_add_flag(p, NULL, metrics->is_doubtful[row]);
+        page_open_array(p, NULL);
+        for (size_t i = 0; i < metrics->shown.count; i++)
+            page_add_real(p, NULL, row_metrics_value(metrics, row, i));
+        page_close_array(p);
+        page_close_array(p);
+    }
+    page_close_array(p);
+}
+
+res_status html_add_line_metrics(page *p, const report *r, res_error *err)
+{
+    if (res_catalog_event_count(r->catalog) < 2)
+        return RES_OK;
+    RES_SCOPED(source_lines_deinit) source_lines all = {.has_lines_of_other_events = true};
+    RES_SCOPED(row_figures_deinit) row_figures figures = {0};
+    RES_SCOPED(row_metrics_deinit) row_metrics metrics = {0};
+    RES_AUTO_VEC row_charges charges = {0};
+    RES_TRY(source_lines_gather(&all, r->catalog, r->event, err));
+    res_vec_sort(&all.lines, by_falling_self);
+    size_t count = all.lines.count < MOST_METRIC_LINES ? all.lines.count : MOST_METRIC_LINES;
+    RES_TRY(source_lines_charge(r->catalog, all.lines.items, count, &charges, err));
+    RES_TRY(row_figures_gather(&figures, r, &charges, count, true, err));
+    RES_TRY(row_metrics_init(&metrics, &figures, err));
+    if (!metrics.shown.count)
+        return RES_OK;
+    page_open_object(p, "lineMetrics");
+    page_open_array(p, "columns");
+    for (size_t i = 0; i < metrics.shown.count; i++) {
+        page_open_object(p, NULL);
+        page_add_text(p, "title", row_metrics_metric(&metrics, i)->title);
+        page_add_text(p, "unit", metric_unit_names[row_metrics_metric(&metrics, i)->unit]);
+        page_close_object(p);
+    }
+    page_close_array(p);
+    add_metric_lines(p, r, &metrics, all.lines.items, count);
+    page_close_object(p);
     return RES_OK;
 }

@@ -8,7 +8,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_STACKS = 1 << 20, STACK_BYTES = 4, FRAME_BYTES = 9 };
+enum { MOST_STACKS = 1 << 20, STACK_BYTES = 4, FRAME_BYTES = 9, ORIGIN_BYTES = 2 };
 enum { GAP_LOCATION, NO_STACK_LOCATION, FIRST_LOCATION };
 enum { IS_PAID_FOR = 1, MAY_BE_LEAF = 2 };
 
@@ -94,7 +94,7 @@ static void pay_for_frames(html_stacks *s, uint32_t location)
 {
     size_t count;
     const res_frame *frames = res_catalog_frames(s->catalog, location, &count);
-    s->bytes += count * FRAME_BYTES;
+    s->bytes += ORIGIN_BYTES + count * FRAME_BYTES;
     for (const res_frame *frame = frames; frame < frames + count; frame++) {
         const res_symbol *symbol = res_catalog_symbol(s->catalog, frame->function);
         if (!(s->marks[frame->function] & IS_PAID_FOR) && !page_has_symbol(s->p, symbol))
@@ -223,6 +223,7 @@ static void pack_bare_location(page *p, html_packed *list, const res_symbol *sym
 static res_status add_locations(page *p, const html_stacks *s, res_error *err)
 {
     RES_SCOPED(html_packed_deinit) html_packed list = {0};
+    RES_SCOPED(html_packed_deinit) html_packed origins = {0};
     RES_SCOPED(res_pool_deinit) res_pool files = {0};
     RES_TRY(res_pool_intern_text(&files, &(const char *){""}, err));
     pack_bare_location(p, &list, &gap_symbol);
@@ -241,6 +242,9 @@ static res_status add_locations(page *p, const html_stacks *s, res_error *err)
             html_pack(&list, frames[count].line);
         }
     }
+    for (size_t i = 1; i < s->locations.count; i++)
+        html_pack_signed(&origins, (int64_t)s->locations.items[i] - s->locations.items[i - 1]);
+    html_add_packed(p, "origins", &origins);
     page_add_count(p, "locationCount", s->locations.count);
     html_add_packed(p, "locations", &list);
     page_open_array(p, "files");

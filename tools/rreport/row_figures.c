@@ -21,7 +21,20 @@ void row_figures_deinit(row_figures *all)
     free(all->figures);
 }
 
-static res_status add_event(row_figures *all, size_t position, const uint32_t *rows, res_error *err)
+/* Each location's charges, as a list. Links are positions plus one. */
+typedef struct charge_lists {
+    const row_charge *charges;
+    uint32_t *first; /* by location */
+    uint32_t *next;  /* by charge */
+} charge_lists;
+
+static res_status add_to(row_figure *figure, const res_sum *sum, res_error *err)
+{
+    figure->samples += sum->count;
+    return res_add_checked(&figure->self, sum->value, err);
+}
+
+static res_status add_event(row_figures *all, size_t position, charge_lists lists, res_error *err)
 {
     uint32_t event = all->events.items[position];
     const res_stack *stacks = res_result_stacks(all->r->result);
@@ -31,27 +44,32 @@ static res_status add_event(row_figures *all, size_t position, const uint32_t *r
     RES_TRY(res_allocate(&latest, all->row_count, err));
     uint32_t run;
     for (const res_sum *sum; (sum = res_sum_iterator_next(sums, &run));) {
-        uint32_t row = sum->stack ? rows[stacks[sum->stack].location] : 0;
-        if (!row--)
-            continue;
-        if (!latest[row] || all->by_run.items[latest[row] - 1].run != run) {
-            RES_TRY(res_vec_push(&all->by_run, ((struct run_figure){row, event, run}), err));
-            latest[row] = all->by_run.count;
-        }
-        row_figure *targets[] = {&all->figures[position * all->row_count + row],
-                                 &all->by_run.items[latest[row] - 1].figure};
-        for (size_t i = 0; i < RES_COUNT_OF(targets); i++) {
-            RES_TRY(res_add_checked(&targets[i]->self, sum->value, err));
-            targets[i]->samples += sum->count;
+        for (uint32_t link = sum->stack ? lists.first[stacks[sum->stack].location] : 0; link;
+             link = lists.next[link - 1]) {
+            uint32_t row = lists.charges[link - 1].row;
+            if (!latest[row] || all->by_run.items[latest[row] - 1].run != run) {
+                RES_TRY(res_vec_push(&all->by_run, ((struct run_figure){row, event, run}), err));
+                latest[row] = all->by_run.count;
+            }
+            RES_TRY(add_to(&all->by_run.items[latest[row] - 1].figure, sum, err));
+            RES_TRY(add_to(&all->figures[position * all->row_count + row], sum, err));
         }
     }
     return RES_OK;
 }
 
-res_status row_figures_gather(row_figures *all, const report *r, const uint32_t *rows,
+res_status row_figures_gather(row_figures *all, const report *r, const row_charges *charges,
                               size_t row_count, bool has_all_events, res_error *err)
 {
+    RES_AUTO_FREE uint32_t *first = NULL;
+    RES_AUTO_FREE uint32_t *next = NULL;
     *all = (row_figures){r, row_count};
+    RES_TRY(res_allocate(&first, res_result_location_count(r->result), err));
+    RES_TRY(res_allocate(&next, charges->count, err));
+    for (uint32_t i = 0; i < charges->count; i++) {
+        next[i] = first[charges->items[i].location];
+        first[charges->items[i].location] = i + 1;
+    }
     RES_TRY(res_vec_push(&all->events, r->event, err));
     for (uint32_t event = 0; event < res_catalog_event_count(r->catalog); event++) {
         if (event != r->event && (has_all_events || report_shows_event(r, event)) &&
@@ -60,7 +78,7 @@ res_status row_figures_gather(row_figures *all, const report *r, const uint32_t 
     }
     RES_TRY(res_allocate(&all->figures, all->events.count * row_count, err));
     for (size_t i = 0; i < all->events.count; i++)
-        RES_TRY(add_event(all, i, rows, err));
+        RES_TRY(add_event(all, i, (charge_lists){charges->items, first, next}, err));
     return RES_OK;
 }
 
@@ -187,7 +205,7 @@ res_status row_metrics_init(row_metrics *metrics, row_figures *all, res_error *e
     }
     for (uint32_t i = 0; i < count; i++) {
         size_t row = 0;
-        while (row < all->row_count && !isfinite(metrics->values[row * count + i]))
+        while (row < all->row_count && !isnormal(metrics->values[row * count + i]))
             row++;
         if (row < all->row_count && binding_shows(b, i))
             RES_TRY(res_vec_push(&metrics->shown, i, err));

@@ -6,6 +6,14 @@
 #include "analysis/choice.h"
 #include "rreport/report.h"
 
+/* A location counts towards a row. It may count towards several. */
+typedef struct row_charge {
+    uint32_t location;
+    uint32_t row;
+} row_charge;
+
+typedef RES_VEC(row_charge) row_charges;
+
 /* A sum over all runs. */
 typedef struct row_figure {
     int64_t self;
@@ -23,10 +31,10 @@ typedef struct row_figures {
 
 void row_figures_deinit(row_figures *all);
 
-/* `rows` gives each location's row plus one, or 0. With `has_all_events`, --event limits nothing.
- */
-RES_MUST_USE res_status row_figures_gather(row_figures *all, const report *r, const uint32_t *rows,
-                                           size_t row_count, bool has_all_events, res_error *err);
+/* With `has_all_events`, --event limits nothing. */
+RES_MUST_USE res_status row_figures_gather(row_figures *all, const report *r,
+                                           const row_charges *charges, size_t row_count,
+                                           bool has_all_events, res_error *err);
 
 static inline const row_figure *row_figures_of(const row_figures *all, size_t position)
 {
@@ -48,7 +56,7 @@ void row_figures_explain(const row_figures *all);
 /* A zeroed one has no metrics. */
 typedef struct row_metrics {
     analysis_choice choice;
-    res_ids shown;     /* the variant's metrics that some row has */
+    res_ids shown;     /* the variant's metrics that are not 0 in some row */
     double *values;    /* by row, then by metric of the variant; NaN if it has none */
     bool *is_doubtful; /* by row: it rests on few samples */
 } row_metrics;

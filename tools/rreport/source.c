@@ -369,10 +369,9 @@ static void print_heading(const listing *l, const res_row *row, const char *name
 
 static res_status add_other_events(const listing *l, page *p, res_error *err)
 {
-    RES_AUTO_FREE uint32_t *rows = NULL;
-    RES_TRY(
-        source_lines_locate(l->r->catalog, l->symbol, l->rows.items, l->rows.count, &rows, err));
-    RES_TRY(row_figures_gather(&p->events, l->r, rows, l->rows.count, true, err));
+    RES_AUTO_VEC row_charges charges = {0};
+    RES_TRY(source_lines_charge(l->r->catalog, l->rows.items, l->rows.count, &charges, err));
+    RES_TRY(row_figures_gather(&p->events, l->r, &charges, l->rows.count, true, err));
     return row_metrics_init(&p->metrics, &p->events, err);
 }
 

@@ -36,13 +36,18 @@ static void line_collector_deinit(line_collector *g)
 }
 
 /* As in a table, a file is known by its base name, since builds differ in their folders. */
-static res_status find_line(line_collector *g, res_frame frame, source_line **out, res_error *err)
+static res_status find_place(line_collector *g, res_frame frame, uint32_t *id, res_error *err)
 {
     const char *base_name = res_base_name(frame.file);
-    uint32_t id;
     RES_TRY(res_pool_intern_text(&g->files, &base_name, err));
     uint32_t place[] = {res_pool_entry_id(base_name), frame.function, frame.line};
-    RES_TRY(res_pool_intern(&g->places, place, sizeof place, &id, err));
+    return res_pool_intern(&g->places, place, sizeof place, id, err);
+}
+
+static res_status find_line(line_collector *g, res_frame frame, source_line **out, res_error *err)
+{
+    uint32_t id;
+    RES_TRY(find_place(g, frame, &id, err));
     if (id == g->all->lines.count)
         RES_TRY(res_vec_push(&g->all->lines,
                              ((source_line){frame.file, frame.function, frame.line}), err));
@@ -212,37 +217,31 @@ res_status source_lines_gather(source_lines *all, const res_catalog *catalog, ui
     return RES_OK;
 }
 
-static res_status key_of_line(res_pool *files, const char *file, uint32_t number, uint64_t *key,
-                              res_error *err)
+res_status source_lines_charge(const res_catalog *catalog, const source_line *lines, size_t count,
+                               row_charges *charges, res_error *err)
 {
-    const char *base_name = res_base_name(file);
-    RES_TRY(res_pool_intern_text(files, &base_name, err));
-    *key = res_pair_key(res_pool_entry_id(base_name), number);
-    return RES_OK;
-}
-
-res_status source_lines_locate(const res_catalog *catalog, uint32_t symbol,
-                               const source_line *lines, size_t count, uint32_t **positions,
-                               res_error *err)
-{
-    RES_SCOPED(res_pool_deinit) res_pool files = {0};
-    RES_SCOPED(res_map_deinit) res_map by_line = {0};
-    uint32_t location_count = res_result_location_count(res_catalog_result(catalog));
-    uint64_t key;
-    RES_TRY(res_allocate(positions, location_count, err));
-    for (size_t i = 0; i < count; i++) {
-        RES_TRY(key_of_line(&files, lines[i].file, lines[i].number, &key, err));
-        RES_TRY(res_map_put(&by_line, key, (uint32_t)i + 1, err));
+    RES_SCOPED(line_collector_deinit) line_collector g = {NULL, catalog};
+    RES_TRY(res_allocate(&g.marks, res_catalog_symbol_count(catalog), err));
+    RES_AUTO_VEC res_ids rows = {0}; /* by place */
+    for (uint32_t i = 0, id; i < count; i++) {
+        RES_TRY(
+            find_place(&g, (res_frame){lines[i].file, lines[i].symbol, lines[i].number}, &id, err));
+        RES_TRY(id < rows.count ? RES_OK : res_vec_push(&rows, i, err));
+        g.marks[lines[i].symbol].location_plus_one = UINT32_MAX; /* 0 stays for other symbols */
     }
-    for (uint32_t location = 0; location < location_count; location++) {
+    for (uint32_t at = 0; at < res_result_location_count(res_catalog_result(catalog)); at++) {
         size_t depth;
-        const res_frame *frame = res_catalog_frames(catalog, location, &depth);
-        for (; depth && frame->function != symbol; depth--)
-            frame++;
-        if (!depth)
-            continue;
-        RES_TRY(key_of_line(&files, frame->file, frame->line, &key, err));
-        res_map_get(&by_line, key, &(*positions)[location]);
+        const res_frame *frames = res_catalog_frames(catalog, at, &depth);
+        for (size_t i = 0; i < depth; i++) {
+            uint32_t *last = &g.marks[frames[i].function].location_plus_one;
+            uint32_t id;
+            if (!*last || *last == at + 1)
+                continue;
+            *last = at + 1;
+            RES_TRY(find_place(&g, frames[i], &id, err));
+            if (id < rows.count)
+                RES_TRY(res_vec_push(charges, ((row_charge){at, rows.items[id]}), err));
+        }
     }
     return RES_OK;
 }

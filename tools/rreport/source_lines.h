@@ -2,7 +2,7 @@
 #ifndef RREPORT_SOURCE_LINES_H
 #define RREPORT_SOURCE_LINES_H
 
-#include "rreport/report.h"
+#include "rreport/row_figures.h"
 
 /* ---- Figures ---- */
 
@@ -41,11 +41,10 @@ void source_lines_deinit(source_lines *all);
 RES_MUST_USE res_status source_lines_gather(source_lines *all, const res_catalog *catalog,
                                             uint32_t event, res_error *err);
 
-/* Gives each location of the symbol the position, plus one, of its line among `lines`, and any
- * other 0. The caller frees *positions. */
-RES_MUST_USE res_status source_lines_locate(const res_catalog *catalog, uint32_t symbol,
-                                            const source_line *lines, size_t count,
-                                            uint32_t **positions, res_error *err);
+/* Appends a charge for each location behind the self value of one of these lines. Rows are their
+ * positions. */
+RES_MUST_USE res_status source_lines_charge(const res_catalog *catalog, const source_line *lines,
+                                            size_t count, row_charges *charges, res_error *err);
 
 /* ---- Text ---- */
 

@@ -1,5 +1,6 @@
 // The page of `rreport html`.
 import { readData, startPage } from '../shell.js';
+import { assemblyView } from './assembly.js';
 import { bottomUpView, topDownView } from './calls.js';
 import { flameView } from './flame_view.js';
 import { functionView } from './function_view.js';
@@ -46,6 +47,7 @@ function startReport(report) {
   } });
   /** @type {(show: ProfileView) => ProfileView} */
   const ifSampled = (show) => (profile, symbol) => profile.excuse() ?? show(profile, symbol);
+  const hasCode = report.code.functions.length > 0;
   const isMerged = report.events.some((event) => event.runCount > 1);
   startPage(report, headingOf(report), [
     view('summary', 'Summary', summaryView),
@@ -55,6 +57,7 @@ function startReport(report) {
     view('calls', 'Calls', ifSampled(functionView)),
     view('timeline', 'Time line', timelineView),
     view('source', 'Source', ifSampled(sourceView)),
+    ...(hasCode ? [view('assembly', 'Assembly', ifSampled(assemblyView))] : []),
     ...(isMerged ? [view('runs', 'Runs', runsView)] : []),
   ], controls);
   samplesOf(report)?.unpackWhenIdle();

@@ -101,6 +101,10 @@ export class Stacks {
       }
       this.frames.push(chain);
     }
+    const steps = new PackedNumbers(data.origins);
+    let origin = 0;
+    /** By location: its id in the result. */
+    this.origins = this.frames.map((_, location) => location && (origin += steps.nextSigned()));
     const innermost = Int32Array.from(this.frames, (chain) => chain[chain.length - 1].symbol);
     const links = new PackedNumbers(data.links);
     this.parents = new Int32Array(data.count);

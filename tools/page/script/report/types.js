@@ -60,6 +60,44 @@
  */
 
 /**
+ * Of the whole result, for the hottest lines.
+ * @typedef {object} LineMetricsData
+ * @property {{title: string, unit: string}[]} columns
+ * @property {[symbol: number, file: string, line: number, isDoubtful: boolean,
+ *     values: (number | null)[]][]} lines
+ */
+
+/**
+ * One binary's code for a function. instructions.js unpacks it.
+ * @typedef {object} BuildData
+ * @property {string} path
+ * @property {string} id
+ * @property {number[]} runCounts by event
+ * @property {number[]} runs their numbers, if the function has several builds
+ * @property {string[]} starts the address of each piece
+ * @property {number} rowCount
+ * @property {string} rows
+ */
+
+/**
+ * @typedef {object} FunctionCodeData
+ * @property {number} symbol
+ * @property {string} obstacle why it has no builds, or ''
+ * @property {string[]} warnings
+ * @property {BuildData[]} builds
+ * @property {[location: number, row: number, values: number[]][]} charges rows count on through
+ *     the builds; values are by event, and are sums over the runs
+ */
+
+/**
+ * @typedef {object} CodeData
+ * @property {FunctionCodeData[]} functions the hottest, with their inlined helpers
+ * @property {string[]} texts
+ * @property {[name: number, file: number, line: number, caller: number][]} frames a caller is an
+ *     earlier frame plus one
+ */
+
+/**
  * @typedef {object} EventData
  * @property {string} name
  * @property {Unit} unit
@@ -102,6 +140,7 @@
  * @property {string} links for each stack: how far back its parent is, and its location
  * @property {number} locationCount
  * @property {string} locations for each: a number of frames, and their symbols, files and lines
+ * @property {string} origins the steps from each location's id in the result to the next one's
  * @property {string[]} files
  * @property {number} gap the symbol that stands for frames that are left out
  */
@@ -138,6 +177,8 @@
  * @property {HistogramData} histogram
  * @property {EventData[]} events
  * @property {number} firstEvent
+ * @property {LineMetricsData} [lineMetrics]
+ * @property {CodeData} code
  * @property {TasksData[]} tasks
  * @property {SamplesData} [samples]
  * @property {boolean} [isTooLargeToSelect]
