@@ -7,6 +7,7 @@ from pathlib import Path
 
 import detection
 import growth
+import page
 import peers
 import wall
 
@@ -17,13 +18,14 @@ def main() -> None:
     names = [*peers.JOBS, *wall.JOBS, "growth"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB",
-                        help=f"of {', '.join(names)}, or together, which runs only when named")
+                        help=f"of {', '.join(names)}, or page or together, which run only when "
+                             "named")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--trials", type=int, default=40, help="for each change, in together")
     arguments = parser.parse_args()
     jobs = arguments.jobs or names
-    if not set(jobs) <= {*names, "together"}:
-        parser.error(f"the jobs are {', '.join(names)} and together")
+    if not set(jobs) <= {*names, "page", "together"}:
+        parser.error(f"the jobs are {', '.join(names)}, page and together")
 
     folder = BUILD.resolve() / "bench"
     os.environ["PATH"] = f"{folder.parent / 'bin'}:{folder}:{os.environ['PATH']}"
@@ -37,6 +39,8 @@ def main() -> None:
         peers.run([job for job in jobs if job in peers.JOBS], arguments.rounds)
     if set(jobs) & set(wall.JOBS):
         wall.run([job for job in jobs if job in wall.JOBS], arguments.rounds)
+    if "page" in jobs:
+        page.run(arguments.rounds)
     if "together" in jobs:
         detection.run(arguments.trials)
     if "growth" in jobs:

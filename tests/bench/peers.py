@@ -29,14 +29,19 @@ def compare(job: str, ours: Cost, peer: str, theirs: Cost, wanted: float,
               verdict(target, ratio >= wanted and ours.megabytes < (megabytes or float("inf"))))
 
 
+def workload(seconds: int) -> Command:
+    """With the interpreter on the path: one with debug information is the reference."""
+    script = SHARED / "workloads" / "cpython.py"
+    python = output_of("python3", "-c", "import sys; print(sys.executable)").strip()
+    return [python, script if script.exists() else HERE / "workload.py", seconds]
+
+
 def recording(name: str, seconds: int, *options: str) -> Path:
-    """Made once, with the interpreter on the path: one with debug information is the reference."""
+    """Made once."""
     path = Path(name)
     if not path.exists():
-        workload = SHARED / "workloads" / "cpython.py"
-        python = output_of("python3", "-c", "import sys; print(sys.executable)").strip()
-        output_of("perf", "record", "-q", *options, "-o", "unfinished.data", "--", python,
-                  workload if workload.exists() else HERE / "workload.py", seconds)
+        output_of("perf", "record", "-q", *options, "-o", "unfinished.data", "--",
+                  *workload(seconds))
         Path("unfinished.data").rename(path)
     return path
 

@@ -21,6 +21,14 @@ void html_pack(html_packed *list, uint64_t number)
     digits->items[digits->count++] = (uint8_t)alphabet[number];
 }
 
+size_t html_packed_size(uint64_t number)
+{
+    size_t size = 1;
+    for (; number >= GOES_ON; number >>= DIGIT_BITS)
+        size++;
+    return size;
+}
+
 /* The lowest bit is the sign: 0, -1, 1, -2 and so on. */
 void html_pack_signed(html_packed *list, int64_t number)
 {

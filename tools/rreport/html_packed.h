@@ -16,6 +16,9 @@ void html_packed_deinit(html_packed *list);
 void html_pack(html_packed *list, uint64_t number);
 void html_pack_signed(html_packed *list, int64_t number);
 
+/* The bytes that html_pack takes for it. */
+size_t html_packed_size(uint64_t number);
+
 void html_add_packed(page *p, const char *key, const html_packed *list);
 
 #endif

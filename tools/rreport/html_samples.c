@@ -172,7 +172,7 @@ res_status html_add_samples(page *p, const report *r, res_error *err)
     bool is_added = false;
     bool must_pool = false;
     RES_TRY(list_runs(&pooled, r, true, err));
-    RES_TRY(html_stacks_init(&stacks, p, r->catalog, room / 2, err));
+    RES_TRY(html_stacks_init(&stacks, p, r->catalog, room / 5 * 3, err));
     for (size_t i = 0; i < RES_COUNT_OF(least_shares) && !is_added; i++) {
         bool is_last = i + 1 == RES_COUNT_OF(least_shares);
         uint64_t least_ticks = is_last ? 1 : LEAST_TICKS;

@@ -8,7 +8,8 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_STACKS = 1 << 20, STACK_BYTES = 4, FRAME_BYTES = 9, ORIGIN_BYTES = 2 };
+/* More stacks or leaves would make a selection slow. */
+enum { MOST_STACKS = 1500000, MOST_LEAVES = 8000, ORIGIN_BYTES = 2, FRAME_BYTES = 11 };
 enum { GAP_LOCATION, NO_STACK_LOCATION, FIRST_LOCATION };
 enum { IS_PAID_FOR = 1, MAY_BE_LEAF = 2 };
 
@@ -119,8 +120,8 @@ static res_status find_location(html_stacks *s, uint32_t *location, res_error *e
 static res_status add_callee(html_stacks *s, uint32_t *stack, uint32_t location, res_error *err)
 {
     RES_TRY(res_vec_push(&s->items, ((res_stack){*stack, location}), err));
+    s->bytes += html_packed_size(s->items.count - 1 - *stack) + html_packed_size(location);
     *stack = (uint32_t)s->items.count - 1;
-    s->bytes += STACK_BYTES;
     return RES_OK;
 }
 
@@ -186,7 +187,7 @@ static void choose_leaves(html_stacks *s, size_t room)
 {
     size_t used = 0;
     memset(s->marks, 0, res_catalog_symbol_count(s->catalog));
-    for (size_t i = 0; i < s->ranking.count; i++) {
+    for (size_t i = 0; i < s->ranking.count && i < MOST_LEAVES; i++) {
         used += page_symbol_bytes(res_catalog_symbol(s->catalog, s->ranking.items[i]));
         if (used > room)
             return;

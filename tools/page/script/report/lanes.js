@@ -120,13 +120,13 @@ export function binsFor(samples, lanes, stretch) {
  * @param {number} seriesCount
  */
 export function binByFunction(samples, lane, bins, seriesOfSymbol, seriesCount) {
-  const { ticks, stacks, values } = samples.cells();
-  const { leaves } = samples.stacks();
+  const { ticks, values } = samples.cells();
+  const { leaves } = samples.cellEnds();
   const sums = new Float64Array(bins.count * seriesCount);
   for (const { first, end } of lane.tracks.map((track) => samples.cut(track, bins))) {
     for (let cell = first; cell < end; cell++) {
       const bin = Math.floor((ticks[cell] - bins.from) / bins.ticks);
-      sums[bin * seriesCount + seriesOfSymbol[leaves[stacks[cell]]]] += values[cell];
+      sums[bin * seriesCount + seriesOfSymbol[leaves[cell]]] += values[cell];
     }
   }
   return sums;
@@ -164,13 +164,13 @@ export function binByState(samples, lane, bins, valueOfTick) {
  * @param {Track[]} tracks
  */
 export function leafValues(samples, tracks) {
-  const { stacks, values } = samples.cells();
-  const { leaves } = samples.stacks();
+  const { values } = samples.cells();
+  const { leaves } = samples.cellEnds();
   /** @type {Map<number, number>} */
   const sums = new Map();
   for (const { first, end } of tracks) {
     for (let cell = first; cell < end; cell++) {
-      const symbol = leaves[stacks[cell]];
+      const symbol = leaves[cell];
       sums.set(symbol, (sums.get(symbol) ?? 0) + values[cell]);
     }
   }

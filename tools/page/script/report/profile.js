@@ -13,7 +13,7 @@ let lastSelected;
 
 /** @param {ReportData} report */
 export function samplesOf({ samples, symbols }) {
-  return samples && (pageSamples ??= new Samples(samples, symbols.length));
+  return samples && (pageSamples ??= new Samples(samples, symbols));
 }
 
 /**

@@ -81,24 +81,45 @@ function unpackCells({ cells, cellCount, firstTick }, tracks) {
   return { ticks, stacks, counts, values };
 }
 
+/**
+ * Each symbol's place in the order of names, which decides between equal values.
+ * @param {Named[]} symbols
+ */
+function rankNames(symbols) {
+  const ranks = new Int32Array(symbols.length);
+  symbols.map(({ name }, symbol) => ({ name, symbol }))
+    .sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))
+    .forEach(({ symbol }, rank) => (ranks[symbol] = rank));
+  return ranks;
+}
+
 /** Each part is unpacked when it is first needed, so that a large page opens quickly. */
 export class Samples {
   /**
    * @param {SamplesData} data
-   * @param {number} symbolCount
+   * @param {Named[]} symbols
    */
-  constructor(data, symbolCount) {
+  constructor(data, symbols) {
     this.data = data;
+    this.nameRanks = once(() => rankNames(symbols));
     /** @type {() => Track[]} */
     this.tracks = once(() => unpackTracks(data));
     this.cells = once(() => unpackCells(data, this.tracks()));
     this.stacks = once(() => new Stacks(data.stacks));
-    this.paths = once(() => new CallPaths(this.stacks(), symbolCount));
+    this.paths = once(() => new CallPaths(this.stacks(), symbols.length));
+    /** By cell: its path and that path's last function, which are slow to look up each time. */
+    this.cellEnds = once(() => {
+      const { ofStack, symbols: lasts } = this.paths();
+      const paths = this.cells().stacks.map((stack) => ofStack[stack]);
+      return { paths, leaves: paths.map((path) => lasts[path]) };
+    });
   }
 
   /** Spares the first selection the wait. */
   unpackWhenIdle() {
-    for (const unpack of [this.cells, this.stacks, this.paths]) setTimeout(unpack, IDLE_MS);
+    for (const unpack of [this.cells, this.stacks, this.paths, this.cellEnds, this.nameRanks]) {
+      setTimeout(unpack, IDLE_MS);
+    }
   }
 
   /**

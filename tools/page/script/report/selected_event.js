@@ -10,20 +10,22 @@ import { selectedBottomUp, selectedTopDown } from './selected_trees.js';
 /** @import { LineSums } from './selected_lines.js' */
 
 const LISTED_RUNS = 50;
+// Fewer than the whole event's trees have, since the user waits for these.
+const SELECTED_NODES = 10000;
 
 /**
  * @param {Samples} samples
  * @param {Track[]} tracks
  */
 export function sumsByPath(samples, tracks) {
-  const { stacks, values, counts } = samples.cells();
-  const { ofStack, parents } = samples.paths();
-  const self = new Float64Array(parents.length);
-  const isLeaf = new Uint8Array(parents.length);
+  const { values, counts } = samples.cells();
+  const { paths } = samples.cellEnds();
+  const self = new Float64Array(samples.paths().parents.length);
+  const isLeaf = new Uint8Array(self.length);
   for (const { first, end } of tracks) {
     for (let cell = first; cell < end; cell++) {
-      self[ofStack[stacks[cell]]] += values[cell];
-      if (values[cell] || counts[cell]) isLeaf[ofStack[stacks[cell]]] = 1;
+      self[paths[cell]] += values[cell];
+      if (values[cell] || counts[cell]) isLeaf[paths[cell]] = 1;
     }
   }
   return { self, isLeaf };
@@ -77,7 +79,7 @@ function selectedListing(whole, addUp, divisor) {
  */
 export function selectedEvent(report, selection, index) {
   const { samples } = selection;
-  const { weights, scales, budget, stacks } = samples.data;
+  const { weights, scales, stacks } = samples.data;
   const whole = report.events[index];
   // A counter cannot be split by sample.
   const runs = whole.isCountedOnly && selection.picksSamples ? [] : selection.runs(index);
@@ -87,7 +89,10 @@ export function selectedEvent(report, selection, index) {
   const table = selectedTable(report, samples, index, tracks, runs, listed.length);
   const functions = whole.isCountedOnly ? [] : table.functions;
   const divisor = (report.sumsRuns ? 1 : runCount || 1) * 10 ** scales[index];
-  const rules = { report, budget, divisor, maxDepth: whole.topDown.maxDepth };
+  const rules = {
+    nameRanks: samples.nameRanks(), budget: SELECTED_NODES, maxDepth: whole.topDown.maxDepth,
+    divisor,
+  };
   const measured = tracks.filter((track) => !track.isFiller);
   const byPath = once(() => sumsByPath(samples, measured));
   const byStack = once(() => samples.byStack(measured));

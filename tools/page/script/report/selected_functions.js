@@ -4,6 +4,8 @@ import { meanInterval } from './student.js';
 
 /** @import { Samples, Track } from './samples.js' */
 
+const FEW_PATHS = 64;
+
 /** A function's sums, or the whole event's. */
 class Tally {
   self = 0;
@@ -17,34 +19,26 @@ class Tally {
   isUneven = false;
   /** @type {{self: number[], total: number[]} | undefined} sparse, by listed run */
   runs;
-
-  // The run that is being added, and the one before.
-  isOpen = false;
-  runSelf = 0;
-  runTotal = 0;
-  runSamples = 0;
   lastSamples = -1;
 
   /**
+   * @param {{self: number, total: number, samples: number}} sums of one run
    * @param {number} weight
    * @param {number} position among the listed runs, or -1
    */
-  closeRun(weight, position) {
-    this.self += this.runSelf;
-    this.total += this.runTotal;
-    this.selfSquares += this.runSelf ** 2;
-    this.totalSquares += this.runTotal ** 2;
-    this.samples += this.runSamples;
+  addRun({ self, total, samples }, weight, position) {
+    this.self += self;
+    this.total += total;
+    this.selfSquares += self ** 2;
+    this.totalSquares += total ** 2;
+    this.samples += samples;
     this.runCount += weight;
-    this.isUneven ||= this.lastSamples >= 0 && this.lastSamples !== this.runSamples;
-    this.lastSamples = this.runSamples;
-    if (position >= 0) {
-      this.runs ??= { self: [], total: [] };
-      this.runs.self[position] = this.runSelf / weight;
-      this.runs.total[position] = this.runTotal / weight;
-    }
-    this.isOpen = false;
-    this.runSelf = this.runTotal = this.runSamples = 0;
+    this.isUneven ||= this.lastSamples >= 0 && this.lastSamples !== samples;
+    this.lastSamples = samples;
+    if (position < 0) return;
+    this.runs ??= { self: [], total: [] };
+    this.runs.self[position] = self / weight;
+    this.runs.total[position] = total / weight;
   }
 }
 
@@ -52,53 +46,59 @@ class Tally {
 class RunAdder {
   /** @param {Samples} samples */
   constructor(samples) {
-    this.cells = samples.cells();
-    this.paths = samples.paths();
-    /** @type {Tally[]} by symbol */
-    this.tallies = new Array(this.paths.symbolCount);
-    /** @type {Tally[]} those of this run */
-    this.open = [];
-    this.subtrees = new Float64Array(this.paths.parents.length);
-    this.isReached = new Uint8Array(this.paths.parents.length);
-    /** Callers come before their callees. */
-    this.reached = new Int32Array(this.paths.parents.length);
+    const { symbolCount, parents } = samples.paths();
+    this.samples = samples;
+    /** @type {Map<number, Tally>} by symbol */
+    this.tallies = new Map();
+    // This run's sums, by symbol.
+    this.self = new Float64Array(symbolCount);
+    this.total = new Float64Array(symbolCount);
+    this.counts = new Float64Array(symbolCount);
+    this.isMet = new Uint8Array(symbolCount);
+    // And by path.
+    this.subtrees = new Float64Array(parents.length);
+    this.isReached = new Uint8Array(parents.length);
+    /** The first `reachedCount` are this run's paths. */
+    this.reached = new Int32Array(parents.length);
     this.reachedCount = 0;
-  }
-
-  /** @param {number} path */
-  tallyAt(path) {
-    const tally = (this.tallies[this.paths.symbols[path]] ??= new Tally());
-    if (!tally.isOpen) this.open.push(tally);
-    tally.isOpen = true;
-    return tally;
-  }
-
-  /** @param {number} leaf */
-  reach(leaf) {
-    const { reached, isReached } = this;
-    let low = this.reachedCount;
-    for (let path = leaf; path && !isReached[path]; path = this.paths.parents[path]) {
-      isReached[path] = 1;
-      reached[this.reachedCount++] = path;
-    }
-    for (let high = this.reachedCount - 1; low < high; low++, high--) {
-      const callee = reached[low];
-      reached[low] = reached[high];
-      reached[high] = callee;
-    }
   }
 
   /** @param {Track} track */
   addTrack({ first, end }) {
-    const { stacks, values, counts } = this.cells;
+    const { values, counts } = this.samples.cells();
+    const { paths, leaves } = this.samples.cellEnds();
+    const { subtrees, isReached, reached } = this;
     for (let cell = first; cell < end; cell++) {
-      const path = this.paths.ofStack[stacks[cell]];
-      const tally = this.tallyAt(path);
-      tally.runSelf += values[cell];
-      tally.runSamples += counts[cell];
-      this.subtrees[path] += values[cell];
-      if (!this.isReached[path]) this.reach(path);
+      const path = paths[cell];
+      this.self[leaves[cell]] += values[cell];
+      this.counts[leaves[cell]] += counts[cell];
+      subtrees[path] += values[cell];
+      if (isReached[path]) continue;
+      isReached[path] = 1;
+      reached[this.reachedCount++] = path;
     }
+  }
+
+  /** The paths that the run's samples pass through, callers before their callees. */
+  pathsOfRun() {
+    const { parents } = this.samples.paths();
+    const { isReached, reached } = this;
+    let count = this.reachedCount;
+    // To sort many takes longer than to look at all.
+    if (count > parents.length / FEW_PATHS) {
+      count = parents.length;
+      for (let path = count - 1; path > 0; path--) {
+        isReached[parents[path]] |= isReached[path];
+        if (isReached[path]) reached[--count] = path;
+      }
+      return reached.subarray(count);
+    }
+    for (let i = 0; i < count; i++) {
+      const caller = parents[reached[i]];
+      if (caller && !isReached[caller]) reached[count++] = caller;
+      isReached[caller] = 1;
+    }
+    return reached.subarray(0, count).sort();
   }
 
   /**
@@ -106,14 +106,27 @@ class RunAdder {
    * @param {number} position
    */
   closeRun(weight, position) {
-    const { subtrees, paths } = this;
-    while (this.reachedCount) {
-      const path = this.reached[--this.reachedCount];
-      if (paths.isOutermost[path]) this.tallyAt(path).runTotal += subtrees[path];
-      subtrees[paths.parents[path]] += subtrees[path];
+    const { parents, symbols, isOutermost } = this.samples.paths();
+    const { self, total, counts, isMet, subtrees } = this;
+    const paths = this.pathsOfRun();
+    const met = [];
+    for (let i = paths.length - 1; i >= 0; i--) {
+      const path = paths[i];
+      const symbol = symbols[path];
+      if (!isMet[symbol]) met.push(symbol);
+      isMet[symbol] = 1;
+      if (isOutermost[path]) total[symbol] += subtrees[path];
+      subtrees[parents[path]] += subtrees[path];
       subtrees[path] = this.isReached[path] = 0;
     }
-    for (const tally of this.open.splice(0)) tally.closeRun(weight, position);
+    for (const symbol of met) {
+      const tally = this.tallies.get(symbol) ?? new Tally();
+      tally.addRun({ self: self[symbol], total: total[symbol], samples: counts[symbol] },
+        weight, position);
+      this.tallies.set(symbol, tally);
+      self[symbol] = total[symbol] = counts[symbol] = isMet[symbol] = 0;
+    }
+    this.reachedCount = 0;
   }
 }
 
@@ -142,9 +155,9 @@ export function selectedTable(report, samples, event, tracks, runs, listedCount)
     const measured = own.filter((track) => !track.isFiller);
     measured.forEach((track) => adder.addTrack(track));
     adder.closeRun(weights[event][run], listedCount > 1 && i < listedCount ? i : -1);
-    whole.runSelf = whole.runTotal = samples.sum(report.sumsRuns ? measured : own);
-    whole.runSamples = samples.sum(own, 'counts');
-    whole.closeRun(weights[event][run], i < listedCount ? i : -1);
+    const value = samples.sum(report.sumsRuns ? measured : own);
+    whole.addRun({ self: value, total: value, samples: samples.sum(own, 'counts') },
+      weights[event][run], i < listedCount ? i : -1);
   });
   const steps = 10 ** scales[event];
   const hasSpread = whole.runCount === runs.length;
@@ -172,20 +185,11 @@ export function selectedTable(report, samples, event, tracks, runs, listedCount)
   /** @type {FunctionData[]} */
   const functions = [];
   adder.tallies.forEach((tally, symbol) => functions.push(rowOf(tally, symbol)));
-  functions.sort((a, b) => b.self - a.self || byName(report, a, b));
+  const ranks = samples.nameRanks();
+  functions.sort((a, b) => b.self - a.self || ranks[a.symbol] - ranks[b.symbol]);
   for (const row of listedCount > 1 ? functions.slice(0, budget / listedCount) : []) {
-    const tally = adder.tallies[row.symbol];
+    const tally = adder.tallies.get(row.symbol) ?? whole;
     if (!hasIndependentRows || tally.runCount === whole.runCount) row.runs = runsOf(tally);
   }
   return { whole: { ...rowOf(whole, -1), runs: runsOf(whole) }, functions };
-}
-
-/**
- * @param {ReportData} report
- * @param {{symbol: number}} a
- * @param {{symbol: number}} b
- */
-export function byName({ symbols }, a, b) {
-  const [left, right] = [symbols[a.symbol].name, symbols[b.symbol].name];
-  return left < right ? -1 : left > right ? 1 : a.symbol - b.symbol;
 }

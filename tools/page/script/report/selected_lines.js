@@ -1,5 +1,5 @@
 // A selection's figures for the lines of one function, by the rules of source_lines.c.
-import { depthFirst, withDescendants } from './stacks.js';
+import { withDescendants } from './stacks.js';
 
 /** @import { Stacks } from './stacks.js' */
 
@@ -11,7 +11,7 @@ import { depthFirst, withDescendants } from './stacks.js';
  * @param {number} symbol
  * @returns {LineSums[]}
  */
-export function selectedLines({ parents, locations, frames }, self, symbol) {
+export function selectedLines({ parents, locations, frames, order, ends }, self, symbol) {
   /** @type {Map<string, LineSums & {coveredUntil: number}>} */
   const lines = new Map();
   const linesAt = frames.map((chain) => {
@@ -24,7 +24,6 @@ export function selectedLines({ parents, locations, frames }, self, symbol) {
     });
   });
   const totals = withDescendants(parents, self);
-  const { order, ends } = depthFirst(parents);
   for (let position = 1; position < order.length; position++) {
     const stack = order[position];
     const own = linesAt[locations[stack]];

@@ -1,5 +1,4 @@
 // A selection's call trees. They grow from their heaviest nodes, and only as far as they are shown.
-import { byName } from './selected_functions.js';
 import { withDescendants } from './stacks.js';
 
 /** @import { CallPaths } from './stacks.js' */
@@ -50,7 +49,7 @@ class BudQueue {
 
 /**
  * @typedef {object} TreeRules
- * @property {ReportData} report
+ * @property {Int32Array} nameRanks by symbol
  * @property {number} budget of nodes
  * @property {number} maxDepth
  * @property {number} divisor turns a sum into a figure
@@ -62,7 +61,7 @@ class BudQueue {
  * @param {TreeRules} rules
  * @returns {CallTree}
  */
-function growTree(root, childrenOf, { report, budget, maxDepth, divisor }) {
+function growTree(root, childrenOf, { nameRanks, budget, maxDepth, divisor }) {
   const queue = new BudQueue();
   let omitted = 0;
   queue.add(root);
@@ -80,7 +79,7 @@ function growTree(root, childrenOf, { report, budget, maxDepth, divisor }) {
     tree.total.push(bud.total / divisor);
     tree.self.push(bud.self / divisor);
     const kept = bud.children?.filter((child) => child.children) ?? [];
-    kept.sort((a, b) => a.total - b.total || byName(report, b, a));
+    kept.sort((a, b) => a.total - b.total || nameRanks[b.symbol] - nameRanks[a.symbol]);
     kept.forEach((child) => pending.push(child));
   }
   return tree;
@@ -128,16 +127,19 @@ export function selectedTopDown({ parents, symbols }, { self, isLeaf }, rules) {
  * @param {TreeRules} rules
  */
 export function selectedBottomUp({ parents, symbols, symbolCount }, { self, isLeaf }, rules) {
-  const nextLeaf = new Int32Array(parents.length);
-  const reached = new Int32Array(parents.length);
+  // Leaves are numbered from 1, so that their columns are dense.
+  const size = isLeaf.reduce((count, flag) => count + flag, 1);
+  const nextLeaf = new Int32Array(size);
+  const reached = new Int32Array(size);
+  const values = new Float64Array(size);
   /** @type {Bud} */
   const root = { symbol: -1, depth: 0, total: 0, self: 0, source: 0, children: null };
-  for (let leaf = 1; leaf < parents.length; leaf++) {
-    if (!isLeaf[leaf]) continue;
-    reached[leaf] = leaf;
-    nextLeaf[leaf] = root.source;
-    root.source = leaf;
-    root.total += self[leaf];
+  for (let path = 1; path < parents.length; path++) {
+    if (!isLeaf[path]) continue;
+    const leaf = ++root.source;
+    nextLeaf[leaf] = leaf - 1;
+    reached[leaf] = path;
+    root.total += values[leaf] = self[path];
   }
   /** @type {(Bud | null)[]} */
   const bySymbol = new Array(symbolCount).fill(null);
@@ -155,7 +157,7 @@ export function selectedBottomUp({ parents, symbols, symbolCount }, { self, isLe
       reached[leaf] = parents[reached[leaf]];
       nextLeaf[leaf] = child.source;
       child.source = leaf;
-      child.total += self[leaf];
+      child.total += values[leaf];
     }
     for (const { symbol } of children) bySymbol[symbol] = null;
     return children;

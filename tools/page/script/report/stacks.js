@@ -105,7 +105,6 @@ export class Stacks {
     let origin = 0;
     /** By location: its id in the result. */
     this.origins = this.frames.map((_, location) => location && (origin += steps.nextSigned()));
-    const innermost = Int32Array.from(this.frames, (chain) => chain[chain.length - 1].symbol);
     const links = new PackedNumbers(data.links);
     this.parents = new Int32Array(data.count);
     this.locations = new Int32Array(data.count);
@@ -113,8 +112,9 @@ export class Stacks {
       this.parents[stack] = stack - links.next();
       this.locations[stack] = links.next();
     }
-    /** By stack: the function whose self value its samples are. */
-    this.leaves = this.locations.map((location) => innermost[location]);
+    const { order, ends } = depthFirst(this.parents);
+    this.order = order;
+    this.ends = ends;
   }
 
   symbolsWithLines() {

@@ -153,7 +153,7 @@
  * @property {number[][]} weights by event and run: for how many runs it counts
  * @property {number[]} scales by event: how many of a value's digits are decimals
  * @property {boolean} hasIndependentRows a row's mean is over the runs that have it
- * @property {number} budget of a tree's nodes
+ * @property {number} budget of the rows' values by run
  * @property {number} tickNs
  * @property {number} firstTick
  * @property {number} tickCount 0 without a time line
