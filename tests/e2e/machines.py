@@ -170,10 +170,19 @@ ARM_GENERICS = {CYCLES: 0x11, INSTRUCTIONS: 0x8, CACHE_REFERENCES: 0x4, BRANCH_M
 FLUSHES = core_rates(ARM_GENERICS)[0x10]
 # Each wrong guess moves four cycles of slots from the front end to bad speculation.
 USED = 0.5 * 8 * GHZ - 4 * 8 * FLUSHES
+
+
+def arm_files(**codes):
+    """armv8pmu_event_attr_is_visible shows only the events that the core has."""
+    return {"format/event": "config:0-15",
+            **{f"events/{name}": f"event={code:#06x}" for name, code in codes.items()}}
+
+
 NEOVERSE_V1 = Pmu(
     "armv8_pmuv3_0", 110, ARM, 6,
-    {"format/event": "config:0-15", "events/cpu_cycles": "event=0x0011",
-     "events/inst_retired": "event=0x0008"},
+    arm_files(cpu_cycles=0x11, inst_retired=0x8, l1d_cache_refill=0x3, br_mis_pred=0x10,
+              l2d_cache_refill=0x17, ll_cache_miss_rd=0x37, op_retired=0x3a, op_spec=0x3b,
+              stall_slot_backend=0x3d, stall_slot_frontend=0x3e, stall_slot=0x3f),
     {**core_rates(ARM_GENERICS), 0x3a: 0.4 * 8 * GHZ, 0x3b: USED, 0x3f: 8 * GHZ - USED,
      0x3e: 0.2 * 8 * GHZ + 4 * 8 * FLUSHES, 0x3d: 0.3 * 8 * GHZ, 0x17: 0.03, 0x37: 0.012},
     ARM_GENERICS, {0x11: 0x3f | 1 << 31})

@@ -10,8 +10,10 @@ from pytest import approx
 
 from harness import ROOT, fails, hotspots, run, table
 from machines import (GHZ, IPC, MACHINES, NEOVERSE_V1, READ_BYTES_PER_NS, SHARES, SMALL_GHZ,
-                      SMALL_IPC, SMALL_SHARES, WATTS, first_cpu, kernel_reads_inherited_groups, on)
+                      SMALL_IPC, SMALL_SHARES, WATTS, arm_files, first_cpu,
+                      kernel_reads_inherited_groups, on)
 from recording import build_busy
+from tables import save
 
 LARGE = {"ipc": IPC, **SHARES}
 SMALL = {"ipc": SMALL_IPC, **SMALL_SHARES}
@@ -117,6 +119,25 @@ def test_groups_are_split_where_counters_are_few(busy):
     assert metrics("counted") == near(LARGE)
 
 
+def test_events_that_an_arm_core_lacks_are_not_taken_for_zeros(busy):
+    poor = replace(NEOVERSE_V1, files=arm_files(cpu_cycles=0x11, l1d_cache_refill=0x3))
+    done = run("rcollect", "--analysis", "memory", "--count", busy, "callers", 20,
+               env=on("neoverse", pmus=(poor,)))
+    assert "goes without l2d_cache_refill, ll_cache_miss_rd" in done.stderr
+    found = metrics("counted")
+    assert found["l1_mpki"] > 0 and "l2_mpki" not in found
+
+
+def test_an_analysis_leaves_out_a_kind_of_core_that_lacks_its_events(busy):
+    own = save("""<analysis name="own">
+      <event name="slots" perf="slots"/><event name="retired" perf="topdown-retiring"/>
+      <metric name="retiring" unit="percent" formula="retired / slots"/></analysis>""", "own.xml")
+    done = run("rcollect", "--analysis", own, "--count", *on_each_kind(busy, 20),
+               env=on("alderlake"))
+    assert "own goes without cpu_atom: it needs slots" in done.stderr
+    assert metrics("counted", core="cpu_core") == near({"retiring": SHARES["retiring"]})
+
+
 def test_runs_take_turns_with_a_group_on_each_kind(perf_event):
     run("rcollect", "--count", "--repeat", 2, "--spread", "-e", "{cycles,r1},{instructions,r2}",
         "true", env=on("alderlake"))
@@ -152,7 +173,9 @@ def test_multiplexed_parts_add_up(busy):
 
 
 def test_samples_come_from_each_kind_of_core(busy):
-    run("rcollect", "-e", "cycles", "--stacks=none", *on_each_kind(busy, 40), env=on("alderlake"))
+    run("rcollect", "-e", "cycles,instructions", "--stacks=none", *on_each_kind(busy, 40),
+        env=on("alderlake"))
+    assert "IPC (cpu_atom)" in run("rreport", "source", "result.res", "--core", "cpu_atom").stdout
     samples = {row["event"]: int(row["samples"]) for row in hotspots("result.res", "--by", "event")}
     assert min(samples["cpu_core/cycles/"], samples["cpu_atom/cycles/"]) > 20
     assert "Measured from thread switches" in run("rreport", "summary", "result.res").stdout

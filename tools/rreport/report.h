@@ -27,13 +27,13 @@ typedef struct report {
     uint64_t depth_limit;     /* 0 for none */
     double threshold_percent; /* negative for the view's own default */
     bool sorts_by_total;
-    const char *function; /* the one that the view is about; NULL for the hottest */
-    bool reads_source;    /* source files may be read from disk */
+    bool includes_callees; /* in the rows of metrics */
+    const char *function;  /* the one that the view is about; NULL for the hottest */
+    bool reads_source;     /* source files may be read from disk */
     cli_words source_dirs;
     const char *analysis; /* NULL for the one that suits the input, and so for the variant */
     const char *variant;
-    const char *core;      /* NULL for each kind in text, and else for the busiest */
-    bool includes_callees; /* in the rows of metrics */
+    const char *core; /* NULL for each kind in text, and else for the busiest */
 } report;
 
 typedef res_status report_view(const report *r, res_error *err);

@@ -179,6 +179,21 @@ static void read_row(row_metrics *metrics, const row_figures *all, uint32_t row,
     metrics->is_doubtful[row] = metric_has_few_samples(&reading);
 }
 
+/* The rows' other figures are of all kinds of core, so the metrics must say whose they are. */
+static res_status add_core_to_titles(analysis_choice *choice, res_error *err)
+{
+    analysis_metric *metrics = choice->binding.variant->metrics.items;
+    for (size_t i = 0; i < choice->binding.variant->metrics.count; i++) {
+        if (!choice->binding.is_of_core[VALUE_METRICS + i])
+            continue;
+        metrics[i].title =
+            res_arena_printf(&choice->analysis.texts, "%s (%s)", metrics[i].title, choice->core);
+        if (!metrics[i].title)
+            return res_fail_memory(err);
+    }
+    return RES_OK;
+}
+
 res_status row_metrics_init(row_metrics *metrics, row_figures *all, res_error *err)
 {
     const report *r = all->r;
@@ -189,6 +204,7 @@ res_status row_metrics_init(row_metrics *metrics, row_figures *all, res_error *e
     res_status status = choice_init(&metrics->choice, r->catalog, &request, err);
     if (status != RES_OK)
         return is_asked_for || status == RES_E_NO_MEMORY ? status : RES_OK;
+    RES_TRY(add_core_to_titles(&metrics->choice, err));
 
     const analysis_binding *b = &metrics->choice.binding;
     size_t count = b->variant->metrics.count;

@@ -327,20 +327,21 @@ static res_status add_aliases(event_list *list, const name_list *matches, const 
                               res_error *err)
 {
     for (size_t i = 0; i < matches->count; i++) {
-        event_spec spec = {.name = parts->whole, .is_part = matches->count > 1};
-        if (matches->count > 1 || strpbrk(parts->head, "*?["))
-            RES_TRY(name_match(list, &spec, matches->items[i], parts, err));
+        event_spec spec = {.name = parts->whole};
         char *rest;
         RES_TRY(keep(list, matches->items[i], strlen(matches->items[i]) - 1, &rest, err));
         const char *pmu = strsep(&rest, "/");
-        if (spec.is_part && list->only_core && !res_text_equals(pmu, list->only_core))
+        RES_TRY(choose_pmu(list, &spec, pmu, err));
+        if (spec.core && list->only_core && !res_text_equals(pmu, list->only_core))
             continue;
+        spec.is_part = matches->count > 1 || spec.core;
+        if (spec.is_part || strpbrk(parts->head, "*?["))
+            RES_TRY(name_match(list, &spec, matches->items[i], parts, err));
         event_parts of_pmu = *parts;
         of_pmu.terms =
             res_arena_printf(&list->texts, "%s,%s", rest, parts->terms ? parts->terms : "");
         if (!of_pmu.terms)
             return res_fail_memory(err);
-        RES_TRY(choose_pmu(list, &spec, pmu, err));
         RES_TRY(add_event(list, &spec, pmu, &of_pmu, err));
     }
     return RES_OK;

@@ -2,6 +2,7 @@
 
 #include "rcollect/events/attrs.h"
 #include "rcollect/events/perf_event_open.h"
+#include "rcollect/events/sysfs_events.h"
 #include "support/hash.h"
 #include "support/properties.h"
 #include "support/text.h"
@@ -10,6 +11,8 @@
 #include <stdio.h>
 
 #define WHAT_WORKS "--analysis hotspots, snapshot and memory work here with software events"
+
+enum { ARM_COMMON_EVENTS = 0x40 };
 
 /* An event that the recording goes without. */
 typedef struct event_gap {
@@ -117,12 +120,29 @@ static res_status parse_member(chooser *c, const analysis_event *event, res_erro
     event_list *events = &c->plan->events;
     size_t first = events->specs.count;
     RES_TRY(event_list_parse(events, event->perf, err));
+    if (events->specs.count == first)
+        return res_fail(err, RES_E_UNSUPPORTED, "%s does not have it", events->only_core);
     if (events->specs.count != first + 1)
         return res_fail(err, RES_E_INVALID, "%s stands for more than one event", event->perf);
     events->specs.items[first].source = event;
     return event->label == event->perf
                ? RES_OK
                : event_list_rename(events, &events->specs.items[first], event->label, err);
+}
+
+/* Arm's driver opens any code, and one that the core lacks counts 0. Of the common events, sysfs
+ * names those that it has. */
+static res_status check_implemented(const chooser *c, const event_spec *spec, res_error *err)
+{
+    const char *pmu = c->plan->machine.cores[c->core].pmu;
+    bool is_raw =
+        spec->attr.type == PERF_TYPE_RAW ||
+        (spec->attr.type >= PERF_TYPE_MAX && spec->pmu && res_text_equals(spec->pmu, pmu));
+    if (is_raw && res_text_starts_with(pmu, "armv") && spec->attr.config < ARM_COMMON_EVENTS &&
+        !event_is_named_by_pmu(c->plan->events.sysfs, pmu, spec->attr.config))
+        return res_fail(err, RES_E_UNSUPPORTED,
+                        "this machine does not support it (see rcollect --list)");
+    return RES_OK;
 }
 
 /* Whether it was recorded or given up for another kind of core, and is the same for all. */
@@ -175,6 +195,8 @@ static res_status add_member(chooser *c, const analysis_event *event, bool takes
         return RES_OK;
     }
     bool lacks_pmu = status == RES_OK && c->no_pmu && event_is_of_cores(&spec.attr);
+    if (status == RES_OK)
+        status = check_implemented(c, &spec, &refusal);
     if (status == RES_OK && !lacks_pmu)
         status = place_last(c, &refusal);
     if (status == RES_E_NO_MEMORY)
@@ -309,11 +331,12 @@ static res_status choose_for_cores(chooser *c, res_error *err)
             c->turn > plan->events.turn_count ? c->turn : plan->events.turn_count;
     }
     plan->events.only_core = NULL;
+    const char *cause = c->gaps.count ? c->gaps.items[0].cause : "";
     if (!plan->variant)
-        return res_fail(err, RES_E_UNSUPPORTED, "%s", c->gaps.items[0].cause);
+        return res_fail(err, RES_E_UNSUPPORTED, "%s", cause);
     if (!plan->events.specs.count)
         return res_fail(err, RES_E_UNSUPPORTED, "none of its events is to be had: %s; " WHAT_WORKS,
-                        c->gaps.items[0].cause);
+                        cause);
     return RES_OK;
 }
 

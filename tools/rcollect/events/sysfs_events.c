@@ -76,6 +76,23 @@ res_status event_list_pmus(const char *sysfs, const char *pattern, res_arena *te
     return RES_OK;
 }
 
+bool event_is_named_by_pmu(const char *sysfs, const char *pmu, uint64_t code)
+{
+    static const char term[] = "event=";
+    char paths[PATH_MAX];
+    snprintf(paths, sizeof paths, "%s/" PMU_FOLDER "/%s/events/*", sysfs, pmu);
+    RES_SCOPED(globfree) glob_t found = {0};
+    glob(paths, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        system_text alias;
+        if (system_read(&alias, "%s", found.gl_pathv[i]) &&
+            res_text_starts_with(alias.text, term) &&
+            strtoull(alias.text + strlen(term), NULL, 0) == code)
+            return true;
+    }
+    return false;
+}
+
 static res_status find_tracefs(const char *sysfs, char folder[PATH_MAX], res_error *err)
 {
     snprintf(folder, PATH_MAX, "%s/kernel/tracing/events", sysfs);

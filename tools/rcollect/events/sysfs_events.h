@@ -30,6 +30,9 @@ RES_MUST_USE res_status event_find_tracepoint(const char *sysfs, const char *nam
 RES_MUST_USE res_status event_read_format(const char *sysfs, const char *name, res_bytes *format,
                                           res_error *err);
 
+/* Whether one of an Arm PMU's named events has this code. */
+bool event_is_named_by_pmu(const char *sysfs, const char *pmu, uint64_t code);
+
 /* Reads the file FOLDER/NAME of a PMU. `folder` may be ".". */
 bool event_read_pmu(system_text *out, const char *sysfs, const char *pmu, const char *folder,
                     const char *name);
