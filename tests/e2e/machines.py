@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from harness import KEPT, PROGRAMS, compile_program
+from recording import setting
 
 INTEL, AMD, IBS, ARM, APPLE, UNCORE = range(6)
 RAW = 4
@@ -268,6 +269,8 @@ def kernel_reads_inherited_groups():
 def on(name, **changes):
     """The environment in which a program runs on a stand-in, with changes to its fields."""
     machine = replace(MACHINES[name], **changes)
+    if os.geteuid() != 0:  # the kernel checks permissions before a driver sees the event
+        machine = replace(machine, paranoid=max(machine.paranoid, setting("paranoid")))
     if any(pmu.part == "rest" for pmu in machine.pmus) and len(os.sched_getaffinity(0)) < 2:
         pytest.skip("a hybrid stand-in takes two CPUs")
     folder = Path(tempfile.mkdtemp(dir=KEPT))
