@@ -4,7 +4,7 @@
 #include "support/memory_loads.h"
 #include "support/text.h"
 
-enum { MOST_OFFERED = 24 };
+enum { MOST_OFFERED = 24, MOST_FORMAT_MIB = 8 };
 
 const res_payload res_load_payload = {
     .is_load = true, .weight_name = RES_EVENT_NAME_LOAD_LATENCY, .weight_unit = "cycles"};
@@ -80,8 +80,10 @@ static res_status offer(res_field_request *request, const char *name, res_error 
         if (res_text_equals(request->offered.items[i], name))
             return RES_OK;
     }
-    return request->offered.count <= MOST_OFFERED ? res_vec_push(&request->offered, name, err)
-                                                  : RES_OK;
+    if (request->offered.count > MOST_OFFERED)
+        return RES_OK;
+    const char *copy = res_arena_copy(&request->arena, name, strlen(name));
+    return copy ? res_vec_push(&request->offered, copy, err) : res_fail_memory(err);
 }
 
 static bool take(struct res_wanted_field *wanted, const res_trace_field *field,
@@ -90,6 +92,7 @@ static bool take(struct res_wanted_field *wanted, const res_trace_field *field,
     if (!wanted->name || !res_text_equals(wanted->name, field->name))
         return false;
     *kept = *field;
+    kept->name = wanted->name;
     return wanted->is_found = true;
 }
 
@@ -109,8 +112,14 @@ static res_status name_weight(res_field_request *request, const char *event_name
 res_status res_field_request_match(res_field_request *request, const char *event_name,
                                    const char *format, const res_payload **out, res_error *err)
 {
+    /* Many events can share one long format. */
+    request->format_bytes += strlen(format);
+    if (request->format_bytes > (size_t)MOST_FORMAT_MIB << 20)
+        return res_fail(err, RES_E_LIMIT, "the formats of the events are over the limit of %d MiB",
+                        MOST_FORMAT_MIB);
     RES_AUTO_VEC res_trace_fields fields = {0};
-    res_status status = res_trace_fields_parse(format, &request->arena, &fields, err);
+    RES_SCOPED(res_arena_deinit) res_arena texts = {0};
+    res_status status = res_trace_fields_parse(format, &texts, &fields, err);
     if (status != RES_OK) {
         res_error_prefix(err, "%s", event_name);
         return status;

@@ -37,6 +37,7 @@ typedef struct res_field_request {
     const char *weight_unit;
     RES_VEC(const char *) offered; /* the first few of the tracepoints' fields, for a message */
     size_t tracepoint_count;
+    size_t format_bytes;
     res_arena arena;
 } res_field_request;
 

@@ -159,9 +159,15 @@ static void read_number(const res_trace_field *field, res_perf_cursor data, res_
                     : field->size == 2 ? res_perf_u16(&data)
                     : field->size == 4 ? res_perf_u32(&data)
                                        : res_perf_u64(&data);
-    unsigned unused = 64 - 8 * (field->is_int ? 4 : field->size);
-    bits <<= unused;
-    bits = field->type == RES_FIELD_SIGNED ? (uint64_t)((int64_t)bits >> unused) : bits >> unused;
+    bool is_signed = field->type == RES_FIELD_SIGNED;
+    if (field->is_int)
+        bits = (uint32_t)bits;
+    if (is_signed && field->size == 1)
+        bits = (uint64_t)(int8_t)bits;
+    else if (is_signed && field->size == 2)
+        bits = (uint64_t)(int16_t)bits;
+    else if (is_signed && (field->size == 4 || field->is_int))
+        bits = (uint64_t)(int32_t)bits;
     value->is_text =
         field->type == RES_FIELD_POINTER || (field->type == RES_FIELD_UNSIGNED && bits > INT64_MAX);
     if (value->is_text)

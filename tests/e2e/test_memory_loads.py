@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from harness import CORPUS, compile_program, hotspots, need_shared, run, table
+from machines import on
 from payload_files import DATA_SRC, RAW_EVENT, WEIGHT, WEIGHT_STRUCT, Stream
+from recording import SMALL_STACKS, need_kernel_samples
 
 # The parts of perf_mem_data_src.
 LOAD, STORE, HIT, MISS, REMOTE = 2, 4, 2 << 5, 4 << 5, 1 << 37
@@ -120,3 +122,39 @@ def test_a_result_without_loads_says_how_to_get_them(tmp_path):
         run("rreport", "memory", "a.folded", "--by", "thread", status=2).stderr
     assert "no use for --fields" in \
         run("rreport", "verify", "a.folded", "--fields=a", status=2).stderr
+
+
+# ---- Recording, on stand-ins whose loads come in a known cycle of levels and latencies ----
+
+def record(machine, *options, **changes):
+    return run("rcollect", "--analysis", "memory", *SMALL_STACKS, *options, "awk",
+               "BEGIN { for (i = 0; i < 3e6; i++) sum += i }", env=on(machine, **changes)).stderr
+
+
+@pytest.mark.parametrize("machine, options", [
+    ("alderlake", ()),
+    *[pytest.param(*case, marks=pytest.mark.full) for case in [
+        ("skylake", ()), ("skylake-smt", ()), ("sapphirerapids-6.1", ()), ("zen4", ()),
+        ("sapphirerapids-6.12", ("--repeat=2", "--spread"))]]])
+def test_the_analysis_records_loads(machine, options):
+    if machine == "zen4":
+        need_kernel_samples()
+    said = record(machine, *options)
+    assert "rreport memory result.res shows" in said and "samples of loads" not in said
+    samples, count, cycles = (levels("result.res", key) for key in ("samples", "loads", "latency"))
+    assert {level: cycles[level] / count[level] for level in count} \
+        == pytest.approx({"L1": 40, "L2": 60, "L3": 100, "local DRAM": 300})
+    assert samples["L1"] == pytest.approx(samples.total() / 2, abs=1)
+    latency, = hotspots("result.res", "--by", "event", "--event", "load-latency")
+    assert (samples.total(), latency["runs"]) \
+        == (int(latency["samples"]), "2" if "--spread" in options else "1")
+
+
+@pytest.mark.parametrize("machine, changes, cause", [
+    ("guest", {}, "they take Intel's mem-loads or AMD's IBS"), ("neoverse", {}, "Arm's SPE"),
+    ("zen4", {"linux": 601}, "before Linux 6.2 also -a"),
+    ("zen4", {"paranoid": 2}, "the right to record the kernel")])
+def test_the_analysis_says_why_it_has_no_loads(machine, changes, cause):
+    said = run("rcollect", "--analysis", "memory", "true", env=on(machine, **changes)).stderr
+    assert re.search(f"memory goes without samples of loads: .*{cause}", said)
+    assert "rreport memory" not in said

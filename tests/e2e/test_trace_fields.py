@@ -120,6 +120,16 @@ def test_a_damaged_format_is_refused_only_if_it_is_needed():
     assert "app:write: its format is damaged" in fails("rconvert", "a.data", "--fields=fd")
 
 
+@pytest.mark.parametrize("words, events, cause", [(20_000, 1, "limit of 65536 bytes"),
+                                                  (0, 20, "limit of 8 MiB")])
+def test_formats_have_limits(words, events, cause):
+    stream = Stream()
+    stream.tracepoint("t", [("long " * words + "int f", 8, 4, 1)])
+    stream.formats[0] += " " * 500_000
+    stream.attrs *= events
+    assert cause in fails("rconvert", stream.write("a.data"), "--fields=f")
+
+
 def test_other_formats_say_that_they_have_no_fields():
     convert(writes((1, 1)))
     assert "a.res: fields are picked only" in run("rreport", "a.res", "--fields=fd").stderr

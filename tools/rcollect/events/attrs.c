@@ -180,9 +180,17 @@ static res_status check_top_down(const open_attempt *t, const event_spec *spec, 
     return RES_OK;
 }
 
+/* Since Sapphire Rapids, loads have their level only behind a leader that counts nothing. */
+static bool is_group_of_loads(const event_spec *members, size_t count)
+{
+    return count == 2 && members[1].payload && members[1].payload->is_load;
+}
+
 /* The kernel lets neither the shares of slots take samples, nor the slots that lead them. */
 static bool can_sample(const open_attempt *t, const event_spec *spec)
 {
+    if (is_group_of_loads(t->members, t->count))
+        return spec != t->members;
     return !is_share_of_slots(t, spec) && !(is_slots(t, spec) && t->count > 1);
 }
 
@@ -317,7 +325,8 @@ static open_attempt attempt_for(event_plan *plan, const collect_options *options
                                 event_spec *members, size_t count)
 {
     return (open_attempt){plan, options, members, count,
-                          count > 1 && !options->only_counts && attrs_can_read_groups(plan)};
+                          count > 1 && !options->only_counts &&
+                              !is_group_of_loads(members, count) && attrs_can_read_groups(plan)};
 }
 
 /* Says what a group that was to be sampled has lost. */
@@ -350,7 +359,7 @@ res_status attrs_settle(event_plan *plan, const collect_options *options, res_er
         open_attempt t = attempt_for(plan, options, &plan->events.specs.items[first],
                                      event_list_group_size(&plan->events, first));
         RES_TRY(settle(&t, err));
-        if (!options->only_counts)
+        if (!options->only_counts && !is_group_of_loads(t.members, t.count))
             RES_TRY(review_group(&t, err));
         first += t.count;
     }

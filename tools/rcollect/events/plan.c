@@ -56,8 +56,10 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     }
     RES_TRY(system_online_cpus(&plan->cpus, err));
     attrs_choose_tracker(plan, options);
-    if (options->analysis.name)
+    if (options->analysis.name) {
         RES_TRY(plan_add_analysis(plan, options, err));
+        RES_TRY(plan_add_loads(plan, options, err));
+    }
     RES_TRY(choose_events(&plan->events, options, err));
     RES_TRY(plan_choose_fields(plan, options, err));
     if (options->has_wall)

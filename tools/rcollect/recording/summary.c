@@ -8,6 +8,7 @@
 #include "common/waits.h"
 #include "rcollect/system.h"
 #include "support/handles.h"
+#include "support/memory_loads.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -293,6 +294,8 @@ static res_status suggest_next_step(const summary *s, res_error *err)
     RES_TRY(binding_read_whole(&choice.binding, 0, &whole, err));
     const char *advice = binding_advise(&choice.binding, &whole);
     cli_remark("rreport metrics %s shows the metrics", s->collector->file.path);
+    if (res_catalog_find_event(s->catalog, RES_EVENT_NAME_LOAD_LATENCY) != RES_NOT_FOUND)
+        cli_remark("rreport memory %s shows where loads wait", s->collector->file.path);
     if (advice)
         cli_remark("%s", advice);
     return RES_OK;
