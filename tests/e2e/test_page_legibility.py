@@ -107,3 +107,9 @@ def test_the_labels_of_an_axis_keep_apart_on_a_phone(visitor):
         .map((label) => label.getBoundingClientRect()).flatMap((box) => [box.left, box.right])""")
     assert len(edges) >= 4 and edges == sorted(edges)
     assert visitor.readable(".axis span") == visitor.texts(".axis span")
+
+
+def test_no_figure_is_cut(visitor):
+    visitor.open(report_page(save("main;solve 123456789012\n")))
+    for view in visitor.views():
+        assert visitor.readable(".figure") == visitor.texts(".figure"), view

@@ -57,7 +57,7 @@ function valueColumns(profile, field) {
     key: (call) => call[field] ?? call.self,
   }, {
     title: '%',
-    width: 62,
+    width: 68,
     cell: (call) => el('span', 'muted', ifAny((value) => share(value, profile.event.value))(call)),
   }];
 }

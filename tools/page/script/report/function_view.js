@@ -38,7 +38,7 @@ function directCallColumns(profile, row, modules) {
     title: 'Total', help: 'Of the function that is called, through these calls', width,
     cell: (call) => profile.figure(call.total), key: (call) => call.total,
   }, {
-    title: '%', help: 'Of the total of the function in the middle', width: 62, isSpare: true,
+    title: '%', help: 'Of the total of the function in the middle', width: 68, isSpare: true,
     cell: (call) => el('span', 'muted', share(call.total, row.total)),
   }, {
     title: '', width: 100, isSpare: true,

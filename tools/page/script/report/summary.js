@@ -63,7 +63,7 @@ function hotspots(profile) {
       el('thead', {}, el('tr', {}, header('Function', 0, ''),
         header('Module', moduleWidth, 'optional'),
         header('Self', width), profile.hasIntervals && header('95% CI', width, 'figure optional'),
-        header('%', 58), header('', 90, 'optional'))),
+        header('%', 62), header('', 90, 'optional'))),
       el('tbody', {}, rows)),
     el('div', 'toolbar',
       el('a', { href: addressOf({ view: 'bottom-up', symbol: -1 }) },
