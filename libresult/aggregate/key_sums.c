@@ -5,7 +5,7 @@
 
 #define LAST_SIBLING UINT32_MAX
 
-enum { BATCH_VISITS = 256 };
+enum { BATCH_VISITS = 32 };
 
 typedef struct res_reached_stack {
     uint32_t own_sum;
@@ -110,14 +110,27 @@ res_status res_key_sums_add(res_key_sums *s, const res_run *run, const res_sum *
 
 /* ---- The walk ---- */
 
-/* Lists the next stacks, and clears their links for the next run. */
+/* Siblings lie far apart, so in a large profile each would be a wait for memory. The stacks that
+ * one calls usually follow it, and reach into the next cache line. */
+static void prefetch_stack(const res_key_sums *s, uint32_t id)
+{
+    enum { NEXT_LINE = 5 };
+    const res_tables *tables = &s->keys->catalog->result->tables;
+    for (size_t at = id; at <= (size_t)id + NEXT_LINE && at < tables->stacks.count;
+         at += NEXT_LINE) {
+        __builtin_prefetch(&s->stacks[at]);
+        __builtin_prefetch(&tables->stacks.items[at]);
+    }
+}
+
+/* Lists the next stacks down to a leaf, and clears their links for the next run. */
 static res_status fill_batch(walk *w, res_error *err)
 {
     res_reached_stack *stacks = w->s->stacks;
     for (w->batch_count = 0; w->next_stacks.count && w->batch_count < BATCH_VISITS;) {
         uint32_t depth = (uint32_t)w->next_stacks.count - 1;
         uint32_t id = w->next_stacks.items[depth];
-        if (!id || id == LAST_SIBLING) {
+        if (id == LAST_SIBLING) {
             w->next_stacks.count--;
             continue;
         }
@@ -125,6 +138,9 @@ static res_status fill_batch(walk *w, res_error *err)
         stacks[id] = (res_reached_stack){0};
         w->next_stacks.items[depth] = links.sibling;
         w->batch[w->batch_count++] = (visit){id, depth, links.own_sum};
+        prefetch_stack(w->s, links.sibling);
+        if (!links.child)
+            break;
         RES_TRY(res_vec_push(&w->next_stacks, links.child, err));
     }
     return RES_OK;
@@ -138,8 +154,11 @@ static void load_batch(walk *w)
         v->chain = res_stack_chain(s->keys->catalog, v->stack);
         v->own = s->own_sums.items[v->own_index];
     }
-    for (const visit *v = w->batch; v < w->batch + w->batch_count; v++)
-        __builtin_prefetch(&s->sums.items[s->keys->frame_keys.items[v->chain.first]]);
+    for (const visit *v = w->batch; v < w->batch + w->batch_count; v++) {
+        uint32_t key = s->keys->frame_keys.items[v->chain.first];
+        __builtin_prefetch(&s->marks.items[key]);
+        __builtin_prefetch(&s->sums.items[key]);
+    }
 }
 
 static void leave_levels(walk *w, uint32_t depth)
@@ -183,8 +202,8 @@ res_status res_key_sums_finish(res_key_sums *s, res_error *err)
     RES_TRY(cover_keys(s, err));
     RES_TRY(res_vec_push(&w.next_stacks, s->stacks[0].child, err));
     s->stacks[0].child = 0;
-    while (w.next_stacks.count) {
-        RES_TRY(res_cancel_check(&s->keys->catalog->cancel, err));
+    for (uint64_t step = 0; w.next_stacks.count; step++) {
+        RES_TRY(res_cancel_check_at(&s->keys->catalog->cancel, step, err));
         RES_TRY(fill_batch(&w, err));
         load_batch(&w);
         for (size_t i = 0; i < w.batch_count; i++)
