@@ -131,6 +131,12 @@ def reporting(**sizes: int) -> Command:
     return ["rreport", "hotspots", command[-1]]
 
 
+def viewing(view: str, functions: int, stacks: int, repeats: int = 1) -> Command:
+    path = Path(f"growth/{functions}-{stacks}-{repeats}.res")
+    output_of("write_stacks", path, functions, stacks, repeats)
+    return ["rreport", view, path]
+
+
 def runs_folder(count: int) -> Path:
     """Each copy has a path of its own, and so a run id of its own."""
     folder = Path(f"growth/runs{count}")
@@ -171,6 +177,11 @@ JOBS: list[tuple[str, int, Callable[[int], Command]]] = [
     ("import: MB of perf script text", 20, lambda size: importing_perf_script(size, 1)),
     ("import: the same, no two stacks alike", 20, lambda size: importing_perf_script(size, 5)),
     ("report: samples", 100_000, lambda size: reporting(samples=size)),
+    ("report: samples, split by CPU use", 100_000,
+     lambda size: viewing("hotspots", 1000, 2000, size // 2000)),
+    ("report: functions and stacks", 10_000, lambda size: viewing("hotspots", size, 10 * size)),
+    ("summary: functions and stacks", 10_000, lambda size: viewing("summary", size, 10 * size)),
+    ("bottom-up: functions and stacks", 10_000, lambda size: viewing("bottom-up", size, 10 * size)),
     ("report: stack depth", 50, lambda size: reporting(samples=20_000, depth=size)),
     ("merge: runs", 100, merging),
     ("merge --collapse: runs", 100, lambda size: merging(size, "--collapse", "all")),

@@ -78,11 +78,13 @@ def bench_writing(result: Path, rounds: int) -> None:
     profile = result.with_suffix(".pb.gz")
     if not profile.exists():
         output_of("rconvert", result, "-o", profile)
-    [ours] = race([["rreport", "html", result, "-o", "page.html"]], rounds)
+    ours, bottom_up = race([["rreport", "html", result, "-o", "page.html"],
+                            ["rreport", "bottom-up", result]], rounds)
     [theirs] = race([["go", "tool", "pprof", "-top", profile]], 1)
     print_header("Job", "libresult", "Peer", "Ratio", "Target")
     compare("The page of a million distinct stacks in 100,000 functions", ours, "pprof -top",
             theirs, 10, 400)
+    compare("Their bottom-up tree", bottom_up, "pprof -top", theirs, 25, 400)
 
 
 def run(rounds: int) -> None:

@@ -1,6 +1,6 @@
-/* write_stacks PATH FUNCTIONS STACKS: writes a large profile, with one sample of each stack on a
- * time line of eight threads. A stack is one of 2,000 chains of callers and then six more calls.
- * All functions occur, and a few of them often. */
+/* write_stacks PATH FUNCTIONS STACKS [REPEATS]: writes a large profile, with one sample of each
+ * stack, or REPEATS of them, on a time line of eight threads. A stack is one of 2,000 chains of
+ * callers and then six more calls. All functions occur, and a few of them often. */
 #include "../programs/must.h"
 
 enum { CHAINS = 2000, OWN_FRAMES = 6, THREADS = 8, MODULES = 20, FUNCTIONS_IN_A_FILE = 50 };
@@ -66,10 +66,11 @@ static uint32_t add_own_frames(generator *g, uint32_t stack)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4)
+    if (argc != 4 && argc != 5)
         return 2;
     generator g = {.function_count = (uint32_t)strtoul(argv[2], NULL, 10)};
     uint64_t stack_count = strtoull(argv[3], NULL, 10);
+    uint64_t repeats = argc == 5 ? strtoull(argv[4], NULL, 10) : 1;
     g.locations = g.function_count ? calloc(g.function_count, sizeof *g.locations) : NULL;
     if (!g.locations)
         return 2;
@@ -90,10 +91,11 @@ int main(int argc, char **argv)
     add_functions(&g);
     for (int i = 0; i < CHAINS; i++)
         chains[i] = add_chain(&g);
-    for (uint64_t i = 0; i < stack_count; i++) {
+    for (uint64_t i = 0; i < stack_count * repeats; i++) {
         sample.time_ns = PERIOD_NS + i * PERIOD_NS / THREADS;
         sample.thread = threads[i % THREADS];
-        sample.stack = add_own_frames(&g, chains[random_below(&g, CHAINS)]);
+        if (i % repeats == 0)
+            sample.stack = add_own_frames(&g, chains[random_below(&g, CHAINS)]);
         must(res_writer_add_sample(g.writer, run, &sample, &err));
     }
     must(res_writer_end_run(g.writer, run, NULL, &err));
