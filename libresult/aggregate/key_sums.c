@@ -8,6 +8,7 @@
 enum { BATCH_VISITS = 32 };
 
 typedef struct res_reached_stack {
+    uint32_t only_key; /* see find_only_key */
     uint32_t own_sum;
     uint32_t child;   /* the first */
     uint32_t sibling; /* 0 unless the stack was reached */
@@ -16,16 +17,9 @@ typedef struct res_reached_stack {
 typedef struct visit {
     uint32_t stack;
     uint32_t depth; /* 0 for an outermost frame */
-    uint32_t own_index;
-    res_range chain;
-    res_own_sum own;
+    uint32_t only_key;
+    uint32_t own_sum;
 } visit;
-
-/* A stack on the path. */
-typedef struct level {
-    uint32_t leaf_frame;
-    size_t outer_key_count;
-} level;
 
 typedef struct walk {
     res_key_sums *s;
@@ -33,8 +27,8 @@ typedef struct walk {
     visit batch[BATCH_VISITS];
     size_t batch_count;
     int64_t running_sum;
-    RES_VEC(level) levels;
-    res_ids keys; /* on the path, outermost first */
+    RES_VEC(size_t) outer_key_counts; /* by depth */
+    res_ids keys;                     /* on the path, outermost first */
 } walk;
 
 void res_key_sums_deinit(res_key_sums *s)
@@ -49,7 +43,7 @@ void res_key_sums_deinit(res_key_sums *s)
 static void walk_deinit(walk *w)
 {
     res_vec_deinit(&w->next_stacks);
-    res_vec_deinit(&w->levels);
+    res_vec_deinit(&w->outer_key_counts);
     res_vec_deinit(&w->keys);
 }
 
@@ -74,6 +68,15 @@ static res_status add_self(res_key_sums *s, uint32_t key, res_own_sum own, res_e
     return reach_key(s, key, err);
 }
 
+/* Most stacks add one frame and one key. RES_NOT_FOUND for the others. Sums meet their stacks in
+ * order, so the key costs far less here than in the walk. */
+static uint32_t find_only_key(const res_keys *keys, uint32_t stack)
+{
+    res_range chain = res_stack_chain(keys->catalog, stack);
+    return chain.count == 1 && !keys->opts.calls ? keys->frame_keys.items[chain.first]
+                                                 : RES_NOT_FOUND;
+}
+
 static res_status reach_stack(res_key_sums *s, const res_sum *sum, res_error *err)
 {
     const res_tables *tables = &s->keys->catalog->result->tables;
@@ -90,6 +93,7 @@ static res_status reach_stack(res_key_sums *s, const res_sum *sum, res_error *er
         uint32_t parent = tables->stacks.items[id].parent;
         s->stacks[id].sibling = s->stacks[parent].child ? s->stacks[parent].child : LAST_SIBLING;
         s->stacks[parent].child = id;
+        s->stacks[id].only_key = find_only_key(s->keys, id);
         id = parent;
     }
     return RES_OK;
@@ -110,16 +114,18 @@ res_status res_key_sums_add(res_key_sums *s, const res_run *run, const res_sum *
 
 /* ---- The walk ---- */
 
-/* Siblings lie far apart, so in a large profile each would be a wait for memory. The stacks that
- * one calls usually follow it, and reach into the next cache line. */
-static void prefetch_stack(const res_key_sums *s, uint32_t id)
+/* In a large profile, each of these would be a wait for memory. A sibling's callees usually follow
+ * it, and reach into the next cache lines. */
+static void prefetch_links(const res_key_sums *s, res_reached_stack links)
 {
-    enum { NEXT_LINE = 5 };
-    const res_tables *tables = &s->keys->catalog->result->tables;
-    for (size_t at = id; at <= (size_t)id + NEXT_LINE && at < tables->stacks.count;
-         at += NEXT_LINE) {
-        __builtin_prefetch(&s->stacks[at]);
-        __builtin_prefetch(&tables->stacks.items[at]);
+    enum { STACKS_PER_LINE = 64 / sizeof links, LINES = 3 };
+    size_t count = s->keys->catalog->result->tables.stacks.count;
+    for (size_t i = 0, id = links.sibling; i < LINES && id < count; i++, id += STACKS_PER_LINE)
+        __builtin_prefetch(&s->stacks[id]);
+    __builtin_prefetch(&s->own_sums.items[links.own_sum]);
+    if (links.only_key != RES_NOT_FOUND) {
+        __builtin_prefetch(&s->marks.items[links.only_key]);
+        __builtin_prefetch(&s->sums.items[links.only_key]);
     }
 }
 
@@ -137,8 +143,8 @@ static res_status fill_batch(walk *w, res_error *err)
         res_reached_stack links = stacks[id];
         stacks[id] = (res_reached_stack){0};
         w->next_stacks.items[depth] = links.sibling;
-        w->batch[w->batch_count++] = (visit){id, depth, links.own_sum};
-        prefetch_stack(w->s, links.sibling);
+        w->batch[w->batch_count++] = (visit){id, depth, links.only_key, links.own_sum};
+        prefetch_links(w->s, links);
         if (!links.child)
             break;
         RES_TRY(res_vec_push(&w->next_stacks, links.child, err));
@@ -146,52 +152,51 @@ static res_status fill_batch(walk *w, res_error *err)
     return RES_OK;
 }
 
-/* In a large profile, each of these loads misses the cache. In loops of their own, they overlap. */
-static void load_batch(walk *w)
-{
-    const res_key_sums *s = w->s;
-    for (visit *v = w->batch; v < w->batch + w->batch_count; v++) {
-        v->chain = res_stack_chain(s->keys->catalog, v->stack);
-        v->own = s->own_sums.items[v->own_index];
-    }
-    for (const visit *v = w->batch; v < w->batch + w->batch_count; v++) {
-        uint32_t key = s->keys->frame_keys.items[v->chain.first];
-        __builtin_prefetch(&s->marks.items[key]);
-        __builtin_prefetch(&s->sums.items[key]);
-    }
-}
-
 static void leave_levels(walk *w, uint32_t depth)
 {
-    if (w->levels.count <= depth)
+    if (w->outer_key_counts.count <= depth)
         return;
-    while (w->keys.count > w->levels.items[depth].outer_key_count) {
+    while (w->keys.count > w->outer_key_counts.items[depth]) {
         uint32_t key = w->keys.items[--w->keys.count];
         w->s->marks.items[key].is_on_path = false;
         w->s->sums.items[key].total += w->running_sum;
     }
-    w->levels.count = depth;
+    w->outer_key_counts.count = depth;
+}
+
+static inline res_status enter_key(walk *w, uint32_t key, res_error *err)
+{
+    res_key_sums *s = w->s;
+    if (key == RES_NOT_FOUND || s->marks.items[key].is_on_path)
+        return RES_OK;
+    RES_TRY(reach_key(s, key, err));
+    s->marks.items[key].is_on_path = true;
+    s->sums.items[key].total -= w->running_sum;
+    return res_vec_push(&w->keys, key, err);
+}
+
+static res_status enter_frames(walk *w, uint32_t stack, res_error *err)
+{
+    const res_keys *keys = w->s->keys;
+    res_range chain = res_stack_chain(keys->catalog, stack);
+    uint32_t caller = res_stack_caller(keys->catalog, stack);
+    for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame)
+        RES_TRY(enter_key(w, res_keys_of_call(keys, caller, frame), err));
+    return RES_OK;
 }
 
 static res_status enter(walk *w, const visit *v, res_error *err)
 {
-    res_key_sums *s = w->s;
-    res_range chain = v->chain;
+    bool has_one_key = v->only_key != RES_NOT_FOUND;
     leave_levels(w, v->depth);
-    uint32_t caller = v->depth ? w->levels.items[v->depth - 1].leaf_frame : RES_NOT_FOUND;
-    RES_TRY(res_vec_push(&w->levels, ((level){chain.first, w->keys.count}), err));
-    for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame) {
-        uint32_t key = res_keys_of_call(s->keys, caller, frame);
-        if (key == RES_NOT_FOUND || s->marks.items[key].is_on_path)
-            continue;
-        RES_TRY(reach_key(s, key, err));
-        RES_TRY(res_vec_push(&w->keys, key, err));
-        s->marks.items[key].is_on_path = true;
-        s->sums.items[key].total -= w->running_sum;
-    }
-    w->running_sum += v->own.value;
-    uint32_t key = v->own_index ? res_keys_of_stack(s->keys, v->stack) : RES_NOT_FOUND;
-    return key == RES_NOT_FOUND ? RES_OK : add_self(s, key, v->own, err);
+    RES_TRY(res_vec_push(&w->outer_key_counts, w->keys.count, err));
+    RES_TRY(has_one_key ? enter_key(w, v->only_key, err) : enter_frames(w, v->stack, err));
+    if (!v->own_sum)
+        return RES_OK;
+    res_own_sum own = w->s->own_sums.items[v->own_sum];
+    uint32_t key = has_one_key ? v->only_key : res_keys_of_stack(w->s->keys, v->stack);
+    w->running_sum += own.value;
+    return key == RES_NOT_FOUND ? RES_OK : add_self(w->s, key, own, err);
 }
 
 res_status res_key_sums_finish(res_key_sums *s, res_error *err)
@@ -205,7 +210,6 @@ res_status res_key_sums_finish(res_key_sums *s, res_error *err)
     for (uint64_t step = 0; w.next_stacks.count; step++) {
         RES_TRY(res_cancel_check_at(&s->keys->catalog->cancel, step, err));
         RES_TRY(fill_batch(&w, err));
-        load_batch(&w);
         for (size_t i = 0; i < w.batch_count; i++)
             RES_TRY(enter(&w, &w.batch[i], err));
     }

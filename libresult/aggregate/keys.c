@@ -81,7 +81,7 @@ static res_status key_last_calls(res_keys *keys, res_error *err)
     for (uint32_t id = 1; id < tables->stacks.count; id++) {
         RES_TRY(res_cancel_check_at(&catalog->cancel, id, err));
         uint32_t parent = tables->stacks.items[id].parent;
-        uint32_t caller = parent ? res_stack_chain(catalog, parent).first : RES_NOT_FOUND;
+        uint32_t caller = res_stack_caller(catalog, id);
         res_range chain = res_stack_chain(catalog, id);
         keys->own_keys[id] = keys->own_keys[parent];
         for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame) {

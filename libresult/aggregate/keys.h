@@ -35,6 +35,13 @@ static inline bool res_keys_follow_stacks(const res_keys *keys)
     return keys->frame_keys.count > 0;
 }
 
+/* The frame that called a stack's own frames, or RES_NOT_FOUND. */
+static inline uint32_t res_stack_caller(const res_catalog *catalog, uint32_t stack)
+{
+    uint32_t parent = catalog->result->tables.stacks.items[stack].parent;
+    return parent ? res_stack_chain(catalog, parent).first : RES_NOT_FOUND;
+}
+
 /* The row whose total a frame adds to, or RES_NOT_FOUND. `caller` is the frame above it, or
  * RES_NOT_FOUND. */
 static inline uint32_t res_keys_of_call(const res_keys *keys, uint32_t caller, uint32_t frame)
