@@ -347,6 +347,44 @@ static void trees_come_by_falling_total(void **state)
     assert_tree(catalog, RES_TREE_BOTTOM_UP, "1x0/4 2b0/3 3m3/3 2a0/1 3m1/1 1b0/2 2m2/2 ");
 }
 
+static void an_iterator_counts_the_branches_that_it_leaves_out(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result = RUN({"p!m;p!a;p!x", 1}, {"p!m;p!b;p!x", 9}, {"p!m;p!b", -2});
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    RES_SCOPED(res_tree_iterator_destroy_scoped) res_tree_iterator *tree = NULL;
+    res_tree_opts opts = {RES_SIZE(res_tree_opts), .threshold_percent = 101, .max_depth = 2};
+    const res_branch *node;
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST_FAIL(RES_E_INVALID, "0 to 100", res_tree_iterator_create(catalog, 0, &opts, &tree, &err));
+    opts.threshold_percent = 10;
+    MUST(res_tree_iterator_create(catalog, 0, &opts, &tree, &err));
+    MUST(res_tree_iterator_next(tree, &node, &err));
+    assert_true(node->total == 8 && node->weight == 12 && node->child_count == 1);
+    MUST(res_tree_iterator_next(tree, &node, &err));
+    assert_true(node->child_count == 1 && node->light_count == 1 && node->deep_count == 0);
+    MUST(res_tree_iterator_next(tree, &node, &err));
+    assert_true(node->self == -2 && node->total == 7 && node->deep_count == 1);
+    MUST(res_tree_iterator_next(tree, &node, &err));
+    assert_null(node);
+}
+
+static void a_table_of_calls_needs_code_and_a_symbol(void **state)
+{
+    (void)state;
+    AUTO_RESULT res_result *result = RUN({"p!m;p!a", 1});
+    AUTO_CATALOG res_catalog *catalog = NULL;
+    res_table *table;
+    res_table_opts opts = {RES_SIZE(res_table_opts), RES_BY_THREAD, .calls = RES_CALLS_TO};
+    MUST(res_catalog_create(result, NULL, &catalog, &err));
+    MUST_FAIL(RES_E_INVALID, "module or line", res_table_create(catalog, 0, &opts, &table, &err));
+    opts.by = RES_BY_LINE;
+    opts.symbol = res_catalog_symbol_count(catalog);
+    MUST_FAIL(RES_E_INVALID, "no symbol", res_table_create(catalog, 0, &opts, &table, &err));
+    opts.calls = RES_CALLS_FROM + 1;
+    MUST_FAIL(RES_E_TOO_NEW, "later", res_table_create(catalog, 0, &opts, &table, &err));
+}
+
 /* The plain way to a total: walk every sum's stack, and count it once if the symbol is there. */
 static int64_t walk_total(const res_catalog *catalog, uint32_t symbol)
 {
@@ -452,6 +490,8 @@ int main(void)
         cmocka_unit_test(a_sum_over_runs_never_wraps),
         cmocka_unit_test(sums_come_scaled_by_rising_run),
         cmocka_unit_test(trees_come_by_falling_total),
+        cmocka_unit_test(an_iterator_counts_the_branches_that_it_leaves_out),
+        cmocka_unit_test(a_table_of_calls_needs_code_and_a_symbol),
         cmocka_unit_test(totals_agree_with_walking_every_stack),
         cmocka_unit_test(stacks_lead_to_their_nodes),
         cmocka_unit_test(a_collapsed_run_keeps_its_main_program_through_csv)};
