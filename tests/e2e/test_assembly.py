@@ -128,6 +128,19 @@ def test_lines_match_addr2line_and_figures_match_hotspots():
 
 
 @on_x86
+def test_a_function_inlined_into_itself_is_no_helper():
+    save("inline int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+         "extern int fib(int);\n", "fib.c")
+    run("gcc", "-O2", "-g", "-shared", "-nostdlib", "-fvisibility=hidden", "fib.c", "-o", "fib.so")
+    addresses = list(disassemble("fib.so", *symbols_of("fib.so")["fib"]))
+    levels = run("addr2line", "-ie", "fib.so", *map(hex, addresses)).stdout.splitlines()
+    assert len(levels) > len(addresses)
+    rows = listing(sampled("fib.so", *everywhere(addresses)), "fib")
+    assert [(int(row["address"], 16), int(row["self"])) for row in rows if not row["inlined"]] \
+        == everywhere(addresses)
+
+
+@on_x86
 def test_runs_of_one_build_average_and_builds_stay_apart():
     old = build()
     for number in (1, 3):

@@ -68,6 +68,7 @@ static res_status take_hottest(assembly_view *v, res_error *err)
     const res_row *row;
     for (size_t i = 0; (row = res_table_row(v->table, i)); i++)
         RES_TRY(res_vec_push(&rows, row, err));
+    RES_TRY(res_vec_reserve(&rows, 1, err));
     qsort_r((void *)rows.items, rows.count, sizeof *rows.items, by_heat, heat);
     for (size_t i = 0; i < rows.count && i < MOST_ATTEMPTS && heat[rows.items[i]->symbol] > 0;
          i++) {

@@ -138,8 +138,9 @@ const code_frame *code_frame_outermost(const code_frame *frame)
 typedef struct piece_visit {
     const placed_location *places;
     size_t count;
-    bool is_whole;            /* the function is the piece's own */
-    const char *inlined_name; /* else its name as the binary spells it */
+    const char *name;
+    const char *recorded_name; /* as the binary spells it */
+    bool is_whole;             /* the function is the piece's own */
     instruction_list code;
     res_ids sampled;
 } piece_visit;
@@ -159,7 +160,7 @@ static res_status survey_piece(piece_visit *visit, const report *r, uint32_t sym
         size_t level = (size_t)find_level(r->catalog, place->id, symbol);
         visit->is_whole |= level == 0;
         if (level < count)
-            visit->inlined_name =
+            visit->recorded_name =
                 res_result_function(r->result, frames[count - 1 - level].function)->name;
         if (!(res_result_location(r->result, place->id)->flags & RES_LOCATION_RETURN))
             RES_TRY(res_vec_push(&visit->sampled,
@@ -168,14 +169,16 @@ static res_status survey_piece(piece_visit *visit, const report *r, uint32_t sym
     return RES_OK;
 }
 
+/* A function may be inlined into itself, or into a clone of itself. The innermost copy counts. */
 static const code_frame *find_own_frame(const piece_visit *visit, const code_frame *frame)
 {
-    if (visit->is_whole)
-        return code_frame_outermost(frame);
-    const code_frame *own = NULL;
-    for (; frame; frame = frame->caller)
-        own = res_text_equals(frame->function, visit->inlined_name) ? frame : own;
-    return own;
+    for (; frame; frame = frame->caller) {
+        if (res_text_equals(frame->function, visit->name) ||
+            res_text_equals(frame->function, visit->recorded_name) ||
+            (visit->is_whole && !frame->caller))
+            return frame;
+    }
+    return NULL;
 }
 
 static uint32_t index_of(const piece_visit *visit, const placed_location *place)
@@ -198,7 +201,8 @@ static void renumber(instruction *code, const uint32_t *row_of, const instructio
 static res_status add_piece(assembly_listing *listing, code_library *library, uint32_t symbol,
                             const placed_location *places, size_t count, res_error *err)
 {
-    RES_SCOPED(piece_visit_deinit) piece_visit visit = {places, count};
+    const char *name = res_catalog_symbol(library->r->catalog, symbol)->name;
+    RES_SCOPED(piece_visit_deinit) piece_visit visit = {places, count, name, name};
     RES_AUTO_FREE uint32_t *row_of = NULL;
     RES_TRY(survey_piece(&visit, library->r, symbol, err));
     RES_TRY(instructions_decode(&visit.code, &library->decoder, places->piece, &visit.sampled,

@@ -33,7 +33,7 @@ function listingsOf(profile, symbol, events) {
  * @param {string} name
  */
 function ownFrame({ chain }, name) {
-  return chain.filter((frame) => frame.name === name).at(-1) ?? chain.at(-1);
+  return chain.find((frame) => frame.name === name) ?? chain.at(-1);
 }
 
 /**
