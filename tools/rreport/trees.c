@@ -227,12 +227,12 @@ static res_status draw_branches(const walk *w, drawing *d, branches *out, res_er
     *end = '\0';
     if (w->node->depth == 1)
         return RES_OK;
+    RES_TRY(res_vec_extend(&d->has_more, level + 1, err));
     if (skipped)
         end += sprintf(end, "+%zu ", skipped);
     for (size_t i = skipped; i < level; i++)
         end = stpcpy(end, d->has_more.items[i] ? "\u2502 " : "  ");
     bool is_fork = parent->children > 1;
-    RES_TRY(res_vec_extend(&d->has_more, level + 1, err));
     d->has_more.items[level] = ++parent->drawn < parent->children;
     stpcpy(end, !is_fork ? "\u21b3 " : d->has_more.items[level] ? "\u251c " : "\u2514 ");
     w->path.items[w->node->depth].level = parent->level + is_fork;
