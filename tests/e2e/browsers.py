@@ -106,16 +106,19 @@ class Visitor:
             self.wait_until(lambda: self.script("return [innerWidth, innerHeight]") == list(size))
             self.settle()
 
-    def open(self, path, address=""):
-        self.driver.get(path.as_uri() + address)
+    def load(self, url):
+        # Between two addresses with the same fragment, Firefox's driver does not wait for the load.
+        if "#" in url and "#" in self.driver.current_url:
+            self.driver.get("about:blank")
+        self.driver.get(url)
         self.settle()
+
+    def open(self, path, address=""):
+        self.load(path.as_uri() + address)
 
     def reopen(self):
         """Loads the address afresh, as someone would who was sent it."""
-        address = self.driver.current_url
-        self.driver.get("about:blank")
-        self.driver.get(address)
-        self.settle()
+        self.load(self.driver.current_url)
 
     def travel(self, steps):
         """Goes back or forward in the history."""
