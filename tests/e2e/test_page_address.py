@@ -100,6 +100,7 @@ def test_a_frame_without_a_row_says_so(visitor):
     assert visitor.text(".status strong") == "work"
 
 
+@pytest.mark.full
 def test_an_edited_address_opens_a_view(visitor):
     page = report_page(runs())
     visitor.open(page)

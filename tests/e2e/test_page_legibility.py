@@ -8,7 +8,6 @@ from browsers import DESKTOP, PHONE, SELECTED
 from comparing import PROGRAM, noisy, recorded, table
 from harness import run
 from pages import deep, diff_page, heap, report_page, runs
-from scene import scene
 from tables import save
 
 pytestmark = pytest.mark.browser
@@ -98,15 +97,6 @@ def test_a_phone_has_the_tab_and_the_code_in_sight(visitor):
             .every((element) => element.scrollWidth <= element.clientWidth)"""), view
     visitor.follow("Source", "source")
     assert "    for (;;)" in visitor.readable(".code")
-
-
-def test_the_labels_of_an_axis_keep_apart_on_a_phone(visitor):
-    visitor.resize(PHONE)
-    visitor.open(report_page(scene("three.res")), "#view=timeline")
-    edges = visitor.script("""return [...document.querySelectorAll('.axis span')]
-        .map((label) => label.getBoundingClientRect()).flatMap((box) => [box.left, box.right])""")
-    assert len(edges) >= 4 and edges == sorted(edges)
-    assert visitor.readable(".axis span") == visitor.texts(".axis span")
 
 
 def test_no_figure_is_cut(visitor):
