@@ -200,6 +200,7 @@ static void parse_after_event(res_slice text, res_script_head *head)
 res_script_head res_script_parse_head(res_slice line)
 {
     res_script_head head = {.pid = RES_NO_ID, .tid = RES_NO_ID, .cpu = RES_NO_ID};
+    head.ends_in_blank = res_slice_ends_with(line, " ");
     for (res_slice rest = line; !res_slice_is_empty(rest);) {
         res_slice word = res_slice_take_word(&rest);
         if (parse_time(word, &head.time_ns)) {

@@ -26,6 +26,7 @@ typedef struct res_script_head {
     bool has_time;
     bool has_period;
     bool has_others; /* such as a tracepoint's payload */
+    bool ends_in_blank;
     bool has_frame;
     res_script_frame frame;
 } res_script_head;

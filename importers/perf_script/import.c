@@ -50,13 +50,15 @@ bool res_perfscript_recognise(const res_input *input)
     RES_SCOPED(res_script_scanner_deinit) res_script_scanner scanner = {res_lines_of(&head),
                                                                         RES_HEAD_LINES};
     bool has_address = false;
-    for (int i = 0; i < RECOGNISED_SAMPLES && res_script_scanner_next(&scanner, NULL) == RES_OK &&
-                    scanner.line;
-         i++) {
+    for (int seen = 0; seen < RECOGNISED_SAMPLES &&
+                       res_script_scanner_next(&scanner, NULL) == RES_OK && scanner.line;) {
         if (is_surely_sample(&scanner))
             return true;
+        if (!scanner.frames.count && scanner.follows_blank)
+            continue; /* an empty call graph says nothing either way */
         if (!may_be_sample(&scanner))
             return false;
+        seen++;
         for (size_t frame = 0; frame < scanner.frames.count; frame++)
             has_address |= has_hex_letter(scanner.frames.items[frame].address);
     }
@@ -367,6 +369,10 @@ static res_status end_run(import *job, const res_script_scanner *scanner, res_er
     if (scanner->cut_line)
         NOTE("line %" PRIu64 ": the file ends within a sample, which is left out",
              scanner->cut_line);
+    if (!scanner->has_heads && scanner->spare_blank_pairs)
+        NOTE("left out %" PRIu64 " sample%s without frames, going by the empty lines; perf script "
+             "-F +tid keeps them",
+             scanner->spare_blank_pairs, res_plural(scanner->spare_blank_pairs));
     if (scanner->header_count > 1)
         NOTE("%" PRIu64 " recordings were joined, and add up to one run", scanner->header_count);
     if (job->has_nameless_samples && job->listed_count > 1)

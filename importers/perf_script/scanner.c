@@ -25,13 +25,21 @@ static void begin_sample(res_script_scanner *scanner, res_script_head head)
     scanner->has_times |= head.has_time;
 }
 
+/* Where perf cannot unwind at all, it prints the head, with its last blank, and an empty line. */
+static bool has_empty_call_graph(const res_script_scanner *scanner)
+{
+    const res_script_head *head = &scanner->head;
+    return scanner->follows_blank &&
+           (head->ends_in_blank ||
+            (scanner->has_blank_ends && (head->has_id || head->has_period || head->event.start)));
+}
+
 /* Whether the open sample is one. A head without frames may be any line of text. */
 static bool end_sample(res_script_scanner *scanner)
 {
     const res_script_head *head = &scanner->head;
     if (scanner->line && !scanner->frames.count && !has_sample_fields(head) &&
-        !(scanner->has_blank_ends && scanner->follows_blank &&
-          (head->has_id || head->has_period))) {
+        !has_empty_call_graph(scanner)) {
         count_stray(scanner, scanner->line);
         scanner->line = 0;
     }
@@ -136,6 +144,7 @@ static res_status read_unindented(res_script_scanner *scanner, res_slice line, r
         scanner->is_line_pending = true;
     } else {
         begin_sample(scanner, head);
+        scanner->has_heads = true;
         return head.has_frame ? add_frame(scanner, head.frame, err) : RES_OK;
     }
     return RES_OK;
@@ -190,7 +199,9 @@ res_status res_script_scanner_next(res_script_scanner *scanner, res_error *err)
             bool has_line =
                 (!scanner->most_strays || scanner->stray_lines < scanner->most_strays) &&
                 res_lines_next(lines);
-            scanner->follows_blank = lines->number > last + has_line;
+            uint64_t blank_lines = lines->number - last - has_line;
+            scanner->follows_blank = blank_lines > 0;
+            scanner->spare_blank_pairs += blank_lines ? (blank_lines - 1) / 2 : 0;
             if (!has_line) {
                 end_input(scanner);
                 return RES_OK;

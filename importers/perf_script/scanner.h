@@ -20,12 +20,14 @@ typedef struct res_script_scanner {
 
     /* What the samples so far were like. */
     bool has_times;
+    bool has_heads;
     bool has_firm_heads;
     bool has_blank_ends;
 
     uint64_t stray_lines;
     uint64_t first_stray_line;
-    uint64_t other_lines; /* of fields that are not read */
+    uint64_t other_lines;       /* of fields that are not read */
+    uint64_t spare_blank_pairs; /* all that is left of samples with neither head nor frames */
     uint64_t record_lines;
     uint64_t header_count;
     uint64_t lost_samples;

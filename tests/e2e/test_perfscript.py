@@ -1,6 +1,7 @@
 """The text of perf script."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -46,7 +47,14 @@ def recording(perf_record):
         static volatile long sink;
         static inline void inner(long i) { sink += i * i % 7; }
         __attribute__((noinline)) void work(long n) { for (long i = 0; i < n; i++) inner(i); }
-        int main(void) { work(30000000); return (int)sink & 0; }""")
+        int main(void)
+        {
+            /* perf has no frames for a fault on the stack itself. */
+            for (int page = 0; page < 200; page++)
+                *(volatile char *)__builtin_alloca(4096) = 1;
+            work(30000000);
+            return (int)sink & 0;
+        }""")
     program = compile_program(KEPT / "script.c", KEPT / "my app 2")
     run("perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u,page-faults:u", "-F", "500",
         "--sample-cpu", "--call-graph", "dwarf", "-o", KEPT / "script.data", program)
@@ -60,14 +68,16 @@ def script(data, *options):
 def figures(path, *options):
     return [(row["event"], row["unit"], row["function"], row["samples"], row["self"], row["total"])
             for row in hotspots(path, *options)
-            if row["module"] == "my app 2" and row["function"] in ("work", "main")]
+            if row["module"] == "my app 2" and row["function"] in ("work", "main")
+            and row["event"] == "cpu-clock:u"]
 
 
 def test_the_same_report_as_its_recording(recording):
     text = script(recording, "--header", "--no-inline", "-F", "+pid")
     assert figures(text) == figures(recording, "--no-inline") != []
-    for key in ("event", "module", "thread", "process"):
-        ours, theirs = ([{**row, "total": ""} for row in hotspots(path, "--by", key)
+    # The text does not say where a page fault without frames was.
+    for key in (["event"], ["module", "--event", "cpu-clock:u"], ["thread"], ["process"]):
+        ours, theirs = ([{**row, "total": ""} for row in hotspots(path, "--by", *key)
                          if row["samples"] != "0"] for path in (text, recording))
         assert ours == theirs
     run("rconvert", text, "-o", "out.pb.gz")
@@ -86,7 +96,22 @@ def test_any_fields(recording, fields, graphs):
         column = "self" if "period" in fields or "+" in fields else "samples"
         for row in hotspots(path, "--no-inline"):
             sums[row["function"] == "work"] += int(row[column])
-    assert found == expected
+    left_out = re.search(r"left out (\d+) sample", run("rreport", "script.txt").stderr)
+    assert not left_out or fields == "ip,sym"
+    assert found + Counter({False: int(left_out[1]) if left_out else 0}) == expected
+
+
+@pytest.mark.parametrize("head", ["app ", " 4100 ", "         7 ", "faults: ", "app 12 faults: "])
+def test_samples_without_frames(head):
+    chain = frame(0x11a9, "leaf") + frame(0x12b0, "main") + "\n"
+    path = save(f"{head}\n\n" * 30 + f"{head}\n{chain}{head}\n\n")
+    assert {row["function"]: row["samples"] for row in hotspots(path)} == \
+        {"[unknown]": "31", "leaf": "1", "main": "0"}
+
+
+def test_samples_with_neither_head_nor_frames_are_counted():
+    assert "left out 3 samples" in remarks(f"\n\n\n{CHAIN}\n\n\n{CHAIN}\n{CHAIN}\n\n")
+    assert "left out" not in remarks(f"\n{CHAIN}" * 2) + remarks(f"{SAMPLE}\n\n" * 2)
 
 
 @pytest.mark.full
