@@ -299,7 +299,9 @@ static res_status read_stretch(res_json_lexer *lexer, size_t waited, res_error *
         status = res_fail(err, RES_E_LIMIT, "a value is past the limit of %d MiB",
                           MAX_TOKEN_BYTES >> 20);
     } else {
-        RES_TRY(take_stretch(lexer, waited > lexer->step ? waited : lexer->step, err));
+        size_t wanted = waited > lexer->step ? waited : lexer->step;
+        size_t allowed = MAX_TOKEN_BYTES - waited;
+        RES_TRY(take_stretch(lexer, wanted < allowed ? wanted : allowed, err));
         lexer->step *= lexer->step < STEP_BYTES ? 2 : 1;
         status = parse_stretch(lexer, err);
         if (status == RES_OK || status == RES_E_NO_MEMORY)
