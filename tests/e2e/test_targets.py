@@ -178,7 +178,8 @@ def test_samples_of_the_whole_machine_name_their_cgroup(app, cgroups, recorder, 
 def test_wall_clock_time_of_the_whole_machine(whole_machine):
     with started(build_waits(), "idle", 3) as sleepers:
         sleepers.stdout.readline()
-        run("rcollect", "--wall", "-a", "-d", 0.3)
+        # Few and small samples, lest a busy machine's fill the rings and switches be lost.
+        run("rcollect", "--wall", "-a", "-d", 1, "-F", 50, "--stack-size", 2048)
     recorded = totals("result.res", "--event", "wall-clock", "--process", sleepers.pid)
     assert recorded["only_idle"] == approx(3 * int(fields("elapsed_ns")[0]), rel=0.1)
 

@@ -38,8 +38,9 @@ def test_redis_waits_for_its_log_to_reach_the_disk(as_server, is_ordinary):
                  "--appendonly", "yes", "--appendfsync", "always", "--logfile", "log",
                  "--auto-aof-rewrite-percentage", 0, **as_server) as server:
         wait_until(socket.exists)
+        # A deep pipeline keeps Redis at work while a busy machine holds the client up.
         with started(need_program("redis-benchmark"), "-s", socket, "-t", "set", "-n", 10**9,
-                     "-q"):
+                     "-q", "-c", 1, "-P", 400, "-d", 1000):
             summary = record(as_server, is_ordinary, "-p", server.pid)
     top = next(row for row in summary if row["section"] == "waits")
     assert (top["key"], top["name"]) == ("fdatasync", "flushAppendOnlyFile")
