@@ -9,6 +9,7 @@ result_sources(fixtures unit)
 list(REMOVE_ITEM fixtures ${tests})
 add_library(unit-fixtures STATIC ${fixtures})
 target_link_libraries(unit-fixtures PUBLIC tools-collector result-schema PkgConfig::cmocka)
+target_sources(unit-fixtures INTERFACE no_cache.c)
 
 foreach(source ${tests})
   cmake_path(GET source STEM name)

@@ -62,6 +62,7 @@ typedef struct res_elf_view {
     Elf *elf; /* NULL if there is no such file */
     void *mapping;
     size_t mapping_size;
+    uint64_t stamp; /* a hash that changes whenever the file does; 0 for a copy of memory */
 } res_elf_view;
 
 res_elf_view res_binary_view(const res_binary *binary);

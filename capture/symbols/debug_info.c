@@ -58,7 +58,7 @@ struct res_debug_info {
     res_map symbol_of_declaration; /* where a function also has a copy out of line */
     res_cxx_names cxx_names;
     res_arena text;
-    res_arena sections; /* those that were compressed */
+    res_inflated_sections sections;
 };
 
 RES_DEFINE_SCOPED(res_debug_info, res_debug_info_close)
@@ -75,7 +75,8 @@ static bool is_needed_section(const char *name)
 
 /* libdw inflates every section that it knows, so the others are hidden from it in our copy of the
  * headers. *is_pinned tells whether all that is left is safe from changes to the file. */
-static Dwarf *begin_dwarf(const res_elf_view *view, res_arena *sections, bool *is_pinned)
+static Dwarf *begin_dwarf(const res_elf_view *view, res_inflated_sections *sections,
+                          bool *is_pinned)
 {
     uint64_t room = MOST_PINNED_BYTES;
     *is_pinned = true;
@@ -88,12 +89,15 @@ static Dwarf *begin_dwarf(const res_elf_view *view, res_arena *sections, bool *i
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         } else if (is_dwarf || res_text_equals(name, ".gnu_debugaltlink")) {
+            bool is_compressed = header.sh_flags & SHF_COMPRESSED;
+            if (is_compressed && res_elf_section_recall(view, section, sections))
+                continue;
             if (header.sh_size <= room && res_elf_view_pin(view, section))
                 room -= header.sh_size;
             else
                 *is_pinned = false;
-            if (header.sh_flags & SHF_COMPRESSED)
-                res_elf_section_inflate(view->elf, section, sections);
+            if (is_compressed)
+                res_elf_section_inflate(view, section, sections);
         }
     }
     return dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
@@ -216,7 +220,7 @@ void res_debug_info_close(res_debug_info *info)
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     res_elf_view_close(&info->shared_view);
-    res_arena_deinit(&info->sections);
+    res_inflated_sections_deinit(&info->sections);
     free(info);
 }
 

@@ -43,6 +43,7 @@ struct res_packaged_unit {
 
 struct res_dwarf_package {
     res_elf_view view;
+    res_inflated_sections inflated;
     res_arena arena;
     res_map row_by_id;
     uint64_t column_count;
@@ -65,11 +66,14 @@ static res_dwarf_cursor open_section(res_dwarf_package *package, const char *nam
     Elf_Scn *section = res_elf_find_section(elf, name, &header);
     if (!section || header.sh_type != SHT_PROGBITS)
         return (res_dwarf_cursor){0};
-    *is_private |= (header.sh_flags & SHF_COMPRESSED) != 0;
+    bool is_compressed = header.sh_flags & SHF_COMPRESSED;
+    *is_private |= is_compressed;
+    if (is_compressed && res_elf_section_recall(&package->view, section, &package->inflated))
+        return res_dwarf_section(elf, name);
     if (*is_private && !res_elf_view_pin(&package->view, section))
         return (res_dwarf_cursor){0};
-    if (header.sh_flags & SHF_COMPRESSED)
-        res_elf_section_inflate(elf, section, &package->arena);
+    if (is_compressed)
+        res_elf_section_inflate(&package->view, section, &package->inflated);
     return res_dwarf_section(elf, name);
 }
 
@@ -130,6 +134,7 @@ void res_dwarf_package_close(res_dwarf_package *package)
     res_vec_deinit(&package->units);
     res_map_deinit(&package->row_by_id);
     res_elf_view_close(&package->view);
+    res_inflated_sections_deinit(&package->inflated);
     res_arena_deinit(&package->arena);
     free(package);
 }

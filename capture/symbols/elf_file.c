@@ -1,5 +1,6 @@
 #include "capture/symbols/elf_file.h"
 
+#include "support/hash.h"
 #include "support/text.h"
 
 #include <elfutils/libdwelf.h>
@@ -235,6 +236,17 @@ static void *map_twin(const res_elf_file *file)
     return twin;
 }
 
+/* A build id is not enough: strip, dwz and objcopy change a file and keep it. */
+static uint64_t stamp_of(const res_elf_file *file)
+{
+    const struct stat *status = &file->status;
+    const uint64_t facts[] = {status->st_dev, status->st_ino, file->size,
+                              (uint64_t)res_file_time_ns(status->st_mtim),
+                              (uint64_t)res_file_time_ns(status->st_ctim)};
+    uint64_t of_id = res_hash_bytes(file->build_id, strlen(file->build_id), 0);
+    return file->path ? res_hash_bytes(facts, sizeof facts, of_id) : 0;
+}
+
 res_elf_view res_elf_file_header_view(const res_elf_file *file)
 {
     res_elf_view view = {0};
@@ -243,6 +255,7 @@ res_elf_view res_elf_file_header_view(const res_elf_file *file)
         return view;
     view.mapping = twin;
     view.mapping_size = file->size;
+    view.stamp = stamp_of(file);
     /* libelf writes to the section headers when it inflates, so they must be private anyway. */
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < RES_COUNT_OF(file->headers); i++)

@@ -1,56 +1,48 @@
 /* The kernel's symbol table: lines of "ADDRESS TYPE NAME", then "[MODULE]" where there is one. */
 #include "capture/symbols/elf_file.h"
+#include "capture/symbols/kernel_cache.h"
 #include "capture/symbols/symbol_source.h"
+#include "support/pool.h"
 #include "support/text.h"
 
 #include <ctype.h>
 
-#define PAGE_BYTES 4096
-
-typedef struct kernel_symbol {
-    uint64_t address;
-    const char *name; /* NULL for data, which only ends the code before it */
-    const char *module;
-    uint32_t line;
-    bool is_local;
-} kernel_symbol;
+#define RUNNING_TABLE "/proc/kallsyms"
 
 typedef struct kallsyms {
     res_symbols base;
-    RES_VEC(kernel_symbol) symbols; /* sorted, once the stream has ended */
+    res_kernel_table table; /* as far as it has been read */
+    res_kernel_cache cache;
+    res_pool names; /* those given out, since the table's move */
     const char *path;
     const char *anchor;
     FILE *stream;
     char *line;
     size_t line_capacity;
     uint64_t origin;
+    bool is_running; /* it is the table of the running kernel */
     bool has_origin;
     bool has_code;
     bool is_hidden;
     char buffer[1 << 16]; /* stdio would read /proc a kilobyte at a time */
 } kallsyms;
 
-static void deinit(res_symbols *base)
+/* ---- Reading ---- */
+
+/* Ends the first word of `*rest` and steps past it. "" if there is none. */
+static const char *take_word(char **rest)
 {
-    kallsyms *table = (kallsyms *)base;
-    res_vec_deinit(&table->symbols);
-    fclose_scoped(&table->stream);
-    free(table->line);
+    char *word = *rest;
+    while (*word && (unsigned char)*word <= ' ')
+        word++;
+    char *end = word + strcspn(word, " \t\r\n");
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return word;
 }
 
-/* Lines of one module share their copy of its name. */
-static const char *keep_module(kallsyms *table, const char *module)
+static res_status read_line(kallsyms *reader, char *line, res_error *err)
 {
-    size_t count = table->symbols.count;
-    const char *previous = count ? table->symbols.items[count - 1].module : "";
-    return res_text_equals(module, previous)
-               ? previous
-               : res_arena_copy(&table->base.text, module, strlen(module));
-}
-
-static res_status read_line(kallsyms *table, char *line, res_error *err)
-{
-    const char *anchor = table->anchor;
     char *rest = line;
     uint64_t address = 0;
     for (; isxdigit((unsigned char)*rest); rest++)
@@ -58,140 +50,170 @@ static res_status read_line(kallsyms *table, char *line, res_error *err)
     if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
         return RES_OK;
     char type = rest[1];
-    const char *name = strtok_r(rest + 3, " \t\r\n", &rest);
-    const char *module = name ? strtok_r(NULL, " \t\r\n", &rest) : NULL;
-    if (!name || name[0] == '$') /* Arm's marks between code and data */
+    rest += 3;
+    const char *name = take_word(&rest);
+    const char *module = *rest ? take_word(&rest) : "";
+    if (!*name || name[0] == '$') /* Arm's marks between code and data */
         return RES_OK;
-    bool is_code = strchr("tTwW", type) != NULL;
-    table->is_hidden = address == 0 && (type == 't' || type == 'T');
-    table->base.is_passing |= module != NULL;
-
-    if (anchor[0] == '[' && !(module && res_text_equals(module, anchor)))
-        return RES_OK;
-    bool is_anchor =
-        module ? is_code && res_text_equals(module, anchor) : res_text_equals(name, anchor);
-    if (is_anchor && (!table->has_origin || address < table->origin)) {
-        table->origin = address;
-        table->has_origin = true;
+    reader->is_hidden = address == 0 && (type == 't' || type == 'T');
+    reader->has_code |= res_kernel_type_is_code(type);
+    reader->base.is_passing |= *module != '\0';
+    if ((!reader->has_origin || address < reader->origin) && !*module &&
+        res_text_equals(name, reader->anchor)) {
+        reader->origin = address;
+        reader->has_origin = true;
     }
-    kernel_symbol symbol = {.address = address,
-                            .name = is_code ? res_arena_copy(&table->base.text, name, strlen(name))
-                                            : NULL,
-                            .module = keep_module(table, module ? module : ""),
-                            .line = (uint32_t)table->symbols.count,
-                            .is_local = type == 't'};
-    table->has_code |= is_code;
-    if ((is_code && !symbol.name) || !symbol.module)
-        return res_fail_memory(err);
-    return res_vec_push(&table->symbols, symbol, err);
+    return res_kernel_table_add(&reader->table, address, type, name, module, err);
 }
 
-static int compare_symbols(const void *left, const void *right)
+static bool can_read_on(const kallsyms *reader)
 {
-    const kernel_symbol *a = left;
-    const kernel_symbol *b = right;
-    return a->address != b->address ? RES_COMPARE(a->address, b->address)
-                                    : RES_COMPARE(a->line, b->line);
+    return reader->stream && !reader->is_hidden;
 }
 
-/* The kernel lists its own symbols in order, so only those of modules need sorting. */
-static void sort_symbols(kallsyms *table)
+static res_status read_on(kallsyms *reader, res_error *err)
 {
-    kernel_symbol *symbols = table->symbols.items;
-    size_t count = table->symbols.count;
-    size_t settled = 0;
-    while (settled + 1 < count && compare_symbols(&symbols[settled], &symbols[settled + 1]) < 0)
-        settled++;
-    for (size_t i = settled; i < count; i++)
-        while (settled && compare_symbols(&symbols[settled - 1], &symbols[i]) > 0)
-            settled--;
-    if (settled < count)
-        qsort(symbols + settled, count - settled, sizeof *symbols, compare_symbols);
+    if (getline(&reader->line, &reader->line_capacity, reader->stream) > 0)
+        return read_line(reader, reader->line, err);
+    if (ferror(reader->stream))
+        return res_fail_errno(err, "%s: cannot read", reader->path);
+    fclose(RES_TAKE(reader->stream));
+    reader->base.is_passing = true; /* a module may yet be loaded */
+    res_kernel_table_complete(&reader->table);
+    return RES_OK;
 }
 
 /* The running kernel takes as long to print its table as a short program takes to run. It prints
  * its own symbols first and in order, so there the reading can pause past the wanted address. */
-static bool has_read_past(const kallsyms *table, uint64_t offset)
+static bool has_read_past(const kallsyms *reader, uint64_t offset)
 {
-    if (!table->has_origin || !table->has_code || table->anchor[0] == '[')
+    if (!reader->is_running || !reader->has_code || !reader->has_origin)
         return false;
-    const kernel_symbol *last = &table->symbols.items[table->symbols.count - 1];
-    return last->address > table->origin + offset && table->origin + offset >= table->origin &&
-           !*last->module && res_text_equals(table->path, "/proc/kallsyms");
+    const res_kernel_symbol *last = &reader->table.symbols.items[reader->table.symbols.count - 1];
+    uint64_t address = reader->origin + offset;
+    return last->address > address && address >= reader->origin && !last->module;
 }
 
-static res_status read_past(kallsyms *table, uint64_t offset, res_error *err)
+/* After a failure, the table may lack a line. */
+static res_status read_past(kallsyms *reader, uint64_t offset, res_error *err)
 {
-    while (table->stream && !table->is_hidden && !has_read_past(table, offset)) {
-        if (getline(&table->line, &table->line_capacity, table->stream) > 0) {
-            RES_TRY(read_line(table, table->line, err));
-            continue;
-        }
-        if (ferror(table->stream))
-            return res_fail_errno(err, "%s: cannot read", table->path);
-        fclose(RES_TAKE(table->stream));
-        table->base.is_passing = true; /* a module may yet be loaded */
-        sort_symbols(table);
-    }
-    return RES_OK;
+    res_status status = RES_OK;
+    while (status == RES_OK && can_read_on(reader) && !has_read_past(reader, offset))
+        status = read_on(reader, err);
+    if (status != RES_OK)
+        res_kernel_cache_close(&reader->cache);
+    return status;
 }
 
-/* The table has no sizes. A symbol ends at the next; the last of a module, within two pages. */
-static const kernel_symbol *find_symbol(const kallsyms *table, uint64_t address)
+/* Most stacks reach nearly to the end of the kernel's code. A few more lines take the cache past
+ * that end, and save the next run from reading everything again for an address just beyond. */
+static void leave_to_cache(kallsyms *reader)
 {
-    const kernel_symbol *symbols = table->symbols.items;
-    size_t next = 0;
-    for (size_t high = table->symbols.count; next < high;) {
-        size_t middle = next + (high - next) / 2;
-        if (symbols[middle].address <= address)
-            next = middle + 1;
-        else
-            high = middle;
-    }
-    if (next == 0)
-        return NULL;
-    /* Of aliases, perf shows the one that is listed last. */
-    const kernel_symbol *symbol = &symbols[next - 1];
-    while (!symbol->name && symbol > symbols && symbol[-1].address == symbol->address)
-        symbol--;
-    if (!symbol->name || res_text_equals(symbol->name, "_etext") ||
-        res_text_equals(symbol->name, "_einittext"))
-        return NULL;
-    bool is_last =
-        next == table->symbols.count || !res_text_equals(symbols[next].module, symbol->module);
-    return is_last && address / PAGE_BYTES >= symbol->address / PAGE_BYTES + 2 ? NULL : symbol;
+    enum { LINES_PER_FURTHER_LINE = 32 };
+    res_kernel_table *table = &reader->table;
+    bool is_sound = res_kernel_cache_wants(&reader->cache, table);
+    size_t wanted = table->symbols.count + table->symbols.count / LINES_PER_FURTHER_LINE;
+    while (is_sound && can_read_on(reader) && table->symbols.count < wanted)
+        is_sound = read_on(reader, NULL) == RES_OK;
+    /* The symbols of modules come in no order, and are of no use without the rest. */
+    while (is_sound && !table->is_whole && table->symbols.items[table->symbols.count - 1].module)
+        table->symbols.count--;
+    if (is_sound && !reader->is_hidden)
+        res_kernel_cache_store(&reader->cache, table);
+    res_kernel_cache_close(&reader->cache);
+}
+
+/* ---- The handle ---- */
+
+static void deinit(res_symbols *base)
+{
+    kallsyms *reader = (kallsyms *)base;
+    leave_to_cache(reader);
+    res_kernel_table_deinit(&reader->table);
+    res_pool_deinit(&reader->names);
+    fclose_scoped(&reader->stream);
+    free(reader->line);
 }
 
 static res_status look_up(res_symbols *base, uint64_t offset, res_error *err)
 {
-    kallsyms *table = (kallsyms *)base;
-    RES_TRY(read_past(table, offset, err));
-    const kernel_symbol *symbol = find_symbol(table, table->origin + offset);
+    kallsyms *reader = (kallsyms *)base;
+    uint64_t address = reader->origin + offset;
+    const res_kernel_table *table = &reader->cache.table;
+    if (!res_kernel_cache_has_address(&reader->cache, address)) {
+        RES_TRY(read_past(reader, offset, err));
+        table = &reader->table;
+    }
+    base->is_passing |= reader->cache.has_checked_modules;
+    const res_kernel_symbol *symbol = res_kernel_table_find(table, address);
     if (!symbol)
         return RES_OK;
+    const char *name = res_kernel_symbol_name(table, symbol);
     res_function function = res_function_named("");
-    function.flags = symbol->is_local ? RES_FUNCTION_LOCAL : 0;
-    RES_TRY(res_function_set_symbol(&function, symbol->name, &base->text, err));
+    function.flags = res_kernel_symbol_type(table, symbol) == 't' ? RES_FUNCTION_LOCAL : 0;
+    RES_TRY(res_pool_intern_text(&reader->names, &name, err));
+    RES_TRY(res_function_set_symbol(&function, name, &base->text, err));
     return res_symbols_add_frame(base, function, err);
+}
+
+/* Keeps only that module's symbols, and counts from its first function. */
+static res_status narrow_to_module(kallsyms *reader, const char *module, res_error *err)
+{
+    const res_kernel_table *whole = &reader->cache.table;
+    if (!res_kernel_cache_has_module(&reader->cache, module)) {
+        RES_TRY(read_past(reader, UINT64_MAX, err));
+        whole = &reader->table;
+    }
+    RES_SCOPED(res_kernel_table_deinit) res_kernel_table own = {0};
+    RES_TRY(res_kernel_table_copy_module(&own, whole, module, err));
+    leave_to_cache(reader);
+    if (reader->stream)
+        fclose(RES_TAKE(reader->stream));
+    res_kernel_table_deinit(&reader->table);
+    reader->table = own;
+    own = (res_kernel_table){0};
+    reader->base.is_passing = true;
+    for (size_t i = 0; i < reader->table.symbols.count && !reader->has_origin; i++) {
+        const res_kernel_symbol *symbol = &reader->table.symbols.items[i];
+        reader->origin = symbol->address;
+        reader->has_origin =
+            res_kernel_type_is_code(res_kernel_symbol_type(&reader->table, symbol));
+    }
+    return RES_OK;
+}
+
+res_status res_symbols_open_kallsyms_below(const char *root, const char *path, const char *anchor,
+                                           res_symbols **out, res_error *err)
+{
+    kallsyms *reader;
+    RES_TRY(res_allocate(&reader, 1, err));
+    reader->base = (res_symbols){look_up, deinit};
+    RES_SCOPED(res_symbols_close_scoped) res_symbols *symbols = &reader->base;
+    bool is_module = anchor[0] == '[';
+    reader->is_running = res_text_equals(path, RUNNING_TABLE);
+    reader->path = res_arena_printf(&symbols->text, "%s%s", root, path);
+    reader->anchor = res_arena_printf(&symbols->text, "%s", is_module ? "" : anchor);
+    if (!reader->path || !reader->anchor)
+        return res_fail_memory(err);
+    reader->stream = res_open_regular(reader->path);
+    if (!reader->stream)
+        return res_fail_errno(err, "%s: cannot read it as a file of kernel symbols", path);
+    setvbuf(reader->stream, reader->buffer, _IOFBF, sizeof reader->buffer);
+    /* The first lines are always read: the kernel may have begun to hide its addresses. */
+    while (can_read_on(reader) &&
+           !(reader->is_running && reader->has_code && (reader->has_origin || !*reader->anchor)))
+        RES_TRY(read_on(reader, err));
+    if (reader->is_running && can_read_on(reader) && !reader->base.is_passing)
+        res_kernel_cache_open(&reader->cache, root);
+    if (is_module && !reader->is_hidden)
+        RES_TRY(narrow_to_module(reader, anchor, err));
+    bool is_usable = !reader->is_hidden && reader->has_code && (!*anchor || reader->has_origin);
+    *out = is_usable ? RES_TAKE(symbols) : NULL;
+    return RES_OK;
 }
 
 res_status res_symbols_open_kallsyms(const char *path, const char *anchor, res_symbols **out,
                                      res_error *err)
 {
-    kallsyms *table;
-    RES_TRY(res_allocate(&table, 1, err));
-    table->base = (res_symbols){look_up, deinit};
-    RES_SCOPED(res_symbols_close_scoped) res_symbols *symbols = &table->base;
-    table->path = res_arena_copy(&symbols->text, path, strlen(path));
-    table->anchor = res_arena_copy(&symbols->text, anchor, strlen(anchor));
-    if (!table->path || !table->anchor)
-        return res_fail_memory(err);
-    table->stream = res_open_regular(path);
-    if (!table->stream)
-        return res_fail_errno(err, "%s: cannot read it as a file of kernel symbols", path);
-    setvbuf(table->stream, table->buffer, _IOFBF, sizeof table->buffer);
-    RES_TRY(read_past(table, 0, err));
-    bool is_usable = !table->is_hidden && table->has_code && (!*anchor || table->has_origin);
-    *out = is_usable ? RES_TAKE(symbols) : NULL;
-    return RES_OK;
+    return res_symbols_open_kallsyms_below("", path, anchor, out, err);
 }

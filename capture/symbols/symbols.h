@@ -25,6 +25,11 @@ RES_MUST_USE res_status res_symbols_open_binary(const res_binary *binary, res_sy
 RES_MUST_USE res_status res_symbols_open_kallsyms(const char *path, const char *anchor,
                                                   res_symbols **out, res_error *err);
 
+/* The same for a machine whose files lie below `root`, which must outlive the handle. */
+RES_MUST_USE res_status res_symbols_open_kallsyms_below(const char *root, const char *path,
+                                                        const char *anchor, res_symbols **out,
+                                                        res_error *err);
+
 void res_symbols_close(res_symbols *symbols);
 
 /* Whether it has read of code that comes and goes, so that a later run needs a new handle. */

@@ -9,13 +9,14 @@ import detection
 import growth
 import page
 import peers
+import symbol_cache
 import wall
 
 BUILD = Path(os.environ.get("RESULT_BUILD", Path(__file__).resolve().parents[2] / "build"))
 
 
 def main() -> None:
-    names = [*peers.JOBS, *wall.JOBS, "growth"]
+    names = [*peers.JOBS, *symbol_cache.JOBS, *wall.JOBS, "growth"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB",
                         help=f"of {', '.join(names)}, or page or together, which run only when "
@@ -29,16 +30,17 @@ def main() -> None:
 
     folder = BUILD.resolve() / "bench"
     os.environ["PATH"] = f"{folder.parent / 'bin'}:{folder}:{os.environ['PATH']}"
-    # Keeps perf's copies of the binaries out of the user's home.
+    # Keeps perf's copies of the binaries, and our symbol cache, out of the user's home.
     os.environ["PERF_BUILDID_DIR"] = str(folder / "build-ids")
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    os.environ.pop("RESULT_NO_CACHE", None)
     os.environ.pop("DEBUGINFOD_URLS", None)
     os.chdir(folder)
     print(f"{os.cpu_count()} CPUs, {platform.machine()}, Linux {platform.release()}; "
           f"medians of {arguments.rounds} rounds")
-    if set(jobs) & set(peers.JOBS):
-        peers.run([job for job in jobs if job in peers.JOBS], arguments.rounds)
-    if set(jobs) & set(wall.JOBS):
-        wall.run([job for job in jobs if job in wall.JOBS], arguments.rounds)
+    for group in (peers, symbol_cache, wall):
+        if set(jobs) & set(group.JOBS):
+            group.run([job for job in jobs if job in group.JOBS], arguments.rounds)
     if "page" in jobs:
         page.run(arguments.rounds)
     if "together" in jobs:

@@ -15,6 +15,9 @@ from measure import (Command, Cost, agree, output_of, print_header, print_row, r
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[2] / "shared"
 COPIES = 100
+# At rcollect's default rate and stack size.
+PERF_RECORD = ("perf", "record", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,32768",
+               "--no-bpf-event")
 
 
 def verdict(target: str, holds: bool) -> str:
@@ -147,15 +150,12 @@ class Spin(NamedTuple):
 
 
 def spin(seconds: float, *recorder: str) -> Spin:
-    """Of the last run, where the recorder makes several."""
-    return Spin(*map(float, output_of(*recorder, "spin", seconds).splitlines()[-1].split()))
+    return Spin(*map(float, output_of(*recorder, "spin", seconds).split()))
 
 
-def bench_slowdown(title: str, seconds: int, rounds: int, *options: str) -> None:
-    """Under rcollect and under perf at the same rate and stack size."""
-    recorders = ((), ("rcollect", "-o", "spin.res", *options),
-                 ("perf", "record", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,32768",
-                  "--no-bpf-event", "-o", "spin.data"))
+def bench_slowdown(title: str, seconds: int, rounds: int, *variables: str) -> None:
+    recorders = ((), ("env", *variables, "rcollect", "-o", "spin.res"),
+                 (*PERF_RECORD, "-o", "spin.data"))
     turns = []
     for _ in range(rounds):
         turns.append([spin(seconds, *recorder) for recorder in recorders])
@@ -172,13 +172,34 @@ def bench_slowdown(title: str, seconds: int, rounds: int, *options: str) -> None
               verdict("no more than perf", ours <= perf))
 
 
+def bench_short(rounds: int) -> None:
+    """We load symbols while the program runs and perf does not, which shows in a short run."""
+    spin(1, "rcollect", "-o", "spin.res")
+    bench_slowdown("slowing of a program that keeps every core busy for 1 s", 1, 4 * rounds)
+    bench_slowdown("the same without the symbol cache", 1, 2 * rounds, "RESULT_NO_CACHE=1")
+
+
+def bench_pipe(rounds: int) -> None:
+    """Each recorded turn is set against the others of its round."""
+    def seconds(*recorder: str) -> float:
+        text = output_of(*recorder, "taskset", "-c", min(os.sched_getaffinity(0)), "perf", "bench",
+                         "--format=simple", "sched", "pipe")
+        return float(text.split()[-1])
+
+    turns = []
+    for _ in range(rounds):
+        turns.append((seconds(), seconds("rcollect", "-o", "pipe.res"),
+                      seconds(*PERF_RECORD, "-o", "pipe.data")))
+        Path("pipe.data").unlink()
+    ours, perf = (100 * statistics.median(turn[i] / turn[0] - 1 for turn in turns) for i in (1, 2))
+    ratio = statistics.median(turn[1] / turn[2] for turn in turns)
+    print_row("slowing of `perf bench sched pipe` on one CPU", f"{ours:.1f}%",
+              f"perf record: {perf:.1f}%", f"{ratio:.2f} times its time",
+              verdict("1.05 times", ratio <= 1.05))
+
+
 def bench_overhead(rounds: int) -> None:
     bench_slowdown("slowing of a program that keeps every core busy for 10 s", 10, rounds)
-    # We load symbols while the program runs and perf does not, which shows in a short run.
-    bench_slowdown("the same for 3 s", 3, rounds)
-    bench_slowdown("the same for 1 s", 1, 2 * rounds)
-    bench_slowdown("the same, as a later run of --repeat", 1, 2 * rounds, "--repeat", "3")
-
     before = os.times()
     program = spin(30, "rcollect", "-o", "spin.res").cpu_seconds
     after = os.times()
@@ -216,8 +237,8 @@ def bench_task(rounds: int) -> None:
 
 JOBS: dict[str, Callable[[int], None]] = {
     "dwarf": bench_dwarf, "fp": bench_fp, "size": bench_size, "report": bench_report,
-    "merge": bench_merge, "true": bench_true, "overhead": bench_overhead, "read": bench_read,
-    "task": bench_task}
+    "merge": bench_merge, "true": bench_true, "short": bench_short, "pipe": bench_pipe,
+    "overhead": bench_overhead, "read": bench_read, "task": bench_task}
 
 
 def run(names: list[str], rounds: int) -> None:

@@ -1,10 +1,15 @@
+import os
 import shutil
 import subprocess
 
 import pytest
 
 from browsers import browser, visitor  # noqa: F401
-from harness import absent
+from harness import KEPT, absent
+
+# The tests share one symbol cache, which is never the user's own.
+os.environ["XDG_CACHE_HOME"] = str(KEPT / "cache")
+os.environ.pop("RESULT_NO_CACHE", None)
 
 
 def pytest_addoption(parser):
