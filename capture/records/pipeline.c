@@ -258,6 +258,11 @@ res_status res_pipeline_push_insert(res_pipeline *pipeline, const res_pipeline_i
     return enqueue(pipeline, &record, false, err);
 }
 
+void res_pipeline_stop_switches(res_pipeline *pipeline)
+{
+    pipeline->processes.records_switches = false;
+}
+
 uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline)
 {
     return pipeline->latest_ns;

@@ -180,6 +180,9 @@ RES_MUST_USE res_status res_pipeline_process_until(res_pipeline *pipeline, uint6
  * can no longer be overtaken, and is processed. */
 RES_MUST_USE res_status res_pipeline_end_round(res_pipeline *pipeline, res_error *err);
 
+/* Adds no more thread switches, also where a thread ends or a run is rotated. */
+void res_pipeline_stop_switches(res_pipeline *pipeline);
+
 /* The greatest time of the records so far; 0 if they have none. */
 uint64_t res_pipeline_latest_ns(const res_pipeline *pipeline);
 

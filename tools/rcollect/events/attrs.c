@@ -65,6 +65,10 @@ void attrs_choose_tracker(event_plan *plan, const collect_options *options)
             res_remark(&notes, "samples lack the label cgroup, which takes Linux 5.7 with "
                                "CONFIG_CGROUP_PERF");
     }
+    plan->switches = (event_spec){.name = "thread switches", .attr = kernel_dummy_event()};
+    set_common(&plan->switches.attr, options, true);
+    plan->switches.attr.read_format = attr->read_format;
+    plan->switches.attr.context_switch = 1;
 }
 
 static res_status choose_rate(const open_attempt *t, event_spec *spec, res_error *err)

@@ -21,6 +21,8 @@ typedef struct place {
 
 static const event_spec *spec_of(const counter_set *set, uint32_t event)
 {
+    if (event == COUNTERS_SWITCHES)
+        return &set->plan->switches;
     return event == COUNTERS_TRACKER ? &set->plan->tracker : &set->plan->events.specs.items[event];
 }
 
@@ -136,6 +138,8 @@ res_status counters_open(counter_set *set, pid_t tid, res_error *err)
         RES_TRY(open_group(set, (uint32_t)first, count, tid, first_clock, err));
         first += count;
     }
+    if (set->plan->has_switches)
+        RES_TRY(open_group(set, COUNTERS_SWITCHES, 1, tid, COUNTERS_NO_CLOCK, err));
     return RES_OK;
 }
 
@@ -174,6 +178,16 @@ void counters_switch_events(const counter_set *set, bool is_on)
         ioctl(set->clocks.items[i].fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     if (!is_on)
         switch_leaders(set, false, false);
+}
+
+/* Closing them would set each thread's events apart from its siblings', and the kernel would then
+ * stop and start all events at each switch, where now it lets the next thread take them over. */
+void counters_stop_switches(const counter_set *set)
+{
+    for (size_t i = 0; i < set->counters.count; i++) {
+        if (set->counters.items[i].event == COUNTERS_SWITCHES)
+            ioctl(set->counters.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 /* ---- Reading ---- */
@@ -267,7 +281,7 @@ res_status counters_read(counter_set *set, res_counter *totals, uint64_t *lost, 
             take_gain(&c->last.value, now.value), take_gain(&c->last.enabled_ns, now.enabled_ns),
             take_gain(&c->last.running_ns, now.running_ns), take_gain(&c->last.lost, now.lost)};
         *lost += part.lost;
-        if (c->event == COUNTERS_TRACKER)
+        if (c->event >= event_count)
             continue;
         res_counter *total = &totals[c->event];
         RES_TRY(res_add_checked(&total->value, part.value, err));

@@ -5,6 +5,7 @@
 #include "rcollect/events/rings.h"
 
 #define COUNTERS_TRACKER UINT32_MAX
+#define COUNTERS_SWITCHES (UINT32_MAX - 1)
 #define COUNTERS_NO_CLOCK UINT32_MAX
 
 typedef struct counter_reading {
@@ -16,7 +17,7 @@ typedef struct counter_reading {
 
 typedef struct counter {
     int fd;
-    uint32_t event; /* its index in the plan, or COUNTERS_TRACKER */
+    uint32_t event; /* its index in the plan, COUNTERS_TRACKER or COUNTERS_SWITCHES */
     uint64_t id;    /* by which its records name it */
     uint32_t clock; /* the index of its clock, or COUNTERS_NO_CLOCK */
     bool leads;
@@ -57,6 +58,9 @@ void counters_close(counter_set *set);
 
 void counters_switch_tracker(const counter_set *set, bool is_on);
 void counters_switch_events(const counter_set *set, bool is_on);
+
+/* Ends the records of thread switches, and lets the samples go on. */
+void counters_stop_switches(const counter_set *set);
 
 /* Fills `totals`, which has a zeroed entry for each event, and counts the records that found
  * their ring full, all since the last call. That count stays 0 before Linux 6.0. */

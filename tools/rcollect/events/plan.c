@@ -69,15 +69,9 @@ res_status plan_init(event_plan *plan, const collect_options *options, res_error
     res_listener notes = notes_listener(&plan->notes);
     if (plan->events.has_broken_group)
         res_remark(&notes, "software events left their group, as it was split by PMU");
-    /* They ride on an event, so that they start and stop with the samples. After a delay, the
-     * command's exec would be taken for the start of a stretch on the CPU. */
-    size_t cover[MACHINE_MAX_CORES];
+    /* After a delay, the command's exec would be taken for the start of a stretch on the CPU. */
     plan->has_switches = !options->only_counts && !options->omits_switches && !plan->has_wall &&
-                         !(options->scope == SCOPE_COMMAND && options->delay_ns) &&
-                         plan_cover_cpus(plan, cover);
+                         !(options->scope == SCOPE_COMMAND && options->delay_ns);
     plan->events.specs.items[plan->wall_clock].attr.context_switch = plan->has_wall;
-    if (options->spreads_groups)
-        RES_TRY(plan_spread(plan, options, err));
-    plan_place_switches(plan);
-    return RES_OK;
+    return options->spreads_groups ? plan_spread(plan, options, err) : RES_OK;
 }

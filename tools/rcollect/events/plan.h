@@ -13,8 +13,9 @@
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 typedef struct event_plan {
-    event_list events;  /* with complete attrs */
-    event_spec tracker; /* reports maps, names, forks and exits, also while sampling is off */
+    event_list events;   /* with complete attrs */
+    event_spec tracker;  /* reports maps, names, forks and exits, also while sampling is off */
+    event_spec switches; /* reports those of the result, and can stop without the samples */
     RES_VEC(event_spec) spread; /* all events, if `events` holds only those of one turn */
     machine_traits machine;
     const analysis_variant *variant;                          /* NULL without an analysis */
@@ -57,9 +58,6 @@ static inline uint64_t plan_period_ns(const struct perf_event_attr *clock)
 /* Lists events that between them are on every CPU once: one, or one for each kind of core. Gives
  * their number, which is 0 if some kind of core has no event. */
 size_t plan_cover_cpus(const event_plan *plan, size_t cover[MACHINE_MAX_CORES]);
-
-/* Has the events that cover the CPUs report the thread switches, if the plan has them. */
-void plan_place_switches(event_plan *plan);
 
 /* The record of an event in a result. */
 res_event plan_describe_event(const event_plan *plan, size_t index);

@@ -424,5 +424,4 @@ void plan_take_turn(event_plan *plan, uint64_t turn)
             plan->events.specs.items[count++] = spec;
     }
     plan->events.specs.count = count;
-    plan_place_switches(plan);
 }

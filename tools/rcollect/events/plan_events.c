@@ -25,13 +25,6 @@ size_t plan_cover_cpus(const event_plan *plan, size_t cover[MACHINE_MAX_CORES])
     return count == plan->machine.core_count ? count : 0;
 }
 
-void plan_place_switches(event_plan *plan)
-{
-    size_t cover[MACHINE_MAX_CORES];
-    for (size_t i = plan->has_switches ? plan_cover_cpus(plan, cover) : 0; i-- > 0;)
-        plan->events.specs.items[cover[i]].attr.context_switch = 1;
-}
-
 /* On a hybrid CPU it is a sampler, as a leader such as slots is on one kind of core only. */
 static size_t find_default(const event_plan *plan)
 {

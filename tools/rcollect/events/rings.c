@@ -253,8 +253,10 @@ void rings_drain(ring_set *set, record_queue *queue, uint64_t until_ns)
             copy_out(&record.header, &record, sizeof record.header);
             if (word_at(&record, find_ids(&record) + 1) > until_ns)
                 break;
-            if (!set->plan->has_wall || (record.header.type != PERF_RECORD_SWITCH &&
-                                         record.header.type != PERF_RECORD_SWITCH_CPU_WIDE))
+            bool is_switch = record.header.type == PERF_RECORD_SWITCH ||
+                             record.header.type == PERF_RECORD_SWITCH_CPU_WIDE;
+            set->rings.items[i].switch_records += is_switch;
+            if (!is_switch || !set->plan->has_wall)
                 move_record(set, &record, queue);
             record.start += record.header.size;
             __atomic_store_n(&control->data_tail, record.start, __ATOMIC_RELEASE);

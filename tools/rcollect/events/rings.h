@@ -10,7 +10,8 @@ typedef struct ring {
     int fd; /* readable when the ring is a quarter full */
     struct perf_event_mmap_page *control;
     size_t data_bytes;
-    uint64_t followed; /* the position up to which rings_follow has read */
+    uint64_t followed;       /* the position up to which rings_follow has read */
+    uint64_t switch_records; /* drained since their taker last zeroed this */
 } ring;
 
 typedef struct ring_turn {

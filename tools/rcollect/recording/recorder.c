@@ -3,6 +3,7 @@
 #include "rcollect/agent/records.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/recording/cpu_time.h"
+#include "rcollect/recording/switch_limit.h"
 #include "rcollect/system.h"
 #include "rcollect/targets/cgroup.h"
 #include "rcollect/wall/charges.h"
@@ -23,7 +24,7 @@ typedef RES_VEC(uint64_t) id_list;
 
 struct run_recorder {
     recorder_job job;
-    id_list *ids;          /* of each event, and then of the tracker */
+    id_list *ids;          /* of each event, and then of the tracker and the switches */
     res_ids weight_events; /* for each event that has a weight, the index of that in the run */
     struct utsname host;
     record_queue queue;
@@ -38,6 +39,7 @@ struct run_recorder {
     uint64_t flushed_ns;
     run_ending *_Atomic rotation; /* of the file that is to end; NULL for none */
     uint64_t unreported_losses;   /* that the events counted for earlier files, and no record yet */
+    atomic_bool have_switches_stopped;
     atomic_bool has_failed;
     res_error failure;
 };
@@ -200,7 +202,8 @@ static res_status start_pipeline(run_recorder *recorder, res_error *err)
             attr.payload = job->plan->events.specs.items[i].payload;
             attr.weight_event = recorder->weight_events.items[i];
         }
-        attr.attr.context_switch &= job->plan->has_switches; /* those of --wall stay behind */
+        /* Their records are laid out as the tracker's. Those of --wall stay behind. */
+        attr.attr.context_switch = is_tracker && job->plan->has_switches;
         RES_TRY(res_pipeline_add_attr(recorder->pipeline, &attr, err));
     }
     return adopt_processes(recorder, err);
@@ -303,7 +306,10 @@ static res_status end_recording(run_recorder *recorder, run_ending *ending, res_
     RES_TRY(wall_charges_describe(&recorder->charges, err));
     count_losses(recorder, ending);
     outcome->flags &= ~RES_RUN_SWITCHES;
-    if (recorder->job.plan->has_switches && !outcome->lost_samples)
+    res_listener notes = notes_listener(&ending->notes);
+    if (recorder->have_switches_stopped)
+        switch_limit_remark(recorder->job.plan, &notes);
+    else if (recorder->job.plan->has_switches && !outcome->lost_samples)
         outcome->flags |= RES_RUN_SWITCHES;
     RES_TRY(recorder->job.plan->uses_timers ? describe_timers(recorder, ending->timer_hz, err)
                                             : add_totals(recorder, ending->totals, err));
@@ -333,6 +339,8 @@ static res_status process_batch(run_recorder *recorder, const res_bytes *batch, 
 {
     struct perf_event_header header;
     uint64_t earlier_ns = recorder->pipeline ? res_pipeline_latest_ns(recorder->pipeline) : 0;
+    if (recorder->have_switches_stopped)
+        res_pipeline_stop_switches(recorder->pipeline);
     RES_TRY(agent_reader_preview(&recorder->reader, batch, err));
     for (size_t at = 0; at < batch->count; at += header.size) {
         memcpy(&header, batch->items + at, sizeof header);
@@ -410,7 +418,7 @@ res_status recorder_start(const recorder_job *job, const counter_set *counters, 
     RES_TRY(res_allocate(&recorder->ids, event_count(recorder) + 1, err));
     for (size_t i = 0; i < counters->counters.count; i++) {
         const counter *c = &counters->counters.items[i];
-        size_t owner = c->event == COUNTERS_TRACKER ? event_count(recorder) : c->event;
+        size_t owner = c->event < event_count(recorder) ? c->event : event_count(recorder);
         RES_TRY(res_vec_push(&recorder->ids[owner], c->id, err));
     }
     errno = pthread_create(&recorder->thread, NULL, run_thread, recorder);
@@ -449,6 +457,11 @@ void recorder_destroy(run_recorder *recorder)
 record_queue *recorder_queue(run_recorder *recorder)
 {
     return &recorder->queue;
+}
+
+void recorder_stop_switches(run_recorder *recorder)
+{
+    recorder->have_switches_stopped = true;
 }
 
 res_status recorder_check(run_recorder *recorder, res_error *err)

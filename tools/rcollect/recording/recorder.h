@@ -58,6 +58,9 @@ void recorder_destroy(run_recorder *recorder);
 /* Where sources put their records. A round must end several times a second, even if empty. */
 record_queue *recorder_queue(run_recorder *recorder);
 
+/* No more thread switches will come, in this file or a later one. */
+void recorder_stop_switches(run_recorder *recorder);
+
 /* Reports a failure of its thread, without waiting. */
 RES_MUST_USE res_status recorder_check(run_recorder *recorder, res_error *err);
 

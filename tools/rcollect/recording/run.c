@@ -32,6 +32,7 @@ void run_deinit(run_state *run)
     wall_destroy(run->wall);
     agent_link_destroy(run->agent);
     res_vec_deinit(&run->watched);
+    switch_limit_deinit(&run->switches);
     run_ending_deinit(&run->ending);
     run_ending_deinit(&run->rotated);
 }
@@ -384,6 +385,17 @@ static void drain_round(run_state *run, uint64_t file_end_ns)
     queue_end_round(queue);
 }
 
+static res_status limit_switches(run_state *run, uint64_t now_ns, res_error *err)
+{
+    bool is_exceeded;
+    RES_TRY(switch_limit_check(&run->switches, &run->channel->rings, now_ns, &is_exceeded, err));
+    if (is_exceeded && run->phase == PHASE_SAMPLING) {
+        counters_stop_switches(&run->counters);
+        recorder_stop_switches(run->recorder);
+    }
+    return RES_OK;
+}
+
 /* Maps come in bursts, and a round for each would cost too much. */
 static void handle_alarm(run_state *run)
 {
@@ -408,6 +420,8 @@ res_status run_advance(run_state *run, res_error *err)
         catch_up(run);
     uint64_t now_ns = system_now_ns(CLOCK_MONOTONIC);
     drain_round(run, rotates ? now_ns : NEVER);
+    if (run->collector->plan.has_switches)
+        RES_TRY(limit_switches(run, now_ns, err));
     if (rotates)
         RES_TRY(rotate(run, now_ns, err));
     if (run->collector->plan.uses_timers && run->phase == PHASE_SAMPLING)

@@ -10,6 +10,7 @@
 #include "rcollect/events/map_alarm.h"
 #include "rcollect/recording/collector.h"
 #include "rcollect/recording/recorder.h"
+#include "rcollect/recording/switch_limit.h"
 #include "rcollect/wall/tracker.h"
 
 #include <poll.h>
@@ -31,6 +32,7 @@ typedef struct run_state {
     map_alarm alarm;
     bool is_mapping; /* the alarm has just gone off, so rounds are short and it is not watched */
     poll_list watched;
+    switch_limit switches;
 
     run_phase phase;
     uint64_t begin_ns; /* of sampling: planned, until it has come */
