@@ -8,9 +8,10 @@ from urllib.parse import quote
 import pytest
 
 from browsers import PHONE, Keys, webdriver
-from harness import by_function, hotspots, library_client, run, table
+from harness import BUILD, by_function, hotspots, library_client, run, table
 from pages import report_page, runs
 from scene import scene
+from tables import save
 
 pytestmark = pytest.mark.browser
 
@@ -265,3 +266,45 @@ def test_an_address_that_selects_nothing_says_so(visitor):
     assert "selection has no samples" in visitor.tour()["flame"]
     visitor.open(report_page(runs()).rename("runs.html").resolve(), "#time=1:2&where=run=")
     assert "selection has no samples" in visitor.text("main")
+
+
+# ---- Results that a page has no room for ----
+
+@pytest.mark.full
+def test_shortened_stacks_keep_the_hot_functions_own_values_and_say_so(visitor):
+    run(BUILD / "bench" / "write_stacks", "large.res", 100_000, 300_000)
+    page = report_page("large.res")
+    assert page.stat().st_size < 15e6
+    options = "--time", "3:20", "--thread", "103"
+    visitor.open(probed(page), address(options))
+    assert "shortens rare stacks" in visitor.text(".selection")
+    event = visitor.script("return figuresOf(0)")
+    own = {event["names"][row["symbol"]]: row for row in event["functions"]}
+    rows = hotspots("large.res", *options)
+    assert event["value"] == sum(int(row["self"]) for row in rows)
+    assert all(own[row["function"]]["self"] == int(row["self"]) for row in rows[:30])
+    assert all(own[row["function"]]["total"] <= int(row["total"])
+               for row in rows if row["function"] in own)
+
+
+@pytest.mark.full
+def test_very_many_runs_are_added_up_by_host_and_say_so(visitor):
+    path = save("run,host,function,cpu_ms\n" + "".join(
+        f"r{i},h{i % 3},f{i % 7},{i % 100}\n" for i in range(90_000)))
+    page = report_page(path)
+    assert page.stat().st_size < 15e6
+    visitor.open(probed(page), "#where=host=h1")
+    assert "adds up runs of the same host" in visitor.text(".selection")
+    event = visitor.script("return figuresOf(0)")
+    assert {event["names"][row["symbol"]]: row["self"] for row in event["functions"]} == close(
+        {name: float(row["self"]) for name, row in by_function(path, "--where", "host=h1").items()})
+
+
+@pytest.mark.full
+def test_a_stretch_moves_to_the_ticks_that_the_page_keeps(visitor):
+    page = report_page(service(500))
+    assert page.stat().st_size < 15e6
+    visitor.open(probed(page), "#time=0.50001:1.00002&thread=worker")
+    assert chips(visitor)[0] == "time 0.5 to 1 s"
+    assert_same_figures(visitor.script("return figuresOf(0)"), "service.res", "--time", "0.5:1",
+                        "--thread", "worker")

@@ -3,7 +3,13 @@
 #include "support/handles.h"
 #include "support/run_properties.h"
 
-enum { MOST_CELLS = 1500000, MOST_TRACKS = 200000, MOST_TICKS = 200000, SHORTEST_TICK_NS = 1000 };
+enum {
+    MOST_CELLS = 1500000,
+    MOST_UNMERGED_CELLS = 2000000,
+    MOST_TRACKS = 200000,
+    MOST_TICKS = 200000,
+    SHORTEST_TICK_NS = 1000
+};
 
 /* The labels of samples by which a page selects. Others may have a value for each sample. */
 static const char *const label_keys[] = {RES_LABEL_STATE, RES_LABEL_WAIT, RES_LABEL_TASK,
@@ -57,7 +63,6 @@ void html_cells_deinit(html_cells *c)
     res_pool_deinit(&c->texts);
     res_pool_deinit(&c->tracks);
     res_vec_deinit(&c->items);
-    res_index_deinit(&c->index);
     html_packed_deinit(&c->packed_tracks);
     html_packed_deinit(&c->packed_cells);
     *c = (html_cells){0};
@@ -65,19 +70,31 @@ void html_cells_deinit(html_cells *c)
 
 /* ---- Cells ---- */
 
-static res_status merge_cell(html_cells *c, html_cell cell, res_error *err)
+static int by_track_then_tick(const void *left, const void *right)
 {
-    uint64_t hash = res_hash_pair(res_pair_key(cell.track, cell.stack), cell.tick);
-    uint32_t id;
-    for (res_probe p = res_index_probe(&c->index, hash); res_index_next(&c->index, &p, &id);) {
-        html_cell *known = &c->items.items[id];
-        if (known->track != cell.track || known->stack != cell.stack || known->tick != cell.tick)
+    const html_cell *a = left;
+    const html_cell *b = right;
+    int order = RES_COMPARE(a->track, b->track);
+    order = order ? order : RES_COMPARE(a->tick, b->tick);
+    return order ? order : RES_COMPARE(a->stack, b->stack);
+}
+
+/* Sorts the cells, and adds up those of one place. */
+static res_status merge_cells(html_cells *c, res_error *err)
+{
+    html_cell *cells = c->items.items;
+    size_t count = 0;
+    res_vec_sort(&c->items, by_track_then_tick);
+    for (size_t i = 0; i < c->items.count; i++) {
+        if (!count || by_track_then_tick(&cells[count - 1], &cells[i]) != 0) {
+            cells[count++] = cells[i];
             continue;
-        RES_TRY(res_add_checked(&known->count, cell.count, err));
-        return res_add_checked(&known->value, cell.value, err);
+        }
+        RES_TRY(res_add_checked(&cells[count - 1].count, cells[i].count, err));
+        RES_TRY(res_add_checked(&cells[count - 1].value, cells[i].value, err));
     }
-    RES_TRY(res_index_insert(&c->index, hash, (uint32_t)c->items.count, err));
-    return res_vec_push(&c->items, cell, err);
+    c->items.count = count;
+    return RES_OK;
 }
 
 static uint64_t tick_count(const html_cells *c)
@@ -91,30 +108,30 @@ static bool can_widen_ticks(const html_cells *c)
     return tick_count(c) && (ticks > tick_count(c) ? ticks : tick_count(c)) >= 10 * c->least_ticks;
 }
 
-/* Merges in place: a cell never lands behind the one that is being read. */
 static res_status widen_ticks(html_cells *c, res_error *err)
 {
-    size_t count = c->items.count;
     c->tick_ns *= 10;
     c->first_tick /= 10;
     c->last_tick /= 10;
-    c->items.count = 0;
-    res_index_deinit(&c->index);
-    for (size_t i = 0; i < count; i++) {
-        html_cell cell = c->items.items[i];
-        cell.tick /= 10;
-        RES_TRY(merge_cell(c, cell, err));
-    }
+    for (size_t i = 0; i < c->items.count; i++)
+        c->items.items[i].tick /= 10;
+    return merge_cells(c, err);
+}
+
+static res_status limit_cells(html_cells *c, res_error *err)
+{
+    RES_TRY(merge_cells(c, err));
+    while (c->items.count > MOST_CELLS && can_widen_ticks(c))
+        RES_TRY(widen_ticks(c, err));
+    c->is_full |= c->items.count > MOST_CELLS;
     return RES_OK;
 }
 
 static res_status add_cell(html_cells *c, html_cell cell, res_error *err)
 {
-    RES_TRY(merge_cell(c, cell, err));
-    while (c->items.count > MOST_CELLS && can_widen_ticks(c))
-        RES_TRY(widen_ticks(c, err));
-    c->is_full |= c->items.count > MOST_CELLS || c->tracks.entries.count > MOST_TRACKS;
-    return RES_OK;
+    c->is_full |= c->tracks.entries.count > MOST_TRACKS;
+    RES_TRY(res_vec_push(&c->items, cell, err));
+    return c->items.count < MOST_UNMERGED_CELLS ? RES_OK : limit_cells(c, err);
 }
 
 /* ---- Tracks ---- */
@@ -303,15 +320,6 @@ static res_status add_runs(html_cells *c, res_error *err)
 
 /* ---- The data ---- */
 
-static int by_track_then_tick(const void *left, const void *right)
-{
-    const html_cell *a = left;
-    const html_cell *b = right;
-    int order = RES_COMPARE(a->track, b->track);
-    order = order ? order : RES_COMPARE(a->tick, b->tick);
-    return order ? order : RES_COMPARE(a->stack, b->stack);
-}
-
 /* A script's numbers are exact up to twice this. */
 static bool is_small(int64_t value)
 {
@@ -345,8 +353,6 @@ static size_t pack(html_cells *c)
     size_t bytes = 0;
     size_t next = 0;
     int64_t period = 0;
-    res_index_deinit(&c->index);
-    res_vec_sort(&c->items, by_track_then_tick);
     c->packed_tracks.digits.count = c->packed_cells.digits.count = 0;
     for (uint32_t id = 0; id < c->tracks.entries.count; id++) {
         const track *t = (const track *)(const void *)c->tracks.entries.items[id];
@@ -373,6 +379,8 @@ res_status html_cells_gather(html_cells *c, size_t room, res_error *err)
     choose_tick(c, c->stacks->catalog);
     RES_TRY(find_text(c, "", &(uint32_t){0}, err));
     RES_TRY(add_runs(c, err));
+    if (!c->is_full)
+        RES_TRY(limit_cells(c, err));
     while (!c->is_full && tick_count(c) > MOST_TICKS)
         RES_TRY(widen_ticks(c, err));
     while (!c->is_full && pack(c) > room) {

@@ -27,7 +27,6 @@ typedef struct html_cells {
     res_pool texts;
     res_pool tracks;
     RES_VEC(html_cell) items;
-    res_index index;
     bool is_full; /* they are incomplete */
 
     html_packed packed_tracks;

@@ -6,6 +6,7 @@
 #include "rreport/html_cells.h"
 #include "support/event_choice.h"
 #include "support/run_properties.h"
+#include "support/text.h"
 
 enum {
     PAGE_BYTES = 14500000, /* of data; the script and the style come on top */
@@ -44,7 +45,7 @@ static res_status append_text(res_bytes *bytes, const char *text, res_error *err
     return res_vec_append(bytes, text, strlen(text) + 1, err);
 }
 
-/* All that a selection knows of a run, but for its id. */
+/* All that a selection knows of a run, but for its id, or the label that stands for that. */
 static res_status describe_run(const res_run *run, res_bytes *traits, res_error *err)
 {
     const res_run_info *info = res_run_get_info(run);
@@ -53,6 +54,8 @@ static res_status describe_run(const res_run *run, res_bytes *traits, res_error 
     RES_TRY(res_vec_push(traits, res_run_has_timeline(run), err));
     RES_TRY(append_text(traits, host ? host : "", err));
     for (size_t i = 0; i < info->label_count; i++) {
+        if (res_text_equals(info->labels[i].key, "run"))
+            continue;
         RES_TRY(append_text(traits, info->labels[i].key, err));
         RES_TRY(append_text(traits, info->labels[i].value, err));
     }

@@ -11,6 +11,7 @@ const SPAN_DEPTHS = 4;
 const COLOURED_FUNCTIONS = 5;
 // The lanes' names and the card beside them take about half of the window.
 const WINDOW_PIXELS_FOR_A_LABEL = 150;
+const LEAST_LABELS = 5;
 
 /**
  * The selection's hottest functions, by colour. One that is hot in the whole event keeps its own.
@@ -88,7 +89,7 @@ export class LaneChart {
 
   drawAxis() {
     const { from, to } = this.bins;
-    const step = roundStep(to - from, Math.max(2, innerWidth / WINDOW_PIXELS_FOR_A_LABEL));
+    const step = roundStep(to - from, Math.max(LEAST_LABELS, innerWidth / WINDOW_PIXELS_FOR_A_LABEL));
     // Far from the start, a label needs more digits than a duration has.
     const decimals = Math.max(0, Math.ceil(9 - Math.log10(step * this.tickNs) - 1e-9));
     const labels = [];

@@ -82,14 +82,14 @@ export class Selection {
     this.isEmpty = !this.stretch && !this.conditions.length;
     this.picksSamples = Boolean(this.stretch) || this.of('process', 'thread', 'label').length > 0;
     const { runs, isPooled } = samples.data;
-    // Pooled runs have the id of their first.
     const where = this.of('where');
+    // Pooled runs have the id of their first, which picks none of them.
+    const asksForOne = isPooled && where.some(({ key }) => key === 'run');
     /** By run. */
-    this.meetsWhere = runs.map((run) =>
-      meetsAll(isPooled ? { ...run, id: '' } : run, where, runMeets));
+    this.meetsWhere = runs.map((run) => !asksForOne && meetsAll(run, where, runMeets));
     this.hasRun = runs.map((run, i) => this.meetsWhere[i] && (run.hasTimeline || !this.stretch));
     /** As in a table, threads and processes of several runs go by their names. */
-    this.usesIds = this.meetsWhere.filter(Boolean).length === 1;
+    this.usesIds = !isPooled && this.meetsWhere.filter(Boolean).length === 1;
   }
 
   /** @param {...Condition['option']} options */

@@ -19,6 +19,7 @@ const CHOICES_IN_A_GROUP = 60;
 function runGroups(selection) {
   const { runs, isPooled } = selection.samples.data;
   const keys = new Set(['host', ...runs.flatMap(({ labels }) => labels.map(([key]) => key))]);
+  keys.delete('run');
   /** @type {MenuGroup[]} */
   const groups = [...keys].map((key) => ({
     title: key,
@@ -27,7 +28,7 @@ function runGroups(selection) {
       .map((value) => ({ option: 'where', key, value })),
   }));
   const each = { title: 'run', conditions: runs.map((run) => selection.namingRun(run)) };
-  return isPooled || keys.has('run') ? groups : [...groups, each];
+  return isPooled ? groups : [...groups, each];
 }
 
 /**

@@ -260,9 +260,10 @@ class Timeline {
 
   zoomButtons() {
     const { stretch } = this.selection;
-    const zoomIn = button('Zoom to the stretch', () => this.step({ zoom: parameter('time') }));
+    const zoomIn = button('Zoom in', () => this.step({ zoom: parameter('time') }));
     const zoomOut = button('Zoom out', () => this.step({ zoom: '' }));
     zoomIn.disabled = !stretch || parameter('time') === parameter('zoom');
+    zoomIn.title = 'Fills the time line with the selected stretch';
     zoomOut.disabled = !this.zoom;
     return [zoomIn, zoomOut];
   }
