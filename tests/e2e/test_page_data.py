@@ -126,6 +126,11 @@ def test_stacks_too_deep_to_invert_cost_only_the_farthest_callers():
     assert event["topDown"]["total"][0] == event["functions"][0]["self"] == 10_000
 
 
+def test_long_names_leave_a_page_small():
+    Path("in").write_text("".join(f"main;{'<x>' * 600}{i} 1\n" for i in range(4000)))
+    assert report_page("in").stat().st_size < 8e6
+
+
 def test_a_tree_far_larger_than_the_page_keeps_its_heavy_branches():
     """The bottom-up tree has 3,000 chains of 100 callers, and every thirtieth is heavy."""
     callers = ";".join(f"c{i}" for i in range(100))

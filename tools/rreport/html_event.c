@@ -9,7 +9,9 @@
 
 enum {
     MAX_RUNS = 50,
-    NODES_FOR_A_FUNCTION = 10 /* the budget of functions outside the trees, from that of nodes */
+    /* The budgets of the functions outside the trees and of their names, from that of nodes. */
+    NODES_FOR_A_FUNCTION = 10,
+    NAME_BYTES_FOR_A_NODE = 50
 };
 
 typedef struct listed_run {
@@ -165,12 +167,17 @@ static res_status add_functions(page *p, const page_event *s, res_error *err)
     RES_SCOPED(res_usage_split_destroy_scoped) res_usage_split *split = NULL;
     RES_TRY(report_split_time(s->table, &split, err));
     size_t count = 0;
+    size_t name_bytes = 0;
     const res_row *row;
     page_open_array(p, "functions");
     for (size_t i = 0; (row = res_table_row(s->table, i)); i++) {
-        if (i >= s->budget / NODES_FOR_A_FUNCTION &&
-            !page_has_symbol(p, res_catalog_symbol(s->r->catalog, row->symbol)))
-            continue;
+        const res_symbol *symbol = res_catalog_symbol(s->r->catalog, row->symbol);
+        if (!page_has_symbol(p, symbol)) {
+            if (i >= s->budget / NODES_FOR_A_FUNCTION ||
+                name_bytes >= s->budget * NAME_BYTES_FOR_A_NODE)
+                continue;
+            name_bytes += page_symbol_bytes(symbol);
+        }
         bool shows_runs = s->listed_runs > 1 && count * s->listed_runs < s->budget;
         add_function(p, s, row, split ? res_usage_split_row(split, i) : NULL, shows_runs);
         count++;

@@ -118,14 +118,29 @@ static int by_falling_total(const void *left, const void *right)
     return order ? order : RES_COMPARE(a->symbol, b->symbol);
 }
 
+/* Without any, the table by line is spared, which is as large as that by function. */
+static bool has_line_numbers(const res_catalog *catalog)
+{
+    for (uint32_t id = 0; id < res_result_location_count(res_catalog_result(catalog)); id++) {
+        size_t count;
+        const res_frame *frames = res_catalog_frames(catalog, id, &count);
+        while (count--) {
+            if (frames[count].line)
+                return true;
+        }
+    }
+    return false;
+}
+
 res_status html_add_listings(page *p, const report *r, uint32_t event, const res_table *table,
                              res_error *err)
 {
     RES_SCOPED(lister_deinit) lister l = {p, r, res_catalog_event(r->catalog, event)};
     RES_AUTO_VEC RES_VEC(const res_row *) rows = {0};
-    RES_TRY(source_lines_gather(&l.all, r->catalog, event, err));
+    if (has_line_numbers(r->catalog))
+        RES_TRY(source_lines_gather(&l.all, r->catalog, event, err));
     const res_row *row;
-    for (size_t i = 0; (row = res_table_row(table, i)); i++) {
+    for (size_t i = 0; l.all.functions && (row = res_table_row(table, i)); i++) {
         if (l.all.functions[row->symbol].line_count &&
             page_has_symbol(p, res_catalog_symbol(r->catalog, row->symbol)))
             RES_TRY(res_vec_push(&rows, row, err));
@@ -181,7 +196,7 @@ static void add_metric_lines(page *p, const report *r, const row_metrics *metric
 
 res_status html_add_line_metrics(page *p, const report *r, res_error *err)
 {
-    if (res_catalog_event_count(r->catalog) < 2)
+    if (res_catalog_event_count(r->catalog) < 2 || !has_line_numbers(r->catalog))
         return RES_OK;
     RES_SCOPED(source_lines_deinit) source_lines all = {.has_lines_of_other_events = true};
     RES_SCOPED(row_figures_deinit) row_figures figures = {0};
