@@ -236,6 +236,16 @@ def test_a_thread_that_called_exec_has_its_usual_name(visitor):
         == ["server"]
 
 
+def test_a_thread_without_a_lane_can_be_found_and_picked(visitor):
+    path = save("".join(f"worker {100 + i} 1.{i:06}: {1000 - i} cycles: 400000 work (/app)\n"
+                        for i in range(100)))
+    visitor.open(report_page(path), "#view=timeline")
+    assert visitor.texts(".lane strong")[-1] == "36 other threads"
+    visitor.press("/", "190", Keys.ENTER, Keys.SPACE)
+    assert chips(visitor) == ["thread worker (190)"]
+    assert "910 of cycles" in visitor.text(".selection")
+
+
 def test_wall_clock_lanes_show_running_and_waiting(visitor):
     visitor.open(report_page(service(), "--event", "wall-clock"), "#view=timeline")
     assert visitor.texts(".toolbar .legend li") == ["running", "ready", "waiting"]

@@ -89,7 +89,8 @@ export class LaneChart {
 
   drawAxis() {
     const { from, to } = this.bins;
-    const step = roundStep(to - from, Math.max(LEAST_LABELS, innerWidth / WINDOW_PIXELS_FOR_A_LABEL));
+    const labelCount = Math.max(LEAST_LABELS, innerWidth / WINDOW_PIXELS_FOR_A_LABEL);
+    const step = roundStep(to - from, labelCount);
     // Far from the start, a label needs more digits than a duration has.
     const decimals = Math.max(0, Math.ceil(9 - Math.log10(step * this.tickNs) - 1e-9));
     const labels = [];

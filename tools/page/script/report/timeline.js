@@ -38,8 +38,13 @@ class Timeline {
     this.kind = kind;
     this.tasks = selectedTasks(profile.report, selection);
     this.zoom = selection.readStretch('zoom');
-    this.lanes = fewerLanes(allLanes(selection, profile.index, kind, this.tasks),
-      (lane) => this.isPicked(lane), kind === 'thread' ? 'threads' : 'processes');
+    const all = allLanes(selection, profile.index, kind, this.tasks);
+    const wanted = parameter('search').trim().toLowerCase();
+    const found = all.filter(({ name, condition }) =>
+      name.toLowerCase().includes(wanted) || condition?.value === wanted);
+    this.lanes = fewerLanes(found, (lane) => this.isPicked(lane),
+      kind === 'thread' ? 'threads' : 'processes');
+    this.hidesLanes = wanted !== '' || this.lanes.length < all.length;
     this.bins =
       binsFor(samples, this.lanes, this.zoom ?? { from: firstTick, to: firstTick + tickCount });
     this.chart = new LaneChart(profile, samples, this.lanes, this.bins);
@@ -166,6 +171,7 @@ class Timeline {
     [this.axis, ...this.tracks].forEach((track, i) => {
       track.addEventListener('pointerdown', (event) => {
         if (event.button !== 0) return;
+        timelinePlace.anchor = NaN;
         drag = { bin: binAt(event), x: event.clientX, hasMoved: false };
         track.setPointerCapture(event.pointerId);
         this.point(i - 1, drag.bin);
@@ -258,6 +264,17 @@ class Timeline {
         (value ? `${share(Number(value), sum)} ${name}` : [])).join(' · ') || 'no samples')]);
   }
 
+  filterBox() {
+    const label = `Find a ${this.kind} by name or id`;
+    const input = el('input', {
+      type: 'search', name: 'search', placeholder: label, 'aria-label': label, spellcheck: 'false',
+      value: parameter('search'),
+    });
+    onKeys(input, { Enter: () => this.step({ search: input.value }) });
+    input.addEventListener('input', () => input.value || this.step({ search: '' }));
+    return input;
+  }
+
   zoomButtons() {
     const { stretch } = this.selection;
     const zoomIn = button('Zoom in', () => this.step({ zoom: parameter('time') }));
@@ -321,7 +338,7 @@ export function timelineView(profile) {
     el('div', 'toolbar', runChooser(selection),
       chooser('Lanes', ['Threads', 'Processes'], Number(byProcess),
         (index) => go({ lanes: index ? 'process' : '' })),
-      timeline.zoomButtons(), el('span', 'gap'),
+      timeline.zoomButtons(), timeline.hidesLanes && timeline.filterBox(), el('span', 'gap'),
       chart.showsStates && legend(THREAD_STATES.map((state) => [state, state]))),
     el('div', 'split',
       el('div', 'frame', el('div', 'status-row', timeline.status), timeline.element),
