@@ -280,12 +280,17 @@ static res_status read_variants(reader *r, const xmlNode *root, res_error *err)
 
 /* ---- Analyses ---- */
 
+static res_status fail_too_large(const char *origin, res_error *err)
+{
+    return res_fail(err, RES_E_LIMIT, "%s: an analysis takes at most %d KiB", origin,
+                    ANALYSIS_MAX_BYTES >> 10);
+}
+
 res_status analysis_parse(analysis *a, const char *origin, const void *bytes, size_t size,
                           res_error *err)
 {
     if (size > ANALYSIS_MAX_BYTES)
-        return res_fail(err, RES_E_LIMIT, "%s: an analysis takes at most %d KiB", origin,
-                        ANALYSIS_MAX_BYTES >> 10);
+        return fail_too_large(origin, err);
     RES_TRY(res_vec_append(&a->source, bytes, size, err));
     RES_SCOPED(xmlFreeDoc_scoped) xmlDoc *document = NULL;
     RES_TRY(xml_parse(origin, &a->source, &document, err));
@@ -319,6 +324,34 @@ res_status analysis_open(analysis *a, const char *name, res_error *err)
     if (ferror(file))
         return res_fail_errno(err, "%s", name);
     return analysis_parse(a, name, bytes, size, err);
+}
+
+static size_t drop_attribute(xmlNode *parent, const char *name)
+{
+    size_t count = 0;
+    for (xmlNode *node = xmlFirstElementChild(parent); node; node = xmlNextElementSibling(node)) {
+        count += xmlUnsetProp(node, (const xmlChar *)name) == 0;
+        count += drop_attribute(node, name);
+    }
+    return count;
+}
+
+/* Release 1.0 refuses an attribute that its schema lacks. `pmu` serves only to choose a variant,
+ * and a result names the chosen one. */
+res_status analysis_copy_for_result(const analysis *a, res_bytes *out, res_error *err)
+{
+    RES_SCOPED(xmlFreeDoc_scoped) xmlDoc *document = NULL;
+    RES_TRY(xml_parse(a->name, &a->source, &document, err));
+    if (!drop_attribute(xmlDocGetRootElement(document), "pmu"))
+        return res_vec_append(out, a->source.items, a->source.count, err);
+    xmlChar *text = NULL;
+    int size = 0;
+    xmlDocDumpMemoryEnc(document, &text, &size, "UTF-8");
+    res_status status = !text                       ? res_fail_memory(err)
+                        : size > ANALYSIS_MAX_BYTES ? fail_too_large(a->name, err)
+                                                    : res_vec_append(out, text, (size_t)size, err);
+    xmlFree(text);
+    return status;
 }
 
 static void variant_deinit(analysis_variant *variant)

@@ -88,6 +88,9 @@ RES_MUST_USE res_status analysis_parse(analysis *a, const char *origin, const vo
 
 void analysis_deinit(analysis *a);
 
+/* The text that a result stores, which every release must be able to read. */
+RES_MUST_USE res_status analysis_copy_for_result(const analysis *a, res_bytes *out, res_error *err);
+
 RES_MUST_USE res_status analysis_find_variant(const analysis *a, const char *name,
                                               const analysis_variant **out, res_error *err);
 

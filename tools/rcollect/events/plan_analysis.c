@@ -377,14 +377,16 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
             res_writer_add_property(writer, run, RES_PROPERTY_CPU_ID, plan->machine.cpu_id, err));
     if (!plan->variant)
         return RES_OK;
-    /* Named by its content, so that a merge keeps two editions of one analysis apart. */
     const analysis *a = &options->analysis;
+    RES_AUTO_VEC res_bytes text = {0};
+    RES_TRY(analysis_copy_for_result(a, &text, err));
+    /* Named by its content, so that a merge keeps two editions of one analysis apart. */
     char name[128];
     snprintf(name, sizeof name, "%.64s-%016" PRIx64 ".xml", a->name,
-             res_hash_bytes(a->source.items, a->source.count, 0));
+             res_hash_bytes(text.items, text.count, 0));
     const res_attachment definition = {RES_SIZE(res_attachment), .kind = RES_ATTACHMENT_ANALYSIS,
-                                       .name = name, .content = a->source.items,
-                                       .content_bytes = a->source.count};
+                                       .name = name, .content = text.items,
+                                       .content_bytes = text.count};
     RES_TRY(res_writer_add_attachment(writer, &definition, err));
     RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS, a->name, err));
     RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_ANALYSIS_DEFINITION, name, err));
