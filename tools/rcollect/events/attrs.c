@@ -256,8 +256,12 @@ static res_status try_members(const open_attempt *t, event_spec **refused, int *
     int cpu = own_cpus ? (int)strtol(own_cpus, NULL, 10) : (int)t->plan->cpus.items[0];
     size_t opened = 0;
     for (*refused = NULL; opened < t->count && !*refused; opened++) {
-        fds[opened] = kernel_open_event(&t->members[opened].attr, attempt_tid(t), cpu,
-                                        opened ? fds[0] : KERNEL_NO_GROUP);
+        /* Arm's driver keeps no counter for a leader that is off and does not wait for an exec,
+         * and so would admit a group that can never run. */
+        struct perf_event_attr attr = t->members[opened].attr;
+        attr.enable_on_exec = attr.disabled;
+        fds[opened] =
+            kernel_open_event(&attr, attempt_tid(t), cpu, opened ? fds[0] : KERNEL_NO_GROUP);
         *refusal = errno;
         *refused = fds[opened] < 0 ? &t->members[opened] : NULL;
     }

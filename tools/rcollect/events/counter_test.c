@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "rcollect/events/counters.h"
 #include "rcollect/events/perf_event_open.h"
+#include "rcollect/events/sysfs_events.h"
 #include "rcollect/system.h"
 #include "support/text.h"
 
@@ -218,7 +219,7 @@ static bool move_to_core(const char *pmu, const cpu_set_t *allowed)
     system_text list;
     RES_AUTO_VEC res_ids cpus = {0};
     cpu_set_t wanted = {0};
-    if (system_read(&list, "/sys/bus/event_source/devices/%s/cpus", pmu) &&
+    if (event_read_pmu(&list, "/sys", pmu, ".", "cpus") &&
         system_parse_ranges(list.text, &cpus, NULL) == RES_OK) {
         for (size_t i = 0; i < cpus.count; i++)
             CPU_SET(cpus.items[i], &wanted);
