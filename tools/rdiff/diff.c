@@ -141,6 +141,13 @@ static void choose_first_event(diff *d)
     size_t best = 0;
     for (size_t i = 1; i < d->events.count; i++)
         best = priority_of(&events[i]) > priority_of(&events[best]) ? i : best;
+    /* A recording marks its weight, or the cycles of all kinds of core, to be shown first. */
+    uint32_t shown = res_catalog_find_event(d->catalog, NULL);
+    for (size_t i = 0; i < d->events.count; i++) {
+        if (events[i].index == shown && (events[best].event->flags & RES_EVENT_PERF) &&
+            priority_of(&events[i]) == priority_of(&events[best]))
+            best = i;
+    }
     uint32_t sum = res_catalog_hybrid_sum(d->catalog, events[best].index);
     for (size_t i = 0; sum != RES_NOT_FOUND && i < d->events.count; i++)
         best = events[i].index == sum ? i : best;
