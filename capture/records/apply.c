@@ -79,6 +79,22 @@ static bool is_first_clock(const res_pipeline *pipeline, uint32_t attr)
     return first == attr;
 }
 
+/* A weight repeats its sample, which alone is counted. */
+static bool is_weight(const res_pipeline *pipeline, const res_record *record,
+                      const res_sample *sample)
+{
+    const res_decoder_attr *attr = &pipeline->decoder.attrs.items[record->attr];
+    return attr->payload && attr->payload->weight_name && sample->event == attr->weight_event;
+}
+
+static res_status add_whole_sample(res_pipeline *pipeline, const res_record *record,
+                                   const res_sample *sample, bool is_cut, res_error *err)
+{
+    if (is_weight(pipeline, record, sample))
+        return res_writer_add_sample(pipeline->opts.writer, pipeline->opts.run, sample, err);
+    return res_pipeline_add_sample(pipeline, sample, is_cut, err);
+}
+
 /* Adds the samples that wait for a thread's user frames, whether or not those have come. */
 static res_status release_waiting(res_pipeline *pipeline, res_deferred_chain *chain, res_error *err)
 {
@@ -92,8 +108,10 @@ static res_status release_waiting(res_pipeline *pipeline, res_deferred_chain *ch
         RES_TRY(res_stack_build(&pipeline->stacks, &joined,
                                 &pipeline->decoder.attrs.items[joined.attr].attr,
                                 chain->thread->process, &held->sample.stack, &is_cut, err));
-        pipeline->gaps.samples_without_deferred_chain += !chain->has_come;
-        RES_TRY(res_pipeline_add_sample(pipeline, &held->sample, is_cut || !chain->has_come, err));
+        pipeline->gaps.samples_without_deferred_chain +=
+            !chain->has_come && !is_weight(pipeline, &joined, &held->sample);
+        RES_TRY(
+            add_whole_sample(pipeline, &joined, &held->sample, is_cut || !chain->has_come, err));
     }
     res_deferred_chain_drop_waiting(chain);
     return RES_OK;
@@ -142,7 +160,7 @@ static res_status add_or_defer(res_pipeline *pipeline, const res_record *record,
 {
     if (record->sample.is_deferred)
         return add_deferred_sample(pipeline, record, sample, err);
-    return res_pipeline_add_sample(pipeline, sample, is_cut, err);
+    return add_whole_sample(pipeline, record, sample, is_cut, err);
 }
 
 static res_status add_with_payload(res_pipeline *pipeline, const res_record *record,

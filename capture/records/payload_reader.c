@@ -154,6 +154,8 @@ static res_status read_fields(res_payload_reader *reader, const res_pipeline_opt
     reader->huge_weights += has_weight && value.is_text;
     if (!has_weight || value.is_text)
         return RES_OK;
+    if (payload->period_is_weight && !samples_all(&attr->attr))
+        return weigh(reader, attr->weight_event, sample->value, weight, err);
     int64_t occurrences = samples_all(&attr->attr) ? 1 : sample->value;
     reader->has_scaled_weights |= occurrences != 1;
     return weigh(reader, attr->weight_event, (__int128)value.number * occurrences, weight, err);

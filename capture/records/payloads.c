@@ -109,6 +109,13 @@ static res_status name_weight(res_field_request *request, const char *event_name
     return payload->weight_name ? RES_OK : res_fail_memory(err);
 }
 
+/* The scheduler's statistics count nanoseconds (__perf_count in the kernel's sched.h). */
+static bool counts_field(const char *format, const char *field)
+{
+    return res_text_starts_with(format, "name: sched_stat_") &&
+           (res_text_equals(field, "runtime") || res_text_equals(field, "delay"));
+}
+
 res_status res_field_request_match(res_field_request *request, const char *event_name,
                                    const char *format, const res_payload **out, res_error *err)
 {
@@ -133,8 +140,10 @@ res_status res_field_request_match(res_field_request *request, const char *event
             has_any |= take(&request->labels[label], &fields.items[i], &payload.labels[label]);
         has_any |= take(&request->weight, &fields.items[i], &payload.weight);
     }
-    if (payload.weight.name)
+    if (payload.weight.name) {
         RES_TRY(name_weight(request, event_name, &payload, err));
+        payload.period_is_weight = counts_field(format, payload.weight.name);
+    }
     if (has_any && !(*out = res_arena_copy(&request->arena, &payload, sizeof payload)))
         return res_fail_memory(err);
     return RES_OK;

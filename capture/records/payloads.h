@@ -19,6 +19,7 @@ typedef struct res_payload {
     res_trace_field weight;
     const char *weight_name; /* of its event; NULL if there is none */
     const char *weight_unit;
+    bool period_is_weight; /* the tracepoint counts this field, and not its occurrences */
 } res_payload;
 
 /* The same for any event that samples loads. */

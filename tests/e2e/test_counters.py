@@ -1,18 +1,20 @@
 """Hardware counters, on the stand-ins of machines.py."""
 
+import codecs
 import os
 import re
 import shlex
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 from pytest import approx
 
 from harness import ROOT, fails, hotspots, run, table
-from machines import (GHZ, IPC, MACHINES, NEOVERSE_V1, READ_BYTES_PER_NS, SHARES, SMALL_GHZ,
-                      SMALL_IPC, SMALL_SHARES, WATTS, arm_files, first_cpu,
+from machines import (GHZ, GOLDEN_COVE, GUEST, IPC, MACHINES, NEOVERSE_V1, READ_BYTES_PER_NS,
+                      SHARES, SMALL_GHZ, SMALL_IPC, SMALL_SHARES, WATTS, arm_files, first_cpu,
                       kernel_reads_inherited_groups, on)
-from recording import build_busy
+from recording import build_busy, fields
 from tables import save
 
 LARGE = {"ipc": IPC, **SHARES}
@@ -119,6 +121,41 @@ def test_groups_are_split_where_counters_are_few(busy):
     assert metrics("counted") == near(LARGE)
 
 
+def test_a_leader_that_starts_later_still_needs_a_counter(perf_event):
+    """Two counters hold the instructions and one of the three kinds of misses."""
+    few = replace(NEOVERSE_V1, counters=2, masks={0x11: 3 | 1 << 31})
+    run("rcollect", "--analysis", "memory", "--count", "-p", os.getpid(), "-d", "1ms",
+        env=on("neoverse", pmus=(few,)))
+    assert fields("name").count("instructions") == 3
+
+
+def test_a_guest_whose_sysfs_offers_slots_that_it_lacks(busy):
+    """As before Linux 6.11, which brought td_is_visible."""
+    lying = replace(GUEST, files=GOLDEN_COVE.files)
+    run("rcollect", "--analysis", "uarch", "--count", busy, "callers", 30,
+        env=on("guest", linux=601, pmus=(lying,)))
+    assert metrics("counted", variant="sapphirerapids-general") == near(LARGE)
+
+
+# What the schema of release 1.0 allows. Its rreport refuses a result whose analysis has more.
+RELEASED_ATTRIBUTES = {
+    "analysis": "name count", "family": "", "variant": "name title smt", "group": "events",
+    "cpu": "vendor family model revision", "event": "name perf also base optional correction",
+    "define": "name formula", "metric": "name title unit formula", "advice": "when"}
+
+
+@pytest.mark.parametrize("analysis", sorted(path.stem for path in ROOT.glob("analyses/*.xml")))
+def test_release_1_0_can_read_the_stored_analysis(perf_event, analysis):
+    run("rcollect", "--analysis", analysis, "--count", "true", env=on("skylake"))
+    stored = ElementTree.fromstring(codecs.decode(*fields("content"), "unicode_escape"))
+    shipped = ElementTree.parse(ROOT / "analyses" / f"{analysis}.xml")
+    assert [(node.tag, node.attrib) for node in stored.iter()] == [
+        (node.tag, {key: value for key, value in node.items() if key != "pmu"})
+        for node in shipped.iter()]
+    for node in stored.iter():
+        assert set(node.attrib) <= set(RELEASED_ATTRIBUTES[node.tag].split())
+
+
 def test_events_that_an_arm_core_lacks_are_not_taken_for_zeros(busy):
     poor = replace(NEOVERSE_V1, files=arm_files(cpu_cycles=0x11, l1d_cache_refill=0x3))
     done = run("rcollect", "--analysis", "memory", "--count", busy, "callers", 20,
@@ -179,6 +216,14 @@ def test_samples_come_from_each_kind_of_core(busy):
     samples = {row["event"]: int(row["samples"]) for row in hotspots("result.res", "--by", "event")}
     assert min(samples["cpu_core/cycles/"], samples["cpu_atom/cycles/"]) > 20
     assert "Measured from thread switches" in run("rreport", "summary", "result.res").stdout
+
+
+def test_a_comparison_judges_the_cycles_of_all_kinds_of_core(busy):
+    if not kernel_reads_inherited_groups():
+        pytest.skip("the real kernel must read groups too")
+    run("rcollect", "--analysis", "uarch", "--stacks=none", *on_each_kind(busy, 20),
+        env=on("alderlake"))
+    assert "Event  cycles," in run("rdiff", "result.res", "result.res").stdout
 
 
 def test_units_outside_the_cores(whole_machine):

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import BUILD, KEPT, compile_program, fails, hotspots, pprof, run
+from machines import on
 from payload_files import Stream
 
 WRITE = [("int __syscall_nr", 8, 4, 1), ("unsigned int fd", 16, 8, 0),
@@ -36,6 +37,29 @@ def test_a_field_groups_and_another_weighs(order):
     assert by_label("a.res", "buf", "--label", "fd=2") == {"0xabc0": 1}
     assert run("rreport", "hotspots", "a.res").stdout.startswith("app:write.count: 315 B")
     run("rreport", "verify", "a.res")
+
+
+def test_a_comparison_leads_with_the_weight():
+    said = run("rdiff", writes((1, 10)).write("a.data"), writes((1, 30)).write("b.data"),
+               "--weight=count").stdout
+    assert "Event  app:write.count," in said and "+200.0%" in said
+
+
+def test_a_weight_is_not_another_sample():
+    stream = writes((1, 10), (2, 300), (1, 5))
+    stream.samples.append(stream.record(2, stream.pack("QQ", 1, 1)))
+    said = run("rreport", stream.write("a.data"), "--weight=count").stdout
+    assert re.search(r"Lost samples +1 \(25.0%\)", said)
+
+
+@pytest.mark.parametrize("period, total", [(None, 700), (500, 1000)])
+def test_the_schedulers_periods_are_times(period, total):
+    stream = Stream()
+    event = stream.tracepoint("sched_stat_runtime", [("u64 runtime", 8, 8, 0)], period)
+    for runtime in 300, 400:
+        stream.hit(event, "Q", runtime)
+    assert by_label(stream.write("a.data"), "none", "--weight=runtime",
+                    event="app:sched_stat_runtime.runtime") == {"": total}
 
 
 def test_pprof_gets_the_labels_and_the_weight():
@@ -174,8 +198,9 @@ def test_recorded_sums_are_perfs(program):
     assert by_perf == {"10": 3 * 5000, "11": sum(range(100))}
     options, event = ("--fields=fd", "--weight=count:bytes"), "syscalls:sys_enter_write.count"
     assert by_label("a.data", "fd", *options, event=event) == by_perf
-    for runs in ("--repeat=1", "--repeat=2"):
-        assert event in collect(*WRITES, *options, runs, program).stderr
+    for runs in 1, 2:
+        said = collect(*WRITES, *options, f"--repeat={runs}", program).stderr
+        assert event in said and f" {102 * runs} samples, " in said
         assert by_label("result.res", "fd", event=event) == by_perf
         assert callers("result.res", event) == {"few_large": 15000, "many_small": 4950}
 
@@ -187,6 +212,13 @@ def test_recording_refuses_fields_that_it_cannot_have(program):
         collect("--fields=fd", program, status=125).stderr
     assert "--fields does not go with --count" in \
         run("rcollect", "--count", "--fields=fd", program, status=None).stderr
+
+
+def test_fields_that_a_user_may_not_read_are_refused_with_the_remedy(program):
+    said = with_tracefs(BUILD / "bin" / "rcollect", "-e", "sched:sched_process_exec",
+                        "--fields=filename", program, env=on("no-pmu", paranoid=1), status=125)
+    assert "reading its fields is not permitted: kernel.perf_event_paranoid is 1, and it takes -1" \
+        in said.stderr
 
 
 @pytest.mark.full

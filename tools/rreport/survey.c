@@ -98,8 +98,14 @@ static res_status survey_run(survey *s, const res_run *run, res_error *err)
                                   : count_sampled_threads(s, run, err));
     if (!counts_losses(run))
         return RES_OK;
-    for (uint32_t i = 0; i < res_run_event_count(run); i++)
-        RES_TRY(res_add_checked(&s->samples, res_run_total(run, i)->count, err));
+    /* What follows the perf events is their weights, which repeat their samples. */
+    bool has_perf = false;
+    for (uint32_t i = 0; i < res_run_event_count(run); i++) {
+        bool is_perf = res_run_event(run, i)->flags & RES_EVENT_PERF;
+        if (is_perf || !has_perf)
+            RES_TRY(res_add_checked(&s->samples, res_run_total(run, i)->count, err));
+        has_perf |= is_perf;
+    }
     RES_TRY(count_in(&s->lost, outcome->lost_samples, weight, err));
     RES_TRY(count_in(&s->throttles, outcome->throttles, weight, err));
     return count_in(&s->cut, outcome->cut_stacks, weight, err);

@@ -184,6 +184,11 @@ int admit(event *e)
         return EACCES;
     if (e->attr.inherit && (e->attr.sample_type & PERF_SAMPLE_READ) && stand_in.version < 612)
         return EINVAL;
+    /* perf_trace_event_perm, kernel/trace/trace_event_perf.c. It exempts a task's own system
+     * calls and uprobes, which the stand-in cannot tell from other tracepoints. */
+    if (e->attr.type == PERF_TYPE_TRACEPOINT && (e->attr.sample_type & PERF_SAMPLE_RAW) &&
+        stand_in.paranoid >= 0)
+        return EPERM;
     int refusal = init_event(e);
     return !refusal && e->pid < 0 && stand_in.paranoid > 0 ? EACCES : refusal;
 }

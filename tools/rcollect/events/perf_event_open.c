@@ -10,7 +10,12 @@
 #include <unistd.h>
 
 /* The highest values of kernel.perf_event_paranoid at which an ordinary user gets each. */
-enum { PARANOID_FOR_SYSTEM = 0, PARANOID_FOR_KERNEL = 1, PARANOID_FOR_USER = 2 };
+enum {
+    PARANOID_FOR_FIELDS = -1,
+    PARANOID_FOR_SYSTEM = 0,
+    PARANOID_FOR_KERNEL = 1,
+    PARANOID_FOR_USER = 2
+};
 
 enum { INTEL_ANY_THREAD = 1 << 21 };
 
@@ -121,6 +126,8 @@ static res_status explain_denial(const event_spec *spec, pid_t tid, res_error *e
                         tid);
     if (!spec->attr.exclude_kernel && paranoid_level() > PARANOID_FOR_KERNEL)
         return blame_paranoid("recording kernel mode", PARANOID_FOR_KERNEL, err);
+    if ((spec->attr.sample_type & PERF_SAMPLE_RAW) && paranoid_level() > PARANOID_FOR_FIELDS)
+        return blame_paranoid("reading its fields", PARANOID_FOR_FIELDS, err);
     return res_fail(err, RES_E_UNSUPPORTED, "this event is not permitted without CAP_SYS_ADMIN");
 }
 
