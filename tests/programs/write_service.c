@@ -95,7 +95,8 @@ static void add_run(uint32_t number, uint32_t run_count)
                                     .thread = threads[thread],
                                     .labels = waits ? waiting : running});
     }
-    res_run_outcome outcome = {RES_SIZE(res_run_outcome), .elapsed_ns = RUN_MS * NS_PER_MS};
+    res_run_outcome outcome = {RES_SIZE(res_run_outcome),
+                               .elapsed_ns = (uint64_t)RUN_MS * NS_PER_MS};
     must(res_writer_end_run(writer, run, &outcome, &err));
 }
 

@@ -78,11 +78,11 @@ res_status html_add_tree(page *p, const report *r, uint32_t event, const char *k
     page_open_object(p, key);
     RES_TRY(page_add_tree(p, r->catalog, tree, &kept, err));
     page_open_array(p, "total");
-    for (size_t i = 0; i < kept.count; i++)
+    for (size_t i = 0; tree.nodes && i < kept.count; i++)
         page_add_value(p, NULL, of, tree.nodes[kept.items[i]].total, divisor);
     page_close_array(p);
     page_open_array(p, "self");
-    for (size_t i = 0; i < kept.count && !(flags & RES_TREE_BOTTOM_UP); i++)
+    for (size_t i = 0; tree.nodes && i < kept.count && !(flags & RES_TREE_BOTTOM_UP); i++)
         page_add_value(p, NULL, of, tree.nodes[kept.items[i]].self, divisor);
     page_close_array(p);
     page_close_object(p);
