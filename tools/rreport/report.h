@@ -15,21 +15,21 @@ typedef struct report {
     const res_catalog *catalog;
     const input_options *input; /* says where binaries are */
     FILE *out;
-    report_format format;
     res_table_opts by;
+    report_format format;
     uint32_t event;     /* the one that was asked for, else the one to show first */
     bool has_one_event; /* it was asked for */
     bool sums_runs;
     bool folds_inlines;
-    bool picks_samples;       /* a filter left only some samples of each run */
-    bool picks_threads;       /* and only some of its threads */
+    bool picks_samples; /* a filter left only some samples of each run */
+    bool picks_threads; /* and only some of its threads */
+    bool sorts_by_total;
+    bool includes_callees;    /* in the rows of metrics */
+    bool reads_source;        /* source files may be read from disk */
     uint64_t row_limit;       /* 0 for the view's own default */
     uint64_t depth_limit;     /* 0 for none */
     double threshold_percent; /* negative for the view's own default */
-    bool sorts_by_total;
-    bool includes_callees; /* in the rows of metrics */
-    const char *function;  /* the one that the view is about; NULL for the hottest */
-    bool reads_source;     /* source files may be read from disk */
+    const char *function;     /* the one that the view is about; NULL for the hottest */
     cli_words source_dirs;
     const char *analysis; /* NULL for the one that suits the input, and so for the variant */
     const char *variant;
