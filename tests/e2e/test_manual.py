@@ -217,8 +217,8 @@ def build_with_format(source, row):
 
 
 def test_the_toy_format_works_in_every_tool(monkeypatch):
-    source, row = [text for language, text in
-                   BLOCK.findall((ROOT / "docs" / "development.md").read_text()) if language == "c"]
+    page = (ROOT / "docs" / "adding-a-format.md").read_text()
+    source, row = [text for language, text in BLOCK.findall(page) if language == "c"]
     save("TOY\nparse\nsolve\nparse\n", "in")
     assert "toy" in fails("rconvert", "in", "--from", "toy", status=2)
     build_with_format(source, row)
