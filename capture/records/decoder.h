@@ -71,6 +71,7 @@ typedef struct res_record {
     const uint64_t *words;
     const void *bytes; /* for RES_RECORD_NAME, the name */
     size_t byte_count;
+    struct res_record *next; /* for the queue that holds it */
     union {
         res_sample_record sample;
         res_map_record map;

@@ -1,9 +1,11 @@
 #include "capture/records/ordered_queue.h"
 
+/* Records that arrived one after the other and in order of time, linked by `next`. A CPU's records
+ * come like that, so the heap has about an entry for each CPU and round. */
 typedef struct res_ordered_queue_entry {
-    uint64_t time_ns;
+    uint64_t time_ns; /* of the first */
     uint64_t arrival;
-    res_record *record;
+    res_record *first;
 } entry;
 
 static bool precedes(const entry *a, const entry *b)
@@ -13,8 +15,8 @@ static bool precedes(const entry *a, const entry *b)
 
 void res_ordered_queue_deinit(res_ordered_queue *queue)
 {
-    for (size_t i = 0; i < queue->heap.count; i++)
-        free(queue->heap.items[i].record);
+    for (res_record *record; (record = res_ordered_queue_take(queue, UINT64_MAX));)
+        free(record);
     res_vec_deinit(&queue->heap);
 }
 
@@ -22,9 +24,17 @@ res_status res_ordered_queue_add(res_ordered_queue *queue, const res_record *rec
                                  bool bytes_stay, res_error *err)
 {
     RES_TRY(res_vec_reserve(&queue->heap, 1, err));
-    entry added = {record->time_ns, queue->arrivals++, res_record_copy(record, bytes_stay)};
-    if (!added.record)
+    res_record *copy = res_record_copy(record, bytes_stay);
+    if (!copy)
         return res_fail_memory(err);
+    res_record *previous = queue->newest;
+    copy->next = NULL;
+    queue->newest = copy;
+    if (previous && previous->time_ns <= copy->time_ns) {
+        previous->next = copy;
+        return RES_OK;
+    }
+    entry added = {copy->time_ns, queue->arrivals++, copy};
     entry *heap = queue->heap.items;
     size_t hole = queue->heap.count++;
     for (; hole && precedes(&added, &heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
@@ -33,20 +43,29 @@ res_status res_ordered_queue_add(res_ordered_queue *queue, const res_record *rec
     return RES_OK;
 }
 
-res_record *res_ordered_queue_take(res_ordered_queue *queue, uint64_t limit_ns)
+static void replace_top(res_ordered_queue *queue, entry moved)
 {
     entry *heap = queue->heap.items;
-    if (queue->heap.count == 0 || heap[0].time_ns > limit_ns)
-        return NULL;
-    res_record *first = heap[0].record;
-    size_t count = --queue->heap.count;
+    size_t count = queue->heap.count;
     size_t hole = 0;
     for (size_t child = 1; child < count; hole = child, child = 2 * hole + 1) {
         child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &heap[count]))
+        if (!precedes(&heap[child], &moved))
             break;
         heap[hole] = heap[child];
     }
-    heap[hole] = heap[count];
+    heap[hole] = moved;
+}
+
+res_record *res_ordered_queue_take(res_ordered_queue *queue, uint64_t limit_ns)
+{
+    const entry *heap = queue->heap.items;
+    if (queue->heap.count == 0 || heap[0].time_ns > limit_ns)
+        return NULL;
+    res_record *first = heap[0].first;
+    if (first == queue->newest)
+        queue->newest = NULL;
+    replace_top(queue, first->next ? (entry){first->next->time_ns, heap[0].arrival, first->next}
+                                   : heap[--queue->heap.count]);
     return first;
 }

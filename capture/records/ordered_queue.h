@@ -7,6 +7,7 @@
 
 typedef struct res_ordered_queue {
     RES_VEC(struct res_ordered_queue_entry) heap;
+    res_record *newest; /* NULL once it has been taken */
     uint64_t arrivals;
 } res_ordered_queue;
 

@@ -1,6 +1,7 @@
 #include "pipeline_fixture.h"
 
 #include "capture/records/address_space.h"
+#include "capture/records/ordered_queue.h"
 #include "support/handles.h"
 #include "support/hash.h"
 
@@ -273,6 +274,36 @@ static void spaces_agree_with_a_table_of_pages(void **state)
         res_address_space_deinit(&spaces[i]);
 }
 
+/* Times mostly rise, as a CPU's do, and often repeat. A record's tid is its turn. */
+static void the_queue_gives_the_earliest_record_that_came_first(void **state)
+{
+    (void)state;
+    enum { COUNT = 1000 };
+    static const uint64_t no_words[1];
+    uint64_t waiting[COUNT] = {0}; /* times; 0 once taken */
+    uint64_t time_ns = 1;
+    RES_SCOPED(res_ordered_queue_deinit) res_ordered_queue queue = {0};
+    for (int32_t turn = 0; turn < COUNT; turn++) {
+        uint64_t chance = res_hash_pair((uint64_t)turn, 1);
+        waiting[turn] = time_ns = chance % 5 ? time_ns + chance / 5 % 3 : 1 + chance / 5 % 30;
+        res_record record = {.tid = turn, .time_ns = time_ns, .words = no_words};
+        assert_int_equal(res_ordered_queue_add(&queue, &record, true, NULL), RES_OK);
+        for (uint64_t limit_ns = chance / 1000 % 20 ? 0 : chance / 100000 % 60;;) {
+            int32_t first = -1;
+            for (int32_t i = 0; i <= turn; i++) {
+                if (waiting[i] && waiting[i] <= limit_ns &&
+                    (first < 0 || waiting[i] < waiting[first]))
+                    first = i;
+            }
+            RES_AUTO_FREE res_record *taken = res_ordered_queue_take(&queue, limit_ns);
+            assert_int_equal(taken ? taken->tid : -1, first);
+            if (first < 0)
+                break;
+            waiting[first] = 0;
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,6 +320,7 @@ int main(void)
         BENCH_TEST(a_count_beyond_its_record_is_refused),
         BENCH_TEST(a_jit_may_write_its_map_last),
         BENCH_TEST(spaces_agree_with_a_table_of_pages),
+        cmocka_unit_test(the_queue_gives_the_earliest_record_that_came_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
