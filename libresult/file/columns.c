@@ -1,7 +1,5 @@
 #include "file/columns.h"
 
-#define FIELD(type, message, offset) (*(type *)((char *)(message) + (offset)))
-
 /* 0 if the field is no column. */
 static size_t entry_size(const ProtobufCFieldDescriptor *field)
 {
@@ -20,8 +18,8 @@ res_status res_columns_allocate(ProtobufCMessage *part, size_t row_count, res_ar
         void *entries = res_arena_alloc(arena, row_count * entry_size(field));
         if (!entries)
             return res_fail_memory(err);
-        FIELD(void *, part, field->offset) = entries;
-        FIELD(size_t, part, field->quantifier_offset) = row_count;
+        RES_FIELD(void *, part, field->offset) = entries;
+        RES_FIELD(size_t, part, field->quantifier_offset) = row_count;
     }
     return RES_OK;
 }
@@ -35,25 +33,12 @@ void res_columns_shrink(ProtobufCMessage *part)
         size_t size = entry_size(field);
         if (!size)
             continue;
-        const char *entries = FIELD(char *, part, field->offset);
-        size_t *count = &FIELD(size_t, part, field->quantifier_offset);
+        const char *entries = RES_FIELD(char *, part, field->offset);
+        size_t *count = &RES_FIELD(size_t, part, field->quantifier_offset);
         if (!is_first && *count && memcmp(entries, entries + size, (*count - 1) * size) == 0)
             *count = memcmp(entries, &zero, size) != 0;
         is_first = false;
     }
-}
-
-size_t res_columns_most_bytes(const ProtobufCMessage *part)
-{
-    enum { LONGEST_VARINT = 10, CHUNK_FIELDS = 3 };
-    /* Every field has a tag, and a number or a length. */
-    size_t varints = 2 * ((size_t)part->descriptor->n_fields + CHUNK_FIELDS);
-    for (unsigned i = 0; i < part->descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &part->descriptor->fields[i];
-        if (entry_size(field))
-            varints += FIELD(const size_t, part, field->quantifier_offset);
-    }
-    return varints * LONGEST_VARINT;
 }
 
 res_status res_columns_check(const ProtobufCMessage *part, res_error *err)
@@ -63,7 +48,7 @@ res_status res_columns_check(const ProtobufCMessage *part, res_error *err)
         const ProtobufCFieldDescriptor *field = &part->descriptor->fields[i];
         if (!entry_size(field))
             continue;
-        size_t count = FIELD(const size_t, part, field->quantifier_offset);
+        size_t count = RES_FIELD(const size_t, part, field->quantifier_offset);
         if (row_count == SIZE_MAX)
             row_count = count;
         if (count > 1 && count != row_count)
@@ -80,11 +65,12 @@ bool res_message_has_unknown_fields(const ProtobufCMessage *message)
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
         if (field->type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
-        ProtobufCMessage *const *inner = &FIELD(ProtobufCMessage *const, message, field->offset);
+        ProtobufCMessage *const *inner =
+            &RES_FIELD(ProtobufCMessage *const, message, field->offset);
         size_t count = *inner != NULL;
         if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-            count = FIELD(const size_t, message, field->quantifier_offset);
-            inner = FIELD(ProtobufCMessage *const *, message, field->offset);
+            count = RES_FIELD(const size_t, message, field->quantifier_offset);
+            inner = RES_FIELD(ProtobufCMessage *const *, message, field->offset);
         }
         for (size_t j = 0; j < count; j++) {
             if (res_message_has_unknown_fields(inner[j]))

@@ -13,6 +13,8 @@ enum { RES_PART_ROWS = 1 << 16 };
 
 typedef Result__V1__Chunk res_chunk;
 
+#define RES_FIELD(type, message, offset) (*(type *)((char *)(message) + (offset)))
+
 #define RES_COLUMN_AT(part, column, row)                                                           \
     ((part)->n_##column > 1 ? (part)->column[row] : (part)->n_##column ? (part)->column[0] : 0)
 
@@ -22,9 +24,6 @@ RES_MUST_USE res_status res_columns_allocate(ProtobufCMessage *part, size_t row_
 
 /* Shrinks the columns whose rows are all the same. */
 void res_columns_shrink(ProtobufCMessage *part);
-
-/* A bound on the packed size of a chunk that holds only `part`, which has only numbers. */
-size_t res_columns_most_bytes(const ProtobufCMessage *part);
 
 /* RES_E_CORRUPT unless every column fits the first. */
 RES_MUST_USE res_status res_columns_check(const ProtobufCMessage *part, res_error *err);

@@ -1,5 +1,6 @@
 #include "file/sink.h"
 
+#include "file/quick_pack.h"
 #include "support/cancel.h"
 
 #include <sys/random.h>
@@ -42,29 +43,46 @@ static void wrap(res_chunk *chunk, ProtobufCMessage **part)
     for (unsigned i = 0; i < chunk->base.descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &chunk->base.descriptor->fields[i];
         if (field->descriptor == (*part)->descriptor) {
-            *(size_t *)((char *)chunk + field->quantifier_offset) = 1;
-            *(ProtobufCMessage ***)((char *)chunk + field->offset) = part;
+            RES_FIELD(size_t, chunk, field->quantifier_offset) = 1;
+            RES_FIELD(ProtobufCMessage **, chunk, field->offset) = part;
         }
     }
 }
 
-/* `most_bytes` is 0 if the size has to be measured, which takes as long as packing. */
-static res_status pack(res_sink *sink, const res_chunk *chunk, size_t most_bytes, res_error *err)
+typedef res_status packer(const res_chunk *chunk, res_bytes *room, res_packed_chunk *out,
+                          res_error *err);
+
+static res_status pack_any(const res_chunk *chunk, res_bytes *room, res_packed_chunk *out,
+                           res_error *err)
 {
-    size_t size = most_bytes && most_bytes <= RES_MAX_CHUNK_BYTES
-                      ? most_bytes
-                      : protobuf_c_message_get_packed_size(&chunk->base);
+    size_t size = protobuf_c_message_get_packed_size(&chunk->base);
     if (size > RES_MAX_CHUNK_BYTES)
         return res_fail(err, RES_E_LIMIT, "a record is past the limit of %u bytes",
                         RES_MAX_CHUNK_BYTES);
-    sink->packed.count = 0;
-    RES_TRY(res_vec_reserve(&sink->packed, size, err));
-    sink->packed.count = protobuf_c_message_pack(&chunk->base, sink->packed.items);
+    RES_TRY(res_vec_reserve(room, size, err));
+    protobuf_c_message_pack(&chunk->base, room->items);
+    *out = (res_packed_chunk){room->items, room->items + size};
     return RES_OK;
 }
 
-static res_status compress(res_sink *sink, int level, res_error *err)
+static res_status compress_piece(res_sink *sink, const uint8_t *start, const uint8_t *end,
+                                 ZSTD_EndDirective directive, res_error *err)
 {
+    ZSTD_inBuffer in = {start, (size_t)(end - start)};
+    RES_TRY(res_vec_reserve(&sink->frame, ZSTD_compressBound(in.size), err));
+    ZSTD_outBuffer out = {sink->frame.items, sink->frame.capacity, sink->frame.count};
+    /* With room for the worst case, only an allocation can fail. */
+    if (ZSTD_compressStream2(sink->compressor, &out, &in, directive) != 0)
+        return res_fail_memory(err);
+    sink->frame.count = out.pos;
+    return RES_OK;
+}
+
+/* Each long column gets a zstd block, and with it a Huffman code, of its own. */
+static res_status compress(res_sink *sink, const res_packed_chunk *packed, int level,
+                           res_error *err)
+{
+    enum { SHORTEST_BLOCK_BYTES = 512 };
     if (!sink->compressor) {
         sink->compressor = ZSTD_createCCtx();
         if (!sink->compressor)
@@ -72,35 +90,42 @@ static res_status compress(res_sink *sink, int level, res_error *err)
         ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_checksumFlag, 1);
     }
     ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setPledgedSrcSize(sink->compressor, (size_t)(packed->end - packed->start));
     sink->frame.count = 0;
-    RES_TRY(res_vec_reserve(&sink->frame, ZSTD_compressBound(sink->packed.count), err));
-    size_t size = ZSTD_compress2(sink->compressor, sink->frame.items, sink->frame.capacity,
-                                 sink->packed.items, sink->packed.count);
-    /* With room for the worst case, only an allocation can fail. */
-    if (ZSTD_isError(size))
-        return res_fail_memory(err);
-    sink->frame.count = size;
-    return RES_OK;
+    const uint8_t *done = packed->start;
+    for (size_t i = packed->column_count; i--;) {
+        const uint8_t *cut = packed->column_starts[i];
+        if (cut - done < SHORTEST_BLOCK_BYTES || packed->end - cut < SHORTEST_BLOCK_BYTES)
+            continue;
+        RES_TRY(compress_piece(sink, done, cut, ZSTD_e_flush, err));
+        done = cut;
+    }
+    return compress_piece(sink, done, packed->end, ZSTD_e_end, err);
 }
 
-static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most_bytes,
-                             res_run *run, res_error *err)
+static res_status write_part(res_sink *sink, ProtobufCMessage *part, packer *pack, res_run *run,
+                             res_error *err)
 {
     res_chunk chunk = RESULT__V1__CHUNK__INIT;
+    res_packed_chunk packed;
     RES_TRY(res_cancel_check(&sink->cancel, err));
     chunk.file_id = sink->file_id;
     chunk.sequence = sink->entries.count;
     wrap(&chunk, &part);
-    RES_TRY(pack(sink, &chunk, most_bytes, err));
+    RES_TRY(pack(&chunk, &sink->packed, &packed, err));
     res_arena_reset(&sink->scratch);
-    RES_TRY(compress(sink, sink->memory ? MEMORY_LEVEL : run ? RUN_LEVEL : SYMBOL_LEVEL, err));
+    RES_TRY(compress(sink, &packed,
+                     sink->memory ? MEMORY_LEVEL
+                     : run        ? RUN_LEVEL
+                                  : SYMBOL_LEVEL,
+                     err));
 
     bool is_timeline = run && (chunk.n_samples || chunk.n_switches || chunk.n_spans);
     res_index_entry entry = {(uint32_t)sink->frame.count,
                              res_layout_check(sink->frame.items, sink->frame.count),
                              run ? run->number + 1 : 0, is_timeline ? RES_ENTRY_TIMELINE : 0};
     RES_TRY(res_vec_push(&sink->entries, entry, err));
-    sink->inflated_bytes += is_timeline ? 0 : sink->packed.count;
+    sink->inflated_bytes += is_timeline ? 0 : (size_t)(packed.end - packed.start);
     if (is_timeline)
         RES_TRY(res_vec_push(&run->timeline, ((res_chunk_position){sink->size, entry.size}), err));
     return put(sink, sink->frame.items, sink->frame.count, err);
@@ -108,14 +133,14 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, size_t most
 
 res_status res_sink_write(res_sink *sink, ProtobufCMessage *part, res_run *run, res_error *err)
 {
-    return write_part(sink, part, 0, run, err);
+    return write_part(sink, part, pack_any, run, err);
 }
 
 res_status res_sink_write_columns(res_sink *sink, ProtobufCMessage *part, res_run *run,
                                   res_error *err)
 {
     res_columns_shrink(part);
-    return write_part(sink, part, res_columns_most_bytes(part), run, err);
+    return write_part(sink, part, res_quick_pack, run, err);
 }
 
 res_status res_sink_finish(res_sink *sink, res_error *err)
