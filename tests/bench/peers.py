@@ -82,15 +82,15 @@ def bench_import(data: Path, times_perf: float, with_samply: bool, rounds: int) 
         with gzip.open("samply.json.gz") as file:
             theirs = sum(thread["samples"]["length"] for thread in json.load(file)["threads"])
         agree("the samples, to within 1%", abs(theirs - samples) <= samples / 100, True)
-        compare("the same", ours, "samply import, without names", samply[0], 1)
+        compare("the same", ours, "samply import, without names", samply[0], 2.5)
 
 
 def bench_dwarf(rounds: int) -> None:
-    bench_import(dwarf_recording(), 6, True, rounds)
+    bench_import(dwarf_recording(), 15, True, rounds)
 
 
 def bench_fp(rounds: int) -> None:
-    bench_import(fp_recording(), 4, False, rounds)
+    bench_import(fp_recording(), 7, False, rounds)
 
 
 def bench_size(_rounds: int) -> None:
@@ -100,7 +100,7 @@ def bench_size(_rounds: int) -> None:
     theirs = data.stat().st_size / samples
     print_row("size of the DWARF result", f"{size:.1f} bytes a sample",
               f"perf.data: {theirs:,.0f}", f"{theirs / size:,.0f}×",
-              verdict("16 bytes a sample", size <= 16))
+              verdict("13 bytes a sample", size <= 13))
 
 
 def bench_report(rounds: int) -> None:
@@ -133,7 +133,7 @@ def bench_merge(rounds: int) -> None:
               *([row["self"] for row in report(Path(path), "--by", "event", "--sum")]
                 for path in (merged, "all.pb.gz")))
     compare(f"merge {COPIES} copies of {source.name}", from_pprof, "pprof -proto", theirs, 5, 100)
-    compare("the same, as .res files", from_res, "pprof -proto", theirs, 20, 100)
+    compare("the same, as .res files", from_res, "pprof -proto", theirs, 30, 100)
 
 
 def bench_true(rounds: int) -> None:
