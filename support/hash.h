@@ -43,6 +43,13 @@ static inline res_probe res_index_probe(const res_index *index, uint64_t hash)
     return (res_probe){(uint32_t)hash & index->mask, (uint32_t)hash};
 }
 
+/* Asks the processor for the slot of a look-up that is soon to come. */
+static inline void res_index_prefetch(const res_index *index, uint64_t hash)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[res_index_probe(index, hash).position]);
+}
+
 static inline bool res_index_next(const res_index *index, res_probe *probe, uint32_t *id)
 {
     while (index->slots && index->slots[probe->position].id_plus_one) {
@@ -80,6 +87,12 @@ static inline struct res_map_slot *res_map_slot_for(const res_map *map, uint64_t
     while (map->slots[position].is_used && map->slots[position].key != key)
         position = (position + 1) & map->mask;
     return &map->slots[position];
+}
+
+static inline void res_map_prefetch(const res_map *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[res_hash_pair(key, 0) & map->mask]);
 }
 
 static inline bool res_map_get(const res_map *map, uint64_t key, uint32_t *value)

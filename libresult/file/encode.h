@@ -14,6 +14,8 @@ typedef struct res_written {
     size_t label_sets;
     size_t attachments;
     res_ids resolved; /* locations whose frames are not in it yet */
+    bool sorts_locations;
+    res_ids location_ids; /* by the writer's id, the file's */
 } res_written;
 
 /* Writes what the tables have gained. */

@@ -53,16 +53,35 @@ static res_status encode_functions(res_sink *sink, const res_tables *tables, siz
     return res_sink_write_columns(sink, &part.base, NULL, err);
 }
 
-static res_status encode_locations(res_sink *sink, const res_tables *tables, size_t *mark,
+static int compare_addresses(const void *left, const void *right, void *locations)
+{
+    const res_location *a = (const res_location *)locations + *(const uint32_t *)left;
+    const res_location *b = (const res_location *)locations + *(const uint32_t *)right;
+    if (a->module != b->module)
+        return RES_COMPARE(a->module, b->module);
+    return a->file_offset != b->file_offset ? RES_COMPARE(a->file_offset, b->file_offset)
+                                            : RES_COMPARE(a, b);
+}
+
+/* In order of address, offsets are small steps, and neighbours share their function. */
+static res_status encode_locations(res_sink *sink, const res_tables *tables, res_written *written,
                                    res_error *err)
 {
     Result__V1__Locations part = RESULT__V1__LOCATIONS__INIT;
-    size_t count = res_part_rows(*mark, tables->locations.count);
+    size_t count = res_part_rows(written->locations, tables->locations.count);
+    uint32_t *order;
+    RES_TRY(res_arena_allocate(&sink->scratch, &order, count, err));
     RES_TRY(res_columns_allocate(&part.base, count, &sink->scratch, err));
-    part.first_id = (uint32_t)*mark;
+    RES_TRY(res_vec_extend(&written->location_ids, written->locations + count, err));
+    part.first_id = (uint32_t)written->locations;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (uint32_t)written->locations++;
+    if (written->sorts_locations)
+        qsort_r(order, count, sizeof *order, compare_addresses, tables->locations.items);
     uint64_t file_offset = 0;
-    for (size_t i = 0; i < count; i++) {
-        const res_location *location = &tables->locations.items[(*mark)++];
+    for (uint32_t i = 0; i < count; i++) {
+        const res_location *location = &tables->locations.items[order[i]];
+        written->location_ids.items[order[i]] = part.first_id + i;
         part.file_offset[i] = res_delta(location->file_offset, &file_offset);
         part.module[i] = location->module;
         part.flags[i] = location->flags;
@@ -70,9 +89,21 @@ static res_status encode_locations(res_sink *sink, const res_tables *tables, siz
     return res_sink_write_columns(sink, &part.base, NULL, err);
 }
 
-static res_status encode_frames(res_sink *sink, const res_tables *tables, const res_ids *resolved,
-                                size_t *mark, res_error *err)
+static uint32_t id_in_file(const res_written *written, uint32_t location)
 {
+    return location ? written->location_ids.items[location] : 0;
+}
+
+static int compare_ids_in_file(const void *left, const void *right, void *written)
+{
+    return RES_COMPARE(id_in_file(written, *(const uint32_t *)left),
+                       id_in_file(written, *(const uint32_t *)right));
+}
+
+static res_status encode_frames(res_sink *sink, const res_tables *tables,
+                                const res_written *written, size_t *mark, res_error *err)
+{
+    const res_ids *resolved = &written->resolved;
     size_t end = *mark;
     size_t count = 0;
     while (end < resolved->count && count < RES_PART_ROWS)
@@ -86,7 +117,7 @@ static res_status encode_frames(res_sink *sink, const res_tables *tables, const 
         for (uint32_t i = 0; i < chain.count; i++, row++) {
             const res_frame *frame = &tables->frames.items[chain.first + i];
             const res_function *function = &tables->functions.items[frame->function];
-            part.location[row] = res_delta(resolved->items[*mark], &location);
+            part.location[row] = res_delta(id_in_file(written, resolved->items[*mark]), &location);
             part.function[row] = frame->function;
             part.line[row] = (int64_t)(frame->line - function->start_line);
             part.file[row] = frame->file == function->file ? 0 : res_pool_entry_id(frame->file) + 1;
@@ -95,15 +126,16 @@ static res_status encode_frames(res_sink *sink, const res_tables *tables, const 
     return res_sink_write_columns(sink, &part.base, NULL, err);
 }
 
-static res_status encode_stacks(res_sink *sink, const res_tables *tables, size_t *mark,
+static res_status encode_stacks(res_sink *sink, const res_tables *tables, res_written *written,
                                 res_error *err)
 {
+    size_t *mark = &written->stacks;
     Result__V1__Stacks part = RESULT__V1__STACKS__INIT;
     size_t count = res_part_rows(*mark, tables->stacks.count);
     RES_TRY(res_columns_allocate(&part.base, count, &sink->scratch, err));
     part.first_id = (uint32_t)*mark;
     for (size_t i = 0; i < count; i++, ++*mark) {
-        part.location[i] = tables->stacks.items[*mark].location;
+        part.location[i] = id_in_file(written, tables->stacks.items[*mark].location);
         part.parent_distance[i] = (uint32_t)*mark - tables->stacks.items[*mark].parent;
     }
     return res_sink_write_columns(sink, &part.base, NULL, err);
@@ -155,12 +187,15 @@ res_status res_encode_symbols(res_sink *sink, const res_tables *tables, res_writ
     while (written->functions < tables->functions.count)
         RES_TRY(encode_functions(sink, tables, &written->functions, err));
     while (written->locations < tables->locations.count)
-        RES_TRY(encode_locations(sink, tables, &written->locations, err));
+        RES_TRY(encode_locations(sink, tables, written, err));
+    if (written->sorts_locations && written->resolved.count)
+        qsort_r(written->resolved.items, written->resolved.count, sizeof *written->resolved.items,
+                compare_ids_in_file, written);
     for (size_t mark = 0; mark < written->resolved.count;)
-        RES_TRY(encode_frames(sink, tables, &written->resolved, &mark, err));
+        RES_TRY(encode_frames(sink, tables, written, &mark, err));
     written->resolved.count = 0;
     while (written->stacks < tables->stacks.count)
-        RES_TRY(encode_stacks(sink, tables, &written->stacks, err));
+        RES_TRY(encode_stacks(sink, tables, written, err));
     while (written->label_sets < tables->label_sets.count)
         RES_TRY(encode_label_sets(sink, tables, &written->label_sets, err));
     while (written->attachments < tables->attachments.count)

@@ -8,7 +8,8 @@ static res_status create(const char *name, const res_writer_opts *opts, res_writ
 {
     res_writer_opts own;
     RES_TRY(res_struct_copy(&own, sizeof own, opts, err));
-    RES_TRY(res_flags_check(own.flags, RES_WRITE_LIVE | RES_WRITE_SUMS_ONLY, err));
+    RES_TRY(res_flags_check(own.flags,
+                            RES_WRITE_LIVE | RES_WRITE_SUMS_ONLY | RES_WRITE_SORT_LOCATIONS, err));
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     RES_TRY(res_allocate(&writer, 1, err));
     RES_TRY(res_result_create(name, &writer->result, err));
@@ -16,6 +17,7 @@ static res_status create(const char *name, const res_writer_opts *opts, res_writ
     /* Row 0 of a table is never stored. */
     writer->written = (res_written){
         .strings = 1, .modules = 1, .functions = 1, .locations = 1, .stacks = 1, .label_sets = 1};
+    writer->written.sorts_locations = own.flags & RES_WRITE_SORT_LOCATIONS;
     *out = RES_TAKE(writer);
     return RES_OK;
 }
@@ -62,6 +64,7 @@ void res_writer_destroy(res_writer *writer)
     res_result_close(writer->result);
     res_sink_close(&writer->sink);
     res_vec_deinit(&writer->written.resolved);
+    res_vec_deinit(&writer->written.location_ids);
     res_index_deinit(&writer->modules);
     res_index_deinit(&writer->functions);
     res_index_deinit(&writer->locations);

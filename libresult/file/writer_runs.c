@@ -8,6 +8,9 @@
 /* A block of this size is read within the processor's cache. */
 enum { BLOCK_ROWS = 1 << 13 };
 
+/* New symbols are written before the blocks that use them, and pack better in larger parts. */
+enum { HELD_ROWS = 4 * BLOCK_ROWS };
+
 res_status res_writer_find_run(res_writer *writer, uint32_t run, res_open_run **out, res_error *err)
 {
     if (run >= writer->open_runs.count || !writer->open_runs.items[run])
@@ -54,9 +57,50 @@ void res_open_run_destroy(res_open_run *open)
     free(open);
 }
 
+static res_sum sum_of(const res_sample *sample)
+{
+    return (res_sum){sample->value, 1, sample->thread, sample->stack, sample->labels};
+}
+
+/* The hash table is far larger than the processor's cache, so its slots are fetched ahead. */
+static res_status add_up_samples(res_open_run *open, res_error *err)
+{
+    enum { AHEAD = 16 };
+    res_event_data *events = open->run->events.items;
+    for (size_t i = 0; i < open->samples.count; i++) {
+        const res_sample *sample = &open->samples.items[i];
+        if (i + AHEAD < open->samples.count)
+            res_index_prefetch(&events[sample[AHEAD].event].sum_index,
+                               res_sum_hash(sum_of(&sample[AHEAD])));
+        RES_TRY(res_event_data_add_to_row(&events[sample->event], sum_of(sample), err));
+    }
+    return RES_OK;
+}
+
+static size_t rows_in_block(size_t first, size_t count)
+{
+    return count <= first ? 0 : count - first < BLOCK_ROWS ? count - first : BLOCK_ROWS;
+}
+
+static res_status write_blocks(res_sink *sink, res_open_run *open, res_error *err)
+{
+    for (size_t first = 0; first < HELD_ROWS; first += BLOCK_ROWS) {
+        res_block block = {.sample_count = rows_in_block(first, open->samples.count),
+                           .switch_count = rows_in_block(first, open->switches.count),
+                           .span_count = rows_in_block(first, open->spans.count)};
+        block.samples = block.sample_count ? open->samples.items + first : NULL;
+        block.switches = block.switch_count ? open->switches.items + first : NULL;
+        block.spans = block.span_count ? open->spans.items + first : NULL;
+        RES_TRY(res_encode_block(sink, open->run, &block, err));
+    }
+    open->samples.count = open->switches.count = open->spans.count = 0;
+    return RES_OK;
+}
+
 res_status res_writer_drain_run(res_writer *writer, res_open_run *open, res_error *err)
 {
     res_sink *sink = &writer->sink;
+    RES_TRY(add_up_samples(open, err));
     if (!res_writer_is_in_memory(writer)) {
         if (!open->is_announced) {
             RES_TRY(res_encode_begin(sink, open->run, err));
@@ -67,14 +111,7 @@ res_status res_writer_drain_run(res_writer *writer, res_open_run *open, res_erro
         open->written_threads = open->run->threads.count;
     }
     open->is_announced = true;
-    res_block block = {.samples = open->samples.items,
-                       .sample_count = open->samples.count,
-                       .switches = open->switches.items,
-                       .switch_count = open->switches.count,
-                       .spans = open->spans.items,
-                       .span_count = open->spans.count};
-    open->samples.count = open->switches.count = open->spans.count = 0;
-    return res_encode_block(sink, open->run, &block, err);
+    return write_blocks(sink, open, err);
 }
 
 static res_status set_outcome(res_open_run *open, const res_run_outcome *outcome, res_error *err)
@@ -217,7 +254,9 @@ static res_status add_up(res_writer *writer, res_open_run *open, uint32_t event,
     if (is_sample ? open->has_sums : open->has_samples)
         return res_fail(err, RES_E_INVALID, "a run takes samples or sums, not both");
     *(is_sample ? &open->has_samples : &open->has_sums) = true;
-    return res_event_data_add_sum(data, sum, err);
+    bool is_held = is_sample && !(writer->flags & RES_WRITE_SUMS_ONLY);
+    return is_held ? res_sum_add(data, &data->total, sum, err)
+                   : res_event_data_add_sum(data, sum, err);
 }
 
 /* Appends a record to one of the run's buffers, unless time lines are not kept. */
@@ -226,7 +265,7 @@ static res_status add_up(res_writer *writer, res_open_run *open, uint32_t event,
         if ((writer)->flags & RES_WRITE_SUMS_ONLY)                                                 \
             break;                                                                                 \
         RES_TRY(res_vec_push(&(open)->buffer, record, err));                                       \
-        if ((open)->buffer.count == BLOCK_ROWS)                                                    \
+        if ((open)->buffer.count == HELD_ROWS)                                                     \
             RES_TRY(res_writer_drain_run(writer, open, err));                                      \
     } while (0)
 
@@ -234,10 +273,9 @@ res_status res_writer_add_sample(res_writer *writer, uint32_t run, const res_sam
                                  res_error *err)
 {
     res_open_run *open;
-    res_sum sum = {sample->value, 1, sample->thread, sample->stack, sample->labels};
     RES_TRY(res_writer_find_run(writer, run, &open, err));
     RES_TRY(check_reserved(sample->reserved, err));
-    RES_TRY(add_up(writer, open, sample->event, sum, true, err));
+    RES_TRY(add_up(writer, open, sample->event, sum_of(sample), true, err));
     ADD_TO_TIMELINE(writer, open, samples, *sample, err);
     return RES_OK;
 }

@@ -227,20 +227,18 @@ res_status res_run_add_task(res_run *run, res_task task, res_error *err)
     return RES_OK;
 }
 
-res_status res_event_data_add_sum(res_event_data *data, res_sum sum, res_error *err)
+res_status res_event_data_add_to_row(res_event_data *data, res_sum sum, res_error *err)
 {
-    uint64_t hash = res_hash_pair(res_pair_key(sum.thread, sum.labels), sum.stack);
+    uint64_t hash = res_sum_hash(sum);
     res_index *index = &data->sum_index;
     uint32_t id;
     for (res_probe p = res_index_probe(index, hash); res_index_next(index, &p, &id);) {
         res_sum *known = &data->sums.items[id];
-        if (known->stack == sum.stack && known->thread == sum.thread &&
-            known->labels == sum.labels) {
-            RES_TRY(res_sum_add(data, &data->total, sum, err));
+        if (known->stack == sum.stack && known->thread == sum.thread && known->labels == sum.labels)
             return res_sum_add(data, known, sum, err);
-        }
     }
-    RES_TRY(res_event_data_append_sum(data, sum, err));
+    RES_TRY(res_tables_check_room(data->sums.count, 1, err));
+    RES_TRY(res_vec_push(&data->sums, sum, err));
     return res_index_insert(index, hash, (uint32_t)data->sums.count - 1, err);
 }
 

@@ -77,9 +77,6 @@ RES_MUST_USE res_status res_run_add_name(res_run *run, res_names *names, const c
 /* Adds to the task with the same thread, domain and name, if there is one. */
 RES_MUST_USE res_status res_run_add_task(res_run *run, res_task task, res_error *err);
 
-/* Adds to the sum with the same thread, label set and stack, if there is one. */
-RES_MUST_USE res_status res_event_data_add_sum(res_event_data *data, res_sum sum, res_error *err);
-
 static inline res_status res_sum_add(const res_event_data *data, res_sum *into, res_sum sum,
                                      res_error *err)
 {
@@ -88,6 +85,24 @@ static inline res_status res_sum_add(const res_event_data *data, res_sum *into, 
         return res_fail(err, RES_E_OVERFLOW, "the sum of '%s' does not fit in 64 bits",
                         data->event.name);
     return RES_OK;
+}
+
+static inline uint64_t res_sum_hash(res_sum sum)
+{
+    return res_hash_pair(res_pair_key(sum.thread, sum.labels), sum.stack);
+}
+
+/* Adds to the sum with the same thread, label set and stack, if there is one. The event's total is
+ * left to the caller. */
+RES_MUST_USE res_status res_event_data_add_to_row(res_event_data *data, res_sum sum,
+                                                  res_error *err);
+
+/* The same, and adds to the total. */
+static inline RES_MUST_USE res_status res_event_data_add_sum(res_event_data *data, res_sum sum,
+                                                             res_error *err)
+{
+    RES_TRY(res_sum_add(data, &data->total, sum, err));
+    return res_event_data_add_to_row(data, sum, err);
 }
 
 /* Adds a sum whose key is known to be new. Inline, since reading and merging do little else. */

@@ -64,12 +64,15 @@ static void parse_arguments(conversion *job, int argc, char **argv)
     job->input = operands[0];
 }
 
+static const res_writer_opts WRITER_OPTS = {RES_SIZE(res_writer_opts),
+                                            .flags = RES_WRITE_SORT_LOCATIONS};
+
 /* Needs no room for the time line, however long it is. */
 static res_status stream_to_res(conversion *job, res_error *err)
 {
     RES_SCOPED(res_writer_destroy_scoped) res_writer *writer = NULL;
     res_import_opts opts = input_import_opts(&job->source, true);
-    RES_TRY(res_writer_create(job->output, NULL, &writer, err));
+    RES_TRY(res_writer_create(job->output, &WRITER_OPTS, &writer, err));
     RES_TRY(res_import_into(writer, job->input, &opts, err));
     job->source.has_met_partial_input = res_writer_has_partial_run(writer);
     return res_writer_finish(writer, err);
@@ -82,7 +85,7 @@ static res_status copy_with_code(conversion *job, res_error *err)
     const res_import_opts opts = input_import_opts(&job->source, true);
     const res_copy_opts copy_opts = {RES_SIZE(res_copy_opts), .listener = opts.listener};
     RES_TRY(input_open(&job->source, job->input, true, &result, err));
-    RES_TRY(res_writer_create(job->output, NULL, &writer, err));
+    RES_TRY(res_writer_create(job->output, &WRITER_OPTS, &writer, err));
     RES_TRY(res_writer_copy(writer, result, &copy_opts, err));
     RES_TRY(code_embed(writer, result, &(code_origin){&opts}, &opts.listener, err));
     return res_writer_finish(writer, err);

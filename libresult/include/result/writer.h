@@ -13,6 +13,9 @@ typedef struct res_writer res_writer;
 
 #define RES_WRITE_LIVE 1U      /* write in place, so that a crash leaves what was flushed */
 #define RES_WRITE_SUMS_ONLY 2U /* add samples up, and keep no time line */
+/* Make the file smaller by putting its locations in order of address, so that a reader finds them
+ * under other ids than the writer gave. Since 1.1. */
+#define RES_WRITE_SORT_LOCATIONS 4U
 
 typedef struct res_writer_opts {
     uint32_t struct_size;
