@@ -17,7 +17,7 @@ static void code_destroy(res_cached_module *code)
 {
     res_cfi_close(code->cfi);
     res_binary_close(code->binary);
-    res_map_deinit(&code->addresses);
+    res_map_deinit(&code->locations);
     res_jit_destroy(code->jit);
     free(code);
 }
@@ -68,12 +68,11 @@ res_status res_module_cache_rotate(res_module_cache *cache, res_error *err)
     for (size_t i = 0; i < cache->all.count; i++) {
         res_cached_module *code = cache->all.items[i];
         code->module_id = 0;
-        res_map_deinit(&code->addresses);
-        res_cfi_close(RES_TAKE(code->cfi)); /* it holds the rules of those addresses */
+        res_map_deinit(&code->locations);
+        res_cfi_close(RES_TAKE(code->cfi)); /* its rules would pile up */
         if (code->jit)
             RES_TRY(res_jit_prune(code->jit, err));
     }
-    res_vec_deinit(&cache->addresses);
     cache->unknown_location = 0;
     return renumber_files(cache, err);
 }
@@ -82,7 +81,6 @@ void res_module_cache_deinit(res_module_cache *cache)
 {
     for (size_t i = 0; i < cache->all.count; i++)
         code_destroy(cache->all.items[i]);
-    res_vec_deinit(&cache->addresses);
     res_vec_deinit(&cache->listed_build_ids);
     res_pool_deinit(&cache->listed_paths);
     res_vec_deinit(&cache->all);
@@ -343,34 +341,13 @@ static res_status ask_for_name(res_module_cache *cache, res_cached_module *code,
     return res_symbolizer_ask(cache->symbolizer, *source, offset, location, err);
 }
 
-static res_status add_site(res_module_cache *cache, res_cached_module *code, uint64_t key,
-                           uint32_t *index, res_error *err)
-{
-    if (code->kind == RES_CODE_FILE && !code->was_sought)
-        RES_TRY(seek_binary(cache, code, err));
-    *index = (uint32_t)cache->addresses.count;
-    RES_TRY(res_vec_push(&cache->addresses, (res_cached_address){0}, err));
-    return res_map_put(&code->addresses, key, *index, err);
-}
-
-static inline res_status find_site(res_module_cache *cache, const res_mapping *mapping,
-                                   uint64_t runtime_addr, bool is_return,
-                                   res_cached_address **address, res_error *err)
-{
-    res_cached_module *code = mapping->code;
-    uint64_t key = (runtime_addr - mapping->base) << 1 | is_return;
-    uint32_t index;
-    if (!res_map_get(&code->addresses, key, &index))
-        RES_TRY(add_site(cache, code, key, &index, err));
-    *address = &cache->addresses.items[index];
-    return RES_OK;
-}
-
 static res_status add_location(res_module_cache *cache, const res_mapping *mapping,
                                uint64_t runtime_addr, bool is_return, uint32_t *id, res_error *err)
 {
     res_writer *writer = cache->opts->writer;
     res_cached_module *code = mapping->code;
+    if (code->kind == RES_CODE_FILE && !code->was_sought)
+        RES_TRY(seek_binary(cache, code, err));
     if (!code->module_id)
         RES_TRY(res_writer_add_module(writer, &code->module, &code->module_id, err));
     uint64_t offset = runtime_addr - mapping->base;
@@ -398,12 +375,11 @@ res_status res_module_cache_locate(res_module_cache *cache, const res_mapping *m
     }
     if (mapping->code->jit)
         return res_jit_locate(mapping->code->jit, mapping, runtime_addr, is_return, location, err);
-    res_cached_address *address;
-    RES_TRY(find_site(cache, mapping, runtime_addr, is_return, &address, err));
-    if (!address->location)
-        RES_TRY(add_location(cache, mapping, runtime_addr, is_return, &address->location, err));
-    *location = address->location;
-    return RES_OK;
+    uint64_t key = res_location_key(runtime_addr - mapping->base, is_return);
+    if (res_map_get(&mapping->code->locations, key, location))
+        return RES_OK;
+    RES_TRY(add_location(cache, mapping, runtime_addr, is_return, location, err));
+    return res_map_put(&mapping->code->locations, key, *location, err);
 }
 
 res_status res_module_cache_find_rule(res_module_cache *cache, const res_machine *machine,
@@ -416,17 +392,13 @@ res_status res_module_cache_find_rule(res_module_cache *cache, const res_machine
         return res_jit_find_rule(code->jit, machine, mapping, runtime_addr, is_return, rule, err);
     if (!code || code->kind != RES_CODE_FILE)
         return RES_OK;
-    res_cached_address *address;
-    RES_TRY(find_site(cache, mapping, runtime_addr, is_return, &address, err));
-    if (!address->is_compiled && code->binary) {
-        address->is_compiled = true;
-        if (!code->cfi)
-            RES_TRY(res_cfi_open(code->binary, machine, &code->cfi, err));
-        RES_TRY(res_cfi_compile(code->cfi, runtime_addr - mapping->base, is_return, &address->rule,
-                                err));
-    }
-    *rule = address->rule;
-    return RES_OK;
+    if (!code->was_sought)
+        RES_TRY(seek_binary(cache, code, err));
+    if (!code->binary)
+        return RES_OK;
+    if (!code->cfi)
+        RES_TRY(res_cfi_open(code->binary, machine, &code->cfi, err));
+    return res_cfi_find_rule(code->cfi, runtime_addr - mapping->base, is_return, rule, err);
 }
 
 /* ---- What has no names ---- */

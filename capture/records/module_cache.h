@@ -25,7 +25,7 @@ typedef struct res_cached_module {
     res_jit *jit;
     uint64_t anchor_addr; /* for the kernel; 0 if unknown */
     res_symbol_source *symbols;
-    res_map addresses;     /* by offset and return flag */
+    res_map locations;     /* by offset and return flag */
     uint64_t sample_count; /* in this run */
     bool is_reported;      /* if it has no names, even though it only holds callers */
     bool has_copied_text;  /* see copied_text.h */
@@ -34,12 +34,6 @@ typedef struct res_cached_module {
     bool is_still_mapped; /* set before a rotation, which it then outlives */
     char texts[];         /* its path, build id and recorded path */
 } res_cached_module;
-
-typedef struct res_cached_address {
-    uint32_t location; /* 0 until it is part of a stack */
-    bool is_compiled;
-    const res_cfi_rule *rule;
-} res_cached_address;
 
 /* Zeroed, but for `opts` and `symbolizer`, it is empty. */
 typedef struct res_module_cache {
@@ -52,7 +46,6 @@ typedef struct res_module_cache {
     RES_VEC(res_cached_module *) all;
     res_pool listed_paths;
     RES_VEC(const char *) listed_build_ids; /* by listed path */
-    RES_VEC(res_cached_address) addresses;
     res_cached_module *kernel;
     res_symbol_source *live_kernel_symbols;
     uint32_t unknown_location;
@@ -89,6 +82,11 @@ RES_MUST_USE res_status res_module_cache_map_kernel(res_module_cache *cache,
                                                     const res_record *record,
                                                     res_address_space *address_space,
                                                     res_error *err);
+
+static inline uint64_t res_location_key(uint64_t offset, bool is_return)
+{
+    return offset << 1 | is_return;
+}
 
 /* These take the mapping that holds the address. Without code there, the location is the unknown
  * one, and *rule is NULL. */

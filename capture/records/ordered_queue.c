@@ -57,6 +57,11 @@ static void replace_top(res_ordered_queue *queue, entry moved)
     heap[hole] = moved;
 }
 
+const res_record *res_ordered_queue_first(const res_ordered_queue *queue)
+{
+    return queue->heap.count ? queue->heap.items[0].first : NULL;
+}
+
 res_record *res_ordered_queue_take(res_ordered_queue *queue, uint64_t limit_ns)
 {
     const entry *heap = queue->heap.items;

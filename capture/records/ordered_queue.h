@@ -20,4 +20,7 @@ RES_MUST_USE res_status res_ordered_queue_add(res_ordered_queue *queue, const re
 /* The earliest record, which the caller frees; NULL if there is none up to `limit_ns`. */
 res_record *res_ordered_queue_take(res_ordered_queue *queue, uint64_t limit_ns);
 
+/* The record that would be taken next; NULL if there is none. */
+const res_record *res_ordered_queue_first(const res_ordered_queue *queue);
+
 #endif

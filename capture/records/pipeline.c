@@ -163,6 +163,9 @@ res_status res_pipeline_process_until(res_pipeline *pipeline, uint64_t time_ns, 
             res_symbolizer_wake(pipeline->symbolizer);
         if (!record)
             return RES_OK;
+        const res_record *next = res_ordered_queue_first(&pipeline->queue);
+        if (next && next->kind == RES_RECORD_SAMPLE)
+            res_stack_prefetch(&pipeline->stacks, next);
         RES_TRY(res_pipeline_apply(pipeline, record, err));
     }
 }

@@ -53,8 +53,10 @@ static res_status add_frame(walk *w, uint64_t runtime_addr, bool is_return)
     if (w->leaf)
         runtime_addr = *RES_TAKE(w->leaf);
     res_ids *locations = &w->builder->locations;
-    if (move_to(w, runtime_addr - is_return) && locations->count == 0)
+    if (move_to(w, runtime_addr - is_return) && locations->count == 0) {
         w->mapping->code->sample_count++;
+        w->builder->last_leaf = *w->mapping;
+    }
     uint32_t location;
     RES_TRY(res_module_cache_locate(w->builder->module_cache, w->mapping, runtime_addr, is_return,
                                     &location, w->err));
@@ -255,6 +257,19 @@ static res_status intern(res_stack_builder *builder, int32_t tid, uint32_t *stac
     }
     *stack = id;
     return RES_OK;
+}
+
+/* Each step of a walk needs the one before, so it would wait for memory frame by frame. A copy is
+ * read once, and should not push the tables out of the cache. */
+void res_stack_prefetch(const res_stack_builder *builder, const res_record *record)
+{
+    enum { LINE_BYTES = 64, USUAL_DEPTH_BYTES = 4096, FOR_READING = 0, USED_ONCE = 0 };
+    for (size_t at = 0; at < record->byte_count && at < USUAL_DEPTH_BYTES; at += LINE_BYTES)
+        __builtin_prefetch((const char *)record->bytes + at, FOR_READING, USED_ONCE);
+    const res_mapping *likely = &builder->last_leaf;
+    if (likely->code)
+        res_map_prefetch(&likely->code->locations,
+                         res_location_key(record->sample.ip - likely->base, false));
 }
 
 /* A precise event's address is more exact than the start of its chain, so it is the leaf. */

@@ -13,11 +13,15 @@ typedef struct res_stack_builder {
     const res_address_space *kernel_space;
     const res_machine *machines[2]; /* of 64-bit and 32-bit tasks */
     res_ids locations;              /* of the stack in hand, leaf first */
+    res_mapping last_leaf;          /* its `code` is NULL before the first stack */
     /* Recent stacks by thread, root first. Each entry has a location, and the stack up to it. */
     RES_VEC(struct res_stack_level) recent[RES_REMEMBERED_STACKS];
 } res_stack_builder;
 
 void res_stack_builder_deinit(res_stack_builder *builder);
+
+/* Asks the processor for what the stack of this record, which comes next, is likely to need. */
+void res_stack_prefetch(const res_stack_builder *builder, const res_record *record);
 
 /* *is_cut says that callers were recorded, and that they stop short of the thread's entry. */
 RES_MUST_USE res_status res_stack_build(res_stack_builder *builder, const res_record *record,

@@ -29,6 +29,7 @@ struct res_cfi {
     bool has_sought_debug_frames;
     debug_frames debug;
     res_pool rules;
+    res_map rule_by_offset;
     bool has_read_bounds;
     res_address_ranges bounds; /* of functions */
     res_map site_by_offset;
@@ -63,6 +64,7 @@ void res_cfi_close(res_cfi *cfi)
     res_elf_view_close(&cfi->debug_view);
     res_elf_view_close(&cfi->view);
     res_pool_deinit(&cfi->rules);
+    res_map_deinit(&cfi->rule_by_offset);
     res_vec_deinit(&cfi->bounds);
     res_map_deinit(&cfi->site_by_offset);
     res_vec_deinit(&cfi->sites);
@@ -337,8 +339,8 @@ static Dwarf_Frame *find_row_of_system_call(res_cfi *cfi, uint64_t file_offset, 
     return follows_call ? find_row(cfi, elf_vaddr - 1) : NULL;
 }
 
-res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
-                           const res_cfi_rule **rule, res_error *err)
+static res_status compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                          const res_cfi_rule **rule, res_error *err)
 {
     *rule = NULL;
     /* A call that never returns may be the last instruction of its function. */
@@ -361,6 +363,20 @@ res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
             row = find_row_of_system_call(cfi, file_offset, elf_vaddr);
     }
     return row ? res_cfi_compile_row(cfi, row, rule, err) : RES_OK;
+}
+
+res_status res_cfi_find_rule(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                             const res_cfi_rule **rule, res_error *err)
+{
+    static const uint32_t NO_RULE = UINT32_MAX;
+    uint64_t key = file_offset << 1 | is_return;
+    uint32_t id;
+    if (res_map_get(&cfi->rule_by_offset, key, &id)) {
+        *rule = id == NO_RULE ? NULL : (const void *)cfi->rules.entries.items[id];
+        return RES_OK;
+    }
+    RES_TRY(compile(cfi, file_offset, is_return, rule, err));
+    return res_map_put(&cfi->rule_by_offset, key, *rule ? res_pool_entry_id(*rule) : NO_RULE, err);
 }
 
 res_status res_cfi_compile_row(res_cfi *cfi, Dwarf_Frame *row, const res_cfi_rule **rule,

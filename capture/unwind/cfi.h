@@ -46,12 +46,12 @@ RES_MUST_USE res_status res_cfi_open(const res_binary *binary, const res_machine
 
 void res_cfi_close(res_cfi *cfi);
 
-/* Slow: ask once for each address. *rule lives as long as the handle, and is NULL if the binary
+/* Compiles an address's rule once. *rule lives as long as the handle, and is NULL if the binary
  * does not say how to leave this code. */
-RES_MUST_USE res_status res_cfi_compile(res_cfi *cfi, uint64_t file_offset, bool is_return,
-                                        const res_cfi_rule **rule, res_error *err);
+RES_MUST_USE res_status res_cfi_find_rule(res_cfi *cfi, uint64_t file_offset, bool is_return,
+                                          const res_cfi_rule **rule, res_error *err);
 
-/* The same for a row from a table that the caller has. */
+/* Compiles a row from a table that the caller has. */
 RES_MUST_USE res_status res_cfi_compile_row(res_cfi *cfi, Dwarf_Frame *row,
                                             const res_cfi_rule **rule, res_error *err);
 

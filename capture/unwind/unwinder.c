@@ -1,16 +1,7 @@
 #include "capture/unwind/unwinder.h"
 
-/* Each step needs the one before, so without this the walk waits for memory frame by frame. */
-static void prefetch_stack(const res_unwinder *unwinder)
-{
-    enum { LINE_BYTES = 64, USUAL_DEPTH_BYTES = 4096 };
-    for (size_t at = 0; at < unwinder->stack_size && at < USUAL_DEPTH_BYTES; at += LINE_BYTES)
-        __builtin_prefetch(unwinder->stack + at);
-}
-
 bool res_unwind_start(res_unwinder *unwinder, uint64_t highest_addr)
 {
-    prefetch_stack(unwinder);
     const res_machine *machine = unwinder->machine;
     unwinder->is_return = unwinder->used_frame_record = false;
     unwinder->code_mask = UINT64_MAX;
@@ -40,6 +31,11 @@ static inline res_unwind_stop compute(const res_unwinder *unwinder, const res_cf
 static res_unwind_stop recover(const res_unwinder *unwinder, const res_cfi_value *value,
                                uint64_t cfa, uint64_t *result)
 {
+    /* Nearly every value is a word that was saved in the frame. */
+    if (!value->ops && value->base == RES_CFI_CFA && value->is_address &&
+        unwinder->machine->word_size == 8 &&
+        res_unwind_read(unwinder, cfa + (uint64_t)(int64_t)value->offset, 8, result))
+        return RES_UNWIND_GOES_ON;
     res_unwind_stop stop = compute(unwinder, value, &cfa, result);
     if (stop != RES_UNWIND_GOES_ON || !value->is_address ||
         res_unwind_read(unwinder, *result, unwinder->machine->word_size, result))

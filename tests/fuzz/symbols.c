@@ -101,7 +101,7 @@ static void unwind_at(res_cfi *cfi, const res_machine *machine, uint64_t offset)
 {
     static const uint8_t stack[256] = {1, [8] = 2, [16] = 3};
     const res_cfi_rule *rule;
-    FUZZ_MUST(res_cfi_compile(cfi, offset, offset & 1, &rule, &err));
+    FUZZ_MUST(res_cfi_find_rule(cfi, offset, offset & 1, &rule, &err));
     res_unwinder unwinder = {
         machine, {.known = (UINT64_C(1) << machine->register_count) - 1}, stack, sizeof stack};
     if (res_unwind_start(&unwinder, 0))
