@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-enum { STRETCH_BYTES = 256 << 10, RESIDENT_BYTES = 16 << 20, MOST_MAPS_CHECKED = 64 };
+enum { STRETCH_BYTES = 256 << 10, MOST_MAPS_CHECKED = 64 };
 
 /* Records that are pushed in one go. */
 typedef struct stretch {
@@ -27,6 +27,7 @@ typedef struct res_perf_source {
 
 void res_perf_reader_close(res_perf_reader *reader)
 {
+    res_perf_pager_wait(&reader->pager);
     for (size_t i = 0; i < reader->sources.count; i++) {
         source *each = &reader->sources.items[i];
         res_perf_stream_rewind(&each->stream);
@@ -78,9 +79,13 @@ static res_status add_thread_files(res_perf_reader *reader, res_error *err)
     }
 }
 
-static void give_back_pages(res_perf_reader *reader)
+static void turn_pages(res_perf_reader *reader, const source *current)
 {
     reader->unreturned_bytes = 0;
+    if (reader->sources.count == 1) {
+        res_perf_pager_follow(&reader->pager, &current->stream);
+        return;
+    }
     for (size_t i = 0; i < reader->sources.count; i++)
         res_perf_stream_give_back(&reader->sources.items[i].stream);
 }
@@ -89,8 +94,8 @@ static void give_back_pages(res_perf_reader *reader)
 static res_status next_item(res_perf_reader *reader, source *from, res_perf_item *item,
                             res_error *err)
 {
-    if (reader->unreturned_bytes >= RESIDENT_BYTES)
-        give_back_pages(reader);
+    if (reader->unreturned_bytes >= RES_PERF_PAGER_STEP_BYTES)
+        turn_pages(reader, from);
     RES_TRY(res_cancel_check_at(&reader->recording->input->opts.cancel, reader->item_count++, err));
     size_t before = from->stream.position;
     RES_TRY(res_perf_stream_next(&from->stream, item, err));

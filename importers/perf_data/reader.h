@@ -3,13 +3,14 @@
 #ifndef PERF_DATA_READER_H
 #define PERF_DATA_READER_H
 
-#include "importers/perf_data/stream.h"
+#include "importers/perf_data/pager.h"
 
 typedef struct res_perf_reader {
     res_perf_recording *recording;
     RES_VEC(struct res_perf_source) sources;
     uint64_t total_bytes;
     uint64_t unreturned_bytes;
+    res_perf_pager pager;
     uint64_t item_count; /* read so far, in all passes */
     bool follows_rounds; /* the file's own markers say when records may be processed */
 

@@ -126,6 +126,15 @@ static bool is_text(res_perf_cursor in)
     return in.left && in.at[in.left - 1] == '\n';
 }
 
+/* Samples with stack copies lie far apart, and are all of one size. */
+static void prefetch_header(const res_perf_stream *stream, size_t usual_size)
+{
+    enum { RECORDS_AHEAD = 4, LINE_BYTES = 64, HEAD_LINES = 5 };
+    size_t ahead = stream->position + RECORDS_AHEAD * usual_size;
+    for (size_t i = 0; i < HEAD_LINES && ahead + i * LINE_BYTES < stream->end; i++)
+        __builtin_prefetch(stream->file + ahead + i * LINE_BYTES - sizeof(uint64_t));
+}
+
 res_status res_perf_stream_next(res_perf_stream *stream, res_perf_item *item, res_error *err)
 {
     for (;;) {
@@ -146,6 +155,7 @@ res_status res_perf_stream_next(res_perf_stream *stream, res_perf_item *item, re
             return RES_OK;
         }
         stream->position += item->size;
+        prefetch_header(stream, item->size);
         item->is_lasting = true;
         if (item->type != RES_PERF_RECORD_COMPRESSED && item->type != RES_PERF_RECORD_COMPRESSED2)
             return RES_OK;
