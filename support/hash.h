@@ -3,6 +3,7 @@
 #define SUPPORT_HASH_H
 
 #include "support/error.h"
+#include "support/prefetch.h"
 
 uint64_t res_hash_bytes(const void *bytes, size_t size, uint64_t seed);
 
@@ -47,7 +48,7 @@ static inline res_probe res_index_probe(const res_index *index, uint64_t hash)
 static inline void res_index_prefetch(const res_index *index, uint64_t hash)
 {
     if (index->slots)
-        __builtin_prefetch(&index->slots[res_index_probe(index, hash).position]);
+        res_prefetch(&index->slots[res_index_probe(index, hash).position]);
 }
 
 static inline bool res_index_next(const res_index *index, res_probe *probe, uint32_t *id)
@@ -92,7 +93,7 @@ static inline struct res_map_slot *res_map_slot_for(const res_map *map, uint64_t
 static inline void res_map_prefetch(const res_map *map, uint64_t key)
 {
     if (map->slots)
-        __builtin_prefetch(&map->slots[res_hash_pair(key, 0) & map->mask]);
+        res_prefetch(&map->slots[res_hash_pair(key, 0) & map->mask]);
 }
 
 static inline bool res_map_get(const res_map *map, uint64_t key, uint32_t *value)

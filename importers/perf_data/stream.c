@@ -1,5 +1,7 @@
 #include "importers/perf_data/stream.h"
 
+#include "support/prefetch.h"
+
 #include <sys/mman.h>
 
 /* Twice the largest record, and small enough to stay in the processor's cache. */
@@ -132,7 +134,7 @@ static void prefetch_header(const res_perf_stream *stream, size_t usual_size)
     enum { RECORDS_AHEAD = 4, LINE_BYTES = 64, HEAD_LINES = 5 };
     size_t ahead = stream->position + RECORDS_AHEAD * usual_size;
     for (size_t i = 0; i < HEAD_LINES && ahead + i * LINE_BYTES < stream->end; i++)
-        __builtin_prefetch(stream->file + ahead + i * LINE_BYTES - sizeof(uint64_t));
+        res_prefetch(stream->file + ahead + i * LINE_BYTES - sizeof(uint64_t));
 }
 
 res_status res_perf_stream_next(res_perf_stream *stream, res_perf_item *item, res_error *err)

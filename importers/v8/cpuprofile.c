@@ -156,6 +156,19 @@ static res_status note_flaws(profile *p, const sample_clock *clock, uint64_t tim
                            p->samples.count, timed);
 }
 
+/* `clock` is NULL if the profile has no times. */
+static res_status add_sample(profile *p, uint32_t node, sample_clock *clock, res_error *err)
+{
+    res_sample sample = {.event = p->event, .cpu = RES_NO_ID};
+    RES_TRY(res_v8_tree_next_stack(&p->tree, node, &sample.stack, err));
+    if (!clock) {
+        res_sum sum = {.value = 1, .count = 1, .stack = sample.stack};
+        return res_writer_add_sum(p->tree.writer, p->run, p->event, &sum, err);
+    }
+    RES_TRY(tick(clock, &sample));
+    return res_writer_add_sample(p->tree.writer, p->run, &sample, err);
+}
+
 static res_status add_samples(profile *p, bool has_times, res_error *err)
 {
     RES_SCOPED(sample_clock_deinit) sample_clock clock = {0};
@@ -165,20 +178,15 @@ static res_status add_samples(profile *p, bool has_times, res_error *err)
     RES_TRY(clock.json.status);
     res_json_reader_init_at(&ids, p->input, p->samples.mark, err);
     uint32_t depth = res_json_enter(&ids, RES_JSON_ARRAY);
-    for (uint64_t i = 0; i < count && res_json_next(&ids, depth); i++) {
-        res_sample sample = {.event = p->event, .cpu = RES_NO_ID};
-        uint32_t node;
-        RES_TRY(res_v8_tree_find(&p->tree, &ids, &node));
-        RES_TRY(res_v8_tree_next_stack(&p->tree, node, &sample.stack, err));
-        if (has_times) {
-            RES_TRY(tick(&clock, &sample));
-            RES_TRY(res_writer_add_sample(p->tree.writer, p->run, &sample, err));
-        } else {
-            res_sum sum = {.value = 1, .count = 1, .stack = sample.stack};
-            RES_TRY(res_writer_add_sum(p->tree.writer, p->run, p->event, &sum, err));
-        }
-        if (i % SAMPLES_PER_PROGRESS == 0)
-            res_progress(&p->input->opts.listener, i, count);
+    size_t found = RES_V8_BATCH;
+    for (uint64_t done = 0; done < count && found == RES_V8_BATCH; done += found) {
+        uint32_t nodes[RES_V8_BATCH];
+        found =
+            res_v8_tree_find_next(&p->tree, &ids, depth, MIN(count - done, RES_V8_BATCH), nodes);
+        for (size_t i = 0; i < found; i++)
+            RES_TRY(add_sample(p, nodes[i], has_times ? &clock : NULL, err));
+        if (done % SAMPLES_PER_PROGRESS == 0)
+            res_progress(&p->input->opts.listener, done, count);
     }
     RES_TRY(ids.status);
     return note_flaws(p, &clock, timed, err);

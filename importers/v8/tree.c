@@ -209,13 +209,29 @@ res_status res_v8_tree_link(res_v8_tree *tree, res_error *err)
     return RES_OK;
 }
 
-res_status res_v8_tree_find(const res_v8_tree *tree, res_json_reader *json, uint32_t *node)
+size_t res_v8_tree_find_next(const res_v8_tree *tree, res_json_reader *json, uint32_t depth,
+                             size_t wanted, uint32_t nodes[RES_V8_BATCH])
 {
-    int64_t id = res_json_integer(json);
-    if (!res_map_get(&tree->nodes_by_id, (uint64_t)id, node))
-        res_json_fail(json, RES_E_CORRUPT, "a sample has the id %" PRId64 ", which no node has",
-                      id);
-    return json->status;
+    int64_t ids[RES_V8_BATCH];
+    size_t places[RES_V8_BATCH];
+    size_t count = 0;
+    for (; count < wanted && res_json_next(json, depth); count++) {
+        ids[count] = res_json_integer(json);
+        if (json->status != RES_OK)
+            break;
+        places[count] = json->token.place;
+        res_map_prefetch(&tree->nodes_by_id, (uint64_t)ids[count]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!res_map_get(&tree->nodes_by_id, (uint64_t)ids[i], &nodes[i])) {
+            json->token.place = places[i];
+            res_json_fail(json, RES_E_CORRUPT, "a sample has the id %" PRId64 ", which no node has",
+                          ids[i]);
+            return i;
+        }
+        res_prefetch(&tree->nodes.items[nodes[i]].stack);
+    }
+    return count;
 }
 
 /* ---- Stacks ---- */

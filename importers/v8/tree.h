@@ -49,9 +49,13 @@ RES_MUST_USE res_status res_v8_tree_read(res_v8_tree *tree, res_json_reader *jso
 /* Joins parents and children, once all nodes are read. */
 RES_MUST_USE res_status res_v8_tree_link(res_v8_tree *tree, res_error *err);
 
-/* The node whose id is the current value. */
-RES_MUST_USE res_status res_v8_tree_find(const res_v8_tree *tree, res_json_reader *json,
-                                         uint32_t *node);
+enum { RES_V8_BATCH = 64 };
+
+/* Finds the nodes whose ids come next in the array at `depth`, and returns how many: those wanted,
+ * unless the array ends or has a fault. One at a time in a large tree, each would wait for memory.
+ */
+size_t res_v8_tree_find_next(const res_v8_tree *tree, res_json_reader *json, uint32_t depth,
+                             size_t wanted, uint32_t nodes[RES_V8_BATCH]);
 
 RES_MUST_USE res_status res_v8_tree_stack(res_v8_tree *tree, uint32_t node, uint32_t *stack,
                                           res_error *err);

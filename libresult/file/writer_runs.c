@@ -62,16 +62,32 @@ static res_sum sum_of(const res_sample *sample)
     return (res_sum){sample->value, 1, sample->thread, sample->stack, sample->labels};
 }
 
-/* The hash table is far larger than the processor's cache, so its slots are fetched ahead. */
+static void prefetch_slot(const res_event_data *events, const res_sample *sample)
+{
+    res_index_prefetch(&events[sample->event].sum_index, res_sum_hash(sum_of(sample)));
+}
+
+static void prefetch_sum(const res_event_data *events, const res_sample *sample)
+{
+    const res_event_data *data = &events[sample->event];
+    res_probe probe = res_index_probe(&data->sum_index, res_sum_hash(sum_of(sample)));
+    uint32_t id;
+    if (res_index_next(&data->sum_index, &probe, &id))
+        res_prefetch(&data->sums.items[id]);
+}
+
+/* Tables of many sums are far larger than the processor's cache. So a sample's slot is fetched well
+ * before its turn, and later the sum that the slot names. */
 static res_status add_up_samples(res_open_run *open, res_error *err)
 {
-    enum { AHEAD = 16 };
+    enum { SLOT_AHEAD = 16, SUM_AHEAD = 8 };
     res_event_data *events = open->run->events.items;
     for (size_t i = 0; i < open->samples.count; i++) {
         const res_sample *sample = &open->samples.items[i];
-        if (i + AHEAD < open->samples.count)
-            res_index_prefetch(&events[sample[AHEAD].event].sum_index,
-                               res_sum_hash(sum_of(&sample[AHEAD])));
+        if (i + SLOT_AHEAD < open->samples.count) {
+            prefetch_slot(events, sample + SLOT_AHEAD);
+            prefetch_sum(events, sample + SUM_AHEAD);
+        }
         RES_TRY(res_event_data_add_to_row(&events[sample->event], sum_of(sample), err));
     }
     return RES_OK;
