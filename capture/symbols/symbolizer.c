@@ -1,9 +1,9 @@
 #include "capture/symbols/symbolizer.h"
 
 #include "support/cancel.h"
+#include "support/thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -259,18 +259,6 @@ res_status res_symbolizer_ask(res_symbolizer *symbolizer, res_symbol_source *sou
     return status;
 }
 
-/* The program's signals are none of this thread's business. */
-static bool start_thread(res_symbolizer *symbolizer)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&symbolizer->thread, NULL, serve_until_closed, symbolizer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure == 0;
-}
-
 void res_symbolizer_wake(res_symbolizer *symbolizer)
 {
     if (!symbolizer->has_new_requests)
@@ -278,7 +266,8 @@ void res_symbolizer_wake(res_symbolizer *symbolizer)
     symbolizer->has_new_requests = false;
     /* If no thread is to be had, res_symbolizer_finish does all the work. */
     if (!symbolizer->has_thread)
-        symbolizer->has_thread = start_thread(symbolizer);
+        symbolizer->has_thread =
+            res_thread_start(&symbolizer->thread, serve_until_closed, symbolizer);
     pthread_cond_signal(&symbolizer->wakeup);
 }
 

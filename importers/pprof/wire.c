@@ -1,5 +1,7 @@
 #include "importers/pprof/wire.h"
 
+#include "support/varint.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,6 +11,10 @@ static inline res_status read_varint(res_wire *wire, uint64_t *out, res_error *e
 {
     uint64_t value = 0;
     const uint8_t *at = wire->at;
+    if (at < wire->end && *at < 0x80) {
+        *out = *wire->at++;
+        return RES_OK;
+    }
     for (unsigned shift = 0; shift < 64 && at < wire->end; shift += 7) {
         value |= (uint64_t)(*at & 0x7f) << shift;
         if (*at++ < 0x80) {
@@ -82,8 +88,12 @@ res_status res_wire_read_list(const res_wire_field *field, res_numbers *list, si
     RES_TRY(res_vec_reserve(list, (size < limit ? size : limit) + 1, err));
     if (!field->has_content)
         list->items[list->count++] = field->value;
-    while (res_wire_has_more(&wire) && list->count <= limit)
-        RES_TRY(read_varint(&wire, &list->items[list->count++], err));
+    size_t count = list->count;
+    for (; res_wire_has_more(&wire) && count <= limit; count++) {
+        if (!res_take_short_varint(&wire.at, wire.end, &list->items[count]))
+            RES_TRY(read_varint(&wire, &list->items[count], err));
+    }
+    list->count = count;
     if (list->count > limit)
         return res_wire_fail(&field->content, err, RES_E_LIMIT, "past the limit of %zu %s", limit,
                              what);

@@ -1,5 +1,7 @@
 #include "file/quick_unpack.h"
 
+#include "support/varint.h"
+
 #include <endian.h>
 
 typedef struct span {
@@ -55,7 +57,7 @@ static size_t unpack_column(span in, ProtobufCType type, void **entries, res_are
     void *column = *entries = res_arena_alloc(arena, (size_t)(in.end - in.at) * entry_size);
     size_t count = 0;
     for (uint64_t value; column && in.at < in.end; store(column, count++, type, value)) {
-        if (!take_varint(&in, &value))
+        if (!res_take_short_varint(&in.at, in.end, &value) && !take_varint(&in, &value))
             return 0;
     }
     return count;

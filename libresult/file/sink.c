@@ -5,8 +5,23 @@
 
 #include <sys/random.h>
 
-/* Symbols repeat, so effort pays there. On samples and sums it gains a few percent at most. */
-enum { SYMBOL_LEVEL = 6, RUN_LEVEL = 1, MEMORY_LEVEL = -5 };
+/* How hard zstd looks for repeats. 0 leaves a setting to the level. */
+typedef struct effort {
+    int level;
+    int hash_log;
+    int min_match;
+} effort;
+
+/* Symbols repeat, so effort pays there. On samples it gains a few percent at most. Sums have hardly
+ * a repeat but runs of one value, and are most of what a merge writes. */
+static effort effort_for(const res_sink *sink, const res_chunk *chunk, const res_run *run)
+{
+    if (sink->memory)
+        return (effort){.level = -5};
+    if (chunk->n_sums)
+        return (effort){.level = 1, .hash_log = 6, .min_match = 7};
+    return (effort){.level = run ? 1 : 6};
+}
 
 static res_status put(res_sink *sink, const void *bytes, size_t size, res_error *err)
 {
@@ -79,7 +94,7 @@ static res_status compress_piece(res_sink *sink, const uint8_t *start, const uin
 }
 
 /* Each long column gets a zstd block, and with it a Huffman code, of its own. */
-static res_status compress(res_sink *sink, const res_packed_chunk *packed, int level,
+static res_status compress(res_sink *sink, const res_packed_chunk *packed, effort wanted,
                            res_error *err)
 {
     enum { SHORTEST_BLOCK_BYTES = 512 };
@@ -89,7 +104,9 @@ static res_status compress(res_sink *sink, const res_packed_chunk *packed, int l
             return res_fail_memory(err);
         ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_checksumFlag, 1);
     }
-    ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_compressionLevel, wanted.level);
+    ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_hashLog, wanted.hash_log);
+    ZSTD_CCtx_setParameter(sink->compressor, ZSTD_c_minMatch, wanted.min_match);
     ZSTD_CCtx_setPledgedSrcSize(sink->compressor, (size_t)(packed->end - packed->start));
     sink->frame.count = 0;
     const uint8_t *done = packed->start;
@@ -114,11 +131,7 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, packer *pac
     wrap(&chunk, &part);
     RES_TRY(pack(&chunk, &sink->packed, &packed, err));
     res_arena_reset(&sink->scratch);
-    RES_TRY(compress(sink, &packed,
-                     sink->memory ? MEMORY_LEVEL
-                     : run        ? RUN_LEVEL
-                                  : SYMBOL_LEVEL,
-                     err));
+    RES_TRY(compress(sink, &packed, effort_for(sink, &chunk, run), err));
 
     bool is_timeline = run && (chunk.n_samples || chunk.n_switches || chunk.n_spans);
     res_index_entry entry = {(uint32_t)sink->frame.count,

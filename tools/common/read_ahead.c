@@ -1,5 +1,6 @@
 #include "common/read_ahead.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -68,6 +69,15 @@ static void *run_reader(void *context)
     return NULL;
 }
 
+/* By default, malloc gives each input's memory back to the kernel, and faults it in for the next.
+ */
+static void keep_freed_memory(void)
+{
+    enum { LARGEST_KEPT_BLOCK_BYTES = 4 << 20, KEPT_BYTES = 16 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+}
+
 res_status read_ahead_create(const cli_words *paths, const res_import_opts *opts, read_ahead **out,
                              res_error *err)
 {
@@ -79,6 +89,8 @@ res_status read_ahead_create(const cli_words *paths, const res_import_opts *opts
                           .has_room = PTHREAD_COND_INITIALIZER,
                           .has_result = PTHREAD_COND_INITIALIZER,
                           .end = paths->count};
+    if (paths->count > 1)
+        keep_freed_memory();
     /* A lone input is read in the open, where its progress shows. */
     while (paths->count > 1 && ahead->reader_count < READERS &&
            pthread_create(&ahead->readers[ahead->reader_count], NULL, run_reader, ahead) == 0)
