@@ -26,12 +26,11 @@
           formula="branch_misses / branches"/>
   <metric name="cache_mpki" title="Cache MPKI" formula="1000 * cache_misses / instructions"/>
 
+  <advice when="0.5 - cpus">
+    The program was off the CPU most of the time. Next: rcollect --wall
+  </advice>
   <advice when="faults_per_ms - 50">Page faults are frequent. Next: rcollect --analysis memory</advice>
   <advice when="cache_mpki - 5">Cache misses are frequent. Next: rcollect --analysis memory</advice>
-  <advice when="0.5 - cpus">
-    The program was off the CPU most of the time. Next: rcollect --analysis hotspots, whose time
-    line in rreport html shows when
-  </advice>
   <advice when="1 - ipc">Few instructions finish per cycle. Next: rcollect --analysis uarch</advice>
   <advice when="mispredicted - 0.05">
     Many branches are mispredicted. Next: rcollect --analysis uarch

@@ -256,8 +256,9 @@ def test_runs_of_different_analyses_are_not_mixed_silently(perf_event):
 
 
 def test_snapshot_counts_and_suggests(busy):
-    assert "Next: rcollect --analysis" in run("rcollect", "--analysis", "snapshot", busy, "faults",
-                                              10).stderr
+    assert "Next: rcollect --wall" in run("rcollect", "--analysis", "snapshot", "sleep", 0.2).stderr
+    assert "Next: rcollect --" in run("rcollect", "--analysis", "snapshot", busy, "faults",
+                                      10).stderr
     assert {row["scope"] for row in report("result.res")} == {"counted"}
     path = perf_stat({"page-faults": 1, "cycles": 1000, "instructions": 300})
     assert "--analysis uarch" in run("rreport", "metrics", path, "--analysis", "snapshot").stdout
