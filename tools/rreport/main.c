@@ -78,7 +78,7 @@ static const char description[] =
     "  memory      the caches or memory that served loads, and how long they waited\n"
     "  tasks       counts and durations of the tasks that the program marked\n"
     "  runs        the runs of a merged result, with outliers marked\n"
-    "  html        one page with all of these, for a browser\n"
+    "  html        one page with most of these, for a browser\n"
     "  verify      checks a file, and says where it is damaged";
 
 static const char epilogue[] =
