@@ -10,13 +10,17 @@
 #define DEEPEST_TYPE 48
 #define MOST_STEPS 4096
 
-/* A namespace, type or function. */
+/* A unit, namespace, type or function. */
 struct res_cxx_entity {
     Dwarf_Die die;
     uint32_t parent;
     /* A list of the unnamed types directly inside, which are told apart by number. */
     uint32_t first_unnamed;
     uint32_t next_unnamed;
+    /* The entities directly inside follow each other in the table. Both are 0 until it is read. */
+    uint32_t first_inside;
+    uint32_t end_inside;
+    bool has_types; /* of a unit */
 };
 
 typedef struct name_printer {
@@ -32,78 +36,118 @@ typedef struct name_printer {
 void res_cxx_names_deinit(res_cxx_names *names)
 {
     res_vec_deinit(&names->entities);
-    res_map_deinit(&names->entity_of_die);
-    res_map_deinit(&names->unit_has_types);
+    res_map_deinit(&names->entity_of_unit);
 }
 
-static bool is_class(int tag)
-{
-    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
-}
+/* ---- Scopes, each of which is read when an entry inside it is first asked for ---- */
 
-typedef struct unit_reading {
+typedef struct scope_reading {
     res_cxx_names *names;
-    uint32_t root;
-    bool has_types;
-} unit_reading;
+    uint32_t scope;
+} scope_reading;
 
 static res_status add_entity(res_cxx_names *names, Dwarf_Die *die, uint32_t parent, res_error *err)
 {
     struct res_cxx_entity entity = {*die, parent, RES_NO_SCOPE, RES_NO_SCOPE};
-    RES_TRY(res_vec_push(&names->entities, entity, err));
-    return res_map_put(&names->entity_of_die, res_die_key(die), (uint32_t)names->entities.count - 1,
-                       err);
+    return res_vec_push(&names->entities, entity, err);
 }
 
 static res_status visit_entity(void *context, Dwarf_Die *die, int tag, uint32_t *scope,
                                res_error *err)
 {
-    unit_reading *reading = context;
-    res_cxx_names *names = reading->names;
-    reading->has_types |= tag == DW_TAG_base_type || tag == DW_TAG_imported_unit || is_class(tag);
-    if (!is_class(tag) && tag != DW_TAG_namespace && tag != DW_TAG_subprogram &&
+    res_cxx_names *names = ((scope_reading *)context)->names;
+    uint32_t parent = ((scope_reading *)context)->scope;
+    if (!res_tag_is_class(tag) && tag != DW_TAG_namespace && tag != DW_TAG_subprogram &&
         tag != DW_TAG_enumeration_type && tag != DW_TAG_typedef)
         return RES_OK;
-    uint32_t parent = *scope == RES_NO_SCOPE ? reading->root : *scope;
-    *scope = (uint32_t)names->entities.count;
+    *scope = RES_SKIP_CHILDREN;
+    uint32_t id = (uint32_t)names->entities.count;
     RES_TRY(add_entity(names, die, parent, err));
-    if (is_class(tag) && !dwarf_hasattr(die, DW_AT_name)) {
-        names->entities.items[*scope].next_unnamed = names->entities.items[parent].first_unnamed;
-        names->entities.items[parent].first_unnamed = *scope;
+    if (res_tag_is_class(tag) && !dwarf_hasattr(die, DW_AT_name)) {
+        names->entities.items[id].next_unnamed = names->entities.items[parent].first_unnamed;
+        names->entities.items[parent].first_unnamed = id;
     }
     return RES_OK;
 }
 
-static res_status read_unit_of(res_cxx_names *names, Dwarf_Die *die, bool *has_types,
-                               res_error *err)
+static res_status read_scope(res_cxx_names *names, uint32_t id, res_error *err)
+{
+    if (names->entities.items[id].first_inside)
+        return RES_OK;
+    Dwarf_Die die = names->entities.items[id].die;
+    names->entities.items[id].first_inside = (uint32_t)names->entities.count;
+    res_status status = res_die_walk(&die, visit_entity, &(scope_reading){names, id}, err);
+    names->entities.items[id].end_inside = (uint32_t)names->entities.count;
+    return status;
+}
+
+/* The last entity of a scope that begins no later than the entry, or RES_NO_SCOPE. */
+static uint32_t find_inside(const res_cxx_names *names, uint32_t id, const Dwarf_Die *die)
+{
+    const struct res_cxx_entity *all = names->entities.items;
+    uint32_t low = all[id].first_inside;
+    for (uint32_t high = all[id].end_inside; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (res_die_key(&all[middle].die) <= res_die_key(die))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > all[id].first_inside ? low - 1 : RES_NO_SCOPE;
+}
+
+static res_status visit_type(void *has_types, Dwarf_Die *die, int tag, uint32_t *scope,
+                             res_error *err)
+{
+    (void)die;
+    (void)err;
+    *(bool *)has_types |=
+        tag == DW_TAG_base_type || tag == DW_TAG_imported_unit || res_tag_is_class(tag);
+    if (*(bool *)has_types)
+        *scope = RES_SKIP_CHILDREN;
+    return RES_OK;
+}
+
+/* *id is RES_NO_SCOPE if the entry has no unit. */
+static res_status find_unit_of(res_cxx_names *names, Dwarf_Die *die, uint32_t *id, res_error *err)
 {
     Dwarf_Die unit;
-    uint32_t known = false;
+    *id = RES_NO_SCOPE;
     if (!dwarf_diecu(die, &unit, NULL, NULL) ||
-        res_map_get(&names->unit_has_types, res_die_key(&unit), &known)) {
-        *has_types = known;
+        res_map_get(&names->entity_of_unit, res_die_key(&unit), id))
         return RES_OK;
-    }
-    unit_reading reading = {names, (uint32_t)names->entities.count, false};
+    *id = (uint32_t)names->entities.count;
     RES_TRY(add_entity(names, &unit, RES_NO_SCOPE, err));
-    RES_TRY(res_die_walk(&unit, visit_entity, &reading, err));
-    *has_types = reading.has_types;
-    return res_map_put(&names->unit_has_types, res_die_key(&unit), reading.has_types, err);
+    RES_TRY(res_die_walk(&unit, visit_type, &names->entities.items[*id].has_types, err));
+    return res_map_put(&names->entity_of_unit, res_die_key(&unit), *id, err);
+}
+
+/* *id is RES_NO_SCOPE if the entry is no entity. */
+static res_status find_entity(res_cxx_names *names, Dwarf_Die *die, uint32_t *id, res_error *err)
+{
+    RES_TRY(find_unit_of(names, die, id, err));
+    for (int depth = 0; *id != RES_NO_SCOPE && names->entities.items[*id].die.addr != die->addr;
+         depth++) {
+        RES_TRY(read_scope(names, *id, err));
+        *id = depth < RES_DEEPEST_NESTING ? find_inside(names, *id, die) : RES_NO_SCOPE;
+    }
+    return RES_OK;
 }
 
 /* A copy, since the table grows while a name is spelled. False if there is none. */
 static bool find_parent(name_printer *s, Dwarf_Die *die, struct res_cxx_entity *parent)
 {
-    bool has_types;
-    uint32_t id;
+    uint32_t id = RES_NO_SCOPE;
     if (s->status == RES_OK)
-        s->status = read_unit_of(s->names, die, &has_types, s->err);
-    if (!res_map_get(&s->names->entity_of_die, res_die_key(die), &id) ||
+        s->status = find_entity(s->names, die, &id, s->err);
+    if (s->status != RES_OK || id == RES_NO_SCOPE ||
         (id = s->names->entities.items[id].parent) == RES_NO_SCOPE)
         return false;
     *parent = s->names->entities.items[id];
     return true;
 }
+
+/* ---- Spelling ---- */
 
 static void put_part(name_printer *s, const char *text, size_t length)
 {
@@ -206,7 +250,7 @@ static bare_type type_of(Dwarf_Die *typed)
         type.tag = dwarf_tag(&type.die);
         /* In `typedef struct {...} name`, the typedef is the type's name. */
         if (outer.tag == DW_TAG_typedef && !dwarf_diename(&type.die) &&
-            (is_class(type.tag) || type.tag == DW_TAG_enumeration_type) &&
+            (res_tag_is_class(type.tag) || type.tag == DW_TAG_enumeration_type) &&
             dwarf_hasattr(&type.die, DW_AT_linkage_name))
             return outer;
         type.is_const |= type.tag == DW_TAG_const_type;
@@ -466,7 +510,7 @@ static bool has_plain_symbol(name_printer *s, Dwarf_Die *function, const char *n
     struct res_cxx_entity parent;
     return res_die_flag(function, DW_AT_external) && !res_die_linkage_name(function) &&
            !strchr(name, '<') &&
-           !(find_parent(s, function, &parent) && is_class(dwarf_tag(&parent.die)));
+           !(find_parent(s, function, &parent) && res_tag_is_class(dwarf_tag(&parent.die)));
 }
 
 static void put_unqualified(name_printer *s, Dwarf_Die *die, uint32_t first_unnamed_sibling)
@@ -522,7 +566,9 @@ res_status res_cxx_names_spell(res_cxx_names *names, Dwarf_Die *function, res_ar
     Dwarf_Die declaration = res_die_declaration(function);
     const char *short_name = dwarf_diename(&declaration);
     name_printer s = {.names = names, .err = err};
-    RES_TRY(read_unit_of(names, &declaration, &s.has_types, err));
+    uint32_t unit;
+    RES_TRY(find_unit_of(names, &declaration, &unit, err));
+    s.has_types = unit != RES_NO_SCOPE && names->entities.items[unit].has_types;
     *name = short_name;
     if (!short_name || has_plain_symbol(&s, &declaration, short_name))
         return s.status;

@@ -11,8 +11,7 @@
 /* What libdw cannot tell: the scope that holds an entry. A zeroed one is empty. */
 typedef struct res_cxx_names {
     RES_VEC(struct res_cxx_entity) entities;
-    res_map entity_of_die;
-    res_map unit_has_types; /* for the units that have been read */
+    res_map entity_of_unit;
 } res_cxx_names;
 
 void res_cxx_names_deinit(res_cxx_names *names);

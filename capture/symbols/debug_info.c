@@ -4,6 +4,7 @@
 #include "capture/symbols/dwarf_package.h"
 #include "capture/symbols/inflate.h"
 #include "capture/symbols/line_table.h"
+#include "capture/symbols/unit_index.h"
 #include "support/text.h"
 
 #include <elfutils/libdwelf.h>
@@ -30,11 +31,11 @@ typedef struct body {
 
 typedef struct unit {
     Dwarf_Die die;
-    Dwarf_Die root; /* the same, or its other half in a .dwo; zeroed until it is read */
+    Dwarf_Die root;                    /* the same, or its other half in a .dwo */
     const res_packaged_unit *packaged; /* NULL unless that half is in a .dwp */
     const char *folder;                /* of compilation; NULL if unknown */
     int language;
-    bool has_read_nested;      /* functions inside functions */
+    bool has_read_all;         /* and not only the usual places of functions */
     res_address_ranges ranges; /* of its bodies */
 } unit;
 
@@ -48,8 +49,9 @@ struct res_debug_info {
     res_dwarf_package *package;
     bool has_sought_package;
     const char **fault;
-    RES_VEC(unit) units;
-    res_address_ranges unit_extents;
+    res_unit_index index;
+    RES_VEC(unit) units; /* those that were hit */
+    res_map unit_of_id;
     RES_VEC(res_function) functions;
     res_map function_of_origin;
     RES_VEC(body) bodies;
@@ -149,8 +151,12 @@ static uint32_t flip_unit_id(size_t id)
 }
 
 /* .debug_aranges would be quicker, but clang leaves it out and it can be incomplete. */
-static res_status index_units(res_debug_info *info, res_error *err)
+static res_status index_units(res_debug_info *info, uint64_t stamp, res_error *err)
 {
+    res_unit_index *index = &info->index;
+    RES_TRY(res_unit_index_recall(index, stamp, err));
+    if (index->die_offsets.count)
+        return RES_OK;
     Dwarf_Die die;
     uint8_t type;
     int stop;
@@ -158,12 +164,15 @@ static res_status index_units(res_debug_info *info, res_error *err)
          (stop = dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, NULL)) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        RES_TRY(add_ranges(&info->unit_extents, NULL, &die, flip_unit_id(info->units.count), err));
-        RES_TRY(res_vec_push(&info->units, (unit){.die = die}, err));
+        uint32_t id = flip_unit_id(index->die_offsets.count);
+        RES_TRY(add_ranges(&index->extents, NULL, &die, id, err));
+        RES_TRY(res_vec_push(&index->die_offsets, dwarf_dieoffset(&die), err));
     }
-    if (stop < 0 && res_dwarf_section(dwarf_getelf(info->dwarf), ".debug_info").at)
+    res_address_ranges_sort(&index->extents);
+    if (stop > 0)
+        res_unit_index_store(index, stamp);
+    else if (res_dwarf_section(dwarf_getelf(info->dwarf), ".debug_info").at)
         *info->fault = GARBLED;
-    res_address_ranges_sort(&info->unit_extents);
     return RES_OK;
 }
 
@@ -189,7 +198,8 @@ res_status res_debug_info_open(const res_binary *binary, const res_elf_view *vie
         *fault = "the DWARF that it shares through dwz was not found, so it has no lines";
         return RES_OK;
     }
-    RES_TRY(index_units(info, err));
+    /* Memory may have run out for a section, and another run would then see more of the file. */
+    RES_TRY(index_units(info, info->sections.has_failed ? 0 : view->stamp, err));
     *out = RES_TAKE(info);
     return RES_OK;
 }
@@ -207,7 +217,8 @@ void res_debug_info_close(res_debug_info *info)
     for (size_t i = 0; i < info->line_tables.count; i++)
         res_line_table_close(info->line_tables.items[i]);
     res_vec_deinit(&info->units);
-    res_vec_deinit(&info->unit_extents);
+    res_map_deinit(&info->unit_of_id);
+    res_unit_index_deinit(&info->index);
     res_vec_deinit(&info->functions);
     res_map_deinit(&info->function_of_origin);
     res_vec_deinit(&info->bodies);
@@ -242,17 +253,34 @@ static res_status note_copy_out_of_line(res_debug_info *info, Dwarf_Die *die, ui
                        (uint32_t)(symbol - info->symtab->symbols.items), err);
 }
 
+static bool is_cxx_language(int language)
+{
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+/* Functions inside functions are common only in C++, for its lambdas. Most of a C++ unit is named
+ * classes and inlined calls, and those hardly ever hold a function's code. */
+static bool is_unusual_place(const unit *u, Dwarf_Die *die, int tag, bool is_in_function)
+{
+    if (!is_cxx_language(u->language))
+        return tag == DW_TAG_subprogram;
+    return tag == DW_TAG_inlined_subroutine ||
+           (res_tag_is_class(tag) && !is_in_function && dwarf_hasattr(die, DW_AT_name));
+}
+
 static res_status visit_body(void *context, Dwarf_Die *die, int tag, uint32_t *current,
                              res_error *err)
 {
-    if (tag != DW_TAG_subprogram)
-        return RES_OK;
     res_debug_info *info = ((unit_reading *)context)->info;
     unit *u = ((unit_reading *)context)->unit;
-    if (!u->has_read_nested)
+    if (!u->has_read_all && is_unusual_place(u, die, tag, *current != RES_NO_SCOPE))
         *current = RES_SKIP_CHILDREN;
+    else if (tag == DW_TAG_subprogram)
+        *current = 0;
     /* Most are declarations, and asking for an attribute's presence does not read the entry. */
-    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+    if (tag != DW_TAG_subprogram ||
+        (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges)))
         return RES_OK;
     size_t first = u->ranges.count;
     RES_TRY(res_vec_reserve(&info->bodies, 1, err));
@@ -308,15 +336,9 @@ static res_status find_split_unit(res_debug_info *info, unit *u, res_error *err)
     return RES_OK;
 }
 
-static bool is_cxx_language(int language)
+static res_status read_bodies(res_debug_info *info, unit *u, bool reads_all, res_error *err)
 {
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
-static res_status read_bodies(res_debug_info *info, unit *u, bool with_nested, res_error *err)
-{
-    u->has_read_nested = with_nested;
+    u->has_read_all = reads_all;
     u->ranges.count = 0;
     res_status status = res_die_walk(&u->root, visit_body, &(unit_reading){info, u}, err);
     res_address_ranges_sort(&u->ranges);
@@ -329,15 +351,35 @@ static res_status read_unit(res_debug_info *info, unit *u, res_error *err)
     u->root = u->die;
     RES_TRY(find_split_unit(info, u, err));
     u->language = dwarf_srclang(&u->root);
-    /* Lambdas make nested functions common in C++. Elsewhere they are looked for on a miss. */
-    return read_bodies(info, u, is_cxx_language(u->language), err);
+    return read_bodies(info, u, false, err);
+}
+
+/* *out is NULL if no unit holds the address, and lasts until the next call. */
+static res_status find_unit(res_debug_info *info, uint64_t elf_vaddr, unit **out, res_error *err)
+{
+    *out = NULL;
+    const res_address_range *found = res_address_ranges_find(&info->index.extents, elf_vaddr);
+    if (!found)
+        return RES_OK;
+    uint32_t position = (uint32_t)info->units.count;
+    if (!res_map_get(&info->unit_of_id, found->id, &position)) {
+        unit hit = {0};
+        if (!dwarf_offdie(info->dwarf, info->index.die_offsets.items[flip_unit_id(found->id)],
+                          &hit.die))
+            return RES_OK;
+        RES_TRY(res_vec_push(&info->units, hit, err));
+        RES_TRY(res_map_put(&info->unit_of_id, found->id, position, err));
+        RES_TRY(read_unit(info, &info->units.items[position], err));
+    }
+    *out = &info->units.items[position];
+    return RES_OK;
 }
 
 /* *out is NULL if no function holds the address. */
 static res_status find_body(res_debug_info *info, unit *u, uint64_t elf_vaddr, body **out,
                             res_error *err)
 {
-    if (!u->has_read_nested && !res_address_ranges_find(&u->ranges, elf_vaddr))
+    if (!u->has_read_all && !res_address_ranges_find(&u->ranges, elf_vaddr))
         RES_TRY(read_bodies(info, u, true, err));
     const res_address_range *found = res_address_ranges_find(&u->ranges, elf_vaddr);
     body *b = *out = found ? &info->bodies.items[found->id] : NULL;
@@ -451,12 +493,11 @@ static res_status describe_function(res_debug_info *info, const unit *u, Dwarf_D
 res_status res_debug_info_look_up(res_debug_info *info, uint64_t elf_vaddr, bool names_outermost,
                                   res_named_frames *frames, res_error *err)
 {
-    const res_address_range *found = res_address_ranges_find(&info->unit_extents, elf_vaddr);
-    if (!found || (!info->is_pinned && !res_binary_is_intact(info->binary)))
+    unit *u = NULL;
+    if (info->is_pinned || res_binary_is_intact(info->binary))
+        RES_TRY(find_unit(info, elf_vaddr, &u, err));
+    if (!u)
         return RES_OK;
-    unit *u = &info->units.items[flip_unit_id(found->id)];
-    if (!u->root.addr)
-        RES_TRY(read_unit(info, u, err));
 
     res_named_frame frame = {res_function_named(""), "", 0};
     res_line_table *lines;
@@ -466,7 +507,7 @@ res_status res_debug_info_look_up(res_debug_info *info, uint64_t elf_vaddr, bool
     RES_TRY(find_body(info, u, elf_vaddr, &b, err));
     if (!b)
         return *frame.file ? res_vec_push(frames, frame, err) : RES_OK;
-    found = res_address_ranges_find(&b->ranges, elf_vaddr);
+    const res_address_range *found = res_address_ranges_find(&b->ranges, elf_vaddr);
     for (scope *at = &b->scopes.items[found ? found->id : 0];; at = &b->scopes.items[at->caller]) {
         bool is_inlined = at->caller != RES_NO_SCOPE;
         RES_TRY(describe_function(info, u, &at->die, is_inlined || names_outermost, &frame.function,

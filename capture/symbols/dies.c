@@ -4,8 +4,6 @@
 #include "support/vec.h"
 
 #define LONGEST_ORIGIN_CHAIN 16
-/* Stepping over an entry can cost as much as all that it holds, so depth multiplies time. */
-#define DEEPEST_NESTING 1024
 
 res_dwarf_cursor res_dwarf_section(Elf *elf, const char *name)
 {
@@ -125,7 +123,7 @@ res_status res_die_walk(Dwarf_Die *root, res_die_visitor *visit, void *context, 
         struct level below = {.scope = at.scope};
         RES_TRY(visit(context, &at.die, tag, &below.scope, err));
         if (below.scope != RES_SKIP_CHILDREN && is_container(tag) &&
-            above.count < DEEPEST_NESTING && dwarf_child(&at.die, &below.die) == 0) {
+            above.count < RES_DEEPEST_NESTING && dwarf_child(&at.die, &below.die) == 0) {
             RES_TRY(res_vec_push(&above, at, err));
             at = below;
             continue;

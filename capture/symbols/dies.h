@@ -10,6 +10,8 @@
 
 #define RES_NO_SCOPE UINT32_MAX
 #define RES_SKIP_CHILDREN (UINT32_MAX - 1)
+/* Stepping over an entry can cost as much as all that it holds, so depth multiplies time. */
+#define RES_DEEPEST_NESTING 1024
 
 /* A section such as ".debug_line", once it has been inflated. Failed if there is none. */
 res_dwarf_cursor res_dwarf_section(Elf *elf, const char *name);
@@ -29,6 +31,11 @@ Dwarf_Die res_die_declaration(Dwarf_Die *die);
 static inline uint64_t res_die_key(const Dwarf_Die *die)
 {
     return (uintptr_t)die->addr;
+}
+
+static inline bool res_tag_is_class(int tag)
+{
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
 /* Called with the scope that the visit of the entry's parent left, and may change it, also to

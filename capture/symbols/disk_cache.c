@@ -2,7 +2,6 @@
  * are no locks, and a reader's mapping stays good when the file is replaced or removed. */
 #include "capture/symbols/disk_cache.h"
 
-#include "support/hash.h"
 #include "support/text.h"
 #include "support/vec.h"
 
@@ -19,21 +18,26 @@
 #include <time.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define ENDING ".cache"
 #define MAGIC "rescach1"
 
 enum {
+    /* After larger writes, the kernel maps as much at a touch, and it counts as our memory. */
     BLOCK_BYTES = 64 << 10,
     /* Without this, a job that needs more than fits would write everything anew each time. */
     SPARED_SECONDS = 600,
     FREE_SPACE_PER_BYTE = 8 /* the result may have to fit on the same disk */
 };
 
-typedef struct entry_header {
+/* It follows the bytes, so that they begin at a page and are written in whole pages. */
+typedef struct entry_trailer {
     char magic[8];
     uint64_t key;
-    uint64_t checksum; /* each block's hash seeds that of the next, beginning with the size */
-} entry_header;
+    uint64_t checksum;
+} entry_trailer;
 
 RES_DEFINE_SCOPED(DIR, closedir)
 
@@ -133,19 +137,20 @@ static size_t block_size(size_t size, size_t at)
 /* Read through the mapping, all of a large entry would count as our memory. */
 static bool is_sound(int fd, uint64_t key, size_t size)
 {
-    entry_header header;
+    entry_trailer trailer;
     RES_AUTO_FREE char *block = malloc(BLOCK_BYTES);
-    if (!block || read(fd, &header, sizeof header) != sizeof header ||
-        memcmp(header.magic, MAGIC, sizeof header.magic) != 0 || header.key != key)
+    if (!block || pread(fd, &trailer, sizeof trailer, (off_t)size) != sizeof trailer ||
+        memcmp(trailer.magic, MAGIC, sizeof trailer.magic) != 0 || trailer.key != key)
         return false;
-    uint64_t checksum = size;
+    XXH3_state_t hash;
+    XXH3_64bits_reset(&hash);
     for (size_t at = 0; at < size; at += BLOCK_BYTES) {
         size_t wanted = block_size(size, at);
         if (read(fd, block, wanted) != (ssize_t)wanted)
             return false;
-        checksum = res_hash_bytes(block, wanted, checksum);
+        XXH3_64bits_update(&hash, block, wanted);
     }
-    return checksum == header.checksum;
+    return XXH3_64bits_digest(&hash) == trailer.checksum;
 }
 
 res_cache_entry res_disk_cache_find(const char *name, uint64_t key)
@@ -156,22 +161,22 @@ res_cache_entry res_disk_cache_find(const char *name, uint64_t key)
     RES_SCOPED(close_descriptor)
     int fd = folder < 0 ? -1 : openat(folder, file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
-    if (!is_private(fd, &status) || !S_ISREG(status.st_mode))
+    if (!is_private(fd, &status) || !S_ISREG(status.st_mode) ||
+        status.st_size <= (off_t)sizeof(entry_trailer))
         return (res_cache_entry){0};
-    size_t size = (size_t)status.st_size - sizeof(entry_header);
-    const entry_header *mapping =
-        is_sound(fd, key, size) ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0)
-                                : MAP_FAILED;
+    size_t size = (size_t)status.st_size - sizeof(entry_trailer);
+    const void *mapping =
+        is_sound(fd, key, size) ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
     if (mapping == MAP_FAILED)
         return (res_cache_entry){0};
     futimens(fd, NULL); /* its date is that of its last use */
-    return (res_cache_entry){mapping + 1, size};
+    return (res_cache_entry){mapping, size};
 }
 
 void res_cache_entry_close(res_cache_entry *entry)
 {
     if (entry->bytes)
-        munmap((entry_header *)entry->bytes - 1, sizeof(entry_header) + entry->size);
+        munmap((void *)entry->bytes, entry->size);
     *entry = (res_cache_entry){0};
 }
 
@@ -241,23 +246,30 @@ static bool may_write(int folder, uint64_t size)
 
 /* ---- Writing ---- */
 
-static bool write_entry(int fd, uint64_t key, const char *bytes, size_t size)
+static bool write_entry(int fd, uint64_t key, const struct iovec *parts, size_t count)
 {
-    entry_header header = {.key = key, .checksum = size};
-    memcpy(header.magic, MAGIC, sizeof header.magic);
-    for (size_t at = 0; at < size; at += BLOCK_BYTES) {
-        size_t wanted = block_size(size, at);
-        header.checksum = res_hash_bytes(bytes + at, wanted, header.checksum);
-        if (pwrite(fd, bytes + at, wanted, (off_t)(sizeof header + at)) != (ssize_t)wanted)
-            return false;
+    XXH3_state_t hash;
+    XXH3_64bits_reset(&hash);
+    for (const struct iovec *part = parts; part < parts + count; part++) {
+        for (size_t at = 0; at < part->iov_len; at += BLOCK_BYTES) {
+            const char *block = (const char *)part->iov_base + at;
+            size_t size = block_size(part->iov_len, at);
+            XXH3_64bits_update(&hash, block, size);
+            if (write(fd, block, size) != (ssize_t)size)
+                return false;
+        }
     }
-    return pwrite(fd, &header, sizeof header, 0) == sizeof header;
+    entry_trailer trailer = {.key = key, .checksum = XXH3_64bits_digest(&hash)};
+    memcpy(trailer.magic, MAGIC, sizeof trailer.magic);
+    return write(fd, &trailer, sizeof trailer) == sizeof trailer;
 }
 
-void res_disk_cache_store(const char *name, uint64_t key, const void *bytes, size_t size)
+void res_disk_cache_store(const char *name, uint64_t key, const struct iovec *parts, size_t count)
 {
     RES_SCOPED(close_descriptor) int folder = open_folder();
-    uint64_t file_size = sizeof(entry_header) + size;
+    uint64_t file_size = sizeof(entry_trailer);
+    for (size_t i = 0; i < count; i++)
+        file_size += parts[i].iov_len;
     uint64_t unique;
     if (folder < 0 || !may_write(folder, file_size) || getentropy(&unique, sizeof unique) != 0)
         return;
@@ -270,6 +282,6 @@ void res_disk_cache_store(const char *name, uint64_t key, const void *bytes, siz
     /* It takes its full size at once, so that other writers count it in. */
     if (fd >= 0 &&
         !(ftruncate(fd, (off_t)file_size) == 0 && trim(folder) &&
-          write_entry(fd, key, bytes, size) && renameat(folder, unfinished, folder, file) == 0))
+          write_entry(fd, key, parts, count) && renameat(folder, unfinished, folder, file) == 0))
         unlinkat(folder, unfinished, 0);
 }

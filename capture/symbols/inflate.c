@@ -4,10 +4,13 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
     COMPRESSED_BY_ZSTD = 2,       /* ELFCOMPRESS_ZSTD, which older C libraries lack */
+    POPULATE_FOR_WRITING = 23,    /* MADV_POPULATE_WRITE, likewise */
     MAX_INFLATION = 1032,         /* what deflate can reach at all */
     LEAST_CACHED_BYTES = 32 << 10 /* compressed */
 };
@@ -36,14 +39,11 @@ static void show_plain(Elf_Scn *section, GElf_Shdr header, const void *plain, si
     gelf_update_shdr(section, &header);
 }
 
-typedef struct entry_name {
-    char text[48];
-} entry_name;
-
 /* "" for a section that is not worth keeping, or that no later run could recognise. */
-static entry_name name_entry(const res_elf_view *view, Elf_Scn *section, const GElf_Shdr *header)
+static res_cache_name name_entry(const res_elf_view *view, Elf_Scn *section,
+                                 const GElf_Shdr *header)
 {
-    entry_name name = {""};
+    res_cache_name name = {""};
     if (view->stamp && header->sh_size >= LEAST_CACHED_BYTES)
         snprintf(name.text, sizeof name.text, "section-%016" PRIx64 "-%zu", view->stamp,
                  elf_ndxscn(section));
@@ -56,7 +56,7 @@ bool res_elf_section_recall(const res_elf_view *view, Elf_Scn *section,
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || res_vec_reserve(&sections->cached, 1, NULL) != RES_OK)
         return false;
-    entry_name name = name_entry(view, section, &header);
+    res_cache_name name = name_entry(view, section, &header);
     res_cache_entry entry =
         *name.text ? res_disk_cache_find(name.text, view->stamp) : (res_cache_entry){0};
     if (!entry.bytes || !elf_getdata(section, NULL)) {
@@ -68,24 +68,39 @@ bool res_elf_section_recall(const res_elf_view *view, Elf_Scn *section,
     return true;
 }
 
-void res_elf_section_inflate(const res_elf_view *view, Elf_Scn *section,
-                             res_inflated_sections *sections)
+/* One call is quicker than a fault for each page. Kernels before 5.14 refuse it. */
+static void fault_in(char *memory, size_t size)
+{
+    size_t skipped = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (memory)
+        madvise(memory - skipped, skipped + size, POPULATE_FOR_WRITING);
+}
+
+static bool inflate_section(const res_elf_view *view, Elf_Scn *section, res_arena *arena)
 {
     GElf_Shdr header;
     GElf_Chdr method;
     if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &method) ||
         method.ch_size / MAX_INFLATION > header.sh_size)
-        return;
+        return false;
     Elf_Data *data = elf_getdata(section, NULL);
     size_t skipped = gelf_fsize(view->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    void *plain = res_arena_alloc(&sections->fresh, method.ch_size);
+    void *plain = res_arena_alloc(arena, method.ch_size);
+    fault_in(plain, method.ch_size);
     if (!plain ||
         !inflate_bytes(&method, (char *)data->d_buf + skipped, data->d_size - skipped, plain))
-        return;
+        return false;
     show_plain(section, header, plain, method.ch_size);
-    entry_name name = name_entry(view, section, &header);
+    res_cache_name name = name_entry(view, section, &header);
     if (*name.text)
-        res_disk_cache_store(name.text, view->stamp, plain, method.ch_size);
+        res_disk_cache_store(name.text, view->stamp, &(struct iovec){plain, method.ch_size}, 1);
+    return true;
+}
+
+void res_elf_section_inflate(const res_elf_view *view, Elf_Scn *section,
+                             res_inflated_sections *sections)
+{
+    sections->has_failed |= !inflate_section(view, section, &sections->fresh);
 }
 
 void res_inflated_sections_deinit(res_inflated_sections *sections)

@@ -12,6 +12,7 @@
 typedef struct res_inflated_sections {
     res_arena fresh;
     RES_VEC(res_cache_entry) cached;
+    bool has_failed; /* some section stayed compressed */
 } res_inflated_sections;
 
 void res_inflated_sections_deinit(res_inflated_sections *sections);

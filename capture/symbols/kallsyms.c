@@ -199,6 +199,8 @@ res_status res_symbols_open_kallsyms_below(const char *root, const char *path, c
     if (!reader->stream)
         return res_fail_errno(err, "%s: cannot read it as a file of kernel symbols", path);
     setvbuf(reader->stream, reader->buffer, _IOFBF, sizeof reader->buffer);
+    if (reader->is_running)
+        RES_TRY(res_kernel_table_expect_kernel(&reader->table, err));
     /* The first lines are always read: the kernel may have begun to hide its addresses. */
     while (can_read_on(reader) &&
            !(reader->is_running && reader->has_code && (reader->has_origin || !*reader->anchor)))

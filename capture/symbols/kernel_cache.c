@@ -131,14 +131,10 @@ void res_kernel_cache_store(const res_kernel_cache *cache, const res_kernel_tabl
 {
     if (!res_kernel_cache_wants(cache, table) || !is_state_unchanged(cache))
         return;
-    const table_header header = {(uint32_t)table->symbols.count, table->is_whole};
-    size_t symbol_bytes = table->symbols.count * sizeof *table->symbols.items;
-    size_t size = sizeof header + symbol_bytes + table->text.count;
-    RES_AUTO_FREE char *image = malloc(size);
-    if (!image)
-        return;
-    char *rest = mempcpy(image, &header, sizeof header);
-    rest = mempcpy(rest, table->symbols.items, symbol_bytes);
-    memcpy(rest, table->text.items, table->text.count);
-    res_disk_cache_store(ENTRY_NAME, key_of(cache), image, size);
+    table_header header = {(uint32_t)table->symbols.count, table->is_whole};
+    const struct iovec parts[] = {
+        {&header, sizeof header},
+        {table->symbols.items, table->symbols.count * sizeof *table->symbols.items},
+        {table->text.items, table->text.count}};
+    res_disk_cache_store(ENTRY_NAME, key_of(cache), parts, RES_COUNT_OF(parts));
 }

@@ -10,6 +10,13 @@ void res_kernel_table_deinit(res_kernel_table *table)
     res_vec_deinit(&table->text);
 }
 
+res_status res_kernel_table_expect_kernel(res_kernel_table *table, res_error *err)
+{
+    enum { SYMBOLS = 200000, TEXT_BYTES = 5 << 20 };
+    RES_TRY(res_vec_reserve(&table->symbols, SYMBOLS, err));
+    return res_vec_reserve(&table->text, TEXT_BYTES, err);
+}
+
 res_status res_kernel_table_add(res_kernel_table *table, uint64_t address, char type,
                                 const char *name, const char *module, res_error *err)
 {

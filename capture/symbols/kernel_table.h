@@ -19,6 +19,9 @@ typedef struct res_kernel_table {
 
 void res_kernel_table_deinit(res_kernel_table *table);
 
+/* Makes room for a usual kernel's symbols, so that they are not moved as the table grows. */
+RES_MUST_USE res_status res_kernel_table_expect_kernel(res_kernel_table *table, res_error *err);
+
 /* `module` is "" for the kernel's own. Texts that the table gave out before may move. */
 RES_MUST_USE res_status res_kernel_table_add(res_kernel_table *table, uint64_t address, char type,
                                              const char *name, const char *module, res_error *err);

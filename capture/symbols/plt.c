@@ -132,9 +132,10 @@ static const char *indirect_target(const reading *r, const GElf_Rela *relocation
 
 static void name_stubs(reading *r, Elf_Scn *section, const GElf_Shdr *header)
 {
-    res_symbol_section symbols;
+    Elf_Scn *linked = elf_getscn(r->view->elf, header->sh_link);
+    res_symbol_section symbols = r->symtab->last_read;
     bool has_symbols =
-        res_symbol_section_open(&symbols, r->view, elf_getscn(r->view->elf, header->sh_link));
+        linked && (linked == symbols.section || res_symbol_section_open(&symbols, r->view, linked));
     Elf_Data *data = res_elf_view_read(r->view, section);
     GElf_Rela relocation;
     for (int i = 0; data && get_relocation(data, i, &relocation); i++) {

@@ -24,6 +24,7 @@ bool res_symbol_section_open(res_symbol_section *out, const res_elf_view *view, 
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header))
         return false;
+    out->section = section;
     out->symbols = res_elf_view_read(view, section);
     out->names = res_elf_view_read(view, elf_getscn(view->elf, header.sh_link));
     return out->symbols && out->names && !((char *)out->names->d_buf)[out->names->d_size - 1];
@@ -61,6 +62,7 @@ static bool is_old_version(const char *name, Elf_Data *versions, size_t index)
 static res_status read_section(res_symtab *table, const res_elf_view *view,
                                const res_symbol_section *section, bool is_exported, res_error *err)
 {
+    table->last_read = *section;
     GElf_Shdr place;
     Elf_Data *versions =
         is_exported

@@ -20,12 +20,20 @@ typedef struct res_elf_symbol {
     bool is_old_version; /* only programs that were linked long ago can call it */
 } res_elf_symbol;
 
+/* A symbol table section and its names, pinned. */
+typedef struct res_symbol_section {
+    Elf_Scn *section;
+    Elf_Data *symbols;
+    Elf_Data *names;
+} res_symbol_section;
+
 typedef struct res_symtab {
     RES_VEC(res_elf_symbol) symbols;
     res_address_ranges ranges;
     bool is_garbled; /* a table, or a name in it, could not be read */
     res_pool local_names;
     RES_VEC(struct res_name_use) local_name_uses;
+    res_symbol_section last_read; /* so that others need not pin it again */
 } res_symtab;
 
 void res_symtab_deinit(res_symtab *table);
@@ -45,12 +53,6 @@ bool res_symtab_is_homonym(const res_symtab *table, const char *symbol);
 
 /* The length of a symbol without its version and what compilers append to clones. */
 size_t res_symbol_stem_length(const char *symbol);
-
-/* A symbol table section and its names, pinned. */
-typedef struct res_symbol_section {
-    Elf_Data *symbols;
-    Elf_Data *names;
-} res_symbol_section;
 
 bool res_symbol_section_open(res_symbol_section *out, const res_elf_view *view, Elf_Scn *section);
 

@@ -3,6 +3,7 @@
 
 #include "capture/symbols/disk_cache.h"
 #include "capture/symbols/symbol_source.h"
+#include "support/text.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static int enter(void **state)
 
 static void store(const char *name, const char *text)
 {
-    res_disk_cache_store(name, 7, text, strlen(text) + 1);
+    res_disk_cache_store(name, 7, &(struct iovec){(char *)text, strlen(text) + 1}, 1);
 }
 
 static const char *find(const char *name)
@@ -93,7 +94,8 @@ static void damage_is_a_miss(void **state)
         "rm $f && mkfifo -m 600 $f",
         "printf Y | dd of=$f conv=notrunc bs=1 status=none seek=0",
         "printf Y | dd of=$f conv=notrunc bs=1 status=none seek=100",
-        "printf Y | dd of=$f conv=notrunc bs=1 status=none seek=199999"};
+        "printf Y | dd of=$f conv=notrunc bs=1 status=none seek=199999",
+        "printf Y | dd of=$f conv=notrunc bs=1 status=none seek=200001"};
     const char *text = scratch_text("%200000s", "end");
     for (size_t i = 0; i < RES_COUNT_OF(harms); i++) {
         store("a", text);
@@ -202,6 +204,40 @@ static void debug_files_count_as_they_come_and_go(void **state)
     assert_string_not_equal(scratch_run("%s", entries), made);
     scratch_run("rm app.debug");
     assert_string_equal(describe_main(), "main:0");
+}
+
+/* Each function has a section of its own, and so a range of its own in its unit. */
+static void build_with_units(const char *order)
+{
+    scratch_run("for unit in a b; do seq -f \"void $unit%%g(void) {}\" 300 > $unit.c; done &&"
+                "echo 'int main(void) {}' > main.c &&"
+                "gcc -g -falign-functions=16 -O1 -ffunction-sections -Wl,--build-id=0x01234567 "
+                "%s -o app",
+                order);
+}
+
+static const char *place_of(const char *name)
+{
+    res_symbols *symbols = scratch_open_file("app");
+    res_function found = scratch_function_at(symbols, scratch_offset_of("app", name));
+    return scratch_text("%s:%d", res_base_name(found.file), (int)found.start_line);
+}
+
+static void the_index_of_units_follows_its_file(void **state)
+{
+    (void)state;
+    static const char *const orders[] = {"a.c b.c main.c", "main.c b.c a.c"};
+    for (size_t i = 0; i < RES_COUNT_OF(orders); i++) {
+        build_with_units(orders[i]);
+        assert_string_equal(place_of("b300"), "b.c:300");
+        const char *made =
+            scratch_run("touch -d -1hour " FOLDER "/* && stat -c %%i " FOLDER "/units-*");
+        assert_string_equal(place_of("main"), "main.c:1");
+        assert_string_equal(place_of("a1"), "a.c:1");
+        assert_string_equal(place_of("b300"), "b.c:300");
+        assert_string_equal(scratch_run("stat -c %%i " FOLDER "/units-*"), made);
+        assert_string_equal(scratch_run("find " FOLDER " -type f -mmin -30 | wc -l"), "1");
+    }
 }
 
 /* ---- The kernel ---- */
@@ -320,6 +356,7 @@ int main(void)
         cache_test(a_limit_on_file_sizes_is_kept),
         cache_test(writers_may_race_and_be_killed),
         cache_test(debug_files_count_as_they_come_and_go),
+        cache_test(the_index_of_units_follows_its_file),
         cache_test(the_kernel_is_read_only_as_far_as_the_cache_falls_short),
         cache_test(code_that_comes_and_goes_is_never_taken_from_the_cache),
         cache_test(another_boot_or_module_outdates_the_cache),
