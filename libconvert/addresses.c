@@ -63,13 +63,9 @@ static res_status check_unfinished(const res_address_resolver *resolver, res_err
 static res_status read_build_id(const char *path, const char *text, res_map_record *map,
                                 res_error *err)
 {
-    size_t length = strlen(text);
-    if (length % 2 || strspn(text, "0123456789abcdefABCDEF") != length)
+    if (!res_text_decode_hex(text, map->build_id, RES_BUILD_ID_BYTES, &map->build_id_size))
         return res_fail(err, RES_E_INVALID, "%s: the build id '%.200s' is not bytes in hex", path,
                         text);
-    for (; *text && map->build_id_size < RES_BUILD_ID_BYTES; text += 2)
-        map->build_id[map->build_id_size++] =
-            (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
     return RES_OK;
 }
 

@@ -1,9 +1,10 @@
-/* Small questions about NUL-terminated text. */
+/* Small helpers for NUL-terminated text. */
 #ifndef SUPPORT_TEXT_H
 #define SUPPORT_TEXT_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline bool res_text_equals(const char *a, const char *b)
@@ -39,6 +40,27 @@ static inline const char *res_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash && slash[1] ? slash + 1 : path;
+}
+
+/* Cuts the spaces off both ends, in place. */
+static inline char *res_text_trim(char *text)
+{
+    text += strspn(text, " ");
+    for (size_t length = strlen(text); length && text[length - 1] == ' ';)
+        text[--length] = '\0';
+    return text;
+}
+
+/* Decodes the first `room` bytes at most. False unless all of the text is bytes in hex. */
+static inline bool res_text_decode_hex(const char *text, uint8_t *bytes, uint8_t room,
+                                       uint8_t *count)
+{
+    size_t length = strlen(text);
+    if (length % 2 || strspn(text, "0123456789abcdefABCDEF") != length)
+        return false;
+    for (*count = 0; *text && *count < room; text += 2)
+        bytes[(*count)++] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    return true;
 }
 
 /* The ending of an English plural. */

@@ -135,18 +135,6 @@ static void measure_extents(planner *plan)
 
 /* ---- Maps ---- */
 
-/* An id that is not hex, such as Go's own, is none to perf. */
-static void parse_build_id(const char *text, res_perf_map *map)
-{
-    size_t length = strlen(text);
-    if (length % 2 || strspn(text, "0123456789abcdefABCDEF") != length)
-        return;
-    for (; *text && map->build_id_size < RES_PERF_BUILD_ID_BYTES; text += 2) {
-        char digits[] = {text[0], text[1], '\0'};
-        map->build_id[map->build_id_size++] = (uint8_t)strtoul(digits, NULL, 16);
-    }
-}
-
 /* As modules of the kernel, perf takes only paths and names in brackets. */
 static const char *map_name(planner *plan, uint32_t id)
 {
@@ -184,7 +172,9 @@ static res_status place_module(planner *plan, uint32_t id, res_error *err)
     else if (!map.is_kernel)
         map.file_offset = (uint64_t)touched.lowest;
     *used += (map.size / PAGE_BYTES + 3) * PAGE_BYTES;
-    parse_build_id(module->build_id, &map);
+    /* An id that is not hex, such as Go's own, is none to perf. */
+    res_text_decode_hex(module->build_id, map.build_id, RES_PERF_BUILD_ID_BYTES,
+                        &map.build_id_size);
     plan->layout->maps.items[id] = map;
     return RES_OK;
 }

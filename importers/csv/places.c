@@ -75,10 +75,7 @@ res_status res_csv_places_set_modules(res_csv_places *places, size_t row, res_er
 /* People type "main; work". */
 static const char *trim(const char *name)
 {
-    char *start = (char *)name + strspn(name, " ");
-    for (size_t length = strlen(start); length && start[length - 1] == ' ';)
-        start[--length] = '\0';
-    return start;
+    return res_text_trim((char *)name);
 }
 
 /* A typed stack may end with the row's function or with its caller. */

@@ -54,7 +54,8 @@ res_status res_wire_next(res_wire *wire, res_wire_field *field, res_error *err)
     return RES_OK;
 }
 
-res_status res_wire_need_content(const res_wire_field *field, res_error *err)
+/* Refuses a field that is a number. */
+static res_status wire_need_content(const res_wire_field *field, res_error *err)
 {
     if (field->has_content)
         return RES_OK;
@@ -65,7 +66,7 @@ res_status res_wire_need_content(const res_wire_field *field, res_error *err)
 res_status res_wire_read_flat(const res_wire_field *message, uint64_t *values, size_t count,
                               res_error *err)
 {
-    RES_TRY(res_wire_need_content(message, err));
+    RES_TRY(wire_need_content(message, err));
     memset(values, 0, count * sizeof *values);
     for (res_wire wire = message->content; res_wire_has_more(&wire);) {
         res_wire_field field;

@@ -35,9 +35,6 @@ static inline bool res_wire_has_more(const res_wire *wire)
 
 RES_MUST_USE res_status res_wire_next(res_wire *wire, res_wire_field *field, res_error *err);
 
-/* Refuses a field that is a number. */
-RES_MUST_USE res_status res_wire_need_content(const res_wire_field *field, res_error *err);
-
 /* Reads a message of plain numbers into values[field number]. Later fields are skipped. */
 RES_MUST_USE res_status res_wire_read_flat(const res_wire_field *message, uint64_t *values,
                                            size_t count, res_error *err);

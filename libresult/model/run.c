@@ -9,7 +9,8 @@ RES_DEFINE_SCOPED(res_run, res_run_destroy)
 
 /* ---- Building ---- */
 
-res_status res_run_keep_text(res_run *run, const char **text, res_error *err)
+/* Replaces *text by a copy that lives as long as the run. */
+static res_status run_keep_text(res_run *run, const char **text, res_error *err)
 {
     size_t size = *text ? strlen(*text) : 0;
     if (size > RES_MAX_TEXT_BYTES)
@@ -24,8 +25,8 @@ res_status res_run_keep_text(res_run *run, const char **text, res_error *err)
 
 static res_status keep_pair(res_run *run, res_pair *pair, res_error *err)
 {
-    RES_TRY(res_run_keep_text(run, &pair->key, err));
-    return res_run_keep_text(run, &pair->value, err);
+    RES_TRY(run_keep_text(run, &pair->key, err));
+    return run_keep_text(run, &pair->value, err);
 }
 
 static res_status keep_command(res_run *run, res_error *err)
@@ -35,7 +36,7 @@ static res_status keep_command(res_run *run, res_error *err)
     RES_TRY(res_arena_allocate(&run->arena, &words, run->info.command_count + 1, err));
     for (size_t i = 0; i < run->info.command_count; i++) {
         words[i] = run->info.command[i];
-        RES_TRY(res_run_keep_text(run, &words[i], err));
+        RES_TRY(run_keep_text(run, &words[i], err));
         text_size += strlen(words[i]) + 1;
     }
     run->info.command = words;
@@ -54,7 +55,7 @@ static res_status keep_info(res_run *run, res_error *err)
     const char **texts[] = {&info->host, &info->architecture, &info->cpu_model, &info->kernel,
                             &info->tool};
     for (size_t i = 0; i < RES_COUNT_OF(texts); i++)
-        RES_TRY(res_run_keep_text(run, texts[i], err));
+        RES_TRY(run_keep_text(run, texts[i], err));
     res_pair *labels;
     RES_TRY(res_arena_allocate(&run->arena, &labels, info->label_count, err));
     for (size_t i = 0; i < info->label_count; i++) {
@@ -155,8 +156,8 @@ res_status res_run_add_event(res_run *run, res_event event, res_error *err)
 {
     if (run->events.count == RES_MAX_EVENTS)
         return res_fail(err, RES_E_LIMIT, "a run is past the limit of %u events", RES_MAX_EVENTS);
-    RES_TRY(res_run_keep_text(run, &event.name, err));
-    RES_TRY(res_run_keep_text(run, &event.unit, err));
+    RES_TRY(run_keep_text(run, &event.name, err));
+    RES_TRY(run_keep_text(run, &event.unit, err));
     if (event.scale > RES_MAX_SCALE)
         return res_fail(err, RES_E_LIMIT, "event '%s' is past the limit of %u decimals", event.name,
                         RES_MAX_SCALE);
@@ -169,7 +170,7 @@ res_status res_run_add_event(res_run *run, res_event event, res_error *err)
 
 res_status res_run_add_name(res_run *run, res_names *names, const char *name, res_error *err)
 {
-    RES_TRY(res_run_keep_text(run, &name, err));
+    RES_TRY(run_keep_text(run, &name, err));
     return res_vec_push(names, name, err);
 }
 
@@ -213,8 +214,8 @@ res_status res_run_add_task(res_run *run, res_task task, res_error *err)
     RES_TRY(res_vec_append(&key, fresh.domain, strlen(fresh.domain) + 1, err));
     RES_TRY(res_vec_append(&key, fresh.name, strlen(fresh.name), err));
     if (!res_pool_find(&run->task_keys, key.items, key.count, &index)) {
-        RES_TRY(res_run_keep_text(run, &fresh.domain, err));
-        RES_TRY(res_run_keep_text(run, &fresh.name, err));
+        RES_TRY(run_keep_text(run, &fresh.domain, err));
+        RES_TRY(run_keep_text(run, &fresh.name, err));
         RES_TRY(res_vec_push(&run->tasks, fresh, err));
         RES_TRY(res_pool_intern(&run->task_keys, key.items, key.count, &index, err));
     }

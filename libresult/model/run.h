@@ -54,9 +54,6 @@ RES_MUST_USE res_status res_run_create(const res_run_info *info, const res_table
                                        res_run **out, res_error *err);
 void res_run_destroy(res_run *run);
 
-/* Replaces *text by a copy that lives as long as the run. */
-RES_MUST_USE res_status res_run_keep_text(res_run *run, const char **text, res_error *err);
-
 /* For qsort. */
 int res_run_id_compare(const void *a, const void *b);
 

@@ -111,7 +111,8 @@ int res_change_by_difference(const void *left, const void *right)
     return order ? order : RES_COMPARE(a->group, b->group);
 }
 
-bool res_change_holds(const res_change *change, double percent)
+/* Whether it is at least this part of either side. */
+static bool change_holds(const res_change *change, double percent)
 {
     return fmax(fabs(change->share_percent[0]), fabs(change->share_percent[1])) >= percent - SLACK;
 }
@@ -156,7 +157,7 @@ bool res_change_is_testable(const res_comparison *c, const res_change *change, d
     if (is_independent)
         return sizes[0] + sizes[1] > 0;
     if (!e->has_counts)
-        return res_change_holds(change, SMALLEST_SHARE_PERCENT);
+        return change_holds(change, SMALLEST_SHARE_PERCENT);
     double all_samples = samples[0] * e->sample_worth[0] + samples[1] * e->sample_worth[1];
     return sizes[0] + sizes[1] > 0 &&
            all_samples / (double)e->trials.count >= FEWEST_SAMPLES_A_RUN - SLACK;
@@ -165,5 +166,5 @@ bool res_change_is_testable(const res_comparison *c, const res_change *change, d
 bool res_change_is_regression(const res_change *change, double percent)
 {
     return change->verdict == RES_VERDICT_SLOWER && change->change_percent > percent + SLACK &&
-           res_change_holds(change, RES_GATE_SHARE_PERCENT);
+           change_holds(change, RES_GATE_SHARE_PERCENT);
 }

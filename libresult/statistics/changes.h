@@ -55,9 +55,6 @@ res_change res_change_of(const res_row *row);
 /* Sets what follows from the means; `whole` are the program's. */
 void res_change_derive(res_change *change, const double whole[2]);
 
-/* Whether it is at least this part of either side. */
-bool res_change_holds(const res_change *change, double percent);
-
 /* Whether a row has enough behind it to be tested, and by what step its values move. */
 bool res_change_is_testable(const res_comparison *c, const res_change *change, double *step);
 

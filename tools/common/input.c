@@ -174,7 +174,8 @@ static bool has_samples(const res_result *result)
     return false;
 }
 
-bool input_labels_runs(const res_result *result, const char *key)
+/* Whether any run has a label of this key, as opposed to its samples. */
+static bool input_labels_runs(const res_result *result, const char *key)
 {
     const res_run *run;
     for (uint32_t i = 0; (run = res_result_run(result, i)); i++) {

@@ -53,9 +53,6 @@ RES_MUST_USE res_status input_open_whole(input_options *options, const char *pat
 RES_MUST_USE res_status input_open(input_options *options, const char *path, bool needs_timeline,
                                    res_result **out, res_error *err);
 
-/* Whether any run has a label of this key, as opposed to its samples. */
-bool input_labels_runs(const res_result *result, const char *key);
-
 /* Says so if the filter has left this result without a sample, or without a frame. */
 void input_remark_if_emptied(const input_options *options, const res_result *filtered);
 

@@ -43,7 +43,8 @@ size_t terminal_columns(FILE *stream)
     return columns ? strtoul(columns, NULL, 10) : 0;
 }
 
-void terminal_set_style(FILE *stream, terminal_style style)
+/* Starts a style, if the stream is a terminal and NO_COLOR is not set. STYLE_PLAIN ends it. */
+static void terminal_set_style(FILE *stream, terminal_style style)
 {
     static const char *const codes[] = {"0", "1", "2", "31", "32", "33"};
     const char *no_colour = getenv("NO_COLOR");

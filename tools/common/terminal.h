@@ -24,9 +24,6 @@ bool terminal_is_output(const char *path);
 /* The columns that lines must fit: the terminal's, else $COLUMNS, else 0 for no limit. */
 size_t terminal_columns(FILE *stream);
 
-/* Starts a style, if the stream is a terminal and NO_COLOR is not set. STYLE_PLAIN ends it. */
-void terminal_set_style(FILE *stream, terminal_style style);
-
 /* A copy with control characters and invalid bytes spelled \xNN. The caller frees it. */
 char *terminal_safe_text(const char *text);
 

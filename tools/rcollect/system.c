@@ -74,6 +74,14 @@ res_status system_read_whole(const char *path, size_t limit, res_bytes *content,
     return res_fail(err, RES_E_LIMIT, "%s: larger than %zu bytes", path, limit);
 }
 
+bool system_read_process_file(pid_t pid, const char *name, res_bytes *content)
+{
+    enum { MAX_BYTES = 64 << 20 };
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return system_read_whole(path, MAX_BYTES, content, NULL) == RES_OK && content->count;
+}
+
 int64_t system_perf_setting(const char *name, int64_t if_unknown)
 {
     system_text value;

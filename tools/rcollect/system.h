@@ -4,6 +4,7 @@
 
 #include "support/vec.h"
 
+#include <sys/types.h>
 #include <time.h>
 
 #define NS_PER_MS UINT64_C(1000000)
@@ -24,6 +25,9 @@ bool system_read_field(system_text *out, const char *key, const char *path_forma
 /* Reads all of a regular file of up to `limit` bytes, and adds a NUL that is not counted. */
 RES_MUST_USE res_status system_read_whole(const char *path, size_t limit, res_bytes *content,
                                           res_error *err);
+
+/* The same for /proc/PID/NAME. False if it cannot be read or is empty. */
+bool system_read_process_file(pid_t pid, const char *name, res_bytes *content);
 
 /* The value of kernel.perf_event_NAME. */
 int64_t system_perf_setting(const char *name, int64_t if_unknown);

@@ -20,7 +20,8 @@ static bool is_whole_command(const res_run_outcome *outcome)
     return (outcome->flags & RES_RUN_EXITED) && (outcome->flags & RES_RUN_CPU_TIMES);
 }
 
-uint64_t measure_of(const res_run *run, run_measure measure)
+/* In nanoseconds or bytes; 0 if the run does not have it. */
+static uint64_t measure_of(const res_run *run, run_measure measure)
 {
     const res_run_outcome *outcome = res_run_get_outcome(run);
     switch (measure) {

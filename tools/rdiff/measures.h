@@ -15,9 +15,6 @@ typedef enum run_measure {
 /* The name of its event. */
 const char *measure_name(run_measure measure);
 
-/* In nanoseconds or bytes; 0 if the run does not have it. */
-uint64_t measure_of(const res_run *run, run_measure measure);
-
 /* A result with a run for each of the source's, whose events are the measures that it has. */
 RES_MUST_USE res_status measures_gather(const res_result *source, res_result **out, res_error *err);
 

@@ -55,7 +55,7 @@ typedef enum res_status {
     RES_E_OVERFLOW = 8,     /* a sum does not fit in 64 bits */
     RES_E_MISMATCH = 9,     /* the inputs do not belong together */
     RES_E_UNSUPPORTED = 10, /* the result or the machine lacks what the call needs */
-    RES_E_CANCELLED = 11    /* the caller asked for it, through a res_cancel */
+    RES_E_CANCELLED = 11    /* the caller asked for it, through a res_cancel. Since 1.1 */
 } res_status;
 
 /* Messages and remarks quote names as inputs have them: escape them for a terminal or a page. */

@@ -14,7 +14,7 @@ typedef enum res_side { RES_SIDE_BASE = 0, RES_SIDE_NEW = 1, RES_SIDE_NEITHER = 
 
 #define RES_COMPARE_TOTAL 1U     /* compare values with callees, not self values */
 #define RES_COMPARE_NORMALIZE 2U /* scale each run to the base's mean, and so compare shares */
-#define RES_COMPARE_SERIES 4U    /* the groups are in order; only for many groups */
+#define RES_COMPARE_SERIES 4U    /* the groups are in order; only for many groups. Since 1.1 */
 
 typedef struct res_compare_opts {
     uint32_t struct_size;
@@ -68,18 +68,21 @@ typedef enum res_basis {
 #define RES_DESIGN_OTHER_PRIVILEGE 16U /* the same for user and kernel mode */
 #define RES_DESIGN_SEQUENTIAL 32U      /* one side was recorded after the other */
 #define RES_DESIGN_NORMALIZED 64U      /* rows are scaled; the program's is not, and is untested */
+/* Since 1.1. */
 #define RES_DESIGN_PAIRED 128U /* each run is set against its partner; see RES_PROPERTY_PAIR */
 #define RES_DESIGN_INDEPENDENT_ROWS 256U /* a run has RES_PROPERTY_INDEPENDENT_ROWS */
 
 typedef struct res_compare_design {
     uint32_t struct_size;
-    uint32_t flags;            /* RES_DESIGN_* */
-    uint32_t basis;            /* a res_basis */
-    uint32_t block_count;      /* hosts within which the sides are compared; 1 if runs are pooled */
-    uint64_t runs[2];          /* behind the means, those inside collapsed runs included */
-    uint64_t partial_runs[2];  /* left out as damaged or unfinished */
-    uint64_t stray_runs[2];    /* left out because the other side lacks their host */
-    uint64_t tested_rows;      /* the family over which p-values are adjusted */
+    uint32_t flags;           /* RES_DESIGN_* */
+    uint32_t basis;           /* a res_basis */
+    uint32_t block_count;     /* hosts within which the sides are compared; 1 if runs are pooled */
+    uint64_t runs[2];         /* behind the means, those inside collapsed runs included */
+    uint64_t partial_runs[2]; /* left out as damaged or unfinished */
+    uint64_t stray_runs[2];   /* left out because the other side lacks their host */
+    uint64_t tested_rows;     /* the family over which p-values are adjusted */
+
+    /* Since 1.1. */
     uint64_t pairs;            /* that are whole; too few of them are not used */
     uint64_t unpaired_runs[2]; /* left out of a paired test for want of a partner */
     uint64_t groups;           /* that have figures; 0 in a comparison of two sides */

@@ -5,7 +5,7 @@
 #include <result/reader.h>
 #include <result/writer.h>
 
-#define RES_FILTER_DAILY 1U /* the range of starts is one of every day */
+#define RES_FILTER_DAILY 1U /* the range of starts is one of every day. Since 1.1 */
 /* Shows the functions of scripts and managed code, as if `show` matched them. Since 1.1 */
 #define RES_FILTER_SCRIPTS 2U
 

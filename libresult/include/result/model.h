@@ -120,15 +120,16 @@ typedef struct res_run_info {
 #define RES_PROPERTY_NOTE "note"
 
 /* A text that exactly the two runs of a pair share, and no run of any other recording. They ran
- * side by side or one right after the other, so they met much the same noise. */
+ * side by side or one right after the other, so they met much the same noise. Since 1.1. */
 #define RES_PROPERTY_PAIR "pair"
 
 /* Present, with any value, if the run took turns with the other of its pair. Its elapsed time then
- * means nothing. A collapsed run has it if any of its members does. */
+ * means nothing. A collapsed run has it if any of its members does. Since 1.1. */
 #define RES_PROPERTY_TOGETHER "together"
 
 /* Present, with any value, if the run's rows are separate measurements, such as the benchmarks of a
- * suite, and not parts of one program. No work moves between them, and a small one matters too. */
+ * suite, and not parts of one program. No work moves between them, and a small one matters too.
+ * Since 1.1. */
 #define RES_PROPERTY_INDEPENDENT_ROWS "independent_rows"
 
 typedef enum res_event_kind {
@@ -256,7 +257,8 @@ typedef struct res_switch {
 #define RES_LABEL_TASK "task"
 #define RES_LABEL_TASK_DOMAIN "domain"
 
-/* The path of the cgroup in which a sample was taken, such as /system.slice/nginx.service. */
+/* The path of the cgroup in which a sample was taken, such as /system.slice/nginx.service.
+ * Since 1.1. */
 #define RES_LABEL_CGROUP "cgroup"
 
 /* The event that holds each thread's time, on a CPU or not. Its samples have a state, and those

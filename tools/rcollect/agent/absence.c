@@ -9,15 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 64 << 20 };
-
-static bool read_file(pid_t pid, const char *name, res_bytes *content)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return system_read_whole(path, MAX_FILE_BYTES, content, NULL) == RES_OK && content->count;
-}
-
 /* 0 if it has none, as during an exec. */
 static uint64_t auxiliary_value(const res_bytes *vector, uint64_t type)
 {
@@ -37,7 +28,7 @@ static const char *find_in_program(pid_t pid)
         start.text[EI_CLASS] == ELFCLASS32)
         return "a 32-bit program";
     RES_AUTO_VEC res_bytes vector = {0};
-    if (!read_file(pid, "auxv", &vector) || !auxiliary_value(&vector, AT_ENTRY))
+    if (!system_read_process_file(pid, "auxv", &vector) || !auxiliary_value(&vector, AT_ENTRY))
         return NULL;
     if (auxiliary_value(&vector, AT_SECURE))
         return "a set-user-ID or otherwise privileged program";
@@ -79,7 +70,7 @@ static const char *find_in_surroundings(pid_t pid)
 const char *agent_explain_absence(pid_t pid, bool *has_entered)
 {
     RES_AUTO_VEC res_bytes content = {0};
-    const char *maps = read_file(pid, "maps", &content) ? (char *)content.items : "";
+    const char *maps = system_read_process_file(pid, "maps", &content) ? (char *)content.items : "";
     *has_entered = strstr(maps, AGENT_MEMORY_IN_MAPS);
     if (*has_entered)
         return NULL;

@@ -20,7 +20,7 @@
 /* Without this, a JVM before 17 would refuse to start. It holds for the user's options too. */
 #define JVM_TOLERANCE "-XX:+IgnoreUnrecognizedVMOptions"
 
-enum { MOST_PROC_BYTES = 8 << 20, MAP_START_BYTES = 16 << 10 };
+enum { MAP_START_BYTES = 16 << 10 };
 
 /* ---- What the user has asked for ---- */
 
@@ -109,22 +109,15 @@ static unsigned blank_out_ours(res_bytes *environment)
     return files;
 }
 
-static bool read_words(pid_t pid, const char *name, res_bytes *words)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return system_read_whole(path, MOST_PROC_BYTES, words, NULL) == RES_OK && words->count;
-}
-
 unsigned switches_of_process(pid_t pid)
 {
     RES_AUTO_VEC res_bytes words = {0};
     unsigned files = 0;
-    if (read_words(pid, "environ", &words)) {
+    if (system_read_process_file(pid, "environ", &words)) {
         files = blank_out_ours(&words);
         files |= files_of_words((char *)words.items, words.count);
     }
-    if (read_words(pid, "cmdline", &words))
+    if (system_read_process_file(pid, "cmdline", &words))
         files |= files_of_words((char *)words.items, words.count);
     return files;
 }
