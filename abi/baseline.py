@@ -1,10 +1,11 @@
-"""Compares the libraries in a build folder with the interface of the last release.
+"""Compares the libraries in a build folder with the interface of every release.
 
-abidiff judges functions and types. It sees neither macros nor enums that no function names, so
-their values are kept in constants.txt.
+Each release has a folder here. abidiff judges functions and types. It sees neither macros nor enums
+that no function names, so their values are kept in constants.txt.
 """
 
 import argparse
+import copy
 import re
 import subprocess
 import sys
@@ -126,30 +127,38 @@ def breaks(baseline: Path, new: Element, scratch: Path) -> list[str]:
 
 def compare(folder: Path, scratch: Path) -> list[str]:
     now = constants(scratch)
-    found = [f"this constant changed or is gone: {line}"
-             for line in (HERE / "constants.txt").read_text().splitlines() if line not in now]
-    for name in LIBRARIES:
-        found += breaks(HERE / f"{name}.abi", interface(folder / f"{name}.so"), scratch)
+    interfaces = {name: interface(folder / f"{name}.so") for name in LIBRARIES}
+    found = []
+    for release in sorted(HERE.glob("[0-9]*")):
+        faults = [f"this constant changed or is gone: {line}"
+                  for line in (release / "constants.txt").read_text().splitlines()
+                  if line not in now]
+        for name, new in interfaces.items():
+            faults += breaks(release / f"{name}.abi", copy.deepcopy(new), scratch)
+        found += [f"since {release.name}: {fault}" for fault in faults]
     return found
 
 
 def renew(folder: Path, scratch: Path) -> None:
-    (HERE / "constants.txt").write_text("".join(f"{line}\n" for line in constants(scratch)))
+    release = HERE / ".".join(re.findall(r"RES_VERSION_(?:MAJOR|MINOR) (\d+)", header_code()))
+    release.mkdir(exist_ok=True)
+    (release / "constants.txt").write_text("".join(f"{line}\n" for line in constants(scratch)))
     for name in LIBRARIES:
         text = ElementTree.tostring(interface(folder / f"{name}.so"), "unicode")
-        (HERE / f"{name}.abi").write_text(text + "\n")
+        (release / f"{name}.abi").write_text(text + "\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("--renew", action="store_true", help="make this build the baseline")
+    parser.add_argument("--renew", action="store_true",
+                        help="make this build the baseline of its release")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.renew:
             renew(arguments.build / "lib", Path(scratch))
         elif found := compare(arguments.build / "lib", Path(scratch)):
-            sys.exit("abi: this would break programs written for the last release:\n"
+            sys.exit("abi: this would break programs written for a release:\n"
                      + "\n".join(found))
     print("abi: the libraries keep to the baseline")
 

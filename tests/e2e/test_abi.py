@@ -1,4 +1,4 @@
-"""The libraries keep the interface of the last release, and the check can tell when they do not."""
+"""The libraries keep the interface of every release, and the check can tell when they do not."""
 
 import re
 import shutil
@@ -12,6 +12,8 @@ from harness import BUILD, ROOT, need_program, run
 TOY = {
     "libresult/include/result/toy.h": """
 #include <stddef.h>
+#define RES_VERSION_MAJOR 1
+#define RES_VERSION_MINOR 0
 #define RES_FLAG 1U
 #define RES_NAME "toy"
 typedef enum res_kind { RES_KIND_A = 0, RES_KIND_B = 1 } res_kind;
@@ -40,12 +42,13 @@ def test_the_libraries_keep_to_the_baseline():
     run(sys.executable, ROOT / "abi" / "baseline.py", BUILD)
 
 
-def test_the_baseline_names_no_file_and_nothing_private():
-    for name in ("libresult", "libresult-convert"):
-        text = (ROOT / "abi" / f"{name}.abi").read_text()
-        assert not re.search(r'="[^"]*(/|\.[ch]")', text)
-        assert 'name="res_listener" size-in-bits' in text
-        assert not re.search('name="res_(result|writer|catalog|arena)" size-in-bits', text)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("abi/*/*.abi")),
+                         ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_the_baseline_names_no_file_and_nothing_private(path):
+    text = path.read_text()
+    assert not re.search(r'="[^"]*(/|\.[ch]")', text)
+    assert 'name="res_listener" size-in-bits' in text
+    assert not re.search('name="res_(result|writer|catalog|arena)" size-in-bits', text)
 
 
 def check_toy(*options, change=("", ""), debug="-g", status=0):
@@ -92,3 +95,10 @@ def test_breaks_fail(toy):
             ((" res_old;", " res_old; res_new;"), "res_new is new")]:
         assert cause in check_toy(change=change, status=1)
     assert "build it with -g" in check_toy(debug="-g0", status=1)
+
+
+def test_a_new_baseline_does_not_excuse_a_break_of_an_older_one(toy):
+    broken = ("MINOR 0\n#define RES_FLAG 1U", "MINOR 1\n#define RES_FLAG 2U")
+    check_toy("--renew", change=broken)
+    complaint = check_toy(change=broken, status=1)
+    assert "since 1.0: this constant changed" in complaint and "since 1.1" not in complaint
