@@ -29,7 +29,7 @@ static const char *parse_format(char *text, void *target, uint32_t ability)
     return expected;
 }
 
-const char *input_parse_import_format(char *text, void *target)
+static const char *parse_import_format(char *text, void *target)
 {
     return parse_format(text, target, RES_FORMAT_IMPORTS);
 }
@@ -75,7 +75,7 @@ cli_section input_section(input_options *options)
     static cli_option kept[7];
     static char formats[INPUT_HELP_SIZE];
     const cli_option list[RES_COUNT_OF(kept)] = {
-        {0, "from", "FORMAT", input_parse_import_format, &options->format,
+        {0, "from", "FORMAT", parse_import_format, &options->format,
          input_describe_formats(RES_FORMAT_IMPORTS, "recognised by content", formats)},
         {0, "symfs", "DIR", cli_text, &options->symfs, "look for the recorded binaries in DIR"},
         {0, "kallsyms", "FILE", cli_text, &options->kallsyms, "the recorded kernel's symbols"},

@@ -28,8 +28,7 @@ cli_section input_section(input_options *options);
 cli_section input_filter_section(input_options *options);
 cli_section input_frames_section(input_options *options);
 
-/* An importable or exportable format's name, as a const char *. */
-cli_parser input_parse_import_format;
+/* An exportable format's name, as a const char *. */
 cli_parser input_parse_export_format;
 
 /* The help of an option that takes one of the formats with this RES_FORMAT_* flag. */

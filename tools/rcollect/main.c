@@ -1,7 +1,7 @@
 /* rcollect: records a command, a running process or the whole machine. */
 #include "rcollect/events/check.h"
 #include "rcollect/events/list.h"
-#include "rcollect/events/plan_analysis.h"
+#include "rcollect/events/plan_spread.h"
 #include "rcollect/recording/collector.h"
 #include "rcollect/runtimes/switches.h"
 #include "rcollect/wall/tracker.h"

@@ -5,6 +5,7 @@
 #include "rcollect/events/perf_event_open.h"
 #include "rcollect/events/plan_analysis.h"
 #include "rcollect/events/plan_payloads.h"
+#include "rcollect/events/plan_spread.h"
 #include "rcollect/events/timer_plan.h"
 #include "rcollect/system.h"
 

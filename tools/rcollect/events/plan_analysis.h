@@ -1,4 +1,4 @@
-/* --analysis and --spread: the events of an analysis, and groups that take turns. */
+/* --analysis: the events of an analysis, for the CPUs of this machine. */
 #ifndef RCOLLECT_EVENTS_PLAN_ANALYSIS_H
 #define RCOLLECT_EVENTS_PLAN_ANALYSIS_H
 
@@ -14,14 +14,5 @@ RES_MUST_USE res_status plan_add_analysis(event_plan *plan, const collect_option
 /* Stores what rreport needs to work out the same metrics anywhere. */
 RES_MUST_USE res_status plan_store_analysis(const event_plan *plan, const collect_options *options,
                                             res_writer *writer, uint32_t run, res_error *err);
-
-/* Makes the groups of a settled plan take turns. */
-RES_MUST_USE res_status plan_spread(event_plan *plan, const collect_options *options,
-                                    res_error *err);
-
-#define PLAN_ALL_TURNS UINT64_MAX
-
-/* If groups take turns, leaves in the plan's events this turn's group, and all that are in none. */
-void plan_take_turn(event_plan *plan, uint64_t turn);
 
 #endif
