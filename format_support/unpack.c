@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -71,12 +72,12 @@ static res_status make_room(unpacking *job, size_t size, res_error *err)
     return job->is_on_disk ? RES_OK : move_to_disk(job, err);
 }
 
-static res_status keep(unpacking *job, size_t size, res_error *err)
+static res_status keep(unpacking *job, const uint8_t *bytes, size_t size, res_error *err)
 {
     RES_TRY(res_cancel_check(&job->input->opts.cancel, err));
     RES_TRY(make_room(job, size, err));
     for (size_t done = 0; done < size;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(job->fd, job->buffer + done, size - done));
+        ssize_t written = TEMP_FAILURE_RETRY(write(job->fd, bytes + done, size - done));
         if (written < 0)
             return fail_to_keep(err);
         done += (size_t)written;
@@ -119,7 +120,7 @@ static void end_inflating(z_stream *stream)
     inflateEnd(stream);
 }
 
-static res_status unpack_gzip(unpacking *job, res_error *err)
+static res_status unpack_gzip_in_steps(unpacking *job, res_error *err)
 {
     const res_input *input = job->input;
     RES_SCOPED(end_inflating) z_stream stream = {.next_in = input->bytes};
@@ -136,7 +137,7 @@ static res_status unpack_gzip(unpacking *job, res_error *err)
             return res_fail_memory(err);
         if (status != Z_OK && status != Z_STREAM_END)
             return fail_in_stream(job, "gzip", stream.msg, err);
-        RES_TRY(keep(job, STEP_BYTES - stream.avail_out, err));
+        RES_TRY(keep(job, job->buffer, STEP_BYTES - stream.avail_out, err));
         if (status == Z_OK)
             continue;
         if (!left)
@@ -145,6 +146,33 @@ static res_status unpack_gzip(unpacking *job, res_error *err)
             return fail_after_stream(job, "gzip", err);
         inflateReset(&stream);
     }
+}
+
+typedef struct libdeflate_decompressor decompressor;
+RES_DEFINE_SCOPED(decompressor, libdeflate_free_decompressor)
+
+/* libdeflate takes a third of zlib's time, but needs room for all the content, and cannot say where
+ * a stream is damaged. A stream ends with the size of its content. */
+static res_status unpack_gzip(unpacking *job, res_error *err)
+{
+    enum { MOST_BYTES_AT_ONCE = 4 << 20 };
+    const res_input *input = job->input;
+    uint32_t size = 0;
+    if (input->size >= sizeof size)
+        memcpy(&size, input->bytes + input->size - sizeof size, sizeof size);
+    size = le32toh(size);
+    if (size == 0 || size > MOST_BYTES_AT_ONCE)
+        return unpack_gzip_in_steps(job, err);
+    RES_AUTO_FREE uint8_t *content = malloc(size);
+    RES_SCOPED(libdeflate_free_decompressor_scoped) decompressor *inflater =
+        libdeflate_alloc_decompressor();
+    if (!content || !inflater)
+        return res_fail_memory(err);
+    size_t used;
+    bool is_whole = libdeflate_gzip_decompress_ex(inflater, input->bytes, input->size, content,
+                                                  size, &used, NULL) == LIBDEFLATE_SUCCESS &&
+                    used == input->size;
+    return is_whole ? keep(job, content, size, err) : unpack_gzip_in_steps(job, err);
 }
 
 RES_DEFINE_SCOPED(ZSTD_DCtx, ZSTD_freeDCtx)
@@ -166,7 +194,7 @@ static res_status unpack_zstd(unpacking *job, res_error *err)
                             "its zstd window is past the limit of 128 MiB; unpack it first");
         if (ZSTD_isError(wanted))
             return fail_in_stream(job, "zstd", ZSTD_getErrorName(wanted), err);
-        RES_TRY(keep(job, out.pos, err));
+        RES_TRY(keep(job, job->buffer, out.pos, err));
         if (in.pos == in.size && !wanted)
             return RES_OK;
         if (in.pos == in.size && out.pos < out.size)

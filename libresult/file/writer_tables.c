@@ -86,7 +86,8 @@ static res_status stage_frames(res_tables *tables, const res_frame *frames, size
         if (!frames[i].function || frames[i].function >= tables->functions.count)
             return res_fail(err, RES_E_INVALID, "there is no function %u", frames[i].function);
         const char *usual_file = tables->functions.items[frames[i].function].file;
-        if (frames[i].file && res_text_equals(frames[i].file, usual_file))
+        if (frames[i].file == usual_file ||
+            (frames[i].file && res_text_equals(frames[i].file, usual_file)))
             staged[i].file = usual_file;
         else
             RES_TRY(res_tables_intern(tables, &staged[i].file, err));

@@ -36,6 +36,9 @@ static res_status translate_frames(res_id_map *map, res_range chain, res_error *
         if (!*function)
             RES_TRY(res_writer_add_function(
                 map->writer, &map->tables->functions.items[frame.function], function, err));
+        /* The writer knows its own text without reading it. */
+        if (frame.file == map->tables->functions.items[frame.function].file)
+            frame.file = map->writer->result->tables.functions.items[*function].file;
         frame.function = *function;
         map->frames.items[map->frames.count++] = frame;
     }
