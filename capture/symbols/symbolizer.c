@@ -92,11 +92,18 @@ static res_status answer_one(res_symbolizer *symbolizer, res_symbol_source *sour
     return status;
 }
 
+static int compare_requests(const void *a, const void *b)
+{
+    return RES_COMPARE(((const request *)a)->offset, ((const request *)b)->offset);
+}
+
 /* Frees the batch. Only the caller's thread has a `cancel`. */
 static res_status answer_batch(res_symbolizer *symbolizer, res_symbol_source *source,
                                requests batch, const res_cancel *cancel, res_error *err)
 {
     RES_AUTO_FREE request *asked = batch.items;
+    /* Neighbours find their unit and its lines still in the processor's cache. */
+    res_vec_sort(&batch, compare_requests);
     if (!source->is_opened)
         RES_TRY(open_source(source, err));
     for (size_t i = 0; source->symbols && i < batch.count && !symbolizer->is_cancelled; i++) {
