@@ -1,5 +1,5 @@
 /* Maps the pages of a file ahead of its reader, and gives back those behind, on another thread.
- * The kernel's work on them is a quarter of importing stack copies. */
+ * The kernel's work on them is up to a quarter of importing stack copies. */
 #ifndef PERF_DATA_PAGER_H
 #define PERF_DATA_PAGER_H
 

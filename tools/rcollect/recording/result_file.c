@@ -87,6 +87,7 @@ res_status result_file_begin(result_file *file, res_error *err)
         return RES_OK;
     if (file->previous && rename(file->previous, file->previous_old) != 0)
         return res_fail_errno(err, "%s: cannot keep the previous result", file->previous_old);
-    const res_writer_opts opts = {RES_SIZE(res_writer_opts), .flags = RES_WRITE_LIVE};
+    const res_writer_opts opts = {RES_SIZE(res_writer_opts),
+                                  .flags = RES_WRITE_LIVE | RES_WRITE_SORT_LOCATIONS};
     return res_writer_create(file->path, &opts, &file->writer, err);
 }
