@@ -8,6 +8,7 @@
 #define RES_PROPERTY_ANALYSIS_VARIANT "analysis variant"
 #define RES_PROPERTY_ATTACHED_TO "attached to"
 #define RES_PROPERTY_COMMENT "comment"
+#define RES_PROPERTY_COUNTED_BY_CORE "counted by core"
 #define RES_PROPERTY_CPU_ID "cpuid"
 #define RES_PROPERTY_DELIVERED_RATE "delivered rate"
 #define RES_PROPERTY_EXPORT_OF "export of"

@@ -2,6 +2,7 @@
 #ifndef SUPPORT_RUN_PROPERTIES_H
 #define SUPPORT_RUN_PROPERTIES_H
 
+#include "support/properties.h"
 #include "support/text.h"
 
 #include <result/table.h>
@@ -48,6 +49,13 @@ static inline bool res_is_run_label(const res_result *result, const char *key)
 static inline bool res_run_took_turns(const res_run *run)
 {
     return res_run_property(run, RES_PROPERTY_TOGETHER) != NULL;
+}
+
+/* Whether the counters of a hybrid CPU's kinds of core are each scaled only up to the time on that
+ * kind. perf scales them up to the whole time. */
+static inline bool res_run_counts_by_core(const res_run *run)
+{
+    return res_run_property(run, RES_PROPERTY_COUNTED_BY_CORE) != NULL;
 }
 
 /* Takes an id off the front of a list with commas. False if none is there. */

@@ -1,6 +1,7 @@
 #include "catalog/hybrid.h"
 
 #include "model/events.h"
+#include "support/run_properties.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -10,24 +11,12 @@
 
 /* ---- Names ---- */
 
-/* The length of the name of a core's PMU at the start of an event's name, or 0. */
-static size_t core_pmu_length(const char *name)
-{
-    static const char *const prefixes[] = {"cpu_", "armv7_", "armv8_", "armv9_", "apple_"};
-    const char *slash = strchr(name, '/');
-    for (size_t i = 0; slash && i < RES_COUNT_OF(prefixes); i++) {
-        if (res_text_starts_with(name, prefixes[i]))
-            return (size_t)(slash - name);
-    }
-    return 0;
-}
-
 /* Turns cpu_core/cycles/u and cpu_core/cycles:u/ into cycles:u. *plain stays NULL for an event that
  * is no part, and for a raw code, which means something else on each kind of core. */
 static res_status find_plain_name(res_catalog *catalog, const char *name, const char **plain,
                                   res_error *err)
 {
-    size_t pmu_length = core_pmu_length(name);
+    size_t pmu_length = res_event_core_pmu_length(name);
     const char *body = name + pmu_length + 1;
     const char *end = pmu_length ? strchr(body, '/') : NULL;
     if (!end || end == body || body[strcspn(body, "=,/")] == '=' ||
@@ -92,9 +81,7 @@ static uint64_t count_runs(const res_catalog *catalog, const part *parts, size_t
  * then by the result, for the time in which none of them ran. Otherwise it is 0. */
 static double find_stretch(const res_catalog *catalog, const part *parts, size_t count)
 {
-    /* rcollect measures the time on each kind of core, and scales a part only up to that. */
-    if (res_text_starts_with(catalog->result->runs.items[parts[0].source.run]->info.tool,
-                             "rcollect"))
+    if (res_run_counts_by_core(catalog->result->runs.items[parts[0].source.run]))
         return 0;
     res_counter longest = {0};
     double running_ns = 0;
@@ -196,7 +183,8 @@ static res_status list_parts(res_catalog *catalog, const plain_names *names, uin
                        is_alike(&all[first], names->items[first], &all[i], names->items[i]);
         const char *name = all[i].event.name;
         for (size_t j = 0; belongs && j < events->count; j++)
-            belongs = strncmp(name, all[events->items[j]].event.name, core_pmu_length(name) + 1);
+            belongs = strncmp(name, all[events->items[j]].event.name,
+                              res_event_core_pmu_length(name) + 1);
         if (!belongs)
             continue;
         RES_TRY(res_vec_push(events, i, err));
@@ -216,7 +204,7 @@ static res_status add_sum(res_catalog *catalog, const plain_names *names, uint32
     res_matched_event *all = catalog->events.items;
     uint32_t sum = 0;
     while (sum < names->count &&
-           (core_pmu_length(all[sum].event.name) || all[sum].portions.count ||
+           (res_event_core_pmu_length(all[sum].event.name) || all[sum].portions.count ||
             !is_alike(&all[first], names->items[first], &all[sum], all[sum].event.name)))
         sum++;
     bool is_new = sum == names->count;

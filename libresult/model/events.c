@@ -76,6 +76,17 @@ uint32_t res_event_mode_flags(const char *name)
     return has_user == has_kernel ? 0 : has_user ? RES_EVENT_NO_KERNEL : RES_EVENT_NO_USER;
 }
 
+size_t res_event_core_pmu_length(const char *name)
+{
+    static const char *const prefixes[] = {"cpu_", "armv7_", "armv8_", "armv9_", "apple_"};
+    const char *slash = strchr(name, '/');
+    for (size_t i = 0; slash && i < RES_COUNT_OF(prefixes); i++) {
+        if (res_text_starts_with(name, prefixes[i]))
+            return (size_t)(slash - name);
+    }
+    return 0;
+}
+
 res_event_kind res_event_kind_of(const char *name)
 {
     static const char *const names[] = {

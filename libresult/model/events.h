@@ -7,6 +7,9 @@
 /* The length of a name without perf's modifiers: "cycles" of "cycles:uP". */
 size_t res_event_stem_length(const char *name);
 
+/* The length of the name of a hybrid CPU's kind of core, such as cpu_atom, at its start, or 0. */
+size_t res_event_core_pmu_length(const char *name);
+
 /* RES_KIND_OTHER unless the name is well known. The list may grow: it is applied when reading too,
  * so older files get the new kinds. */
 res_event_kind res_event_kind_of(const char *name);

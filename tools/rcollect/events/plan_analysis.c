@@ -375,6 +375,8 @@ res_status plan_store_analysis(const event_plan *plan, const collect_options *op
     if (*plan->machine.cpu_id)
         RES_TRY(
             res_writer_add_property(writer, run, RES_PROPERTY_CPU_ID, plan->machine.cpu_id, err));
+    if (machine_is_hybrid(&plan->machine))
+        RES_TRY(res_writer_add_property(writer, run, RES_PROPERTY_COUNTED_BY_CORE, "yes", err));
     if (!plan->variant)
         return RES_OK;
     const analysis *a = &options->analysis;
