@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -10,6 +11,12 @@ from harness import KEPT, absent
 # The tests share one symbol cache, which is never the user's own.
 os.environ["XDG_CACHE_HOME"] = str(KEPT / "cache")
 os.environ.pop("RESULT_NO_CACHE", None)
+
+# Under nohup or in the background, commands would inherit these as ignored. A handler is not
+# inherited.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def pytest_addoption(parser):
