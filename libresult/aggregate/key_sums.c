@@ -21,6 +21,11 @@ typedef struct visit {
     uint32_t own_sum;
 } visit;
 
+typedef struct entered_key {
+    uint32_t key;
+    uint32_t stack; /* that put it on the path */
+} entered_key;
+
 typedef struct walk {
     res_key_sums *s;
     res_ids next_stacks; /* by depth */
@@ -28,7 +33,7 @@ typedef struct walk {
     size_t batch_count;
     int64_t running_sum;
     RES_VEC(size_t) outer_key_counts; /* by depth */
-    res_ids keys;                     /* on the path, outermost first */
+    RES_VEC(entered_key) keys;        /* on the path, outermost first */
 } walk;
 
 void res_key_sums_deinit(res_key_sums *s)
@@ -37,6 +42,7 @@ void res_key_sums_deinit(res_key_sums *s)
     res_vec_deinit(&s->marks);
     res_vec_deinit(&s->reached);
     free(s->stacks);
+    free(s->shortcuts);
     res_vec_deinit(&s->own_sums);
 }
 
@@ -53,7 +59,7 @@ static res_status cover_keys(res_key_sums *s, res_error *err)
     return res_vec_extend(&s->marks, s->keys->rows.count, err);
 }
 
-static res_status reach_key(res_key_sums *s, uint32_t key, res_error *err)
+static inline res_status reach_key(res_key_sums *s, uint32_t key, res_error *err)
 {
     if (s->marks.items[key].is_reached)
         return RES_OK;
@@ -77,11 +83,22 @@ static uint32_t find_only_key(const res_keys *keys, uint32_t stack)
                                                  : RES_NOT_FOUND;
 }
 
+/* A caller whose keys are all on the path already adds nothing. A walk notes, plus one, the nearest
+ * caller that did add a key, so later runs pass over the frames of a recursion. */
+static uint32_t find_parent(const res_key_sums *s, uint32_t stack)
+{
+    return s->shortcuts && s->shortcuts[stack]
+               ? s->shortcuts[stack] - 1
+               : s->keys->catalog->result->tables.stacks.items[stack].parent;
+}
+
 static res_status reach_stack(res_key_sums *s, const res_sum *sum, res_error *err)
 {
     const res_tables *tables = &s->keys->catalog->result->tables;
     if (!s->stacks)
         RES_TRY(res_allocate(&s->stacks, tables->stacks.count, err));
+    if (!s->shortcuts && s->has_several_runs)
+        RES_TRY(res_allocate(&s->shortcuts, tables->stacks.count, err));
     uint32_t *index = &s->stacks[sum->stack].own_sum;
     if (!*index) {
         *index = s->own_sums.count ? (uint32_t)s->own_sums.count : 1;
@@ -90,7 +107,7 @@ static res_status reach_stack(res_key_sums *s, const res_sum *sum, res_error *er
     s->own_sums.items[*index].value += sum->value;
     s->own_sums.items[*index].samples += sum->count;
     for (uint32_t id = sum->stack; id && !s->stacks[id].sibling;) {
-        uint32_t parent = tables->stacks.items[id].parent;
+        uint32_t parent = find_parent(s, id);
         s->stacks[id].sibling = s->stacks[parent].child ? s->stacks[parent].child : LAST_SIBLING;
         s->stacks[parent].child = id;
         s->stacks[id].only_key = find_only_key(s->keys, id);
@@ -152,19 +169,19 @@ static res_status fill_batch(walk *w, res_error *err)
     return RES_OK;
 }
 
-static void leave_levels(walk *w, uint32_t depth)
+static inline void leave_levels(walk *w, uint32_t depth)
 {
     if (w->outer_key_counts.count <= depth)
         return;
     while (w->keys.count > w->outer_key_counts.items[depth]) {
-        uint32_t key = w->keys.items[--w->keys.count];
+        uint32_t key = w->keys.items[--w->keys.count].key;
         w->s->marks.items[key].is_on_path = false;
         w->s->sums.items[key].total += w->running_sum;
     }
     w->outer_key_counts.count = depth;
 }
 
-static inline res_status enter_key(walk *w, uint32_t key, res_error *err)
+static inline res_status enter_key(walk *w, uint32_t stack, uint32_t key, res_error *err)
 {
     res_key_sums *s = w->s;
     if (key == RES_NOT_FOUND || s->marks.items[key].is_on_path)
@@ -172,7 +189,7 @@ static inline res_status enter_key(walk *w, uint32_t key, res_error *err)
     RES_TRY(reach_key(s, key, err));
     s->marks.items[key].is_on_path = true;
     s->sums.items[key].total -= w->running_sum;
-    return res_vec_push(&w->keys, key, err);
+    return res_vec_push(&w->keys, ((entered_key){key, stack}), err);
 }
 
 static res_status enter_frames(walk *w, uint32_t stack, res_error *err)
@@ -181,7 +198,7 @@ static res_status enter_frames(walk *w, uint32_t stack, res_error *err)
     res_range chain = res_stack_chain(keys->catalog, stack);
     uint32_t caller = res_stack_caller(keys->catalog, stack);
     for (uint32_t frame = chain.first + chain.count; frame-- > chain.first; caller = frame)
-        RES_TRY(enter_key(w, res_keys_of_call(keys, caller, frame), err));
+        RES_TRY(enter_key(w, stack, res_keys_of_call(keys, caller, frame), err));
     return RES_OK;
 }
 
@@ -189,8 +206,12 @@ static res_status enter(walk *w, const visit *v, res_error *err)
 {
     bool has_one_key = v->only_key != RES_NOT_FOUND;
     leave_levels(w, v->depth);
+    if (w->s->shortcuts)
+        w->s->shortcuts[v->stack] =
+            (w->keys.count ? w->keys.items[w->keys.count - 1].stack : 0) + 1;
     RES_TRY(res_vec_push(&w->outer_key_counts, w->keys.count, err));
-    RES_TRY(has_one_key ? enter_key(w, v->only_key, err) : enter_frames(w, v->stack, err));
+    RES_TRY(has_one_key ? enter_key(w, v->stack, v->only_key, err)
+                        : enter_frames(w, v->stack, err));
     if (!v->own_sum)
         return RES_OK;
     res_own_sum own = w->s->own_sums.items[v->own_sum];

@@ -24,10 +24,12 @@ typedef struct res_own_sum {
 /* A zeroed one with `keys` is empty. */
 typedef struct res_key_sums {
     res_keys *keys;
+    bool has_several_runs;
     RES_VEC(res_key_sum) sums;    /* by key */
     RES_VEC(res_key_marks) marks; /* by key; apart, so that they stay in the cache */
     res_ids reached;              /* keys */
     struct res_reached_stack *stacks;
+    uint32_t *shortcuts;           /* by stack, for several runs: see find_parent */
     RES_VEC(res_own_sum) own_sums; /* of stacks; the first is none */
 } res_key_sums;
 

@@ -238,8 +238,8 @@ res_status res_table_create(const res_catalog *catalog, uint32_t event, const re
     table->event = event;
     RES_TRY(res_keys_init(&table->keys, catalog, opts, err));
     table->has_independent_rows = res_rows_are_independent(catalog->result, table->keys.opts.by);
-    RES_SCOPED(res_key_sums_deinit) res_key_sums by_key = {&table->keys};
     const res_sources *sources = &catalog->events.items[event].sources;
+    RES_SCOPED(res_key_sums_deinit) res_key_sums by_key = {&table->keys, sources->count > 1};
     for (size_t i = 0; i < sources->count; i++)
         RES_TRY(add_source(table, &by_key, sources->items[i], err));
     if (table->has_independent_rows)
