@@ -1,7 +1,8 @@
 # The targets call importers directly, so they take libresult-convert's objects, not its exports.
 file(GLOB target_sources CONFIGURE_DEPENDS *.c)
 list(FILTER target_sources EXCLUDE REGEX "/(fuzzer|replay)\\.c$")
-add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c)
+add_library(fuzz-targets STATIC ${target_sources} ../unit/forge.c
+            ../../tools/rreport/disassembler.c ../../tools/rreport/instructions.c)
 target_link_libraries(fuzz-targets PUBLIC result-convert-objects tools-collector result-schema)
 
 add_executable(replay replay.c ../no_cache.c)

@@ -20,6 +20,7 @@ const fuzz_target fuzz_targets[] = {
     {"symbol-table", fuzz_symbol_table},
     {"go-table", fuzz_go_table},
     {"dwarf-package", fuzz_dwarf_package},
+    {"code", fuzz_code},
     {"perf-map", fuzz_perf_map},
     {"jitdump", fuzz_jitdump},
     {"analysis", fuzz_analysis},

@@ -21,7 +21,7 @@ const fuzz_target *fuzz_target_find(const char *name);
 
 fuzz_function fuzz_res, fuzz_chunks, fuzz_any, fuzz_unwind, fuzz_binary, fuzz_symbol_table,
     fuzz_perf_map, fuzz_jitdump, fuzz_go_table, fuzz_dwarf_package, fuzz_perf_fields,
-    fuzz_trace_format, fuzz_analysis, fuzz_agent;
+    fuzz_trace_format, fuzz_analysis, fuzz_agent, fuzz_code;
 
 /* Each format that can be imported has a target of its name. */
 #define FUZZ_DECLARE(name, ...) fuzz_function fuzz_##name;

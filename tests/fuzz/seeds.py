@@ -132,6 +132,15 @@ def keep_native_tables(scratch: Path) -> None:
             "llvm-objcopy --add-section $name=part a; done"))
 
 
+def code_attachment(machine: int, content: bytes) -> bytes:
+    """Two ranges, of which the second is inlined, and a name for the first address."""
+    fields = [(4, content), (5, b"f"), (5, b"f.c"), (6, b"\0\0"), (7, b"\1\1"), (8, b"\3\5"),
+              (9, b"\0\1"), (10, bytes([4, len(content) - 4])), (11, b"\0\1"), (12, b"\x40"),
+              (13, b"\0")]
+    return b"\x08" + varint(machine) + b"\x10\x40\x18\x40" + b"".join(
+        varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
+
+
 def pytest_sessionstart() -> None:
     for path in (harness.ROOT / "tests" / "golden").glob("*.res"):
         keep_file(path, "")
@@ -151,6 +160,9 @@ def pytest_sessionstart() -> None:
                  b"0x00000000410fd0c1", b"cpu_core/event=0x3c,umask=0,name=a/u"):
         keep("analysis", text)
     keep_native_tables(Path(os.environ["RESULT_SEEDS"], "tables"))
+    # A loop, a call of the function itself, bytes that are no instruction, and a return.
+    keep("code", code_attachment(62, bytes.fromhex("f0ff0f90 75fa e8f5ffffff 06 c3")))
+    keep("code", code_attachment(183, bytes.fromhex("000400f1e1ffff54feffff97ffffffffc0035fd6")))
     keep("unwind", bytes(range(256)))
     keep("agent", bytes(range(256)))
     keep_binaries(Path(os.environ["RESULT_SEEDS"], "built"))

@@ -60,15 +60,15 @@ static bool is_sound(const Result__V1__Code *code)
            are_below(code->target_function, code->n_target_function, code->n_strings);
 }
 
-static res_status unpack_piece(res_arena *arena, const res_attachment *attachment,
-                               code_piece *piece, res_error *err)
+res_status code_piece_unpack(res_arena *arena, const res_attachment *attachment, code_piece *piece,
+                             res_error *err)
 {
     RES_SCOPED(res_arena_deinit) res_arena scratch = {0};
     const Result__V1__Code *code;
     RES_TRY(res_protobuf_unpack(&result__v1__code__descriptor, attachment->content,
                                 attachment->content_bytes, &scratch, &code, err));
     if (!is_sound(code))
-        return RES_E_CORRUPT;
+        return res_fail(err, RES_E_CORRUPT, "the columns of embedded code do not fit together");
     const char **strings;
     code_frame *frames;
     code_range *ranges;
@@ -140,7 +140,7 @@ res_status code_store_load(code_store *store, const res_result *result, bool is_
             continue;
         code_piece *piece;
         RES_TRY(res_arena_allocate(&store->arena, &piece, 1, err));
-        res_status status = unpack_piece(&store->arena, attachment, piece, err);
+        res_status status = code_piece_unpack(&store->arena, attachment, piece, err);
         if (status == RES_E_CORRUPT) {
             malformed++;
             continue;

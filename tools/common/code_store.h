@@ -40,6 +40,10 @@ typedef struct code_piece {
     bool is_disputed; /* other bytes were stored for the same place, so builds share a name */
 } code_piece;
 
+/* Reads one attachment into `arena`. RES_E_CORRUPT if it is malformed. */
+RES_MUST_USE res_status code_piece_unpack(res_arena *arena, const res_attachment *attachment,
+                                          code_piece *piece, res_error *err);
+
 /* A zeroed one is empty. Pieces never move, and outlive the results that they came from. */
 typedef struct code_store {
     res_pool builds;
