@@ -193,7 +193,7 @@ class Visitor:
         return texts
 
 
-@pytest.fixture(scope="module",
+@pytest.fixture(scope="session",
                 params=["chromium", pytest.param("firefox", marks=pytest.mark.full)])
 def browser(request, tmp_path_factory):
     if not webdriver:

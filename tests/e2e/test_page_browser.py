@@ -111,6 +111,7 @@ def test_views_say_what_is_lacking(visitor):
     assert "counted, not sampled" in visitor.tour()["flame"]
 
 
+@pytest.mark.full
 def test_a_large_result_says_that_it_is_pruned(visitor):
     visitor.open(report_page(large()))
     visitor.follow("Flame graph", "flame")
@@ -121,6 +122,7 @@ def test_a_large_result_says_that_it_is_pruned(visitor):
     assert len(visitor.texts("tr")) < 100
 
 
+@pytest.mark.full
 def test_with_a_very_deep_recursion_every_view_still_works(visitor):
     visitor.open(report_page(staircase()))
     texts = visitor.tour()
