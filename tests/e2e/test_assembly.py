@@ -11,6 +11,7 @@ import pytest
 from harness import ROOT, by_function, compile_program, fails, library_client, run, table
 from machine_code import assemble, build, everywhere, sampled, symbols_of
 from objdump import disassemble, meaning
+from pages import data_of
 from reports import text
 from tables import save
 
@@ -233,6 +234,27 @@ def test_garbled_code_is_never_shown():
     done = run("rreport", "assembly", "garbled.res", status=None)
     assert re.search(r"left out the embedded code of \d+ functions, .* malformed", done.stderr)
     assert done.returncode == 1 and "different builds" in done.stderr
+
+
+@on_x86
+def test_a_page_is_written_without_llvm_or_the_binary_and_says_why_it_has_no_code():
+    def obstacle(**options):
+        run("rreport", "html", path, "-o", "page.html", **options)
+        [function] = data_of(Path("page.html"))["code"]["functions"]
+        assert bool(function["builds"]) != bool(function["obstacle"])
+        return function["obstacle"]
+
+    path = sampled("churn.so", *everywhere(build()))
+    shim = compile_program("no_llvm.c", "no_llvm.so", "-shared", "-fPIC")
+    without = {**os.environ, "LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert obstacle() == ""
+    assert "llvm-runtime" in obstacle(env=without)
+    assert "llvm-runtime" in fails("rreport", "assembly", path, env=without)
+    build(factor=78)
+    assert "another build" in obstacle()
+    os.remove("churn.so")
+    os.mkfifo("churn.so")
+    assert "not found" in obstacle()
 
 
 def test_refusals():
