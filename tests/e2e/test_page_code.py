@@ -49,6 +49,16 @@ def test_instructions_follow_the_selection(visitor):
     assert [row[3] for row in visitor.script(ROWS)] != [row[3] for row in whole], "another loop"
 
 
+def test_the_view_opens_at_the_hottest_code_of_the_selection(visitor):
+    at = {name: start for name, (start, _) in symbols_of(assemble("x86_64")).items()}
+    page = report_page(sampled("code.so", (at["outer"], 1), (at["wide"], 5), (at["outer"], 90),
+                               step_ns=10**8))
+    for stretch, expected in ("", ["loops", "wide"]), ("0:0.15", ["wide", "loops"]):
+        visitor.open(page, f"#view=assembly&time={stretch}")
+        assert visitor.texts("main option") == expected
+        assert visitor.text("main option:checked") == expected[0]
+
+
 def test_builds_stay_apart_and_helpers_have_their_own_listing(visitor):
     for number, factor in (1, 77), (3, 77), (5, 123457):
         sampled("churn.so", *everywhere(build(factor=factor), number), name=f"{number}.res",
@@ -85,6 +95,8 @@ def test_the_address_holds_jumps_lines_and_folds(visitor):
     visitor.resize(PHONE)
     visitor.reopen()
     assert visitor.readable(".hottest .code")
+    heights = {row.rect["height"] for row in visitor.find_all(".hottest, tr:has(.code a)")}
+    assert len(heights) == 1, "an instruction of a usual length takes one line"
 
 
 def test_names_stay_text_and_missing_code_is_explained(visitor):
@@ -97,6 +109,14 @@ def test_names_stay_text_and_missing_code_is_explained(visitor):
     os.remove("code.so")
     open_at(visitor, report_page(path), "wide")
     assert "code.so: not found" in visitor.text(".lacking")
+
+
+def test_other_events_stay_in_sight_beside_lines_without_text(visitor):
+    path = save("event,unit,function,file,line,value\n" + "".join(
+        f"{name},bytes,f,a.go,8,{1 << 30}\n" for name in ("alloc_objects", "alloc_space",
+                                                          "inuse_objects", "inuse_space")))
+    open_at(visitor, report_page(path), "f", view="source")
+    assert visitor.readable("th") == visitor.texts("th") and len(visitor.texts("th")) == 8
 
 
 def test_source_has_events_and_metrics_side_by_side(visitor):

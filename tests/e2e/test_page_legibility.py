@@ -28,6 +28,7 @@ def test_small_values_keep_their_digits(visitor):
     visitor.open(report_page(heap(), "--event", "space"), "#view=top-down")
     assert visitor.texts("tr[id] td:nth-child(2)")[1:5] == [
         "30.00 GiB", "2.0 MiB", "512 B", "100 B"]
+    assert visitor.texts("tr[id] td:nth-child(3)")[1:3] == ["100.0%", "<0.1%"]
     assert not any("0.00 GiB" in text.replace("30.00", "") for text in visitor.tour().values())
 
 
@@ -88,6 +89,14 @@ def test_a_comparison_names_its_commands_and_has_its_verdicts_on_a_phone(visitor
     assert visitor.readable(SELECTED)[::2] == ["solve app", "▲ slower"]
 
 
+def test_a_phone_has_the_name_of_the_program_in_its_title(visitor):
+    command = "/opt/some/versions/3.11.7/bin/python3 app.py"
+    visitor.open(report_page(recorded("one.csv", 1, command=command)))
+    assert visitor.find("h1").text == command
+    visitor.resize(PHONE)
+    assert visitor.find("h1").text == "python3 app.py"
+
+
 def test_a_phone_has_the_tab_and_the_code_in_sight(visitor):
     visitor.resize(PHONE)
     visitor.open(report_page(runs(), "--embed-source"))
@@ -96,10 +105,13 @@ def test_a_phone_has_the_tab_and_the_code_in_sight(visitor):
         assert visitor.script("""return [document.documentElement, document.querySelector('main')]
             .every((element) => element.scrollWidth <= element.clientWidth)"""), view
     visitor.follow("Source", "source")
-    assert "    for (;;)" in visitor.readable(".code")
+    assert visitor.readable(".code") == visitor.texts(".code")
+    assert "helper();" in visitor.text(".hottest .code")
 
 
 def test_no_figure_is_cut(visitor):
     visitor.open(report_page(save("main;solve 123456789012\n")))
     for view in visitor.views():
         assert visitor.readable(".figure") == visitor.texts(".figure"), view
+    visitor.open(report_page(save("run,function,cpu_ms\nr1,f,100\nr2,f,900\n")))
+    assert "±5,082.5 ms" in visitor.readable(".figure")

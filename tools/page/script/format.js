@@ -79,11 +79,15 @@ export function margin(unit, halfWidth, largest) {
 }
 
 /**
+ * Only nothing is 0.0%.
  * @param {number} part
  * @param {number} whole
  */
 export function share(part, whole) {
-  return whole ? `${grouped(100 * part / whole, 1)}%` : '';
+  if (!whole) return '';
+  const percent = 100 * part / whole;
+  if (percent === 0 || Math.abs(percent) >= 0.05) return `${grouped(percent, 1)}%`;
+  return percent > 0 ? '<0.1%' : '>−0.1%';
 }
 
 /**

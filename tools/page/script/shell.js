@@ -1,6 +1,7 @@
 // The frame around the views: heading, tabs, event and theme.
 import { addressOf, followAddress, go, indexParameter, parameter } from './address.js';
 import { button, chooser, el, fill, warning } from './dom.js';
+import { splitFolders } from './format.js';
 
 /**
  * What every view needs of the address. A view reads the rest with `parameter`.
@@ -96,11 +97,16 @@ export function startPage(page, { title, newTitle, subtitle, warningOf }, views,
     chooser('Event', page.events.map((event) => event.name), 0, (event) => go({ event }));
   const eventSelect = events && events.querySelector('select');
   const titles = newTitle ? [title, ' → ', newTitle] : [title];
+  // On a phone, a program's folders would leave no room for its name. Two commands may differ in
+  // nothing else.
+  const [folders, command] = splitFolders(title);
+  const heading = newTitle ? titles.map((text) => el('span', {}, text))
+    : el('span', {}, el('span', 'optional', folders), command);
   const remarks = el('div', 'remarks');
   document.title = titles.join('');
   document.body.prepend(el('header', {},
     el('div', 'heading',
-      el('h1', { title: document.title }, titles.map((text) => el('span', {}, text))),
+      el('h1', { title: document.title }, heading),
       el('p', { class: 'muted', title: subtitle }, subtitle)),
     el('div', 'controls', events, themeButton()),
     el('nav', { 'aria-label': 'Views' },

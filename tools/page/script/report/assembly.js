@@ -2,7 +2,7 @@
 import { addressOf, go, parameter } from '../address.js';
 import { bar, button, chooser, el, lacking, note, warning } from '../dom.js';
 import { amount, counted, peak, share } from '../format.js';
-import { buildListings, hostsOf, hottestLoop } from './instructions.js';
+import { buildListings, hostsOf, hottestCode, hottestLoop } from './instructions.js';
 import { listingTable, otherEvents } from './source.js';
 
 /** @import { Profile } from './profile.js' */
@@ -200,11 +200,7 @@ function shortfall(profile, listings, symbol) {
  */
 export function assemblyView(profile, wanted) {
   const { report, index } = profile;
-  const listed = report.code.functions
-    .filter(({ builds, symbol }) => builds.length && profile.bySymbol.has(symbol))
-    .map(({ symbol, charges }) =>
-      ({ symbol, heat: charges.reduce((sum, [, , values]) => sum + values[index], 0) }))
-    .sort((a, b) => b.heat - a.heat).map(({ symbol }) => symbol);
+  const listed = hottestCode(profile);
   const symbol = wanted >= 0 ? wanted : listed[0] ?? profile.event.functions[0].symbol;
   const choices = [...new Set([...listed, symbol])];
   const listings = listingsOf(profile, symbol, [index, ...otherEvents(profile)]);
@@ -212,10 +208,12 @@ export function assemblyView(profile, wanted) {
     listings.some(({ rows }) => rows.some(({ values }) => values[event])));
   const warnings = listings.length ? [...new Set(listings.flatMap(({ code }) => code.warnings)),
     shortfall(profile, listings, symbol)] : [];
+  const hasLines = listings.some(({ rows }) => rows.some(({ chain }) => chain[0]?.line));
   const table = listings.length > 0 && listingTable('Instructions', [
     el('th', 'figure', 'Self'), el('th', 'figure optional', '%'), el('th', 'optional'),
     ...others.map((event) => el('th', 'figure optional', report.events[event].name)),
-    el('th', 'figure', 'Address'), el('th'), el('th', {}, 'Instruction'), el('th', {}, 'Source'),
+    el('th', 'figure', 'Address'), el('th'), el('th', {}, 'Instruction'),
+    el('th', {}, hasLines && 'Source'),
   ], listings.flatMap((listing) => instructionRows(profile, listing, symbol, others)));
   return el('div', 'pane assembly',
     el('div', 'toolbar',

@@ -104,6 +104,18 @@ function selectedByLocation(selection, event) {
 }
 
 /**
+ * The functions whose own code has selected samples, the hottest first.
+ * @param {Profile} profile
+ */
+export function hottestCode({ report, index, selection, isSelection }) {
+  const selected = isSelection && selection ? selectedByLocation(selection, index) : null;
+  return report.code.functions.filter(({ builds }) => builds.length)
+    .map(({ symbol, charges }) => ({ symbol, heat: charges.reduce((sum, [location, , values]) =>
+      sum + (selected ? selected.get(location) ?? 0 : values[index]), 0) }))
+    .filter(({ heat }) => heat).sort((a, b) => b.heat - a.heat).map(({ symbol }) => symbol);
+}
+
+/**
  * What a build's means divide by; 0 if the page has pooled runs that may be of different builds.
  * @param {Profile} profile
  * @param {BuildData} build

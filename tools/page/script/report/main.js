@@ -32,7 +32,7 @@ function headingOf(report) {
     title: command ?? report.name,
     subtitle: details.filter(Boolean).join(' · '),
     warningOf: () => mixesSides(report) &&
-      'The figures mix side=base and side=new. --where side=new picks one; rdiff compares them.',
+      'The figures mix side=base and side=new. Select one, or compare them with rdiff.',
   };
 }
 

@@ -16,6 +16,7 @@ import { Profile } from './profile.js';
  */
 
 const CHOOSABLE_FUNCTIONS = 100;
+const DEEPEST_INDENT = 32;
 const MOST_OTHER_EVENTS = 7;
 // More columns would push the code out of sight, so they follow it.
 const MOST_LEADING_COLUMNS = 2;
@@ -157,13 +158,14 @@ function lineRows(profile, { symbol, file, lines, strays, hottest, obstacle }, c
       ? el('a', { href: addressOf({ view: 'assembly', symbol, 'line-path': number }),
         title: 'Show its instructions' }, String(number))
       : String(number))),
-    el('td', columns.length > MOST_LEADING_COLUMNS ? 'code wrapped' : 'code', code),
+    el('td', columns.length > MOST_LEADING_COLUMNS && !obstacle ? 'code wrapped' : 'code', code),
   ], columns.map(({ cell }) => el('td', 'figure optional', cell(linePlace(path, number))))));
   /** @param {string} text */
   const aside = (text) => [el('em', 'muted', text)];
   const rows = lines.flatMap((line, i) => {
     const [number, , , text] = line;
     const own = row(line, file, [text, number === hottest && el('span', 'badge', 'hottest')]);
+    own.style.setProperty('--indent', String(Math.min(text.search(/[^ ]|$/), DEEPEST_INDENT)));
     if (number === hottest) own.classList.add('hottest');
     if (String(number) === parameter('line-path')) own.classList.add('wanted');
     const skipped = i && number - lines[i - 1][0] - 1;

@@ -47,9 +47,9 @@ function hotspots(profile) {
     if (width) cell.style.width = `${width}px`;
     return cell;
   };
-  const width = Math.max(76, 20 + 8 * profile.figure(profile.largest).length);
   const top = event.functions.filter((row) => row.self).slice(0, TOP_HOTSPOTS);
-  const moduleWidth = columnWidth(top.map((row) => report.symbols[row.symbol].module), 180);
+  /** @param {(row: typeof top[0]) => string} text */
+  const widthFor = (text) => columnWidth(top.map(text), 180);
   const rows = top.map((row) =>
     el('tr', {},
       el('td', {}, profile.link(row.symbol, 'bottom-up')),
@@ -61,8 +61,10 @@ function hotspots(profile) {
   return card(`Top hotspots by ${event.name}`, profile.excuse() ?? [
     el('table', {},
       el('thead', {}, el('tr', {}, header('Function', 0, ''),
-        header('Module', moduleWidth, 'optional'),
-        header('Self', width), profile.hasIntervals && header('95% CI', width, 'figure optional'),
+        header('Module', widthFor((row) => report.symbols[row.symbol].module), 'optional'),
+        header('Self', widthFor((row) => profile.figure(row.self))),
+        profile.hasIntervals &&
+          header('95% CI', widthFor((row) => profile.interval(row.ci)), 'figure optional'),
         header('%', 62), header('', 90, 'optional'))),
       el('tbody', {}, rows)),
     el('div', 'toolbar',
