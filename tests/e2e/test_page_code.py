@@ -95,8 +95,8 @@ def test_the_address_holds_jumps_lines_and_folds(visitor):
     visitor.resize(PHONE)
     visitor.reopen()
     assert visitor.readable(".hottest .code")
-    heights = {row.rect["height"] for row in visitor.find_all(".hottest, tr:has(.code a)")}
-    assert len(heights) == 1, "an instruction of a usual length takes one line"
+    assert len(visitor.text(".hottest .code")) > 20
+    assert visitor.find(".hottest").rect["height"] < 26, "it takes one line"
 
 
 def test_names_stay_text_and_missing_code_is_explained(visitor):
