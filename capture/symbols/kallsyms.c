@@ -75,7 +75,7 @@ static res_status read_on(kallsyms *reader, res_error *err)
 {
     if (getline(&reader->line, &reader->line_capacity, reader->stream) > 0)
         return read_line(reader, reader->line, err);
-    if (ferror(reader->stream))
+    if (!feof(reader->stream)) /* ferror does not tell of a line that found no memory */
         return res_fail_errno(err, "%s: cannot read", reader->path);
     fclose(RES_TAKE(reader->stream));
     reader->base.is_passing = true; /* a module may yet be loaded */

@@ -56,6 +56,7 @@ static char *describe_state(const char *root)
     is_known = is_known && getline(&line, &capacity, boot) > 0 && fputs(line, out) >= 0;
     while (is_known && modules && getline(&line, &capacity, modules) > 0)
         is_known = describe_module(out, root, line);
+    is_known = is_known && (!modules || feof(modules));
     return fclose(out) == 0 && is_known ? RES_TAKE(state) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import struct
 from collections import Counter
@@ -10,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import perf_files
-from harness import (BUILD, CORPUS, PROGRAMS, by_function, compile_program, fails, hotspots,
-                     need_shared, pprof, read_tsv, run)
+from harness import (BUILD, CORPUS, PROGRAMS, SANITIZERS, by_function, compile_program, fails,
+                     hotspots, need_shared, pprof, read_tsv, run)
 from perf_files import KERNEL, KERNEL_CONTEXT, USER_CONTEXT, PerfFile
 from recording import dump, started, wait_until
 
@@ -249,6 +250,17 @@ def test_kallsyms_of_another_boot_gives_names_at_once_or_later():
         run("rconvert", source, "--to", "res", "--kallsyms", "table", "-o", "named.res")
         assert {name: row["self"] for name, row in by_function("named.res").items()
                 if row["module"] == "[kernel.kallsyms]"} == {"callee": "300", "caller": "0"}
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer cannot run in little memory")
+def test_kernel_symbols_that_were_read_in_part_name_nothing():
+    """Else the last symbol that was read would take the samples of the others."""
+    Path("table").write_text("ffffffff9a000000 T _text\n")
+    os.truncate("table", 1 << 28)
+    done = run("rconvert", small_file("perf.data"), "--kallsyms", "table", "-o", "out.res",
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 28, 1 << 28)),
+               status=1)
+    assert "table: cannot read" in done.stderr
 
 
 class Aarch64:
