@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from harness import MS, hotspots, run
-from recording import dump, need_kernel_samples, whole
+from recording import dump, need_kernel_samples, sees_kernel, whole
 from reports import histogram
 
 pytestmark = pytest.mark.usefixtures("perf_event")
@@ -43,11 +43,21 @@ def test_an_import_is_the_same_with_and_without_the_cache(perf_record, monkeypat
 def test_switches_stop_when_they_come_too_fast():
     done = run("rcollect", *ping_pong(10_000))
     assert STOPPED in done.stderr and "estimated from the samples" in done.stderr
-    assert STOPPED in run("rreport", "result.res").stdout
+    shown = run("rreport", "result.res").stdout
+    assert STOPPED in shown
+    assert ("lacks the time" in shown) == ("without kernel time" in shown) == (not sees_kernel())
     source, times = histogram("result.res")
     assert source == "estimated"
     assert sum(cpus * ms for cpus, ms in enumerate(times)) == approx(float(whole()["self"]) / MS,
                                                                      rel=0.1)
+
+
+def test_an_estimate_from_user_mode_says_what_it_lacks():
+    done = run("rcollect", "-e", "cpu-clock:u", *ping_pong(10_000))
+    assert "estimated from the samples, and lacks the time in the kernel" in done.stderr
+    shown = " ".join(run("rreport", "result.res").stdout.split())
+    assert "on average, estimated without kernel time" in shown
+    assert "Time in kernel mode was not sampled, and counts as idle." in shown
 
 
 def test_the_next_run_has_its_switches_again():

@@ -82,19 +82,54 @@ static void add_cpu_time(survey *s, tally sampled, tally counted)
     }
 }
 
+/* The flags of the event whose samples stand in for a run's thread switches. */
+static uint32_t flags_of_clock(const res_run *run)
+{
+    static const uint32_t kinds[] = {RES_KIND_CPU_TIME, RES_KIND_CYCLES};
+    for (size_t k = 0; k < RES_COUNT_OF(kinds); k++) {
+        for (uint32_t i = 0; i < res_run_event_count(run); i++) {
+            if (res_run_event(run, i)->kind == kinds[k] && res_run_total(run, i)->count)
+                return res_run_event(run, i)->flags;
+        }
+    }
+    return 0;
+}
+
+/* The mode that some run's estimate takes for idle time, or NULL. */
+static const char *find_unsampled_mode(const survey *s)
+{
+    uint32_t flags = 0;
+    for (size_t i = 0; i < s->runs.count; i++) {
+        if (!res_run_get_outcome(s->runs.items[i])->busy_count)
+            flags |= flags_of_clock(s->runs.items[i]);
+    }
+    return flags & RES_EVENT_NO_KERNEL ? "kernel" : flags & RES_EVENT_NO_USER ? "user" : NULL;
+}
+
 static void add_busy_cpus(survey *s)
 {
     const res_cpu_histogram *h = s->f->histogram;
-    if (!h->run_count)
+    const char *caveat = "";
+    if (!h->run_count) {
+        s->f->histogram_basis = "Not known: the result has neither thread switches nor a time line "
+                                "of CPU time, or its runs took turns.";
         return;
+    }
+    s->f->histogram_basis = "Measured from thread switches.";
+    if (h->flags & RES_UTILIZATION_ESTIMATED) {
+        const char *mode = find_unsampled_mode(s);
+        caveat = mode ? SAY(s, ", estimated without %s time", mode) : ", estimated";
+        s->f->histogram_basis =
+            SAY(s, "Estimated from samples, since thread switches are missing.%s",
+                mode ? SAY(s, " Time in %s mode was not sampled, and counts as idle.", mode) : "");
+    }
     double mean = (double)h->cpu_ns / (double)h->elapsed_ns;
     const char *of_all = facts_can_judge(h) ? SAY(s, " of %u (%s)", h->cpu_count,
                                                   units_share(mean, h->cpu_count).text)
                                             : "";
     survey_add_fact(s, FACTS_OVERVIEW,
                     (fact){"busy_cpus", "CPUs busy", SAY(s, "%.6f", mean), "count",
-                           SAY(s, "%.2f%s on average%s%s", mean, of_all,
-                               h->flags & RES_UTILIZATION_ESTIMATED ? ", estimated" : "",
+                           SAY(s, "%.2f%s on average%s%s", mean, of_all, caveat,
                                survey_coverage(s, h->run_count))});
 }
 
@@ -311,16 +346,6 @@ res_status facts_gather(facts *f, const report *r, res_error *err)
     if (status == RES_E_OVERFLOW)
         res_error_prefix(err, "%s", res_result_name(r->result));
     return status;
-}
-
-const char *facts_explain_histogram(const res_cpu_histogram *histogram)
-{
-    if (!histogram->run_count)
-        return "Not known: the result has neither thread switches nor a time line of CPU time, or "
-               "its runs took turns.";
-    return histogram->flags & RES_UTILIZATION_ESTIMATED
-               ? "Estimated from samples, since thread switches are missing."
-               : "Measured from thread switches.";
 }
 
 bool facts_can_judge(const res_cpu_histogram *histogram)

@@ -38,7 +38,8 @@ enum { FACTS_USUAL_ROWS = 5 }; /* of hotspots and of waits */
 typedef struct facts {
     fact_group groups[FACTS_TOPIC_COUNT];
     res_cpu_histogram *histogram;
-    res_table *hotspots; /* of the report's event, by function */
+    const char *histogram_basis; /* where it comes from, or why there is none */
+    res_table *hotspots;         /* of the report's event, by function */
     wait_summary waits;
     res_arena texts;
     bool has_failed;
@@ -49,9 +50,6 @@ void facts_deinit(facts *f);
 /* Of the runs in use. Times and totals are means per run unless the report sums runs; losses are
  * always sums. What is not known has no fact. */
 RES_MUST_USE res_status facts_gather(facts *f, const report *r, res_error *err);
-
-/* One sentence on where the histogram comes from, or why there is none. */
-const char *facts_explain_histogram(const res_cpu_histogram *histogram);
 
 /* Whether a number of busy CPUs means the same in all of the histogram's runs. */
 bool facts_can_judge(const res_cpu_histogram *histogram);

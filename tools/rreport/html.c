@@ -71,13 +71,14 @@ static res_status add_facts(page *p, const report *r, const facts *f, res_error 
     return RES_OK;
 }
 
-static void add_histogram(page *p, const report *r, const res_cpu_histogram *h)
+static void add_histogram(page *p, const report *r, const facts *f)
 {
+    const res_cpu_histogram *h = f->histogram;
     bool is_graded = facts_can_judge(h);
     uint64_t bar_count = h->cpu_count < MAX_EMPTY_BARS ? h->cpu_count + 1 : 0;
     bar_count = bar_count > h->busy_count ? bar_count : h->busy_count;
     page_open_object(p, "histogram");
-    page_add_text(p, "basis", facts_explain_histogram(h));
+    page_add_text(p, "basis", f->histogram_basis);
     page_add_real(p, "average", (double)h->cpu_ns / (double)h->elapsed_ns);
     page_open_array(p, "bars");
     for (uint64_t cpus = 0; h->run_count && cpus < bar_count; cpus++) {
@@ -119,7 +120,7 @@ res_status report_html(const report *r, res_error *err)
     page_add_flag(&p, "mixesSides", report_mixes_sides(r));
     page_add_flag(&p, "readsSource", r->reads_source);
     RES_TRY(add_facts(&p, r, &f, err));
-    add_histogram(&p, r, f.histogram);
+    add_histogram(&p, r, &f);
     RES_TRY(add_events(&p, r, &f, err));
     RES_TRY(html_add_line_metrics(&p, r, err));
     RES_TRY(html_add_code(&p, r, err));

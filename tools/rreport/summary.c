@@ -176,21 +176,22 @@ static res_status print_bins(const report *r, const res_cpu_histogram *h, res_er
     return report_print(r, &g, err);
 }
 
-static res_status print_histogram(const report *r, const res_cpu_histogram *h, res_error *err)
+static res_status print_histogram(const report *r, const facts *f, res_error *err)
 {
+    const res_cpu_histogram *h = f->histogram;
     char text[512];
     char left_out[160] = "";
     putc('\n', r->out);
     report_print_line(r, STYLE_BOLD, "CPU utilization");
     if (!h->run_count)
-        return print_indented(r, STYLE_PLAIN, facts_explain_histogram(h), err);
+        return print_indented(r, STYLE_PLAIN, f->histogram_basis, err);
     RES_TRY(print_bins(r, h, err));
     if (h->left_out_runs)
         snprintf(left_out, sizeof left_out, " Runs that are left out for want of them: %s.",
                  units_count((double)h->left_out_runs).text);
     bool is_narrowed =
         r->picks_threads || (r->picks_samples && h->flags & RES_UTILIZATION_ESTIMATED);
-    snprintf(text, sizeof text, "%s%s%s%s", facts_explain_histogram(h), left_out,
+    snprintf(text, sizeof text, "%s%s%s%s", f->histogram_basis, left_out,
              is_narrowed ? " Only what the filter kept counts as busy." : "",
              h->flags & RES_UTILIZATION_MIXED_CPUS ? " The runs' CPU counts differ." : "");
     return print_indented(r, STYLE_DIM, text, err);
@@ -207,7 +208,7 @@ res_status report_summary(const report *r, res_error *err)
     RES_TRY(print_waits(r, &f.waits, &f.waits.working, err));
     RES_TRY(print_waits(r, &f.waits, &f.waits.idle, err));
     RES_TRY(print_hotspots(r, &f, err));
-    RES_TRY(print_histogram(r, f.histogram, err));
+    RES_TRY(print_histogram(r, &f, err));
     RES_TRY(print_groups(r, &f, FACTS_QUALITY, FACTS_PLATFORM, err));
     return print_groups(r, &f, FACTS_DETAILS, FACTS_DETAILS, err);
 }

@@ -68,13 +68,14 @@ static void add_time(const report *r, grid *g, const res_cpu_histogram *h, const
         g, (const char *[FIELD_COUNT]){"utilization", key, name, "", value, "nanoseconds", text});
 }
 
-static void add_histogram(const report *r, grid *g, const res_cpu_histogram *h)
+static void add_histogram(const report *r, grid *g, const facts *f)
 {
+    const res_cpu_histogram *h = f->histogram;
     const char *source = !h->run_count                          ? "unknown"
                          : h->flags & RES_UTILIZATION_ESTIMATED ? "estimated"
                                                                 : "measured";
     add_entry(g, (const char *[FIELD_COUNT]){"utilization", "source",
-                                             source, [TEXT] = facts_explain_histogram(h)});
+                                             source, [TEXT] = f->histogram_basis});
     for (size_t busy = 0; h->run_count && busy < h->busy_count; busy++) {
         char name[RES_DECIMAL_SIZE];
         add_time(r, g, h, "histogram", res_decimal_format((int64_t)busy, 0, 1, name),
@@ -152,7 +153,7 @@ res_status summary_print_structured(const report *r, const facts *f, res_error *
             add_waits(r, &g, &f->waits, &f->waits.working);
             add_waits(r, &g, &f->waits, &f->waits.idle);
             add_hotspots(r, &g, f);
-            add_histogram(r, &g, f->histogram);
+            add_histogram(r, &g, f);
         }
     }
     return r->format == FORMAT_XML ? print_xml(r, &g, err) : report_print(r, &g, err);

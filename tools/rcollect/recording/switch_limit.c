@@ -31,18 +31,33 @@ res_status switch_limit_check(switch_limit *limit, ring_set *rings, uint64_t now
     return RES_OK;
 }
 
-void switch_limit_remark(const event_plan *plan, const res_listener *notes)
+/* As in reports, a clock's samples serve before those of cycles. NULL if there are neither. */
+static const struct perf_event_attr *find_stand_in(const event_plan *plan)
 {
-    bool can_estimate = false;
+    const struct perf_event_attr *cycles = NULL;
     for (size_t i = 0; i < plan->events.specs.count; i++) {
         const struct perf_event_attr *attr = &plan->events.specs.items[i].attr;
-        can_estimate |=
-            res_perf_is_clock(attr) || (attr->type == PERF_TYPE_HARDWARE && attr->freq &&
-                                        (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES);
+        if (plan->events.specs.items[i].only_counts)
+            continue;
+        if (res_perf_is_clock(attr))
+            return attr;
+        if (!cycles && attr->type == PERF_TYPE_HARDWARE && attr->freq &&
+            (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES)
+            cycles = attr;
     }
+    return cycles;
+}
+
+void switch_limit_remark(const event_plan *plan, const res_listener *notes)
+{
+    const struct perf_event_attr *attr = find_stand_in(plan);
     res_remark(notes,
                "stopped recording thread switches, which came at over %d,000 a second on one CPU; "
                "CPU utilization is %s",
                SWITCHES_PER_SECOND / 1000,
-               can_estimate ? "estimated from the samples" : "unknown without samples of a clock");
+               !attr ? "unknown without samples of a clock"
+               : attr->exclude_kernel
+                   ? "estimated from the samples, and lacks the time in the kernel"
+               : attr->exclude_user ? "estimated from the samples, and lacks the user time"
+                                    : "estimated from the samples");
 }
