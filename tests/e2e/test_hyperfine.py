@@ -106,6 +106,13 @@ def test_sums_hold_only_what_was_measured():
     assert "0 samples was not measured" in run("rconvert", path, "--to", "csv").stderr
 
 
+@pytest.mark.parametrize("options, slow", [([], "20"), (["--sum"], "40")])
+def test_a_commands_total_is_its_self_however_often_it_ran(options, slow):
+    path = save_json(version_1({"quick": [1, 2, 3, 4], "slow": [10, 30]}))
+    row = read_csv(run("rreport", "bottom-up", path, *options, "--format", "csv").stdout)[0]
+    assert (row["function"], row["self"], row["total"]) == ("slow", slow, slow)
+
+
 def test_names_that_end_like_a_compilers_clones_stay_apart():
     commands = {"find": [1], "find.cold": [9], "cat a.part.1": [2], "cat a.part.2": [3]}
     assert {name: [int(row["self"])] for name, row in

@@ -80,6 +80,18 @@ static res_status walk_on(walk *w, res_error *err)
     return count_names(w, err);
 }
 
+static uint64_t run_count(const walk *w)
+{
+    return res_table_whole(w->table)->run_count;
+}
+
+/* A tree divides by all runs, where an independent row of a table has runs of its own. */
+static int64_t total_over_all_runs(const walk *w, const res_row *row)
+{
+    return (int64_t)((__int128)row->total * report_divisor(w->r, run_count(w)) /
+                     report_divisor(w->r, row->run_count));
+}
+
 /* Leaves the walk at the first node below the root. */
 static res_status walk_start(walk *w, uint32_t event, res_error *err)
 {
@@ -96,7 +108,7 @@ static res_status walk_start(walk *w, uint32_t event, res_error *err)
     RES_TRY(res_allocate(&w->totals, res_catalog_symbol_count(r->catalog), err));
     const res_row *row;
     for (size_t i = 0; w->is_bottom_up && (row = res_table_row(w->table, i)); i++)
-        w->totals[row->symbol] = row->total;
+        w->totals[row->symbol] = total_over_all_runs(w, row);
     RES_TRY(res_tree_iterator_create(r->catalog, event, &opts, &w->iterator, err));
     RES_TRY(walk_on(w, err));
     return walk_on(w, err);
@@ -107,11 +119,6 @@ static bool fills_part(walk *w)
     bool is_full = w->part_bytes >= PART_BYTES;
     w->part_bytes = is_full ? 0 : w->part_bytes;
     return is_full;
-}
-
-static uint64_t run_count(const walk *w)
-{
-    return res_table_whole(w->table)->run_count;
 }
 
 /* ---- For programs ---- */
