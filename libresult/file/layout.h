@@ -6,7 +6,7 @@
 
 enum {
     RES_FORMAT_MAJOR = 1,
-    RES_FORMAT_MINOR = 0,
+    RES_FORMAT_MINOR = 1,
     RES_HEADER_BYTES = 32,
     RES_SIGNATURE_BYTES = 16, /* of the header: the same in every version */
     RES_FRAME_PREFIX_BYTES = 8,

@@ -1,5 +1,6 @@
 /* Walks a file's frames, by its index if that is intact and else by scanning, and reports what is
  * missing or damaged. */
+#include "file/features.h"
 #include "file/layout.h"
 #include "file/loader.h"
 #include "file/unpacker.h"
@@ -143,10 +144,12 @@ static res_status unpack(reader *r, res_chunk_position position, const res_chunk
 static res_status load(reader *r, const res_chunk *chunk, res_chunk_position position,
                        res_error *err)
 {
-    if (chunk->n_required)
-        return res_fail(err, RES_E_TOO_NEW,
-                        "it needs format feature %u; upgrade libresult to read it",
-                        chunk->required[0]);
+    for (size_t i = 0; i < chunk->n_required; i++) {
+        if (!res_feature_is_known(chunk->required[i]))
+            return res_fail(err, RES_E_TOO_NEW,
+                            "it needs format feature %u; upgrade libresult to read it",
+                            chunk->required[i]);
+    }
     r->inflated_bytes += res_chunk_is_timeline(chunk) ? 0 : r->unpacker.inflated.count;
     RES_TRY(res_layout_check_inflation(r->inflated_bytes, r->result->storage.size, err));
     if (res_message_has_unknown_fields(&chunk->base))

@@ -1,5 +1,6 @@
 #include "file/sink.h"
 
+#include "file/features.h"
 #include "file/quick_pack.h"
 #include "support/cancel.h"
 
@@ -129,6 +130,9 @@ static res_status write_part(res_sink *sink, ProtobufCMessage *part, packer *pac
     chunk.file_id = sink->file_id;
     chunk.sequence = sink->entries.count;
     wrap(&chunk, &part);
+    uint32_t feature = run ? res_feature_needed(&chunk, run) : 0;
+    chunk.required = &feature;
+    chunk.n_required = feature != 0;
     RES_TRY(pack(&chunk, &sink->packed, &packed, err));
     res_arena_reset(&sink->scratch);
     RES_TRY(compress(sink, &packed, effort_for(sink, &chunk, run), err));

@@ -22,6 +22,8 @@ xxhash, zstandard, descriptors, factory = map(import_module, (
 # The columns that figures need, each table's first one first. A + marks a delta column.
 TABLES = {"strings": ["text"], "modules": ["path"], "functions": ["+name", "linkage_name"],
           "locations": ["+file_offset", "module"], "stacks": ["location", "parent_distance"]}
+# Neither changes a run's own figures: 1 is for sums and intervals over runs, and 2 for counters.
+FEATURES = {1, 2}
 
 
 def demand(condition: object, complaint: str) -> None:
@@ -57,7 +59,7 @@ def read_chunks(data: bytes) -> tuple[list[Any], bool]:
         chunk = message["result.v1.Chunk"].FromString(content)
         if (chunk.file_id, chunk.sequence) != (file_id, len(chunks)):
             break
-        demand(not chunk.required, "an unknown feature is required; upgrade")
+        demand(set(chunk.required) <= FEATURES, "an unknown feature is required; upgrade")
         frame, rest = rest[:len(rest) - len(inflater.unused_data)], inflater.unused_data
         entries.append((len(frame), check(frame)))
         chunks.append(chunk)

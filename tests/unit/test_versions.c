@@ -80,9 +80,10 @@ static void what_must_be_understood_asks_for_an_upgrade(void **state)
     fixture_remarks remarks = {""};
     res_result *result;
     f.major = 2;
-    MUST_FAIL(RES_E_TOO_NEW, "version 2.0 is not version 1; upgrade",
+    MUST_FAIL(RES_E_TOO_NEW, "version 2.1 is not version 1; upgrade",
               open_forgery(&f, &remarks, &result, &err));
-    f.major = f.minor = 1;
+    f.major = 1;
+    f.minor = 7;
     for (size_t i = 0; i < f.chunks.count; i++) {
         res_bytes *message = &f.chunks.items[i].message;
         MUST(res_vec_append(message, requires_five, sizeof requires_five, &err));

@@ -114,7 +114,9 @@ static res_status finish(run_pair *pair, res_error *err)
     for (size_t i = 0; i < RES_COUNT_OF(pair->runs); i++) {
         run_state *run = &pair->runs[i];
         res_listener notes = notes_listener(&run->ending.notes);
-        res_remark(&notes, "the two commands took turns, so elapsed times mean nothing");
+        res_remark(
+            &notes,
+            "the two commands took turns, so elapsed times mean nothing, nor does CPU utilization");
         if (pair->turns.sides[i].was_refused)
             res_remark(&notes, "a process of another user could not be stopped, and took no turns");
         collector->exit_status = STATUS_OWN_FAILURE;
