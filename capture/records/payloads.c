@@ -19,14 +19,6 @@ bool res_perf_may_sample_loads(const struct perf_event_attr *attr)
 
 /* ---- The request ---- */
 
-static char *trim(char *text)
-{
-    text += strspn(text, " ");
-    for (size_t length = strlen(text); length && text[length - 1] == ' ';)
-        text[--length] = '\0';
-    return text;
-}
-
 static res_status want_label(res_field_request *request, const char *name, res_error *err)
 {
     if (!*name)
@@ -46,8 +38,8 @@ static res_status want_weight(res_field_request *request, const char *weight, re
     char *rest = res_arena_copy(&request->arena, weight, strlen(weight));
     if (!rest)
         return res_fail_memory(err);
-    request->weight.name = trim(strsep(&rest, ":"));
-    request->weight_unit = rest ? trim(rest) : "count";
+    request->weight.name = res_text_trim(strsep(&rest, ":"));
+    request->weight_unit = rest ? res_text_trim(rest) : "count";
     if (!*request->weight.name || !*request->weight_unit || strchr(weight, ','))
         return res_fail(err, RES_E_INVALID,
                         "the weight is one field, as in size or size:bytes, and not '%s'", weight);
@@ -62,7 +54,7 @@ res_status res_field_request_init(res_field_request *request, const char *labels
     if (labels && !rest)
         return res_fail_memory(err);
     while (rest)
-        RES_TRY(want_label(request, trim(strsep(&rest, ",")), err));
+        RES_TRY(want_label(request, res_text_trim(strsep(&rest, ",")), err));
     return weight ? want_weight(request, weight, err) : RES_OK;
 }
 

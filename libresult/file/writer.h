@@ -56,10 +56,6 @@ static inline RES_MUST_USE res_status res_writer_step(res_writer *writer, res_er
     return cancel->is_requested ? res_cancel_check_at(cancel, writer->step_count++, err) : RES_OK;
 }
 
-/* RES_E_INVALID unless `run` has begun and not ended. */
-RES_MUST_USE res_status res_writer_find_run(res_writer *writer, uint32_t run, res_open_run **out,
-                                            res_error *err);
-
 /* Writes all that the run has gathered but its sums, after what that refers to. */
 RES_MUST_USE res_status res_writer_drain_run(res_writer *writer, res_open_run *open,
                                              res_error *err);

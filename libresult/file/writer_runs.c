@@ -11,7 +11,8 @@ enum { BLOCK_ROWS = 1 << 13 };
 /* New symbols are written before the blocks that use them, and pack better in larger parts. */
 enum { HELD_ROWS = 4 * BLOCK_ROWS };
 
-res_status res_writer_find_run(res_writer *writer, uint32_t run, res_open_run **out, res_error *err)
+/* RES_E_INVALID unless `run` has begun and not ended. */
+static res_status find_run(res_writer *writer, uint32_t run, res_open_run **out, res_error *err)
 {
     if (run >= writer->open_runs.count || !writer->open_runs.items[run])
         return res_fail(err, RES_E_INVALID, "run %u is not open", run);
@@ -158,7 +159,7 @@ res_status res_writer_end_run(res_writer *writer, uint32_t run, const res_run_ou
                               res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(set_outcome(open, outcome, err));
     RES_TRY(refuse_repeat(writer, open->run, err));
     RES_TRY(res_writer_drain_run(writer, open, err));
@@ -185,7 +186,7 @@ res_status res_writer_add_event(res_writer *writer, uint32_t run, const res_even
 {
     res_open_run *open;
     res_event own;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(res_struct_copy(&own, sizeof own, event, err));
     if (open->is_announced)
         return res_fail(err, RES_E_INVALID, "run %u takes no more events once it is written", run);
@@ -200,7 +201,7 @@ res_status res_writer_add_property(res_writer *writer, uint32_t run, const char 
                                    const char *value, res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     return res_run_add_property(open->run, (res_pair){key, value}, err);
 }
 
@@ -208,7 +209,7 @@ res_status res_writer_add_member(res_writer *writer, uint32_t run, const res_run
                                  res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     open->run->lacks_module_lists = true;
     return res_vec_push(&open->run->members, *member, err);
 }
@@ -218,7 +219,7 @@ res_status res_writer_add_thread(res_writer *writer, uint32_t run, const res_thr
 {
     res_open_run *open;
     res_thread row = *thread;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(res_tables_intern(&writer->result->tables, &row.name, err));
     RES_TRY(res_tables_intern(&writer->result->tables, &row.process_name, err));
     uint32_t key;
@@ -289,7 +290,7 @@ res_status res_writer_add_sample(res_writer *writer, uint32_t run, const res_sam
                                  res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(check_reserved(sample->reserved, err));
     RES_TRY(add_up(writer, open, sample->event, sum_of(sample), true, err));
     ADD_TO_TIMELINE(writer, open, samples, *sample, err);
@@ -300,7 +301,7 @@ res_status res_writer_add_sum(res_writer *writer, uint32_t run, uint32_t event, 
                               res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(check_reserved(sum->reserved, err));
     return add_up(writer, open, event, *sum, false, err);
 }
@@ -310,7 +311,7 @@ res_status res_writer_add_counter(res_writer *writer, uint32_t run, uint32_t eve
 {
     res_open_run *open;
     res_event_data *data;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(find_event(open->run, event, &data, err));
     RES_TRY(res_add_checked(&data->counter.value, counter->value, err));
     RES_TRY(res_add_checked(&data->counter.enabled_ns, counter->enabled_ns, err));
@@ -323,7 +324,7 @@ res_status res_writer_count_switch(res_writer *writer, uint32_t run, const res_s
                                    res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(check_ids(writer, open->run, change->thread, 0, 0, err));
     return res_occupancy_switch(&open->occupancy, change->time_ns,
                                 open->run->threads.items[change->thread].tid,
@@ -343,7 +344,7 @@ res_status res_writer_add_span(res_writer *writer, uint32_t run, const res_span 
                                res_error *err)
 {
     res_open_run *open;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(check_reserved(span->reserved, err));
     RES_TRY(check_ids(writer, open->run, span->thread, 0, span->labels, err));
     ADD_TO_TIMELINE(writer, open, spans, *span, err);
@@ -355,7 +356,7 @@ res_status res_writer_add_task(res_writer *writer, uint32_t run, const res_task 
 {
     res_open_run *open;
     res_task own;
-    RES_TRY(res_writer_find_run(writer, run, &open, err));
+    RES_TRY(find_run(writer, run, &open, err));
     RES_TRY(res_struct_copy(&own, sizeof own, task, err));
     RES_TRY(check_ids(writer, open->run, own.thread, 0, 0, err));
     return res_run_add_task(open->run, own, err);
