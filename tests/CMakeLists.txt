@@ -19,6 +19,9 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_executable(write_golden golden/write.c)
+target_link_libraries(write_golden PRIVATE unit-fixtures result-code-schema)
+
 # The programs that ./dev bench measures with.
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
 foreach(source ${bench_sources})

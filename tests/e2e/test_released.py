@@ -1,4 +1,4 @@
-"""What scripts written against a release rely on: flags, their words, columns and keys.
+"""What scripts written against a release rely on: flags, their words, columns, keys and statuses.
 
 Every check lets more be there. So add to these lists with each release, and never take from them.
 """
@@ -11,27 +11,34 @@ from xml.etree import ElementTree
 
 import pytest
 
-from comparing import sides
+from comparing import PROGRAM, diff_rows, recorded, sides
 from harness import ROOT, run, table
+from machine_code import assemble, sampled, symbols_of
 from reports import phases, text
 from scene import scene
 from tables import save
 
+ADDITIONS = ROOT / "tests/golden/v1.1-additions.res"
+
 # ---- Flags. One that takes a value ends in =. ----
 
-INPUT_FLAGS = """--from= --symfs= --kallsyms= --debuginfod --where= --process= --thread= --time=
-                 --label= --function="""
+FRAME_FLAGS = "--show= --hide= --scripts"
+INPUT_FLAGS = f"""--from= --symfs= --kallsyms= --debuginfod --where= --process= --thread= --time=
+                  --label= --function= --fields= --weight= --started= {FRAME_FLAGS}"""
 FLAGS = {
-    "rcollect": """-p,--pid= --process= -a,--all --delay= -d,--duration= --start-paused --repeat=
-                   --versus= -e,--event= --analysis= --spread --list -F,--frequency= -c,--period=
-                   --count --sampler= --stacks= --stack-size= --no-switches --label= --embed-source
-                   -q,--quiet""",
-    "rconvert": f"--to= --sum --event= --no-inline {INPUT_FLAGS}",
+    "rcollect": f"""-p,--pid= --process= -a,--all --delay= -d,--duration= --start-paused --repeat=
+                    --versus= -e,--event= --analysis= --spread --list -F,--frequency= -c,--period=
+                    --count --sampler= --stacks= --stack-size= --no-switches --label=
+                    --embed-source -q,--quiet --children --cgroup= --cpu= --together
+                    --together-cpus= --fields= --weight= --wall --check --runtimes --rotate= --keep=
+                    --embed-code {FRAME_FLAGS}""",
+    "rconvert": f"--to= --sum --event= --no-inline --embed-code {INPUT_FLAGS}",
     "rmerge": f"--files-from= --collapse= --skip-bad --list= {INPUT_FLAGS}",
     "rreport": f"""--event= --sum --no-inline --format= --by= -n,--top= --threshold= --depth=
-                   --analysis= --variant= --total --source-dir= --embed-source {INPUT_FLAGS}""",
+                   --analysis= --variant= --total --source-dir= --embed-source --sort= --core=
+                   {INPUT_FLAGS}""",
     "rdiff": f"""--split= --base= --by= --event= --total --normalize --no-inline --fail-above=
-                 -n,--top= --format= {INPUT_FLAGS}""",
+                 -n,--top= --format= --series --gate= {INPUT_FLAGS}""",
 }
 
 
@@ -45,14 +52,16 @@ def test_flags(tool):
     assert {*FLAGS[tool].split(), "-o,--output=", "-h,--help", "--version"} - found == set()
 
 
-KEYS = "function module line thread process run host event task label:KEY"
-IMPORTS = "res perf pprof csv folded vtune perfstat"
+KEYS = "function module line thread process program run host event task label:KEY"
+IMPORTS = """res perf pprof csv folded vtune perfstat jfr heapprofile cpuprofile speedscope
+             hyperfine gbench callgrind perfscript"""
 
 
 @pytest.mark.parametrize("tool, flag, words", [
     ("rcollect", "--stacks", "dwarf fp none"), ("rcollect", "--sampler", "auto perf user"),
     ("rmerge", "--list", "files runs"),
-    ("rconvert", "--to", "res perf pprof csv folded firefox svg"),
+    ("rconvert", "--to", "res perf pprof csv folded firefox svg speedscope"),
+    ("rreport", "--sort", "self total"), ("rdiff", "--gate", "rows memory"),
     ("rreport", "--format", "text csv json xml"), ("rreport", "--by", KEYS),
     ("rdiff", "--format", "text csv json markdown html"), ("rdiff", "--by", KEYS),
     *[(tool, "--from", IMPORTS) for tool in ("rconvert", "rmerge", "rreport", "rdiff")]])
@@ -69,7 +78,10 @@ SAMPLED = f"{COMMON} --event=cpu-clock --no-inline"
 
 
 @pytest.mark.parametrize("view, flags", [
-    ("summary", f"{SAMPLED} --top=1"), ("hotspots", f"{SAMPLED} --top=1 --by=line"),
+    ("summary", f"{SAMPLED} --top=1"), ("hotspots", f"{SAMPLED} --top=1 --by=line --sort=self"),
+    ("callers", f"{SAMPLED} --top=1 --by=line --sort=self"),
+    ("callees", f"{SAMPLED} --top=1 --by=line --sort=self"),
+    ("hotspots", "--show=app --hide=main"),
     ("top-down", f"{SAMPLED} --threshold=1 --depth=2"),
     ("bottom-up", f"{SAMPLED} --threshold=1 --depth=2"), ("source", f"{SAMPLED} --source-dir=."),
     ("metrics", f"{COMMON} --no-inline --top=1 --by=line --total --analysis=hotspots "
@@ -86,10 +98,10 @@ def test_flags_that_views_take(view, flags):
 KEY_COLUMNS = {
     "function": "function module", "module": "module", "line": "file line# function module",
     "thread": "thread tid#", "process": "process pid#", "run": "run", "host": "host", "event": "",
-    "task": "task", "label:phase": "label"}
+    "task": "task", "label:phase": "label", "program": "program"}
 HOTSPOTS = "event unit runs# samples# self# total# self_ci95#"
 SPLIT = "self_poor# self_ok# self_ideal# utilization"
-METRICS = "analysis variant scope kind name unit value# samples# reliable# note"
+METRICS = "analysis variant scope kind name unit value# samples# reliable# note core"
 TREE = "event unit id# parent# depth# function module runs# samples# self# total#"
 TASKS = """domain task count# total_ns# mean_ns# max_ns# p50_ns# p90_ns# p99_ns# thread_percent#
            runs#"""
@@ -106,7 +118,7 @@ VIEW_COLUMNS = {
 }
 CHANGES = """event unit base# new# change_percent# p_adjusted# verdict presence difference#
              difference_ci95# change_percent_ci95# p# detectable_percent# runs_needed# base_runs#
-             new_runs#"""
+             new_runs# pairs# withheld group"""
 EXPORT = """run host process thread event unit stack function module file line samples value counted
             pid tid labels sample_labels partial run_count event_index stack_modules stack_symbols
             stack_files stack_inlined event_details run_details run_modules"""
@@ -134,6 +146,25 @@ def test_columns_of_rreport(view):
 @pytest.mark.parametrize("key", [key for key in KEY_COLUMNS if key not in ("run", "host")])
 def test_columns_of_rdiff(key):
     check_columns(f"{CHANGES} {KEY_COLUMNS[key]}", "rdiff", *sides(), "--by", key)
+
+
+@pytest.mark.parametrize("view, function", [("callers", "solve"), ("callees", "main")])
+def test_columns_of_calls(view, function):
+    check_columns(f"{HOTSPOTS} function module {SPLIT}", "rreport", view, ADDITIONS, "--function",
+                  function)
+
+
+def test_columns_of_loads():
+    check_columns("function module level runs# samples# loads# latency# mean_latency#",
+                  "rreport", "memory", ADDITIONS)
+
+
+def test_columns_of_assembly():
+    binary = assemble("aarch64")
+    path = sampled(binary, (symbols_of(binary)["again"][0], 5), options=["--symfs", "/"])
+    check_columns("""event unit function module build_id address instruction file line# inlined
+                     runs# samples# self# target hottest_loop#""", "rreport", "assembly", path,
+                  "--symfs", "/")
 
 
 def test_columns_of_the_export():
@@ -181,6 +212,13 @@ def test_keys_of_the_summary():
     assert {"key", "name", "module", "value", "unit"} <= root.find("hotspots/entry").attrib.keys()
 
 
+def test_keys_of_a_summary_of_waits():
+    assert ("waits", "futex") in {(row["section"], row["key"])
+                                  for row in table("summary", ADDITIONS, "--event", "wall-clock")}
+    assert {row["label"] for row in table("hotspots", ADDITIONS, "--by", "label:state", "--event",
+                                          "wall-clock")} == {"running", "waiting"}
+
+
 def test_words_in_the_cells_of_metrics():
     path = a_run_that_knows_everything()
     rows = table("metrics", path, status=3) + table("metrics", path, "--total", status=3)
@@ -197,12 +235,39 @@ def test_words_in_the_cells_of_metrics():
     ("uarch", """ipc retiring front_end_bound bad_speculation back_end_bound smt_contention
                  front_end_stalls back_end_stalls""",
      """skylake skylake-smt icelake sapphirerapids lunarlake zen4 zen5 neoverse-n1 neoverse-n2
-        neoverse-n2-r0p2 neoverse-v1 neoverse-v2 neoverse-v3 generic""")],
+        neoverse-n2-r0p2 neoverse-v1 neoverse-v2 neoverse-v3 generic skylake-smt-thread
+        icelake-general sapphirerapids-general lunarlake-general gracemont crestmont skymont""")],
     ids=["hotspots", "snapshot", "memory", "uarch"])
 def test_names_in_the_shipped_analyses(analysis, metrics, variants):
     root = ElementTree.parse(ROOT / "analyses" / f"{analysis}.xml")
     for tag, names in (("metric", metrics), ("variant", variants)):
         assert set(names.split()) <= {element.get("name") for element in root.iter(tag)}
+
+
+# ---- Exit statuses ----
+
+def test_statuses_of_the_tools_that_read():
+    partial = ROOT / "tests/golden/v1.0-unfinished.res"
+    for tool, *words in [("rreport",), ("rconvert", "-o", "a.csv"), ("rmerge", "-o", "a.res")]:
+        for status, last in enumerate([scene("one.res"), "missing.res", "--no-such-flag", partial]):
+            run(tool, *words, last, status=status)
+
+
+def test_statuses_of_the_gate_and_names_of_measures():
+    base, heavy = recorded("base.csv", 1), recorded("heavy.csv", 2, mib=200)
+    moved = recorded("moved.csv", 3, PROGRAM | {"parse": 200, "render": 450})
+    for new, gate in (heavy, "memory"), (moved, "rows"):
+        run("rdiff", base, new, "--fail-above", 5)
+        run("rdiff", base, new, "--fail-above", 5, "--gate", gate, status=4)
+    for measure in ("elapsed", "cpu-time", "max-rss"):
+        assert {row["event"] for row in diff_rows(base, heavy, "--event", measure)} == {measure}
+
+
+def test_statuses_of_rcollect(perf_event):
+    Path("text").touch()
+    for status, *words in [(7, "sh", "-c", "exit 7"), (143, "sh", "-c", "kill $$"),
+                           (125, "--keep", 2, "true"), (126, "./text"), (127, "./missing")]:
+        run("rcollect", "--count", *words, status=status)
 
 
 # ---- The agent ----

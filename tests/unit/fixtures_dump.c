@@ -65,6 +65,8 @@ static void dump_records(FILE *out, const res_run *run)
             end->thread_count, end->lost_samples, end->throttles, end->cut_stacks);
     for (size_t i = 0; i < end->busy_count; i++)
         fprintf(out, " %" PRIu64, end->busy_ns[i]);
+    if (end->max_rss_bytes)
+        fprintf(out, " max rss %" PRIu64, end->max_rss_bytes);
     putc('\n', out);
 }
 
@@ -126,6 +128,15 @@ static void dump_timeline(FILE *out, const res_result *result, uint32_t index, i
     }
 }
 
+static void dump_attachment(FILE *out, const res_attachment *a)
+{
+    fprintf(out, "attachment %u %s ", a->kind, a->name);
+    for (size_t i = 0; i < a->content_bytes; i++)
+        fprintf(out, a->kind == RES_ATTACHMENT_CODE ? "%02x" : "%c",
+                ((const uint8_t *)a->content)[i]);
+    putc('\n', out);
+}
+
 char *fixture_dump(const res_result *result)
 {
     char *text;
@@ -134,8 +145,7 @@ char *fixture_dump(const res_result *result)
     const res_attachment *a;
     const res_run *run;
     for (uint32_t i = 0; (a = res_result_attachment(result, i)); i++)
-        fprintf(out, "attachment %u %s %.*s\n", a->kind, a->name, (int)a->content_bytes,
-                (const char *)a->content);
+        dump_attachment(out, a);
     for (uint32_t i = 0; (run = res_result_run(result, i)); i++) {
         dump_records(out, run);
         for (uint32_t e = 0; e < res_run_event_count(run); e++)

@@ -1,6 +1,6 @@
 # Turns a tool's --help into a man page, so that the two cannot differ. help2man would run the
 # examples and exit statuses together.
-#   TOOL --help | awk -v tool=TOOL -v summary=TEXT -v version=1.0.0 -f man_page.awk
+#   TOOL --help | awk -v tool=TOOL -v summary=TEXT -v version=X.Y.Z -f man_page.awk
 
 function escaped(text) {
     gsub(/\\/, "&e", text)

@@ -8,7 +8,7 @@
 
 /* The release that these headers belong to. res_version gives that of the library in use. */
 #define RES_VERSION_MAJOR 1
-#define RES_VERSION_MINOR 0
+#define RES_VERSION_MINOR 1
 #define RES_VERSION_PATCH 0
 
 #ifdef __cplusplus
