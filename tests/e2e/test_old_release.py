@@ -58,6 +58,12 @@ VIEWS = ["top-down --threshold 0", "bottom-up --threshold 0", "runs", "tasks", "
 UTILIZATION = {"self_poor", "self_ok", "self_ideal", "utilization", "busy_cpus"}
 
 
+def rows_in(done):
+    """The last digits of an interval depend on the order in which its terms are added."""
+    return [{name: f"{float(cell):.8g}" if cell and name.endswith("_ci95") else cell
+             for name, cell in row.items()} for row in read_csv(done.stdout)]
+
+
 def assert_read_alike(old, path, unlike=frozenset(), more_events=frozenset()):
     """Both releases give the same rows, but for the columns and the summary's parts in `unlike`.
     Only today's has the rows of `more_events`, and its summary may say more."""
@@ -71,7 +77,7 @@ def assert_read_alike(old, path, unlike=frozenset(), more_events=frozenset()):
         done = [run(program, *view.split(), path, "--format", "csv", status=None)
                 for program in (old / "rreport", "rreport")]
         assert done[0].returncode == done[1].returncode, view
-        then, now = (read_csv(one.stdout) for one in done)
+        then, now = map(rows_in, done)
         assert then or not now, view
         assert then or view != "hotspots --by event"
         columns = [name for name in then[0] if name not in unlike | {"text"}] if then else []
@@ -179,6 +185,6 @@ def test_its_programs_work_with_todays_libraries(old, busy):
         for tool, *words in [("rconvert", "--to", "csv", "-o", "-"),
                              *(("rreport", *view.split(), "--format", "csv") for view in VIEWS)]:
             own = run(old / tool, *words, path, status=None)
-            assert run(old / tool, *words, path, env=todays, status=own.returncode).stdout \
-                == own.stdout, words
+            assert rows_in(run(old / tool, *words, path, env=todays, status=own.returncode)) \
+                == rows_in(own), words
     assert "[total]" in run(old / "rdiff", "result.res", "--format", "csv", env=todays).stdout
