@@ -7,7 +7,8 @@ import struct
 from pathlib import Path
 from typing import Callable
 
-from measure import Command, agree, output_of, print_header, print_row, race, report
+from measure import (Command, agree, copy_as_runs, output_of, print_header, print_row, race,
+                     report)
 
 CODE_START = 0x400000
 USER_CONTEXT = 2**64 - 512
@@ -138,14 +139,12 @@ def viewing(view: str, functions: int, stacks: int, repeats: int = 1) -> Command
 
 
 def runs_folder(count: int) -> Path:
-    """Each copy has a path of its own, and so a run id of its own."""
     folder = Path(f"growth/runs{count}")
     if not folder.exists():
         folder.mkdir()
         data = write_recording(Path("growth/run.data"), samples=1000)
         output_of("rconvert", data, "-o", "growth/run.pb.gz")
-        for number in range(count):
-            shutil.copyfile("growth/run.pb.gz", folder / f"{number}.pb.gz")
+        copy_as_runs(Path("growth/run.pb.gz"), folder, count)
     return folder
 
 
@@ -155,7 +154,9 @@ def merging(count: int, *options: str) -> Command:
 
 def reporting_runs(count: int) -> Command:
     output_of(*merging(count))
-    return ["rreport", "hotspots", f"growth/merged{count}.res"]
+    merged = Path(f"growth/merged{count}.res")
+    agree("the number of runs", int(report(merged)[0]["runs"]), count)
+    return ["rreport", "hotspots", merged]
 
 
 def comparing(count: int) -> Command:

@@ -1,6 +1,7 @@
 """Runs commands in turn and prints their medians side by side."""
 
 import csv
+import gzip
 import io
 import os
 import statistics
@@ -76,3 +77,14 @@ def print_header(*titles: str) -> None:
 
 def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def copy_as_runs(profile: Path, folder: Path, count: int) -> list[Path]:
+    """Copies of a pprof file. One that we exported names its run, so each gets another id."""
+    run_id = output_of("rreport", "runs", profile, "--format", "csv").splitlines()[1][:32].encode()
+    content = gzip.decompress(profile.read_bytes())
+    copies = [folder / f"{number}.pb.gz" for number in range(count)]
+    for number, copy in enumerate(copies, 1):
+        copy.write_bytes(gzip.compress(content.replace(run_id, b"%032x" % number), 6)
+                         if run_id in content else profile.read_bytes())
+    return copies

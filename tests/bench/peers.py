@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from measure import (Command, Cost, agree, output_of, print_header, print_row, race, report)
+from measure import (Command, Cost, agree, copy_as_runs, output_of, print_header, print_row, race,
+                     report)
 
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[2] / "shared"
@@ -120,7 +121,7 @@ def bench_merge(rounds: int) -> None:
         source = Path("own.pb.gz")
         output_of("rconvert", converted(fp_recording())[0], "-o", source)
     Path("copies").mkdir(exist_ok=True)
-    profiles = [Path(shutil.copyfile(source, f"copies/{i}.pb.gz")) for i in range(COPIES)]
+    profiles = copy_as_runs(source, Path("copies"), COPIES)
     results = [Path(f"copies/{i}.res") for i in range(COPIES)]
     for profile, result in zip(profiles, results):
         output_of("rconvert", profile, "-o", result)
