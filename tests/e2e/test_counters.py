@@ -227,12 +227,13 @@ def test_a_comparison_judges_the_cycles_of_all_kinds_of_core(busy):
 
 
 def test_units_outside_the_cores(whole_machine):
-    run("rcollect", "-a", "-d", 0.1, "--count", "-e",
+    run("rcollect", "-a", "-d", 0.3, "--count", "-e",
         "cpu-clock,power/energy-pkg/,uncore_imc/cas_count_read/", env=on("skylake"))
     units = {row["event"]: row["unit"] for row in hotspots("result.res", "--by", "event")}
     found = counts()
     seconds = found["power/energy-pkg/"] / WATTS
-    assert units["power/energy-pkg/"] == "Joules" and 0.09 < seconds < 30
+    assert units["power/energy-pkg/"] == "Joules"
+    assert seconds * 1e9 == approx(found["cpu-clock"] / os.cpu_count(), rel=0.5)
     for name in "uncore_imc_0/cas_count_read/", "uncore_imc_1/cas_count_read/":
         assert units[name] == "MiB"
         assert found[name] * 2 ** 20 == approx(READ_BYTES_PER_NS * 1e9 * seconds, rel=0.5)
