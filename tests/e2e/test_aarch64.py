@@ -13,9 +13,9 @@ pytestmark = pytest.mark.full
 CROSS = BUILD / "aarch64"
 QEMU = ["qemu-aarch64", "-L", BUILD / "aarch64-sysroot"]
 FORMAT_TESTS = {"test_file", "test_versions", "test_damage", "test_merge", "test_round_trips"}
-# The first three open binaries, whose mappings qemu-user cannot duplicate (mremap from size 0).
+# The first four open binaries, whose mappings qemu-user cannot duplicate (mremap from size 0).
 # The last would take minutes with emulated floating point.
-LEFT_OUT = "^test_(symbols|symbols_search|unwind|compare_rates)$"
+LEFT_OUT = "^test_(symbols|symbols_search|symbol_cache|unwind|compare_rates)$"
 
 
 @pytest.fixture(scope="module", autouse=True)
