@@ -135,6 +135,8 @@ def test_a_cgroup_with_those_below_it_until_it_is_removed(app, cgroups):
             wait_for_recording()
             (unit.folder / "cgroup.procs").write_text(str(old.pid))
             go_on(old)
+            # A newcomer's maps can be read only while it lives.
+            wait_until(lambda: app.name in Path(f"/proc/{rcollect.pid}/maps").read_text())
             finish(old)
             inner.folder.mkdir()
             run(app, "threads", 50, preexec_fn=inner.join)
