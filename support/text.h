@@ -69,4 +69,12 @@ static inline const char *res_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+/* `list` ends with NULL. */
+static inline bool res_text_is_among(const char *text, const char *const *list)
+{
+    while (*list && !res_text_equals(text, *list))
+        list++;
+    return *list != NULL;
+}
+
 #endif

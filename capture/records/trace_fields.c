@@ -22,9 +22,7 @@ static bool is_one_of(const char *type, const char *const *names)
 {
     if (res_text_starts_with(type, "const "))
         type += strlen("const ");
-    while (*names && !res_text_equals(type, *names))
-        names++;
-    return *names;
+    return res_text_is_among(type, names);
 }
 
 /* The arguments of a system call are stored as whole unsigned registers, whatever their types. */

@@ -2,6 +2,7 @@
  * are no locks, and a reader's mapping stays good when the file is replaced or removed. */
 #include "capture/symbols/disk_cache.h"
 
+#include "support/descriptor.h"
 #include "support/text.h"
 #include "support/vec.h"
 
@@ -41,12 +42,6 @@ typedef struct entry_trailer {
 
 RES_DEFINE_SCOPED(DIR, closedir)
 
-static void close_descriptor(const int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-}
-
 /* ---- The folder ---- */
 
 /* Under sudo, the home may be another user's, and a folder of root's would be in their way. */
@@ -76,7 +71,7 @@ static int open_cache_home(void)
         path[--length] = '\0';
     const char *name = res_base_name(path);
     RES_AUTO_FREE char *above = strndup(path, (size_t)(name - path));
-    RES_SCOPED(close_descriptor)
+    RES_SCOPED(res_close_descriptor)
     int parent = above ? open(above, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     return enter_folder(parent, name);
 }
@@ -112,18 +107,18 @@ static bool is_private(int fd, struct stat *status)
 static int open_folder(void)
 {
     const char *is_off = getenv("RESULT_NO_CACHE");
-    RES_SCOPED(close_descriptor) int home = is_off && *is_off ? -1 : open_cache_home();
+    RES_SCOPED(res_close_descriptor) int home = is_off && *is_off ? -1 : open_cache_home();
     int folder = enter_folder(home, "libresult");
     struct stat status;
     if (is_private(folder, &status) && !is_remote(folder))
         return folder;
-    close_descriptor(&folder);
+    res_close_descriptor(&folder);
     return -1;
 }
 
 bool res_disk_cache_is_usable(void)
 {
-    RES_SCOPED(close_descriptor) int folder = open_folder();
+    RES_SCOPED(res_close_descriptor) int folder = open_folder();
     return folder >= 0;
 }
 
@@ -157,8 +152,8 @@ res_cache_entry res_disk_cache_find(const char *name, uint64_t key)
 {
     char file[NAME_MAX];
     snprintf(file, sizeof file, "%s" ENDING, name);
-    RES_SCOPED(close_descriptor) int folder = open_folder();
-    RES_SCOPED(close_descriptor)
+    RES_SCOPED(res_close_descriptor) int folder = open_folder();
+    RES_SCOPED(res_close_descriptor)
     int fd = folder < 0 ? -1 : openat(folder, file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     if (!is_private(fd, &status) || !S_ISREG(status.st_mode) ||
@@ -205,7 +200,7 @@ static bool trim(int folder)
     int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     RES_SCOPED(closedir_scoped) DIR *listing = fdopendir(fd);
     if (!listing) {
-        close_descriptor(&fd);
+        res_close_descriptor(&fd);
         return false;
     }
     RES_AUTO_VEC RES_VEC(listed_file) files = {0};
@@ -266,7 +261,7 @@ static bool write_entry(int fd, uint64_t key, const struct iovec *parts, size_t 
 
 void res_disk_cache_store(const char *name, uint64_t key, const struct iovec *parts, size_t count)
 {
-    RES_SCOPED(close_descriptor) int folder = open_folder();
+    RES_SCOPED(res_close_descriptor) int folder = open_folder();
     uint64_t file_size = sizeof(entry_trailer);
     for (size_t i = 0; i < count; i++)
         file_size += parts[i].iov_len;
@@ -277,7 +272,7 @@ void res_disk_cache_store(const char *name, uint64_t key, const struct iovec *pa
     char unfinished[NAME_MAX];
     snprintf(file, sizeof file, "%s" ENDING, name);
     snprintf(unfinished, sizeof unfinished, "unfinished-%016" PRIx64 ENDING, unique);
-    RES_SCOPED(close_descriptor)
+    RES_SCOPED(res_close_descriptor)
     int fd = openat(folder, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     /* It takes its full size at once, so that other writers count it in. */
     if (fd >= 0 &&

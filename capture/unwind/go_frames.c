@@ -4,11 +4,8 @@
 
 static bool is_one_of(const char *name, const char *const *runtime_names)
 {
-    if (!res_text_starts_with(name, "runtime."))
-        return false;
-    while (*runtime_names && !res_text_equals(name + strlen("runtime."), *runtime_names))
-        runtime_names++;
-    return *runtime_names != NULL;
+    return res_text_starts_with(name, "runtime.") &&
+           res_text_is_among(name + strlen("runtime."), runtime_names);
 }
 
 /* The stacks of a goroutine, a thread and the scheduler begin with these. */

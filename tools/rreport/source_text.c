@@ -1,6 +1,7 @@
 /* Finds and reads source files. Their paths come from the input, so they are not trusted. */
 #include "rreport/source_lines.h"
 
+#include "support/descriptor.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -41,19 +42,14 @@ static res_status split_lines(source_text *text, const char *path, char *bytes, 
     return text->lines.count ? RES_OK : give_up(text, path, "the file is empty", err);
 }
 
-static void close_descriptor(const int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-}
-
 /* Reads no more than the stated size, which also keeps what /proc makes up out of reports. */
 static res_status read_file(source_text *text, const report *r, const char *path, res_error *err)
 {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return give_up(text, path, "not a regular file", err);
-    RES_SCOPED(close_descriptor) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    RES_SCOPED(res_close_descriptor) int fd =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0 || fstat(fd, &status) != 0)
         return give_up(text, path, strerror(errno), err);
     if (status.st_size > SOURCE_MAX_BYTES)
